@@ -1,0 +1,81 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/mad"
+)
+
+// ErrMoved means that an agent's LID now reaches another port.
+var ErrMoved = errors.New("its LID now belongs to another port")
+
+// Confirm finds out which LID an agent has now, using r. A PMA reply does not say who sent it, so this is what ties
+// counters to a GUID. Unless thorough is set, finding the expected LID at the end of the agent's route is proof enough.
+func Confirm(client *mad.Client, r *mad.Request, agent *Port, thorough bool, done func(lid uint16, err error)) {
+	ask := func(r *mad.Request, then func(data []byte, err error)) {
+		r.Done = func(reply *mad.Packet, err error) {
+			if err != nil {
+				then(nil, err)
+			} else {
+				then(reply.Message.Data(), nil)
+			}
+		}
+		client.Submit(r)
+	}
+	byLID := func() {
+		ask(r.Routed(agent.LID(), attr.NodeInfo.ID, 0), func(info []byte, err error) {
+			switch {
+			case err != nil:
+				done(0, fmt.Errorf("cannot confirm that LID %d is still this port's: %w", agent.LID(), err))
+			case !agent.isDescribedBy(info):
+				done(0, fmt.Errorf("%w (LID %d is 0x%016x)", ErrMoved, agent.LID(), nodeGUID.Get(info)))
+			default:
+				done(agent.LID(), nil)
+			}
+		})
+	}
+	if !agent.Routed {
+		byLID()
+		return
+	}
+	ask(agent.Ask(r, attr.PortInfo, agent.Number), func(data []byte, err error) {
+		if err != nil {
+			byLID()
+			return
+		}
+		lid := uint16(portLID.Get(data))
+		if lid == agent.LID() && !thorough {
+			done(lid, nil)
+			return
+		}
+		ask(agent.Ask(r, attr.NodeInfo, 0), func(info []byte, err error) {
+			if err != nil || !agent.isDescribedBy(info) {
+				byLID()
+				return
+			}
+			done(lid, nil)
+		})
+	})
+}
+
+func (p *Port) isDescribedBy(info []byte) bool {
+	return nodeGUID.Get(info) == p.Node.GUID && (p.Node.Type == Switch || nodeArrival.Get(info) == uint64(p.Number))
+}
+
+// Attach gives a saved fabric directed routes from the local port, if that port is in it.
+func (f *Fabric) Attach(ctx context.Context, client *mad.Client) error {
+	reply, failure, err := client.Do(ctx, new(mad.Request).Directed("", attr.NodeInfo.ID, 0))
+	if failure != nil || err != nil {
+		return err
+	}
+	info := reply.Message.Data()
+	for _, n := range f.WithGUID(nodeGUID.Get(info)) {
+		if sameShape(n, info) && checkNodeInfo(info) == nil && n.Ports[nodeArrival.Get(info)] != nil {
+			f.RouteFrom(n.Ports[nodeArrival.Get(info)])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,289 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/mad"
+)
+
+// Options adjust discovery.
+type Options struct {
+	NoFDR10 bool // skip the vendor's query that tells FDR10 from QDR
+}
+
+// ErrNoAnswer means that the node at which discovery was to start did not describe itself.
+var ErrNoAnswer = errors.New("does not answer")
+
+// sighting is what a probe through a port found at the far end.
+type sighting struct {
+	info      [40]byte // NodeInfo
+	err       error
+	probed    bool
+	rechecked bool
+}
+
+type discovery struct {
+	*Fabric
+	client  *mad.Client
+	options Options
+	start   *Port
+	radius  int // hops beyond the start to explore; -1 for all
+	seen    map[*Port]*sighting
+	spare   []*mad.Request
+	failed  map[*Node]error
+}
+
+// Discover finds every node that the local port reaches. It needs no subnet manager.
+func Discover(ctx context.Context, client *mad.Client, options Options) (*Fabric, error) {
+	d, err := explore(ctx, client, options, &Port{Routed: true}, -1)
+	if errors.Is(err, ErrNoAnswer) {
+		return nil, fmt.Errorf("the local port %w; if the fabric is protected, give its M_Key", err)
+	} else if err != nil {
+		return nil, err
+	}
+	d.Origin = d.start
+	if p := d.start; p.Known && p.Node.Type != Switch && !p.LinkUp() {
+		d.Problems = append(d.Problems, Problem{"unreachable", p.Node, p, "the local port is down, so nothing beyond it was seen: check its cable"})
+	}
+	return d.Fabric, nil
+}
+
+// ReadRoute reads the node at the end of a route and, if neighbours is set, those cabled to it. It gives the port that answered.
+func ReadRoute(ctx context.Context, client *mad.Client, options Options, route mad.Route, neighbours bool) (*Fabric, *Port, error) {
+	radius := 0
+	if neighbours {
+		radius = 1
+	}
+	d, err := explore(ctx, client, options, &Port{Route: route, Routed: true}, radius)
+	if err == nil && neighbours && len(route) > 0 {
+		err = d.linkBack(ctx, route)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return d.Fabric, d.start.Agent(), nil
+}
+
+// ReadLID reads the node that has a LID, without its neighbours.
+func ReadLID(ctx context.Context, client *mad.Client, options Options, lid uint16) (*Fabric, *Port, error) {
+	at := &Port{Node: &Node{}}
+	at.SetLID(lid, 0)
+	d, err := explore(ctx, client, options, at, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	return d.Fabric, d.start.Agent(), nil
+}
+
+// Ask makes r an SMP Get to an agent: by directed route where it has one, because LID routing of SMPs is not guaranteed.
+func (p *Port) Ask(r *mad.Request, attribute *attr.Attribute, modifier uint8) *mad.Request {
+	if p.Routed {
+		return r.Directed(p.Route, attribute.ID, uint32(modifier))
+	}
+	return r.Routed(p.LID(), attribute.ID, uint32(modifier))
+}
+
+func explore(ctx context.Context, client *mad.Client, options Options, at *Port, radius int) (*discovery, error) {
+	d := &discovery{Fabric: &Fabric{}, client: client, options: options, radius: radius, seen: map[*Port]*sighting{}, failed: map[*Node]error{}}
+	reply, failure, err := client.Do(ctx, at.Ask(new(mad.Request), attr.NodeInfo, 0))
+	if err != nil {
+		return nil, err
+	}
+	if failure == nil {
+		failure = checkNodeInfo(reply.Message.Data())
+	}
+	if failure != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNoAnswer, failure)
+	}
+	d.start = d.place(d.AddFromInfo(reply.Message.Data()), reply.Message.Data())
+	agent := d.start.Agent()
+	agent.Route, agent.Routed, agent.Info = at.Route, at.Routed, at.Info
+	d.readNode(d.start)
+	for more := true; more; more = d.joinSightings() || d.shortenRoutes() {
+		if err := client.Run(ctx); err != nil {
+			return nil, err
+		}
+	}
+	d.sortNearestFirst(d.start)
+	d.listProblems()
+	return d, nil
+}
+
+func checkNodeInfo(info []byte) error {
+	kind, ports, arrival := NodeType(nodeType.Get(info)), nodePorts.Get(info), nodeArrival.Get(info)
+	if kind < CA || kind > Router || ports == 255 || arrival > ports || arrival == 0 && kind != Switch {
+		return fmt.Errorf("its NodeInfo is impossible (type %d, port %d of %d)", kind, arrival, ports)
+	}
+	return nil
+}
+
+// place gives the port of n at which a NodeInfo query arrived.
+func (d *discovery) place(n *Node, info []byte) *Port {
+	if n.Type == Switch {
+		d.AddSwitchPorts(n, nodePortGUID.Get(info))
+	}
+	return d.AddPort(n, uint8(nodeArrival.Get(info)), nodePortGUID.Get(info))
+}
+
+func (d *discovery) request() *mad.Request {
+	if n := len(d.spare); n > 0 {
+		r := d.spare[n-1]
+		d.spare = d.spare[:n-1]
+		return r
+	}
+	return new(mad.Request)
+}
+
+func (d *discovery) send(r *mad.Request, done func(data []byte, err error)) {
+	r.Done = func(reply *mad.Packet, err error) {
+		d.spare = append(d.spare, r)
+		if err != nil {
+			done(nil, err)
+			return
+		}
+		done(reply.Message.Data(), nil)
+	}
+	d.client.Submit(r)
+}
+
+// get asks an agent about its own node. A failure marks the node, and then runs either way.
+func (d *discovery) get(agent *Port, attribute *attr.Attribute, modifier uint8, store func([]byte), then func(error)) {
+	d.send(agent.Ask(d.request(), attribute, modifier), func(data []byte, err error) {
+		if err == nil {
+			store(data)
+		} else if attribute != attr.MlnxExtPortInfo && d.failed[agent.Node] == nil {
+			d.failed[agent.Node] = fmt.Errorf("%s: %w", attribute.Name, err)
+		}
+		if then != nil {
+			then(err)
+		}
+	})
+}
+
+// readNode reads a new node, starting from the port that was reached.
+func (d *discovery) readNode(arrival *Port) {
+	n, agent := arrival.Node, arrival.Agent()
+	d.get(agent, attr.NodeDescription, 0, func(data []byte) { n.Describe(string(data)) }, nil)
+	if n.Type != Switch {
+		d.readPort(arrival, nil)
+		return
+	}
+	// Port 0 comes first, since its capabilities say how to read the others.
+	d.readPort(agent, func(error) {
+		d.get(agent, attr.SwitchInfo, 0, func(data []byte) { copy(n.SwitchInfo[:], data) }, nil)
+		next, patience := 1, mad.NewPatience(d.client)
+		var step func(error)
+		step = func(err error) {
+			if patience.Keep(err) && next < len(n.Ports) {
+				next++
+				d.readPort(n.Ports[next-1], step)
+			}
+		}
+		step(nil)
+		step(nil)
+	})
+}
+
+func (d *discovery) readPort(p *Port, then func(error)) {
+	d.get(p.Agent(), attr.PortInfo, p.Number, func(data []byte) {
+		p.SetInfo(data)
+		if p.mayBeFDR10() && !d.options.NoFDR10 {
+			d.get(p.Agent(), attr.MlnxExtPortInfo, p.Number, func(data []byte) {
+				for view, field := range FDR10Fields {
+					p.FDR10[view] = field.Get(data)&1 == 1
+				}
+			}, nil)
+		}
+		if p.Peer == nil && d.leadsOn(p) {
+			d.probe(p)
+		}
+	}, then)
+}
+
+// leadsOn reports whether discovery should look through p.
+func (d *discovery) leadsOn(p *Port) bool {
+	hops := len(p.Agent().Route)
+	forwards := p.Node.Type == Switch && p.Number != 0 || p == d.start && hops == 0 && p.Node.Type != Switch
+	return forwards && p.LinkUp() && (d.radius < 0 || hops-len(d.start.Agent().Route) < d.radius)
+}
+
+// probe asks who is at the other end of p's cable.
+func (d *discovery) probe(p *Port) {
+	s := d.seen[p]
+	if s == nil {
+		s = new(sighting)
+		d.seen[p] = s
+	}
+	if len(p.Agent().Route) >= mad.MaxHops {
+		return
+	}
+	route := p.Agent().Route.Through(p.Number)
+	d.send(d.request().Directed(route, attr.NodeInfo.ID, 0), func(info []byte, err error) {
+		if err == nil {
+			err = checkNodeInfo(info)
+		}
+		if s.probed, s.err = true, err; err != nil {
+			return
+		}
+		copy(s.info[:], info)
+		// A known switch waits for joinSightings: it may be another one with the same GUID.
+		if known := d.WithGUID(nodeGUID.Get(info)); p.Peer == nil && (len(known) == 0 || NodeType(nodeType.Get(info)) != Switch) {
+			d.arrive(p, info)
+		}
+	})
+}
+
+// arrive adds what was seen from a port: a new node, or another port of a known adapter.
+func (d *discovery) arrive(from *Port, info []byte) {
+	var n *Node
+	for _, known := range d.WithGUID(nodeGUID.Get(info)) {
+		if known.Type != Switch && sameShape(known, info) && known.Ports[nodeArrival.Get(info)] == nil {
+			n = known
+		}
+	}
+	isNew := n == nil
+	if isNew && len(d.Nodes) >= MaxNodes {
+		d.seen[from].err = fmt.Errorf("the fabric has more than %d nodes", MaxNodes)
+		return
+	} else if isNew {
+		n = d.AddFromInfo(info)
+	}
+	arrival := d.place(n, info)
+	arrival.Agent().Route, arrival.Agent().Routed = from.Agent().Route.Through(from.Number), true
+	Connect(from, arrival)
+	delete(d.seen, from)
+	if isNew {
+		d.readNode(arrival)
+	} else {
+		d.readPort(arrival, nil)
+	}
+}
+
+func sameShape(n *Node, info []byte) bool {
+	return n.Type == NodeType(nodeType.Get(info)) && n.NumPorts() == int(nodePorts.Get(info))
+}
+
+// linkBack finds the neighbour through which a route reaches an adapter, which cannot be probed from the adapter itself.
+func (d *discovery) linkBack(ctx context.Context, route mad.Route) error {
+	if d.start.Peer != nil {
+		return nil
+	}
+	before, err := explore(ctx, d.client, d.options, &Port{Route: route[:len(route)-1], Routed: true}, 0)
+	if err != nil {
+		return err
+	}
+	if ports, exit := before.start.Node.Ports, int(route[len(route)-1]); exit < len(ports) && ports[exit] != nil {
+		for _, p := range ports {
+			if p != nil {
+				p.Index += d.ports
+			}
+		}
+		d.ports += before.ports
+		d.Nodes = append(d.Nodes, before.start.Node)
+		Connect(d.start, ports[exit])
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package fabric
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibtally/ibtally/hw/mad"
+)
+
+// maxCopies bounds how many switches with one GUID are explored, since each could be a loop seen again.
+const maxCopies = 8
+
+// eachLoose visits, in a fixed order, the ports that lead on but have no peer yet.
+func (d *discovery) eachLoose(visit func(*Port, *sighting)) {
+	for _, n := range d.Nodes {
+		for _, p := range n.Ports {
+			if s := d.seen[p]; s != nil && p.Peer == nil {
+				visit(p, s)
+			}
+		}
+	}
+}
+
+// joinSightings cables up the ports that saw a known switch, where that switch saw them too.
+// Where it saw something else, even on a second look, there are two switches with one GUID.
+// It reports whether it sent more queries.
+func (d *discovery) joinSightings() (more bool) {
+	split := map[uint64]bool{}
+	d.eachLoose(func(p *Port, s *sighting) {
+		if !s.probed || s.err != nil {
+			return
+		}
+		info := s.info[:]
+		guid := nodeGUID.Get(info)
+		if far := d.farEnd(p, info); far != nil {
+			Connect(p, far)
+			return
+		}
+		switch {
+		case !s.rechecked:
+			// A link may simply have come up, or moved, since its other end was read.
+			s.rechecked, more = true, true
+			d.probe(p)
+			for _, n := range d.WithGUID(guid) {
+				if n.Type == Switch && sameShape(n, info) {
+					d.recheck(n.Ports[nodeArrival.Get(info)])
+				}
+			}
+		case len(d.WithGUID(guid)) >= maxCopies:
+			s.err = fmt.Errorf("more than %d switches have the GUID 0x%016x", maxCopies, guid)
+		case !split[guid]:
+			split[guid], more = true, true
+			d.arrive(p, info)
+		}
+	})
+	return more
+}
+
+func (d *discovery) recheck(p *Port) {
+	if p.Peer == nil {
+		d.readPort(p, nil)
+	} else if d.leadsOn(p) {
+		d.probe(p)
+	}
+}
+
+// farEnd finds the known port that p saw, if nothing speaks against it.
+func (d *discovery) farEnd(p *Port, info []byte) (unopposed *Port) {
+	for _, n := range d.WithGUID(nodeGUID.Get(info)) {
+		if !sameShape(n, info) {
+			continue
+		}
+		far := n.Ports[nodeArrival.Get(info)]
+		if far == nil || far.Number == 0 || far == p {
+			continue
+		}
+		back := d.seen[far]
+		if back != nil && back.probed && back.err == nil {
+			if nodeGUID.Get(back.info[:]) == p.Node.GUID && nodeArrival.Get(back.info[:]) == uint64(p.Number) &&
+				(far.Peer == nil || far.Peer.Key() != p.Key() && !p.Node.Duplicate) {
+				return far
+			}
+		} else if far.Peer == nil && (!far.Known || far.LinkUp()) {
+			unopposed = far
+		}
+	}
+	return unopposed
+}
+
+// shortenRoutes probes the ports that were too far, if the cables found since give a shorter way to them.
+func (d *discovery) shortenRoutes() (more bool) {
+	tooFar := false
+	d.eachLoose(func(_ *Port, s *sighting) { tooFar = tooFar || !s.probed })
+	if !tooFar || d.radius >= 0 {
+		return false
+	}
+	d.RouteFrom(d.start)
+	d.eachLoose(func(p *Port, s *sighting) {
+		if !s.probed && p.Agent().Routed && len(p.Agent().Route) < mad.MaxHops {
+			d.probe(p)
+			more = true
+		}
+	})
+	return more
+}
+
+func (d *discovery) listProblems() {
+	d.eachLoose(func(p *Port, s *sighting) {
+		problem := Problem{"unreachable", p.Node, p, fmt.Sprintf("the link is up, but the node beyond it cannot be read: %v", s.err)}
+		if !s.probed {
+			problem.Kind, problem.Message = "too-far", fmt.Sprintf("what lies beyond is more than %d hops away: run from a nearer host", mad.MaxHops)
+		}
+		d.Problems = append(d.Problems, problem)
+	})
+	for _, n := range d.Nodes {
+		if err := d.failed[n]; err != nil {
+			n.Incomplete = true
+			d.Problems = append(d.Problems, Problem{"incomplete", n, nil, fmt.Sprintf("it was found, but a later query failed (%v), so links may be missing", err)})
+		}
+		if same := d.WithGUID(n.GUID); n.Duplicate && same[0] == n {
+			var places []string
+			for _, other := range same {
+				places = append(places, "at "+other.Entry().Place())
+			}
+			d.Problems = append(d.Problems, Problem{"duplicate-guid", n, nil, fmt.Sprintf("%d nodes have this GUID: %s", len(same), strings.Join(places, " and "))})
+		}
+	}
+}

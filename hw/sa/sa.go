@@ -1,0 +1,182 @@
+// Package sa asks the subnet administrator for LIDs and service levels.
+package sa
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"time"
+
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/mad"
+)
+
+// Attribute IDs, and where their fields lie.
+const (
+	NodeRecord = 0x11
+	PathRecord = 0x35
+
+	MaskOffset   = 48 // in the MAD
+	StrideOffset = 44
+
+	NodeInfoOffset = 4
+	NodeRecordSize = 112
+	NodeByLID      = 1 << 0
+	NodeByGUID     = 1 << 7
+	NodeByPortGUID = 1 << 8
+
+	PathDGID       = 8
+	PathSGID       = 24
+	PathDLID       = 40
+	PathSLID       = 42
+	PathCount      = 49
+	PathSL         = 53
+	PathRecordSize = 64
+	PathByDGID     = 1 << 2
+	PathByDLID     = 1 << 4
+	pathBySLID     = 1 << 5
+	pathReversible = 3 << 11 // with NumbPath
+)
+
+const (
+	tablePatience = 3 * time.Second
+	// fewLIDs are cheaper for the SA to look up one by one than a table of the whole subnet.
+	fewLIDs = 64
+)
+
+// Client talks to the SA. After one silence it stops asking, so that a missing subnet manager costs one timeout.
+type Client struct {
+	mads   *mad.Client
+	lid    uint16
+	silent bool
+	levels map[uint16]uint8
+}
+
+// New makes a client for the SA at lid, or at the local port's subnet manager if lid is 0.
+func New(mads *mad.Client, lid uint16) *Client {
+	lid = cmp.Or(lid, mads.Local().SMLID)
+	return &Client{mads: mads, lid: lid, silent: !mad.ValidLID(lid), levels: map[uint16]uint8{}}
+}
+
+func (c *Client) request(method uint8, attribute uint16, mask uint64) *mad.Request {
+	r := new(mad.Request).General(mad.Address{LID: c.lid, SL: c.mads.Local().SMSL}, mad.ClassSA, method, attribute, 0)
+	binary.BigEndian.PutUint64(r.Message[MaskOffset:], mask)
+	return r
+}
+
+// first sends a request that also finds out whether the SA is there.
+func (c *Client) first(ctx context.Context, r *mad.Request) (reply mad.Packet, failure, err error) {
+	if c.silent {
+		return reply, mad.ErrLost, nil
+	}
+	r.Attempts = 1
+	reply, failure, err = c.mads.Do(ctx, r)
+	_, answered := failure.(mad.Status) //nolint:errorlint // the client does not wrap it
+	c.silent = failure != nil && !answered
+	return reply, failure, err
+}
+
+// LID finds the LID of a port GUID. Failure is the SA's silence or refusal; err is as for mad.Client.Run.
+func (c *Client) LID(ctx context.Context, portGUID uint64) (lid uint16, failure, err error) {
+	r := c.request(mad.Get, NodeRecord, NodeByPortGUID)
+	attr.NodeInfo.Field("PortGuid").Put(r.Message.Data()[NodeInfoOffset:], portGUID)
+	reply, failure, err := c.first(ctx, r)
+	return binary.BigEndian.Uint16(reply.Message.Data()), failure, err
+}
+
+// NodeInfo gives the NodeInfo attribute of the port at lid.
+func (c *Client) NodeInfo(ctx context.Context, lid uint16) (info []byte, failure, err error) {
+	r := c.request(mad.Get, NodeRecord, NodeByLID)
+	binary.BigEndian.PutUint16(r.Message.Data(), lid)
+	reply, failure, err := c.first(ctx, r)
+	return reply.Message.Data()[NodeInfoOffset : NodeInfoOffset+40], failure, err
+}
+
+func (c *Client) pathRequest(method uint8, to uint16) *mad.Request {
+	mask := uint64(pathBySLID | pathReversible)
+	if to != 0 {
+		mask |= PathByDLID
+	}
+	r := c.request(method, PathRecord, mask)
+	data := r.Message.Data()
+	binary.BigEndian.PutUint16(data[PathDLID:], to)
+	binary.BigEndian.PutUint16(data[PathSLID:], c.mads.Local().LID)
+	data[PathCount] = 0x81
+	return r
+}
+
+func (c *Client) learn(record []byte) uint8 {
+	level := record[PathSL] & 0x0f
+	c.levels[binary.BigEndian.Uint16(record[PathDLID:])] = level
+	return level
+}
+
+// Level gives the service level that LearnLevels found for lid, or 0.
+func (c *Client) Level(lid uint16) uint8 { return c.levels[lid] }
+
+// LearnLevels asks for the service levels to the LIDs that it has not asked about before.
+func (c *Client) LearnLevels(ctx context.Context, lids []uint16) error {
+	var wanted []uint16
+	for _, lid := range lids {
+		if _, known := c.levels[lid]; !known {
+			wanted = append(wanted, lid)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	reply, failure, err := c.first(ctx, c.pathRequest(mad.Get, wanted[0]))
+	if err != nil || c.silent {
+		return err
+	}
+	inUse := failure == nil && c.learn(reply.Message.Data()) != 0
+	if len(wanted) > fewLIDs {
+		tableUses, err := c.learnTable(ctx)
+		if err != nil {
+			return err
+		}
+		inUse = inUse || tableUses
+	}
+	// A table can be missing or cut short. The rest is worth asking for only where routing uses service levels.
+	if len(wanted) <= fewLIDs || inUse {
+		err = c.learnEach(ctx, wanted)
+	}
+	for _, lid := range wanted {
+		c.levels[lid] += 0
+	}
+	return err
+}
+
+func (c *Client) learnTable(ctx context.Context) (inUse bool, err error) {
+	r := c.pathRequest(mad.GetTable, 0)
+	r.Attempts, r.Patience = 1, max(tablePatience, c.mads.Config().Timeout)
+	reply, failure, err := c.mads.Do(ctx, r)
+	if failure != nil || err != nil {
+		return false, err
+	}
+	table := reply.Table
+	if table == nil {
+		table = reply.Message.Data()[:reply.Length-56]
+	}
+	stride := max(8*int(binary.BigEndian.Uint16(reply.Message[StrideOffset:])), PathRecordSize)
+	for at := 0; at+PathRecordSize <= len(table); at += stride {
+		inUse = c.learn(table[at:]) != 0 || inUse
+	}
+	return inUse, nil
+}
+
+func (c *Client) learnEach(ctx context.Context, lids []uint16) error {
+	for _, lid := range lids {
+		if _, known := c.levels[lid]; known {
+			continue
+		}
+		reply, failure, err := c.first(ctx, c.pathRequest(mad.Get, lid))
+		if err != nil || c.silent {
+			return err
+		}
+		if failure == nil {
+			c.learn(reply.Message.Data())
+		}
+	}
+	return nil
+}

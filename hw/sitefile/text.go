@@ -1,0 +1,124 @@
+// Package sitefile reads the text files that sites keep, in whatever form an editor or a terminal log saved them.
+package sitefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Limits, far above real use: a full subnet's topology is about 50 MiB.
+const (
+	MaxFileSize   = 256 << 20
+	MaxLineLength = 64 << 10
+)
+
+// Error is a mistake in a file. Line is 0 if it concerns the whole file.
+type Error struct {
+	File    string
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.File + ": " + e.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+}
+
+// Errorf makes an *Error.
+func Errorf(file string, line int, format string, args ...any) error {
+	return &Error{file, line, fmt.Sprintf(format, args...)}
+}
+
+// Read gives a file's bytes, which may come from a pipe.
+func Read(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, readError(path, err)
+	}
+	defer f.Close()
+	var data bytes.Buffer
+	tooLarge := Errorf(path, 0, "larger than the limit of %d MiB: is it the right file?", MaxFileSize>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > MaxFileSize {
+		return nil, tooLarge
+	} else if err == nil {
+		data.Grow(int(info.Size()) + bytes.MinRead)
+	}
+	if n, err := data.ReadFrom(io.LimitReader(f, MaxFileSize+1)); err != nil {
+		return nil, readError(path, err)
+	} else if n > MaxFileSize {
+		return nil, tooLarge
+	}
+	return data.Bytes(), nil
+}
+
+func readError(path string, err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	return Errorf(path, 0, "cannot be read (%v): check the path and its permissions", err)
+}
+
+var (
+	terminalCodes = regexp.MustCompile("\x1b(\\[[0-9;?]*[A-Za-z]|\\][^\a\n]*\a)")
+	lineEnds      = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\x1a", "",
+		"\u00a0", " ", "\u201c", `"`, "\u201d", `"`)
+)
+
+// Decode turns a file's bytes into UTF-8 text with plain line ends, spaces and quotes.
+func Decode(file string, data []byte) (string, error) {
+	if order, wide := utf16Order(data); wide {
+		data, _ = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data) // bad units become U+FFFD
+	}
+	data = bytes.TrimRight(data, "\x00")
+	if bytes.IndexByte(data, 0) >= 0 {
+		return "", Errorf(file, 0, "not a text file: is it the right one? Save it as plain text")
+	}
+	if bytes.IndexByte(data, 0x1b) >= 0 {
+		data = terminalCodes.ReplaceAll(data, nil)
+	}
+	text := string(data)
+	if strings.ContainsFunc(text, func(r rune) bool { return r == '\r' || r == 0x1a || r > 0x7f }) {
+		text = lineEnds.Replace(text)
+	}
+	for number, line := range Lines(text) {
+		if len(line) > MaxLineLength {
+			return "", Errorf(file, number, "the line is longer than the limit of %d KiB: is it the right file?", MaxLineLength>>10)
+		}
+	}
+	return text, nil
+}
+
+func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
+	switch {
+	case len(data) < 2:
+	case data[0] == 0xff && data[1] == 0xfe, len(data) > 3 && data[0] != 0 && data[1] == 0 && data[3] == 0:
+		return unicode.LittleEndian, true
+	case data[0] == 0xfe && data[1] == 0xff, len(data) > 3 && data[0] == 0 && data[1] != 0 && data[2] == 0:
+		return unicode.BigEndian, true
+	}
+	return unicode.LittleEndian, false
+}
+
+// Lines gives each line that is not empty, trimmed, with its number.
+func Lines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.Lines(text) {
+			number++
+			if line = strings.TrimSpace(line); line != "" && !yield(number, line) {
+				return
+			}
+		}
+	}
+}
