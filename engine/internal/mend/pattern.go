@@ -1,0 +1,4 @@
+package mend
+
+type patternKey struct{}
+type pattern struct{}
