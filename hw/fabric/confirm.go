@@ -67,6 +67,7 @@ func (p *Port) isDescribedBy(info []byte) bool {
 
 // Attach gives a saved fabric directed routes from the local port, if that port is in it.
 func (f *Fabric) Attach(ctx context.Context, client *mad.Client) error {
+	f.FindSharedLIDs()
 	reply, failure, err := client.Do(ctx, new(mad.Request).Directed("", attr.NodeInfo.ID, 0))
 	if failure != nil || err != nil {
 		return err
@@ -78,4 +79,34 @@ func (f *Fabric) Attach(ctx context.Context, client *mad.Client) error {
 		}
 	}
 	return nil
+}
+
+// FindSharedLIDs notes the agents whose LIDs overlap, for SharesLIDWith.
+func (f *Fabric) FindSharedLIDs() {
+	owners := make(map[uint16]*Port, len(f.Nodes))
+	for _, n := range f.Nodes {
+		for _, agent := range n.Agents() {
+			if agent.twin = nil; !mad.ValidLID(agent.LID()) {
+				continue
+			}
+			for offset := range uint16(1) << agent.LMC() {
+				if other := owners[agent.LID()+offset]; other != nil {
+					agent.twin, other.twin = other, agent
+				}
+				owners[agent.LID()+offset] = agent
+			}
+		}
+	}
+}
+
+// SharesLIDWith gives another agent that answers to p's LID, or nil.
+func (p *Port) SharesLIDWith() *Port {
+	twin := p.Agent().twin
+	if twin == nil {
+		return nil
+	}
+	if lmc := max(p.LMC(), twin.LMC()); p.LID()>>lmc != twin.LID()>>lmc {
+		return nil
+	}
+	return twin
 }

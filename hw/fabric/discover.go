@@ -109,6 +109,7 @@ func explore(ctx context.Context, client *mad.Client, options Options, at *Port,
 	}
 	d.sortNearestFirst(d.start)
 	d.listProblems()
+	d.FindSharedLIDs()
 	return d, nil
 }
 

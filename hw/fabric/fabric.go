@@ -47,6 +47,7 @@ type Node struct {
 type Port struct {
 	Node   *Node
 	Peer   *Port
+	twin   *Port // an agent that had an overlapping LID range
 	GUID   uint64
 	Index  int       // place among the fabric's ports
 	Route  mad.Route // of an Agent that is Routed

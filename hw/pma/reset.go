@@ -74,11 +74,9 @@ func (r *Reader) Reset(ctx context.Context, targets []Target, s Selection) (fail
 	failures = make([]error, len(targets))
 	var order []agentKey
 	groups := map[agentKey][]int{}
-	owners := map[uint16]int{}
 	for i, t := range targets {
 		if groups[t.key()] == nil {
 			order = append(order, t.key())
-			owners[t.LID]++
 		}
 		groups[t.key()] = append(groups[t.key()], i)
 	}
@@ -94,7 +92,7 @@ func (r *Reader) Reset(ctx context.Context, targets []Target, s Selection) (fail
 		caps, failure, err := r.Capabilities(ctx, t)
 		if err != nil {
 			return nil, err
-		} else if failure == nil && owners[t.LID] > 1 {
+		} else if failure == nil && t.Agent != nil && t.Agent.SharesLIDWith() != nil {
 			failure = ErrDuplicateLID
 		}
 		send := func() { r.sendResets(targets, group, s.clearings(caps), failures) }

@@ -94,6 +94,9 @@ func failSharedLIDs(visits []*visit) {
 		if !v.confirmed || !mad.ValidLID(v.agent.LID()) {
 			continue
 		}
+		if twin := v.agent.SharesLIDWith(); twin != nil {
+			v.fail(fmt.Errorf("%w (LID %d, %v)", ErrDuplicateLID, v.agent.LID(), twin.Node))
+		}
 		if other := owners[v.agent.LID()]; other == nil {
 			owners[v.agent.LID()] = v
 		} else if other.agent.Key() != v.agent.Key() || v.agent.Node.Duplicate {

@@ -1,0 +1,224 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/fabric"
+)
+
+// BadCable damages the bits that p receives. The packets that it spoils are marked bad, and counted again at every later hop.
+func (s *Sim) BadCable(p *fabric.Port, bitErrorRate float64) Change {
+	return s.emit(func(add adder) {
+		errors := bitErrorRate * p.BitsPerSecond()
+		if s.usesFEC(p) {
+			add(p, uncorrectableBlocks, errors/16) // a block fails when it has about 16 bad symbols
+			add(p, correctedSymbols, errors*1e4)
+			add(p, correctableBlocks, errors*5e3)
+		} else {
+			add(p, symbolErrors, errors)
+		}
+		add(p, recoveries, errors/5000)
+		for _, f := range s.flows {
+			hop := slices.Index(f.path, p.Peer)
+			if hop < 0 {
+				continue
+			}
+			spoiled := bitErrorRate * f.rate * 8 / 16
+			add(p, rcvErrors, spoiled)
+			for _, later := range f.path[hop+1:] {
+				add(later.Peer, remoteErrors, spoiled)
+			}
+		}
+	})
+}
+
+func (s *Sim) usesFEC(p *fabric.Port) bool {
+	return s.node(p.Node).Caps.Has(attr.RSFEC) && p.Speed() >= fabric.EDR
+}
+
+// Flap drops a link again and again, each time too briefly for a query to see.
+func (s *Sim) Flap(p *fabric.Port, every time.Duration) Change {
+	ends := []*fabric.Port{p, p.Peer}
+	return s.emit(func(add adder) {
+		for _, end := range ends {
+			add(end, linkDowned, 1/every.Seconds())
+			for _, f := range s.flows {
+				if end.Node.Type == fabric.Switch && slices.Contains(f.path, end) {
+					add(end, discards, f.rate/packetBytes*1e-4/every.Seconds())
+				}
+			}
+		}
+	})
+}
+
+// WrongPartition makes the switch refuse some of what an adapter sends.
+func (s *Sim) WrongPartition(p *fabric.Port) Change {
+	if p.Node.Type != fabric.Switch {
+		p = p.Peer
+	}
+	return s.emit(func(add adder) { add(p, rcvConstraint, 2+6*scatter(p, rcvConstraint)) })
+}
+
+// Congest makes several hosts send to one at full speed.
+func (s *Sim) Congest(p *fabric.Port, senders int) Change {
+	if p.Node.Type == fabric.Switch {
+		p = p.Peer
+	}
+	hosts := slices.DeleteFunc(s.hosts(), func(host *fabric.Port) bool { return host.Node == p.Node })
+	s.random.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	var changes []Change
+	for _, host := range hosts[:min(senders, len(hosts))] {
+		changes = append(changes, s.Flow(host, p, min(nominalBytes(host), nominalBytes(p))/2))
+	}
+	return together(changes...)
+}
+
+func together(changes ...Change) Change {
+	return func() func() {
+		var undos []func()
+		for _, change := range changes {
+			if undo := change(); undo != nil {
+				undos = append(undos, undo)
+			}
+		}
+		return func() {
+			for _, undo := range slices.Backward(undos) {
+				undo()
+			}
+		}
+	}
+}
+
+// alter edits the PortInfo of some ports, and can put it back.
+func (s *Sim) alter(edit func(*fabric.Port), ports ...*fabric.Port) Change {
+	return func() func() {
+		before := make([]fabric.Port, len(ports))
+		for i, p := range ports {
+			before[i] = *p
+			edit(p)
+		}
+		s.rewired()
+		return func() {
+			for i, p := range ports {
+				p.Info, p.FDR10 = before[i].Info, before[i].FDR10
+			}
+			s.rewired()
+		}
+	}
+}
+
+// Degrade retrains a link at a lower rate than its ends allow.
+func (s *Sim) Degrade(p *fabric.Port, lanes int, speed fabric.Speed) Change {
+	return s.alter(func(end *fabric.Port) { end.SetRate(fabric.Active, lanes, speed) }, p, p.Peer)
+}
+
+// LeaveInitializing keeps the subnet manager from bringing a link up. An adapter on it has no LID.
+func (s *Sim) LeaveInitializing(p *fabric.Port) Change {
+	return s.alter(func(end *fabric.Port) {
+		if end.SetState(fabric.StateInitialize); end.Node.Type != fabric.Switch {
+			end.SetLID(0, 0)
+		}
+	}, p, p.Peer)
+}
+
+// SetLID gives a port another LID, which may be one in use.
+func (s *Sim) SetLID(p *fabric.Port, lid uint16, lmc uint8) Change {
+	return s.alter(func(agent *fabric.Port) { agent.SetLID(lid, lmc) }, p.Agent())
+}
+
+// SetGUID gives a node another GUID, which may be one in use.
+func (s *Sim) SetGUID(n *fabric.Node, guid uint64) Change {
+	shift := func(by uint64) {
+		n.GUID += by
+		for _, p := range n.Ports {
+			if p != nil {
+				p.GUID += by
+			}
+		}
+	}
+	return func() func() {
+		by := guid - n.GUID
+		shift(by)
+		return func() { shift(-by) }
+	}
+}
+
+func (s *Sim) count(p *fabric.Port, quantity int, n uint64) { s.port(p).totals[quantity] += n }
+
+// Unplug takes a cable out.
+func (s *Sim) Unplug(p *fabric.Port) Change {
+	return func() func() {
+		peer := p.Peer
+		if peer == nil {
+			return nil
+		}
+		undo := s.alter(func(end *fabric.Port) {
+			end.SetState(fabric.StateDown)
+			s.count(end, linkDowned, 1)
+		}, p, peer)()
+		p.Unplug()
+		return func() {
+			fabric.Connect(p, peer)
+			undo()
+		}
+	}
+}
+
+// SwapCables exchanges the far ends of two cables.
+func (s *Sim) SwapCables(a, b *fabric.Port) Change {
+	var swap Change
+	swap = func() func() {
+		if farA, farB := a.Peer, b.Peer; farA != nil && farB != nil && farA != b && a != b {
+			fabric.Connect(a, farB)
+			fabric.Connect(b, farA)
+			s.rewired()
+		}
+		return func() { swap() }
+	}
+	return swap
+}
+
+// PowerOff takes down every link of a node. Its counters start again when it comes back.
+func (s *Sim) PowerOff(n *fabric.Node) Change {
+	var changes []Change
+	for _, p := range n.Ports {
+		if p != nil {
+			changes = append(changes, s.Unplug(p), s.Clear(p))
+		}
+	}
+	return together(changes...)
+}
+
+// Reboot restarts a node so quickly that only the counters show it.
+func (s *Sim) Reboot(n *fabric.Node) Change {
+	return func() func() {
+		s.PowerOff(n)()()
+		return nil
+	}
+}
+
+// Silence makes a node ignore PMA queries, SMPs or both. It still forwards packets.
+func (s *Sim) Silence(n *fabric.Node, pma, smp bool) Change {
+	shift := func(by int) {
+		if pma {
+			s.node(n).silentPMA += by
+		}
+		if smp {
+			s.node(n).silentSMP += by
+		}
+	}
+	return func() func() {
+		shift(1)
+		return func() { shift(-1) }
+	}
+}
+
+// StopManager silences the SA. The routes stay in place.
+func (s *Sim) StopManager() Change {
+	return func() func() {
+		s.managerStopped++
+		return func() { s.managerStopped-- }
+	}
+}

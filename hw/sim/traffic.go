@@ -1,0 +1,314 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/ibtally/ibtally/hw/fabric"
+)
+
+const (
+	packetBytes = 2048
+	// maxRoutedLeaves keeps routing linear in the size of the fabric. Hosts on other leaves talk to their neighbours.
+	maxRoutedLeaves = 128
+	// headroom is the share of a link that ordinary traffic settles at, at most.
+	headroom = 0.9
+)
+
+// flow is a steady stream between two adapters.
+type flow struct {
+	from, to *fabric.Port
+	demand   float64 // bytes each second
+	greedy   bool    // it does not slow down to fit, so it causes congestion
+	path     []*fabric.Port
+	offered  float64
+	rate     float64
+}
+
+type traffic struct {
+	flows  []*flow
+	noise  float64
+	age    time.Duration
+	toward map[*fabric.Node]map[*fabric.Node]int // hops between switches, by destination
+}
+
+// adder adds to the rate of one of a port's quantities.
+type adder func(p *fabric.Port, quantity int, perSecond float64)
+
+// source is a cause of counts, such as a fault.
+type source struct{ apply func(adder) }
+
+func (s *Sim) emit(apply func(adder)) Change {
+	return func() func() {
+		cause := &source{apply}
+		s.sources, s.staleRates = append(s.sources, cause), true
+		return func() { cause.apply, s.staleRates = func(adder) {}, true }
+	}
+}
+
+func (s *Sim) hosts() (ports []*fabric.Port) {
+	for _, n := range s.Fabric.Nodes {
+		for _, p := range n.Agents() {
+			if n.Type == fabric.CA && p.Peer != nil {
+				ports = append(ports, p)
+			}
+		}
+	}
+	return ports
+}
+
+func nominalBytes(p *fabric.Port) float64 {
+	lanes, speed := p.Best(fabric.Supported, fabric.Enabled)
+	return float64(lanes) * speed.LaneBits() / 8
+}
+
+// Traffic makes every host send about load times its link's capacity. Noise, from 0 to 1, varies the flows and adds
+// the harmless counts of a healthy fabric. Age gives the totals of a fabric that has run that long.
+func (s *Sim) Traffic(load, noise float64, age time.Duration) {
+	var routed []*fabric.Port
+	var local [][]*fabric.Port
+	leaves := map[*fabric.Node]int{}
+	for _, p := range s.hosts() {
+		if _, known := leaves[p.Peer.Node]; !known {
+			leaves[p.Peer.Node], local = len(local), append(local, nil)
+		}
+		if leaf := leaves[p.Peer.Node]; leaf < maxRoutedLeaves {
+			routed = append(routed, p)
+		} else {
+			local[leaf] = append(local[leaf], p)
+		}
+	}
+	for _, group := range append(local, routed) {
+		const partners = 2
+		for range partners {
+			order := s.random.Perm(len(group))
+			for i := range order {
+				from, to := group[order[i]], group[order[(i+1)%len(order)]]
+				if demand := load * nominalBytes(from) / partners * (1 + noise*(s.random.Float64()-0.5)); from != to {
+					s.flows = append(s.flows, &flow{from: from, to: to, demand: demand})
+				}
+			}
+		}
+	}
+	s.noise, s.age = noise, age
+	s.rewired()
+	s.refresh()
+}
+
+// Flow sends bytes from one adapter to another each second, whether or not the path has room.
+func (s *Sim) Flow(from, to *fabric.Port, bytesPerSecond float64) Change {
+	return func() func() {
+		f := &flow{from: from, to: to, demand: bytesPerSecond, greedy: true}
+		s.flows = append(s.flows, f)
+		s.rewired()
+		return func() { f.demand, s.staleRates = 0, true }
+	}
+}
+
+func (s *Sim) hopsToward(target *fabric.Node) map[*fabric.Node]int {
+	if s.toward[target] == nil {
+		hops := map[*fabric.Node]int{target: 0}
+		for queue := []*fabric.Node{target}; len(queue) > 0; queue = queue[1:] {
+			for _, p := range queue[0].Ports {
+				if !forwards(p) || p.Peer.Node.Type != fabric.Switch {
+					continue
+				}
+				if _, seen := hops[p.Peer.Node]; !seen {
+					hops[p.Peer.Node] = hops[queue[0]] + 1
+					queue = append(queue, p.Peer.Node)
+				}
+			}
+		}
+		s.toward[target] = hops
+	}
+	return s.toward[target]
+}
+
+// route gives the ports by which a flow leaves each node: a shortest path, chosen by destination as a subnet manager does.
+func (s *Sim) route(f *flow) []*fabric.Port {
+	if !forwards(f.from) || !forwards(f.to) {
+		return nil
+	}
+	path, last := []*fabric.Port{f.from}, f.to.Peer
+	if f.from == last {
+		return path
+	}
+	for at := f.from.Peer.Node; at != last.Node; at = path[len(path)-1].Peer.Node {
+		hops := s.hopsToward(last.Node)
+		var exits []*fabric.Port
+		for _, p := range at.Ports {
+			if forwards(p) && at.Type == fabric.Switch {
+				if n, reaches := hops[p.Peer.Node]; reaches && n == hops[at]-1 {
+					exits = append(exits, p)
+				}
+			}
+		}
+		if len(exits) == 0 {
+			return nil
+		}
+		path = append(path, exits[(int(f.to.LID())+at.Ports[0].Index/7)%len(exits)])
+	}
+	return append(path, last)
+}
+
+// fit scales each flow by the worst ratio of room to demand along its path.
+func (s *Sim) fit(demand func(*flow) float64, room func(*fabric.Port) float64, set func(*flow, float64)) (loads []float64) {
+	loads = make([]float64, s.Fabric.PortCount())
+	for _, f := range s.flows {
+		for _, p := range f.path {
+			loads[p.Index] += demand(f)
+		}
+	}
+	for _, f := range s.flows {
+		scale := 1.0
+		for _, p := range f.path {
+			if loads[p.Index] > 0 {
+				scale = min(scale, room(p)/loads[p.Index])
+			}
+		}
+		set(f, scale)
+	}
+	return loads
+}
+
+// scatter gives a number from 0 to 1 that is fixed for a port and a purpose.
+func scatter(p *fabric.Port, purpose int) float64 {
+	x := (uint64(p.Index)<<8 + uint64(purpose) + 1) * 0x9e3779b97f4a7c15
+	x = (x ^ x>>31) * 0xbf58476d1ce4e5b9
+	return float64((x^x>>29)>>11) / (1 << 53)
+}
+
+// waitsPerPacket lets ordinary flows settle into the links as built, then finds where the load exceeds what a link
+// now carries. The waiting there backs up along every flow that crosses it.
+func (s *Sim) waitsPerPacket() []float64 {
+	s.fit(func(f *flow) float64 {
+		if f.greedy {
+			return 0
+		}
+		return f.demand
+	}, func(p *fabric.Port) float64 { return headroom * nominalBytes(p) }, func(f *flow, scale float64) {
+		if f.offered = f.demand; !f.greedy {
+			f.offered *= scale
+		}
+	})
+	capacity := func(p *fabric.Port) float64 { return p.BitsPerSecond() / 8 }
+	loads := s.fit(func(f *flow) float64 { return f.offered }, capacity, func(f *flow, scale float64) { f.rate = f.offered * scale })
+	waiting := make([]float64, len(loads))
+	for _, f := range s.flows {
+		behind := 0.0
+		for i := len(f.path) - 1; i >= 0 && f.offered > 0; i-- {
+			p := f.path[i]
+			behind *= 0.6 + 0.35*scatter(p, waits)
+			use := loads[p.Index] / max(capacity(p), 1)
+			if use > 1 {
+				behind = max(behind, 40*min(use, 10))
+			}
+			waiting[p.Index] = max(waiting[p.Index], behind, s.noise*3*min(use, 1)*scatter(p, xmitData))
+		}
+	}
+	return waiting
+}
+
+// refresh works out every port's rates again, if anything has changed.
+func (s *Sim) refresh() {
+	if s.staleRoutes {
+		s.staleRoutes, s.toward = false, map[*fabric.Node]map[*fabric.Node]int{}
+		for _, f := range s.flows {
+			f.path = s.route(f)
+		}
+		s.toward = nil
+	}
+	if !s.staleRates {
+		return
+	}
+	s.staleRates = false
+	next := make([]rates, s.Fabric.PortCount())
+	add := func(p *fabric.Port, quantity int, perSecond float64) { next[p.Index][quantity] += float32(perSecond) }
+	s.addTraffic(add)
+	for _, cause := range s.sources {
+		cause.apply(add)
+	}
+	for _, n := range s.Fabric.Nodes {
+		for _, p := range n.Ports {
+			if p == nil {
+				continue
+			}
+			s.addBackground(p, add)
+			if next[p.Index] != s.port(p).rates {
+				state := s.settle(p)
+				state.rates = next[p.Index]
+				if float64(state.rates[xmitData]+state.rates[rcvData])*4 < 0.8*p.BitsPerSecond()/8 {
+					state.wobble = float32(s.noise / 5)
+				} else {
+					state.wobble = 0 // it would swing above the link's capacity
+				}
+			}
+			if s.age > 0 {
+				s.growOld(p)
+			}
+		}
+	}
+	s.age = 0
+}
+
+func (s *Sim) addTraffic(add adder) {
+	const multicastShare, discardingWaits = 1.0 / 4096, 150
+	waiting := s.waitsPerPacket()
+	for _, f := range s.flows {
+		packets := f.rate / packetBytes
+		for _, p := range f.path {
+			for direction, end := range []*fabric.Port{p, p.Peer} {
+				add(end, xmitData+direction, f.rate/4)
+				add(end, xmitPackets+direction, packets)
+				add(end, unicastXmit+direction, packets*(1-multicastShare))
+				add(end, multicastXmit+direction, packets*multicastShare)
+			}
+			add(p, waits, packets*waiting[p.Index])
+			if waiting[p.Index] > discardingWaits && p.Node.Type == fabric.Switch {
+				add(p, discards, packets*1e-5)
+			}
+		}
+		if f.path == nil && f.demand > 0 && forwards(f.from) && f.from.Peer.Node.Type == fabric.Switch {
+			add(f.from.Peer, relayErrors, 2) // it keeps trying to reach a host that is gone
+		}
+	}
+}
+
+// addBackground adds what rises on a healthy link: rare symbol errors, repairs by FEC, and dropped management packets.
+func (s *Sim) addBackground(p *fabric.Port, add adder) {
+	if s.noise == 0 || p.Peer == nil || !p.LinkUp() {
+		return
+	}
+	bits := p.BitsPerSecond()
+	add(p, symbolErrors, bits*1e-15*scatter(p, symbolErrors))
+	add(p, correctedSymbols, bits*1e-9*scatter(p, correctedSymbols))
+	add(p, correctableBlocks, bits*0.9e-9*scatter(p, correctedSymbols))
+	if p.Node.Type == fabric.Switch {
+		for _, quantity := range []int{vl15Dropped, relayErrors} {
+			if scatter(p, quantity) < 0.05 {
+				add(p, quantity, 0.01)
+			}
+		}
+	}
+}
+
+// growOld gives a port the totals of months in service: half of all links have been down, and dropped packets then.
+func (s *Sim) growOld(p *fabric.Port) {
+	state := s.port(p)
+	if p.Peer == nil {
+		return
+	}
+	state.aged = true
+	for quantity, rate := range state.rates {
+		counted := float64(rate) * s.age.Seconds()
+		if quantity < waits {
+			counted = min(counted/1000, 9000)
+		} else if quantity == waits && scatter(p, overruns) < 0.9 {
+			counted /= 1e6 // most ports were cleared some time ago
+		}
+		state.totals[quantity] += uint64(counted)
+	}
+	if scatter(p, linkDowned) < 0.49 {
+		state.totals[linkDowned] += 1 + uint64(12*scatter(p, recoveries))
+		state.totals[discards] += 1 + uint64(400*scatter(p, discards))
+	}
+}
