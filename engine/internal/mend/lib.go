@@ -29,8 +29,21 @@ func (in *interpreter) openLibraries(L *lua.LState) {
 	in.openBase(L)
 	in.openCoroutine(L)
 	in.openPackage(L)
-	for _, open := range []lua.LGFunction{lua.OpenString, lua.OpenTable, lua.OpenMath} {
-		open(L)
-		L.SetTop(0)
+	in.openString(L)
+	in.openTable(L)
+	in.openMath(L)
+	osTable := in.register(L, "os", library{
+		{"clock", osClock}, {"date", in.osDate}, {"difftime", osDiffTime}, {"time", in.osTime},
+	})
+	if in.Sandbox {
+		in.register(L, "io", library{{"write", func(L *lua.LState) int {
+			raiseIfFailed(L, writeArguments(L, in.Stdout, 1))
+			return push(L, lua.LTrue)
+		}}})
+		return
 	}
+	in.openSystem(L, osTable)
+	in.openIO(L)
+	in.openEnvironments(L)
+	in.openDebug(L)
 }
