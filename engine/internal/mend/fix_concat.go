@@ -30,6 +30,12 @@ func concatCall(e *ast.StringConcatOpExpr, operands []ast.Expr) ast.Expr {
 }
 
 func (in *interpreter) concat(L *lua.LState) int {
+	if left, ok := L.Get(1).(lua.LString); ok && L.GetTop() == 2 {
+		if right, ok := L.Get(2).(lua.LString); ok { // the commonest case
+			in.checkLength(L, len(left)+len(right))
+			return push(L, left+right)
+		}
+	}
 	// The operator groups from the right, which metamethods can observe.
 	for top := L.GetTop(); top > 1; top = L.GetTop() {
 		first, size := top+1, 0

@@ -17,12 +17,14 @@ const (
 	buildTableHelper helper = helperPrefix + "build table"
 
 	fieldsPerGroup = 32
-	// manyFields is where the compiler's linear search for each constant starts to show.
-	manyFields = 1000
+	// Past these sizes the compiler's linear search for each constant starts to show.
+	manyFields   = 1000
+	manyLiterals = 500
 )
 
-func (r *rewriter) mendConstructor(e *ast.TableExpr, usesVarargs bool) ast.Expr {
-	items, faulty := 0, len(e.Fields) > manyFields
+func (r *rewriter) mendConstructor(e *ast.TableExpr, before rewriter) ast.Expr {
+	large := len(e.Fields) > manyFields || r.literals-before.literals > manyLiterals
+	items, faulty := 0, large
 	for i, field := range e.Fields {
 		afterFullBatch := items > 0 && items%lua.FieldsPerFlush == 0
 		if field.Key != nil {
@@ -46,21 +48,28 @@ func (r *rewriter) mendConstructor(e *ast.TableExpr, usesVarargs bool) ast.Expr 
 			setSingle(field.Value, true)
 		}
 	}
-	// A function for each group keeps every table of constants small.
-	isolate := len(parts) > manyFields && !usesVarargs
-	for ; len(parts) > fieldsPerGroup; isolate = false {
-		var groups []ast.Expr
-		for members := range slices.Chunk(parts, fieldsPerGroup) {
-			group := fieldGroupHelper.call(members[0], members...)
-			if isolate {
-				r.functions++
-				group = at(group, &ast.FuncCallExpr{Func: functionReturning(group), AdjustRet: true})
-			}
-			groups = append(groups, group)
+	if large && r.varargs == before.varargs {
+		// A function for each group keeps every table of constants small.
+		size := len(parts) * manyLiterals / max(r.literals-before.literals, 1)
+		parts = groupCalls(parts, min(max(size, 1), fieldsPerGroup))
+		for i, group := range parts {
+			parts[i] = at(group, &ast.FuncCallExpr{Func: functionReturning(group), AdjustRet: true})
 		}
-		parts = groups
+		r.functions++
+		r.literals = before.literals
+	}
+	for len(parts) > fieldsPerGroup {
+		parts = groupCalls(parts, fieldsPerGroup)
 	}
 	return buildTableHelper.call(e, parts...)
+}
+
+func groupCalls(parts []ast.Expr, size int) []ast.Expr {
+	var groups []ast.Expr
+	for members := range slices.Chunk(parts, size) {
+		groups = append(groups, fieldGroupHelper.call(members[0], members...))
+	}
+	return groups
 }
 
 // fieldGroup is part of a constructor on its way to buildTable.

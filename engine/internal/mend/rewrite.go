@@ -9,7 +9,9 @@ import (
 // rewriter walks a tree from the leaves up and hands each node to its mends.
 // The counters let a mend tell what a subtree holds without walking it again.
 type rewriter struct {
-	functions, breaks, varargs int
+	functions, breaks int
+	// varargs and literals count within the current function.
+	varargs, literals int
 }
 
 func (r *rewriter) block(block []ast.Stmt) []ast.Stmt {
@@ -25,6 +27,9 @@ func (r *rewriter) stmt(stmt ast.Stmt) ast.Stmt {
 	case *ast.AssignStmt:
 		r.exprs(s.Lhs)
 		r.exprs(s.Rhs)
+		if pop, ok := mendPop(s); ok {
+			return pop
+		}
 		return mendAssignment(s)
 	case *ast.LocalAssignStmt:
 		r.exprs(s.Exprs)
@@ -75,17 +80,20 @@ func (r *rewriter) exprs(exprs []ast.Expr) {
 func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 	switch e := expr.(type) {
 	case *ast.NumberExpr:
+		r.literals++
 		mendNumeral(e)
+	case *ast.StringExpr:
+		r.literals++
 	case *ast.Comma3Expr:
 		r.varargs++
 	case *ast.AttrGetExpr:
 		e.Object, e.Key = r.expr(e.Object), r.expr(e.Key)
 	case *ast.TableExpr:
-		before := r.varargs
+		before := *r
 		for _, field := range e.Fields {
 			field.Key, field.Value = r.expr(field.Key), r.expr(field.Value)
 		}
-		return r.mendConstructor(e, r.varargs > before)
+		return r.mendConstructor(e, before)
 	case *ast.FuncCallExpr:
 		e.Func, e.Receiver = r.expr(e.Func), r.expr(e.Receiver)
 		r.exprs(e.Args)
@@ -109,8 +117,9 @@ func (r *rewriter) expr(expr ast.Expr) ast.Expr {
 	case *ast.UnaryLenOpExpr:
 		e.Expr = r.expr(e.Expr)
 	case *ast.FunctionExpr:
+		var inner rewriter
+		inner.block(e.Stmts)
 		r.functions++
-		r.block(e.Stmts)
 	}
 	return expr
 }

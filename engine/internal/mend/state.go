@@ -77,6 +77,7 @@ func NewState(options Options) *lua.LState {
 	in.helpers = map[helper]*lua.LFunction{
 		concatHelper:     L.NewFunction(in.concat),
 		loopBoundHelper:  L.NewFunction(loopBound),
+		popHelper:        L.NewFunction(popItem),
 		fieldGroupHelper: L.NewFunction(groupFields),
 		keyedFieldHelper: L.NewFunction(keyField),
 		buildTableHelper: L.NewFunction(buildTable),
