@@ -103,7 +103,7 @@ func TestFailedCallKeepsCapturedLocals(t *testing.T) {
 		return push(L, lua.LBool(err == nil))
 	})
 	mustReturn(t, L, "local n = 0 local function add() n = n + 1 end assert(not attempt(function() add() error() end)) add() return n", lua.LNumber(2))
-	runtimeError(t, L, "local n = 5 function get() return n end error()")
+	_ = runtimeError(t, L, "local n = 5 function get() return n end error()")
 	mustReturn(t, L, "local other = 6 return (get())", lua.LNumber(5))
 }
 
@@ -146,7 +146,7 @@ func TestNothingSwallowsAStop(t *testing.T) {
 			t.Errorf("%s: ran to its end", source)
 			return 0
 		})
-		runtimeError(t, L, "function loop() stop() while true do end end "+source)
+		_ = runtimeError(t, L, "function loop() stop() while true do end end "+source)
 		if ctx.Err() == nil || stdout.Len() > 0 {
 			t.Errorf("%s: context error %v, output %q", source, ctx.Err(), stdout.String())
 		}
