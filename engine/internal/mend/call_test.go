@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	lua "github.com/yuin/gopher-lua"
@@ -152,6 +154,29 @@ func TestNothingSwallowsAStop(t *testing.T) {
 		}
 		cancel()
 		stdinWriter.Close()
+	}
+}
+
+func TestStopKillsGrandchildren(t *testing.T) {
+	for _, method := range []string{"read", "close"} {
+		// Every descendant holds this pipe, so it ends when the last one does.
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		L := NewState(Options{Stderr: writer})
+		L.SetContext(ctx)
+		L.Register("stopThen", func(L *lua.LState) int { cancel(); return callArguments(L) })
+		_ = runtimeError(t, L, "local p = io.popen('sleep 60 & echo started; wait') p:read() stopThen(p."+method+", p)")
+		writer.Close()
+		if err := reader.SetReadDeadline(time.Now().Add(30 * time.Second)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := io.ReadAll(reader); err != nil {
+			t.Errorf("%s: a grandchild is still running: %v", method, err)
+		}
+		reader.Close()
 	}
 }
 

@@ -26,6 +26,8 @@ type file struct {
 	buffer    *bufio.Reader
 	// release is nil on a standard stream.
 	release func(context.Context) error
+	// abandon, if set, kills the child behind a pipe and waits until it has gone.
+	abandon func()
 	closed  bool
 }
 

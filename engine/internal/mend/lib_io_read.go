@@ -15,9 +15,10 @@ import (
 // reading is one read from a file. It remembers the first failure.
 type reading struct {
 	*interpreter
-	thread *lua.LState
-	buffer *bufio.Reader
-	err    error
+	thread  *lua.LState
+	buffer  *bufio.Reader
+	abandon func()
+	err     error
 }
 
 func (f *files) startReading(L *lua.LState, opened *file) reading {
@@ -38,7 +39,7 @@ func (f *files) startReading(L *lua.LState, opened *file) reading {
 	if opened.stoppable != nil {
 		opened.stoppable.done = contextOf(L).Done()
 	}
-	return reading{interpreter: f.interpreter, thread: L, buffer: opened.buffer}
+	return reading{interpreter: f.interpreter, thread: L, buffer: opened.buffer, abandon: opened.abandon}
 }
 
 func (f *files) read(L *lua.LState, opened *file, firstArgument int) int {
@@ -109,6 +110,9 @@ func (r *reading) available() []byte {
 	}
 	if r.buffer.Buffered() == 0 {
 		_, err := r.buffer.Peek(1)
+		if r.abandon != nil && contextOf(r.thread).Err() != nil {
+			r.abandon() // the process may exit before the context kills the child
+		}
 		checkStopped(r.thread)
 		if !errors.Is(err, io.EOF) {
 			r.err = err

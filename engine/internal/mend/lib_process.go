@@ -29,9 +29,9 @@ func (in *interpreter) flush() error {
 	return in.Flush()
 }
 
-// shellCommand prepares argument 1 to run until it ends or the script is stopped.
-func (in *interpreter) shellCommand(L *lua.LState) *exec.Cmd {
-	command := exec.CommandContext(contextOf(L), "/bin/sh", "-c", checkString(L, 1))
+// shellCommand prepares argument 1 to run until it ends or ctx is done.
+func (in *interpreter) shellCommand(ctx context.Context, L *lua.LState) *exec.Cmd {
+	command := exec.CommandContext(ctx, "/bin/sh", "-c", checkString(L, 1))
 	raiseIfFailed(L, in.flush())
 	command.Stdout, command.Stderr = in.ChildStdout, os.Stderr
 	// Anything but a file would need a goroutine racing with the script for it.
@@ -69,7 +69,7 @@ func (in *interpreter) execute(L *lua.LState) int {
 	if L.Get(1) == lua.LNil {
 		return pushNumber(L, 1)
 	}
-	command := in.shellCommand(L)
+	command := in.shellCommand(contextOf(L), L)
 	_ = command.Run() // the status says how it went
 	checkStopped(L)
 	if command.ProcessState == nil {
@@ -79,11 +79,17 @@ func (in *interpreter) execute(L *lua.LState) int {
 }
 
 func (f *files) popen(L *lua.LState) int {
-	mode := optionalString(L, 2, "r")
+	mode, started := optionalString(L, 2, "r"), false
 	if mode != "r" && mode != "w" {
 		return pushOutcome(L, syscall.EINVAL, checkString(L, 1))
 	}
-	command := f.shellCommand(L)
+	lifetime, cancel := context.WithCancel(contextOf(L))
+	defer func() {
+		if !started {
+			cancel()
+		}
+	}()
+	command := f.shellCommand(lifetime, L)
 	ours, theirs, err := os.Pipe()
 	if err != nil {
 		return pushOutcome(L, err, "")
@@ -99,19 +105,22 @@ func (f *files) popen(L *lua.LState) int {
 		ours.Close()
 		return pushOutcome(L, err, checkString(L, 1))
 	}
+	started = true
 	// Waiting at once reaps a child whose handle the script never closes.
 	ended := make(chan struct{})
 	go func() {
 		_ = command.Wait() // Lua 5.1 does not report the status
+		cancel()
 		close(ended)
 	}()
 	pipe := &file{source: ours, writer: ours, mayBlock: true}
+	pipe.abandon = func() { cancel(); <-ended }
 	pipe.release = func(ctx context.Context) error {
 		err := ours.Close()
 		select {
 		case <-ended:
 		case <-ctx.Done():
-			_ = command.Process.Kill() // it may belong to an earlier context
+			pipe.abandon()
 		}
 		return err
 	}
