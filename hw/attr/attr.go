@@ -28,6 +28,8 @@ const (
 	RSFEC          Capabilities = 1 << 14
 	QP1Dropped     Capabilities = 1 << 15
 	ExtendedErrors Capabilities = 1 << 17
+	// No device has this bit, so a field that needs it is never decoded.
+	secret Capabilities = 1 << 63
 )
 
 // Has reports whether every one of bits is set.
@@ -86,6 +88,9 @@ func (f *Field) Put(data []byte, v uint64) {
 
 // Bytes gives a field that is wider than 64 bits.
 func (f *Field) Bytes(data []byte) []byte { return data[f.Offset/8 : (f.Offset+f.Bits)/8] }
+
+// Secret reports whether the field holds a key.
+func (f *Field) Secret() bool { return f.Needs.Has(secret) }
 
 // Max is the largest value that the field holds.
 func (f *Field) Max() uint64 { return ^uint64(0) >> (64 - min(f.Bits, 64)) }

@@ -18,7 +18,7 @@ var (
 		dec("FilterRawOutbound", 131, 1), dec("EnhancedPort0", 132, 1), hex("MulticastFDBTop", 144, 16, 4),
 	}}
 	PortInfo = &Attribute{"PortInfo", ClassSMP, 0x15, []*Field{
-		hex("Mkey", 0, 64, 16), hex("GidPrefix", 64, 64, 16), dec("Lid", 128, 16), dec("SMLid", 144, 16),
+		{Name: "Mkey", Bits: 64, Hex: 16, Needs: secret}, hex("GidPrefix", 64, 64, 16), dec("Lid", 128, 16), dec("SMLid", 144, 16),
 		hex("CapMask", 160, 32, 8), hex("DiagCode", 192, 16, 4), dec("MkeyLeasePeriod", 208, 16), dec("LocalPort", 224, 8),
 		dec("LinkWidthEnabled", 232, 8), dec("LinkWidthSupported", 240, 8), dec("LinkWidthActive", 248, 8),
 		dec("LinkSpeedSupported", 256, 4), dec("LinkState", 260, 4), dec("PhysLinkState", 264, 4),

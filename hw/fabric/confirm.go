@@ -37,7 +37,10 @@ func Confirm(client *mad.Client, r *mad.Request, agent *Port, thorough bool, don
 			}
 		})
 	}
-	if !agent.Routed {
+	if agent.vouched {
+		done(agent.LID(), nil)
+		return
+	} else if !agent.Routed {
 		byLID()
 		return
 	}
@@ -109,4 +112,41 @@ func (p *Port) SharesLIDWith() *Port {
 		return nil
 	}
 	return twin
+}
+
+// FromNodeRecord makes a fabric of the one node that the SA describes, for a local port that cannot send SMPs.
+func FromNodeRecord(info []byte, lid uint16) (*Fabric, *Port, error) {
+	if err := checkNodeInfo(info); err != nil {
+		return nil, nil, err
+	}
+	d := discovery{Fabric: &Fabric{}}
+	agent := d.place(d.AddFromInfo(info), info).Agent()
+	agent.SetLID(lid, 0)
+	agent.vouched = true
+	return d.Fabric, agent, nil
+}
+
+// Recheck reports whether each port's cable still leads where the fabric says, and reads the port's PortInfo again.
+func Recheck(ctx context.Context, client *mad.Client, ports []*Port) (same bool, err error) {
+	same = true
+	ask := func(r *mad.Request, fits func(data []byte) bool) {
+		r.Done = func(reply *mad.Packet, err error) { same = err == nil && fits(reply.Message.Data()) && same }
+		client.Submit(r)
+	}
+	for _, p := range ports {
+		agent := p.Agent()
+		if !agent.Routed || len(agent.Route) >= mad.MaxHops {
+			same = false
+			break
+		}
+		ask(agent.Ask(new(mad.Request), attr.PortInfo, p.Number), func(data []byte) bool {
+			p.SetInfo(data)
+			return true
+		})
+		if p.Node.Type == Switch && p.Peer != nil {
+			ask(new(mad.Request).Directed(agent.Route.Through(p.Number), attr.NodeInfo.ID, 0), p.Peer.isDescribedBy)
+		}
+	}
+	err = client.Run(ctx)
+	return same, err
 }

@@ -45,17 +45,18 @@ type Node struct {
 
 // Port is one end of a cable, or a switch's port 0.
 type Port struct {
-	Node   *Node
-	Peer   *Port
-	twin   *Port // an agent that had an overlapping LID range
-	GUID   uint64
-	Index  int       // place among the fabric's ports
-	Route  mad.Route // of an Agent that is Routed
-	Routed bool
-	Number uint8
-	Known  bool     // Info was read
-	Info   [64]byte // PortInfo, without the M_Key
-	FDR10  FDR10
+	Node    *Node
+	Peer    *Port
+	twin    *Port // an agent that had an overlapping LID range
+	GUID    uint64
+	Index   int       // place among the fabric's ports
+	Route   mad.Route // of an Agent that is Routed
+	Routed  bool
+	vouched bool // the SA has just given its LID, and there is no other way to ask
+	Number  uint8
+	Known   bool     // Info was read
+	Info    [64]byte // PortInfo, without the M_Key
+	FDR10   FDR10
 }
 
 // Problem is something that could not be found out.

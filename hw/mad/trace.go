@@ -50,7 +50,7 @@ func traceFields(line *strings.Builder, a *attr.Attribute, data []byte) {
 		switch {
 		case a == attr.NodeDescription && data[0] != 0:
 			fmt.Fprintf(line, " %q", strings.TrimRight(string(data), "\x00"))
-		case f.Bits > 64 || f.Name == "Mkey" || f.Get(data) == 0:
+		case f.Bits > 64 || f.Secret() || f.Get(data) == 0:
 		case f.Hex != 0:
 			fmt.Fprintf(line, " %s=0x%x", f.Name, f.Get(data))
 		default:

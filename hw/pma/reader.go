@@ -2,6 +2,7 @@
 package pma
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,8 +76,8 @@ func (t Target) key() agentKey {
 
 func (r *Reader) request(request *mad.Request, lid uint16, method uint8, a *attr.Attribute, port uint8) *mad.Request {
 	request.General(mad.Address{LID: lid, SL: r.Levels.Level(lid)}, a.Class, method, a.ID, 0)
-	if field := a.Field("PortSelect"); field != nil {
-		field.Put(request.Message.Data(), uint64(port))
+	if a.Class == attr.ClassPMA && a.ID != attr.ClassPortInfo.ID {
+		attr.PortSelect.Put(request.Message.Data(), uint64(port))
 	}
 	return request
 }
@@ -113,6 +114,7 @@ func (r *Reader) Capabilities(ctx context.Context, t Target) (caps attr.Capabili
 type Reading struct {
 	counter.Sample
 	Attribute *attr.Attribute // the layout that applied
+	Data      []byte
 }
 
 // Query is a Get of one attribute.
@@ -120,6 +122,7 @@ type Query struct {
 	Attribute *attr.Attribute
 	Modifier  uint32
 	OUI       uint32 // for the vendor classes that carry one
+	Start     int    // the MAD byte from which the fields count, if not 64
 }
 
 // Query reads one attribute of one port. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
@@ -145,7 +148,8 @@ func (r *Reader) Query(ctx context.Context, t Target, q Query) (reading Reading,
 	if failure != nil || err != nil {
 		return reading, explain(a, failure), err
 	}
-	return Reading{counter.Sample{Layout: a.Layout(caps), Time: reply.Time, Values: a.Decode(reply.Message.Data(), caps)}, a}, nil, nil
+	data := reply.Message[cmp.Or(q.Start, 64):]
+	return Reading{counter.Sample{Layout: a.Layout(caps), Time: reply.Time, Values: a.Decode(data, caps)}, a, data}, nil, nil
 }
 
 func (r *Reader) confirm(ctx context.Context, t Target) (failure, err error) {
@@ -183,4 +187,29 @@ func (r *Reader) speedsLayout(ctx context.Context, t Target, caps attr.Capabilit
 		return attr.ExtendedSpeeds, nil, err
 	}
 	return layoutForFEC(reply.Message.Data()), explain(attr.PortInfoExtended, failure), err
+}
+
+// KindOf names the sort of a failure, for scripts and stored files.
+func KindOf(err error) string {
+	if named, ok := errors.AsType[interface {
+		error
+		Kind() string
+	}](err); ok {
+		return named.Kind()
+	}
+	for _, known := range []struct {
+		err  error
+		kind string
+	}{{mad.ErrLost, "timeout"}, {mad.ErrBusy, "busy"}, {mad.ErrRedirects, "redirect"}, {ErrNoLID, "no-lid"}, {ErrDuplicateLID, "duplicate-lid"},
+		{fabric.ErrMoved, "moved"}, {fabric.ErrNotFound, "not-found"}, {ErrUnpaired, "unpaired"}} {
+		if errors.Is(err, known.err) {
+			return known.kind
+		}
+	}
+	if _, lacking := errors.AsType[UnsupportedError](err); lacking || mad.Unsupported(err) {
+		return "unsupported"
+	} else if _, refused := errors.AsType[mad.Status](err); refused {
+		return "refused"
+	}
+	return "failed"
 }

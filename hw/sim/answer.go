@@ -41,7 +41,7 @@ func (s *Sim) Answer(origin *fabric.Port, p *mad.Packet) bool {
 	case m.Class() == mad.ClassSA:
 		answered = at == s.Origin().Agent() && s.managerStopped == 0 && s.answerSA(origin, p)
 	case m.Class() == mad.ClassPMA:
-		answered = s.node(at.Node).silentPMA == 0 && (s.SL == 0 || p.Address.SL == s.SL) && s.answerPMA(at, p)
+		answered = s.node(at.Node).silentPMA == 0 && (s.Wire.SL == 0 || p.Address.SL == s.Wire.SL) && s.answerPMA(at, p)
 	default:
 		m.Answer(mad.StatusBadClass)
 		answered = true
@@ -92,6 +92,8 @@ func (s *Sim) answerSMP(at *fabric.Port, m *mad.Message) bool {
 	switch id := m.Attribute(); {
 	case m.Method() != mad.Get:
 		status = mad.StatusUnsupported
+	case n.Incomplete && (id == attr.NodeDescription.ID && n.Description == "" || id == attr.SwitchInfo.ID && n.SwitchInfo == [64]byte{}):
+		return false
 	case id == attr.NodeInfo.ID:
 		at.PutNodeInfo(data)
 	case id == attr.NodeDescription.ID:

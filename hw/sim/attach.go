@@ -27,7 +27,7 @@ func (s *Sim) Attach(node string) (ibsim.Attachment, error) {
 	}
 	a := ibsim.Attachment{ID: fmt.Sprintf("H-%016x", at.Node.GUID), Local: s.Local(at), Answer: func(p *mad.Packet) bool {
 		// ibsim's envelope has no service level.
-		p.Address.SL = s.SL
+		p.Address.SL = s.Wire.SL
 		return s.Answer(at, p)
 	}}
 	at.PutNodeInfo(a.NodeInfo[:])

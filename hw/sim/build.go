@@ -33,7 +33,7 @@ func (s *Sim) AddNode(kind fabric.NodeType, name string, ports int, guid uint64)
 	if kind == fabric.Switch {
 		n.DeviceID, n.GUID = 0xd2f0, cmp.Or(guid, firstSwitchGUID+uint64(count)<<8)
 	}
-	n.SystemGUID = n.GUID
+	n.SystemGUID, s.named[name] = n.GUID, n
 	if s.Fabric.Add(n, ports); kind == fabric.Switch {
 		s.Fabric.AddSwitchPorts(n, n.GUID)
 		for _, p := range n.Ports {
@@ -121,6 +121,7 @@ func (s *Sim) Load(f *fabric.Fabric) error {
 // Tree describes a fat tree of two levels, or of three if it has more than one pod.
 type Tree struct {
 	Pods, Leaves, Spines, Hosts int // leaves and spines in each pod, hosts on each leaf
+	Spare                       int // uncabled ports on each switch
 	Lanes                       int
 	Speed                       fabric.Speed
 }
@@ -130,6 +131,9 @@ type Tree struct {
 func (s *Sim) AddTree(t Tree) (err error) {
 	counts := map[string]int{}
 	add := func(kind fabric.NodeType, format string, ports int) (n *fabric.Node) {
+		if kind == fabric.Switch {
+			ports += t.Spare
+		}
 		if counts[format]++; err == nil {
 			n, err = s.AddNode(kind, fmt.Sprintf(format, counts[format]), ports, 0)
 		}
@@ -165,3 +169,6 @@ func (s *Sim) AddTree(t Tree) (err error) {
 	}
 	return err
 }
+
+// Named gives the node that was last added under a name, cabled or not, or nil.
+func (s *Sim) Named(name string) *fabric.Node { return s.named[name] }

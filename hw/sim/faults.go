@@ -72,10 +72,11 @@ func (s *Sim) Congest(p *fabric.Port, senders int) Change {
 	for _, host := range hosts[:min(senders, len(hosts))] {
 		changes = append(changes, s.Flow(host, p, min(nominalBytes(host), nominalBytes(p))/2))
 	}
-	return together(changes...)
+	return Together(changes...)
 }
 
-func together(changes ...Change) Change {
+// Together makes several changes at once.
+func Together(changes ...Change) Change {
 	return func() func() {
 		var undos []func()
 		for _, change := range changes {
@@ -188,7 +189,7 @@ func (s *Sim) PowerOff(n *fabric.Node) Change {
 			changes = append(changes, s.Unplug(p), s.Clear(p))
 		}
 	}
-	return together(changes...)
+	return Together(changes...)
 }
 
 // Reboot restarts a node so quickly that only the counters show it.
@@ -220,5 +221,14 @@ func (s *Sim) StopManager() Change {
 	return func() func() {
 		s.managerStopped++
 		return func() { s.managerStopped-- }
+	}
+}
+
+// SetWire changes what happens to MADs.
+func (s *Sim) SetWire(wire Wire) Change {
+	return func() func() {
+		before := s.Wire
+		s.Wire = wire
+		return func() { s.Wire = before }
 	}
 }

@@ -69,6 +69,6 @@ func (s *Sim) pathRecord(table, query []byte, mask uint64, from, to *fabric.Port
 	copy(record[sa.PathSGID:], source[:])
 	binary.BigEndian.PutUint16(record[sa.PathDLID:], to.LID())
 	binary.BigEndian.PutUint16(record[sa.PathSLID:], from.LID())
-	record[sa.PathCount], record[50], record[51], record[sa.PathSL] = 0x80, 0xff, 0xff, s.SL
+	record[sa.PathCount], record[50], record[51], record[sa.PathSL] = 0x80, 0xff, 0xff, s.Wire.SL
 	return append(table, record...)
 }

@@ -41,8 +41,6 @@ type event struct {
 type Sim struct {
 	Fabric *fabric.Fabric
 	Wire   Wire
-	// SL is the service level that the SA gives for every path. PMA queries on another one are lost.
-	SL uint8
 
 	clock  mad.Clock
 	start  time.Time
@@ -50,6 +48,7 @@ type Sim struct {
 	random *rand.Rand
 	events []event
 	nodes  map[*fabric.Node]*nodeState
+	named  map[string]*fabric.Node
 	ports  []*portState
 	replay *replay
 	bare   bool // a saved topology, to which nothing may be added
@@ -58,6 +57,7 @@ type Sim struct {
 	managerStopped int
 	reach          map[*fabric.Port]map[uint16]*fabric.Port // by origin; nil after a change
 	traffic
+	host        host
 	sources     []*source
 	staleRoutes bool
 	staleRates  bool
@@ -65,7 +65,7 @@ type Sim struct {
 
 // New makes an empty subnet for a scenario to fill.
 func New(clock mad.Clock) *Sim {
-	s := &Sim{Fabric: &fabric.Fabric{}, clock: clock, start: clock.Now(), nodes: map[*fabric.Node]*nodeState{}}
+	s := &Sim{Fabric: &fabric.Fabric{}, clock: clock, start: clock.Now(), nodes: map[*fabric.Node]*nodeState{}, named: map[string]*fabric.Node{}}
 	s.Seed(1)
 	return s
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/ibtally/ibtally/hw/mad"
 )
 
-// Wire is what happens to MADs on their way. Apart from Latency, each field is the share of requests affected.
+// Wire is what happens to MADs on their way. Each float is the share of requests affected.
 type Wire struct {
+	SL                                 uint8         // what the SA gives for every path; if not 0, PMA queries on another level are lost
 	Latency                            time.Duration // each agent answers one MAD in this time
 	Loss, Busy                         float64
 	Duplicate, Late, Truncate, Garbage float64

@@ -1,0 +1,246 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ibtally/ibtally/engine/record"
+	lua "github.com/yuin/gopher-lua"
+)
+
+const (
+	textField  = "text"
+	maxNesting = 100
+)
+
+var recordType = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
+// Value converts a Lua value for a record or for JSON. A table with any key but 1 to n is an object.
+func (c Call) Value(v lua.LValue) record.Value { return c.value(v, 0) }
+
+func (c Call) value(v lua.LValue, depth int) record.Value {
+	switch v := v.(type) {
+	case *lua.LNilType:
+		return record.Value{}
+	case lua.LBool:
+		return record.Flag("", bool(v)).Value
+	case lua.LNumber:
+		return record.Float("", float64(v)).Value
+	case lua.LString:
+		return record.Text("", string(v)).Value
+	case *lua.LTable:
+		if depth > maxNesting {
+			c.Raise("a table contains itself, or is nested more than %d deep", maxNesting)
+		}
+		fields, isList := c.fields(v, depth+1, false)
+		if isList {
+			return record.Value{Kind: record.List, Items: fields}
+		}
+		return record.Value{Kind: record.Object, Items: fields}
+	case *lua.LUserData:
+		if object, ok := v.Value.(Recordable); ok {
+			name := strings.ToLower(describe(v))
+			fields := object.Fields(name)
+			if fields[0].Name == name && (len(fields) == 1 || fields[0].Kind == record.Counters) {
+				return fields[0].Value
+			}
+			return record.Value{Kind: record.Object, Items: fields}
+		}
+	}
+	c.Raise("a %s cannot be put in a record or in JSON", describe(v))
+	return record.Value{}
+}
+
+// fields converts a table in the order that it was written. At the top of a record, an object may become several fields.
+func (c Call) fields(table *lua.LTable, depth int, top bool) (fields []record.Field, isList bool) {
+	isList = true
+	for key, v := table.Next(lua.LNil); key != lua.LNil; key, v = table.Next(key) {
+		isList = isList && key == lua.LNumber(len(fields)+1)
+		name := c.ToString(key)
+		if top && (name == "type" || key.Type() != lua.LTString) {
+			c.Raise("a record's fields need names, and \"type\" is taken: found %q", name)
+		}
+		if data, ok := v.(*lua.LUserData); ok && top {
+			if object, ok := data.Value.(Recordable); ok {
+				for _, f := range object.Fields(name) {
+					if f.Name == name || table.RawGetString(f.Name) == lua.LNil {
+						fields = setField(fields, f)
+					}
+				}
+				continue
+			}
+		}
+		if !top {
+			fields = append(fields, record.Field{Name: name, Value: c.value(v, depth)})
+		} else if name != textField {
+			fields = setField(fields, record.Field{Name: name, Value: c.value(v, depth)})
+		}
+	}
+	return fields, isList
+}
+
+func setField(fields []record.Field, f record.Field) []record.Field {
+	if i := slices.IndexFunc(fields, func(other record.Field) bool { return other.Name == f.Name }); i >= 0 {
+		fields[i] = f
+		return fields
+	}
+	return append(fields, f)
+}
+
+// Emit reports a record. Its field "text", if it has one, is its text form and is left out of the other formats.
+func (c Call) Emit(kind string, table *lua.LTable) {
+	if c.lastType != kind {
+		if !recordType.MatchString(kind) {
+			c.Raise("%q is not a record type: use letters, digits, - and _", kind)
+		}
+		c.lastType = kind
+	}
+	r := record.Record{Type: kind}
+	if c.out.format != "text" || c.options.Observe != nil || kind == record.Unchecked || kind == record.Summary {
+		r.Fields, _ = c.fields(table, 0, true)
+	}
+	switch kind {
+	case record.Finding:
+		c.findings++
+	case record.Unchecked:
+		// Two readings of one silent node say the same thing twice.
+		line := string(record.AppendLine(nil, &r))
+		if c.said[line] {
+			return
+		}
+		c.said[line] = true
+		c.unchecked++
+	}
+	if c.out.format == "text" {
+		c.writeText(kind, table)
+	}
+	if kind != record.Summary {
+		c.Check(c.write(&r))
+		return
+	}
+	for _, f := range r.Fields {
+		c.summary = setField(c.summary, f)
+	}
+}
+
+// write sends a record to everything but the text output.
+func (it *Interpreter) write(r *record.Record) error {
+	if it.options.Observe != nil {
+		it.options.Observe(r)
+	}
+	switch {
+	case it.out.metrics != nil:
+		return it.out.metrics.Add(it.name, r)
+	case it.out.format != "text":
+		return it.stopOn(it.out.writeRecord(r))
+	}
+	return nil
+}
+
+// SetView makes a Lua function supply the text form of one type of record.
+func (c Call) SetView(kind string, view lua.LValue) { c.views[kind] = view }
+
+func (c Call) writeText(kind string, table *lua.LTable) {
+	text := table.RawGetString(textField)
+	switch view := c.views[kind]; {
+	case text != lua.LNil:
+	case view != nil:
+		c.L.Push(view)
+		c.L.Push(table)
+		c.L.Call(1, 1)
+		text = c.L.Get(-1)
+		c.L.Pop(1)
+	default:
+		text = lua.LString(c.defaultText(kind, table))
+	}
+	if lua.LVIsFalse(text) {
+		return
+	} else if kind == record.Unchecked {
+		c.Warn("not checked: " + c.ToString(text))
+		return
+	}
+	c.Print(c.ToString(text))
+}
+
+func (c Call) defaultText(kind string, table *lua.LTable) string {
+	var subjects, details []string
+	isVerdict := kind == record.Finding || kind == record.Unchecked
+	for key, v := table.Next(lua.LNil); key != lua.LNil; key, v = table.Next(key) {
+		name := c.ToString(key)
+		object, isObject := As[Object](v)
+		text := c.Value(v).String()
+		if n, ok := v.(lua.LNumber); ok && float64(n) != float64(int64(n)) {
+			text = fmt.Sprintf("%.6g", float64(n))
+		}
+		switch {
+		case isVerdict && (name == "kind" || name == "message"):
+		case isObject && isVerdict && c.Value(v).Kind != record.Counters:
+			if linked, ok := object.(interface{ BothEnds() string }); ok && kind == record.Finding {
+				subjects = append(subjects, linked.BothEnds())
+			} else {
+				subjects = append(subjects, object.String())
+			}
+		case isObject:
+			details = append(details, name+"=("+object.String()+")")
+		case v.Type() == lua.LTString && strings.ContainsAny(text, " \t\n\""):
+			details = append(details, fmt.Sprintf("%s=%q", name, text))
+		default:
+			details = append(details, name+"="+text)
+		}
+	}
+	fields := Table{table}
+	parts := []string{kind, strings.Join(subjects, ", "), "", strings.Join(details, " ")}
+	if isVerdict {
+		if parts[2] = fields.Text("message"); fields.Has("kind") {
+			parts[0] = fields.Text("kind")
+		}
+		if kind == record.Unchecked && parts[2] != "" {
+			parts[0], parts[3] = "", ""
+		}
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+// Print writes a line of the text output, and nothing in the other formats.
+func (c Call) Print(line string) {
+	if c.out.format == "text" {
+		c.Progress("")
+		c.Check(c.stopOn(c.out.writeString(record.Printable(line, c.out.colour))))
+		c.Check(c.stopOn(c.out.writeString("\n")))
+	}
+}
+
+// Series is one value of a metric.
+type Series struct {
+	Name, Help string
+	Value      float64
+}
+
+// EmitSeries reports metrics that share their labels: as they are in Prometheus text, and as "metric" records otherwise.
+func (c Call) EmitSeries(labels Table, series ...Series) {
+	var fields []record.Field
+	if labels.LTable != nil {
+		fields, _ = c.fields(labels.LTable, 1, false)
+	}
+	metrics := c.out.metrics
+	if metrics == nil {
+		metrics = &c.checkedSeries
+	}
+	set, err := metrics.Labels(fields)
+	c.Check(err)
+	for _, s := range series {
+		if c.Check(metrics.Set(s.Name, s.Help, set, s.Value)); c.out.metrics != nil && c.options.Observe == nil {
+			continue
+		}
+		r := record.Record{Type: record.Metric, Fields: []record.Field{
+			record.Text("name", s.Name), record.Float("value", s.Value), {Name: "labels", Value: record.Value{Kind: record.Object, Items: fields}}}}
+		if c.out.metrics != nil {
+			c.options.Observe(&r)
+			continue
+		}
+		c.Print(s.Name + " " + r.Fields[2].String() + " " + r.Fields[1].String())
+		c.Check(c.write(&r))
+	}
+}

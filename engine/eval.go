@@ -1,0 +1,212 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ibtally/ibtally/engine/internal/mend"
+	lua "github.com/yuin/gopher-lua"
+	"github.com/yuin/gopher-lua/ast"
+)
+
+const (
+	promptName = "input"
+	// MaxViewRows is where the REPL cuts a long list or table short.
+	MaxViewRows = 30
+)
+
+// parseInput reads a REPL entry as an expression if it can, and otherwise as statements.
+func parseInput(input string) ([]ast.Stmt, error) {
+	input = strings.TrimPrefix(input, "=")
+	chunk, asExpression := mend.Parse([]byte("return "+input), promptName)
+	if asExpression == nil {
+		return chunk, nil
+	}
+	chunk, err := mend.Parse([]byte(input), promptName)
+	if syntax, ok := errors.AsType[*mend.SyntaxError](asExpression); ok && err != nil && syntax.Incomplete {
+		return nil, asExpression
+	}
+	// Locals become globals, so that they outlive the line.
+	for i, stmt := range chunk {
+		if local, ok := stmt.(*ast.LocalAssignStmt); ok {
+			assign := &ast.AssignStmt{Rhs: local.Exprs}
+			if len(assign.Rhs) == 0 {
+				assign.Rhs = []ast.Expr{&ast.NilExpr{}}
+			}
+			for _, name := range local.Names {
+				assign.Lhs = append(assign.Lhs, &ast.IdentExpr{Value: name})
+			}
+			assign.SetLine(local.Line())
+			chunk[i] = assign
+		}
+	}
+	return chunk, err
+}
+
+// Incomplete reports whether a REPL entry needs more lines.
+func Incomplete(input string) bool {
+	_, err := parseInput(input)
+	syntax, ok := errors.AsType[*mend.SyntaxError](err)
+	return ok && syntax.Incomplete
+}
+
+// Eval runs one REPL entry, prints its values or its error, and keeps the first value in the global _.
+// It gives the status that the entry calls for, and whether the script asked to exit.
+func (it *Interpreter) Eval(ctx context.Context, input string) (status int, exited bool) {
+	it.name = promptName
+	clear(it.said)
+	chunk, err := parseInput(input)
+	var body *lua.LFunction
+	if err == nil {
+		body, err = mend.Compile(it.state, chunk, promptName)
+	}
+	if err == nil {
+		err = it.protect(ctx, func(c Call) {
+			c.L.Push(body)
+			c.L.Call(0, lua.MultRet)
+			var views []string
+			for n := 1; n <= c.L.GetTop(); n++ {
+				views = append(views, c.view(c.Arg(n), 0))
+			}
+			if views != nil {
+				c.L.SetGlobal("_", c.Arg(1))
+				_, _ = fmt.Fprintln(printer{it, false}, strings.Join(views, "\t")) // publish reports a failure
+			}
+		})
+	}
+	failure, isFailure := raised(err)
+	if isFailure && failure.Kind != KindInput && !failure.settled {
+		it.pending, err = append(it.pending, failure), nil
+	}
+	err = cmp.Or(err, it.settle(), it.out.publish(false))
+	if request, ok := errors.AsType[exit](err); ok {
+		return cmp.Or(request.status, it.Status()), true
+	} else if err == nil {
+		return it.Status(), false
+	}
+	status, message := classify(err)
+	if message != "" {
+		it.Warn(it.Explain(err))
+	}
+	return status, message == ""
+}
+
+// view gives a value as the REPL shows it.
+func (c Call) view(v lua.LValue, depth int) string {
+	if object, ok := As[Object](v); ok {
+		if long, ok := object.(Viewable); ok && depth == 0 {
+			return strings.TrimSuffix(long.View(), "\n")
+		}
+		return object.String()
+	}
+	table, isTable := v.(*lua.LTable)
+	switch topic := c.topics[v]; {
+	case topic != "":
+		return fmt.Sprintf("%s: try help(%[1]s)", topic)
+	case v.Type() == lua.LTString && depth > 0:
+		return fmt.Sprintf("%q", v.String())
+	case !isTable || c.L.GetMetaField(v, "__tostring") != lua.LNil:
+		return c.ToString(v)
+	case depth > 2:
+		return "{...}"
+	}
+	var rows []string
+	count, length := 0, 0
+	for key, item := table.Next(lua.LNil); key != lua.LNil; key, item = table.Next(key) {
+		if count++; count > MaxViewRows {
+			continue
+		}
+		row := c.view(item, depth+1)
+		if name, ok := key.(lua.LString); ok {
+			row = string(name) + " = " + row
+		} else if key != lua.LNumber(count) {
+			row = "[" + c.view(key, 3) + "] = " + row
+		}
+		rows, length = append(rows, row), length+len(row)+2
+	}
+	if count > MaxViewRows {
+		rows = append(rows, fmt.Sprintf("... %d more, %d in all", count-MaxViewRows, count))
+	}
+	if count == 0 {
+		return "{}"
+	} else if depth > 0 || length < helpWidth-4 {
+		return "{ " + strings.Join(rows, ", ") + " }"
+	}
+	return "{\n  " + strings.Join(rows, ",\n  ") + "\n}"
+}
+
+var (
+	pathAtEnd = regexp.MustCompile(`(?:([A-Za-z_]\w*(?:\.\w+|\[\d+\])*)?([.:]))?(\w*)$`)
+	pathStep  = regexp.MustCompile(`\w+`)
+)
+
+// Complete gives the words that could finish a line, and the part of the line that comes before them. It calls no Lua function.
+func (it *Interpreter) Complete(line string) (head string, words []string) {
+	match := pathAtEnd.FindStringSubmatch(line)
+	path, separator, start := match[1], match[2], match[3]
+	head = line[:len(line)-len(start)]
+	var terms []string
+	for _, term := range it.engine.terms() {
+		terms = append(terms, term.Name)
+	}
+	switch {
+	case separator == "" && strings.Count(head, `"`)%2 == 1:
+		words = terms
+	case separator == "":
+		if words = tableKeys(it.state.G.Global); start != "" {
+			words = append(words, terms...)
+		}
+	case path != "":
+		_ = it.protect(context.Background(), func(c Call) { words = c.membersAt(path, separator == ":") }) // an error means no words
+	default:
+		// What a call returns is not known without calling it, so offer everything that fits.
+		for _, m := range it.engine.Modules {
+			for _, t := range m.Types {
+				words = append(words, t.memberNames(separator == ":")...)
+			}
+		}
+		if separator == "." {
+			words = append(words, terms...)
+		}
+	}
+	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, start) })
+	slices.Sort(words)
+	return head, slices.Compact(words)
+}
+
+func (t *Type) memberNames(methods bool) []string {
+	if methods {
+		return funcNames(t.Methods)
+	}
+	return t.members()[len(t.Methods):]
+}
+
+func (c Call) membersAt(path string, methods bool) []string {
+	var v lua.LValue = c.L.G.Global
+	for _, step := range pathStep.FindAllString(path, -1) {
+		var key lua.LValue = lua.LString(step)
+		if step[0] <= '9' {
+			key = lua.LVAsNumber(key)
+		}
+		if table, ok := v.(*lua.LTable); ok {
+			v = table.RawGet(key)
+		} else if _, ok := As[Object](v); ok {
+			v = c.L.GetTable(v, key)
+		}
+	}
+	if object, ok := As[Object](v); ok {
+		t := c.engine.typeNamed(object.TypeName())
+		if t.Keys != nil && !methods {
+			return append(t.memberNames(false), t.Keys(object)...)
+		}
+		return t.memberNames(methods)
+	} else if v.Type() == lua.LTString {
+		v = c.L.GetGlobal("string")
+	}
+	return tableKeys(v)
+}

@@ -1,0 +1,234 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+)
+
+const helpWidth = 80
+
+// Wrap breaks text into lines of at most width columns, indenting all but the first.
+func Wrap(text string, width, indent int) string {
+	var out strings.Builder
+	column := indent
+	for i, word := range strings.Fields(text) {
+		if i > 0 && column+1+len(word) > width {
+			out.WriteString("\n" + strings.Repeat(" ", indent))
+			column = indent
+		} else if i > 0 {
+			out.WriteByte(' ')
+			column++
+		}
+		out.WriteString(word)
+		column += len(word)
+	}
+	return out.String()
+}
+
+// HelpRow lays out a name and its explanation in two columns.
+func HelpRow(name, text string) string {
+	const column = 28
+	left := fmt.Sprintf("  %-*s", column-2, name)
+	if len(name) > column-4 {
+		left = "  " + name + "\n" + strings.Repeat(" ", column)
+	}
+	return strings.TrimRight(left+Wrap(text, helpWidth, column), " \n") + "\n"
+}
+
+// Synopsis gives a flag's spellings with its value, as in "-w, --window DURATION".
+func (e *Engine) Synopsis(f Flag) string {
+	if f.Positional() {
+		return f.name()
+	}
+	t, _ := e.flagType(f.kind())
+	value := cmp.Or(f.Placeholder, t.Placeholder, strings.Join(f.Choices, "|"))
+	if f.Implicit != "" {
+		value = "[" + value + "]"
+	}
+	return strings.TrimSpace(strings.Join(f.Names, ", ") + " " + value)
+}
+
+// Explanation gives a flag's help with its default.
+func (f *Flag) Explanation() string {
+	if f.Default != "" {
+		return f.Help + " (default " + f.Default + ")"
+	}
+	return f.Help
+}
+
+// FlagHelp lists flags, one to a row.
+func (e *Engine) FlagHelp(flags []Flag) (text string) {
+	for _, f := range flags {
+		text += HelpRow(e.Synopsis(f), f.Explanation())
+	}
+	return text
+}
+
+// Usage gives a command's --help text.
+func (e *Engine) Usage(command string, h Header) string {
+	usage := "Usage: " + command + " [OPTIONS]"
+	for _, f := range h.Flags {
+		if !f.Positional() {
+			continue
+		}
+		name := f.name()
+		if f.Repeated {
+			name += "..."
+		}
+		if !f.Required {
+			name = "[" + name + "]"
+		}
+		usage += " " + name
+	}
+	sections := []string{usage, Wrap(h.Summary, helpWidth, 0), h.Description, strings.TrimSuffix(e.FlagHelp(h.Flags), "\n")}
+	if len(h.Examples) > 0 {
+		sections = append(sections, "Examples:\n  "+strings.Join(h.Examples, "\n  "))
+	}
+	sections = append(sections, "Global options such as --fabric and --format also apply: see `ibtally help`.")
+	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n\n") + "\n"
+}
+
+// signature writes a function as it is called.
+func signature(prefix string, f Func) string {
+	var params, results []string
+	for _, p := range f.Params {
+		params = append(params, p.Name)
+	}
+	for _, r := range f.Results {
+		results = append(results, r.Name)
+	}
+	text := prefix + f.Name + "(" + strings.Join(params, ", ") + ")"
+	if results != nil {
+		text += " -> " + strings.Join(results, ", ")
+	}
+	return text
+}
+
+// eachParam visits parameters and results, with the fields of tables under their table's name.
+func eachParam(f Func, visit func(name string, p Param)) {
+	for _, p := range slices.Concat(f.Params, f.Results) {
+		visit(p.Name, p)
+		for _, field := range p.Fields {
+			visit(p.key()+"."+field.Name, field)
+		}
+	}
+}
+
+func funcHelp(prefix string, f Func) string {
+	text := signature(prefix, f) + "\n\n" + Wrap(f.Summary, helpWidth, 0) + "\n\n"
+	eachParam(f, func(name string, p Param) { text += HelpRow(name, strings.TrimSuffix(p.Type+": "+p.Summary, ": ")) })
+	if f.Example != "" {
+		text += "\nExample:\n  " + strings.ReplaceAll(f.Example, "\n", "\n  ") + "\n"
+	}
+	return strings.ReplaceAll(text, "\n\n\n", "\n\n")
+}
+
+func firstSentence(text string) string {
+	if at := strings.Index(text, ". "); at >= 0 {
+		return text[:at+1]
+	}
+	return text
+}
+
+// eachTopic visits everything that help knows, with a function that writes its text.
+func (e *Engine) eachTopic(visit func(name string, text func() string)) {
+	group := func(name, prefix, summary string, fields []Field, funcs []Func) {
+		visit(name, func() string {
+			text := name + "\n\n" + Wrap(summary, helpWidth, 0) + "\n\n"
+			for _, f := range fields {
+				text += HelpRow(f.Name, f.Type+": "+f.Summary)
+			}
+			for _, f := range funcs {
+				text += HelpRow(prefix+f.Name, firstSentence(f.Summary))
+			}
+			return text
+		})
+		for _, f := range funcs {
+			visit(prefix+f.Name, func() string { return funcHelp(prefix, f) })
+		}
+	}
+	for _, m := range e.Modules {
+		group(m.Name, m.Name+".", m.Summary, nil, m.Funcs)
+		for _, t := range m.Types {
+			group(t.Name, t.Name+":", t.Summary, t.Fields, t.Methods)
+		}
+	}
+	for _, term := range e.terms() {
+		visit(term.Name, func() string { return term.Name + "\n\n" + Wrap(term.Help, helpWidth, 0) + "\n" })
+	}
+}
+
+func (e *Engine) terms() (terms []Term) {
+	for _, m := range e.Modules {
+		if m.Terms != nil {
+			terms = append(terms, m.Terms()...)
+		}
+	}
+	return terms
+}
+
+// ModuleHelp lists the modules.
+func (e *Engine) ModuleHelp() (text string) {
+	for _, m := range e.Modules {
+		text += HelpRow(m.Name, firstSentence(m.Summary))
+	}
+	return text
+}
+
+// Help explains a module, function, type, method, term or script.
+func (e *Engine) Help(topic string) (string, error) {
+	var known []string
+	var exact, loose func() string
+	e.eachTopic(func(name string, text func() string) {
+		_, method, _ := strings.Cut(name, ":")
+		if known = append(known, name); name == topic {
+			exact = text
+		} else if loose == nil && (method == topic || strings.EqualFold(strings.ReplaceAll(name, ":", "."), strings.ReplaceAll(topic, ":", "."))) {
+			loose = text
+		}
+	})
+	if exact != nil {
+		return exact(), nil
+	}
+	s, err := e.Find(topic)
+	if err == nil {
+		return e.Usage("ibtally "+topic, s.Header), nil
+	} else if loose != nil {
+		return loose(), nil
+	}
+	for _, entry := range e.List() {
+		if known = append(known, entry.Name); entry.Name == topic {
+			return "", err
+		}
+	}
+	if IsPath(topic) {
+		return "", err
+	}
+	return "", fmt.Errorf("no help on %q%s", topic, cmp.Or(Suggest(topic, known), ": `ibtally help` lists the topics"))
+}
+
+var helpFunc = Func{
+	Name:   "help",
+	Params: []Param{P("topic?", "any", "")},
+	Run: func(c Call) []lua.LValue {
+		topic := cmp.Or(c.topics[c.Arg(1)], c.Text(1))
+		if object, ok := As[Object](c.Arg(1)); ok {
+			topic = object.TypeName()
+		}
+		if c.Arg(1) == lua.LNil {
+			c.Print("help(x) explains a module, function, object, \"CounterName\" or \"script\". The modules:\n\n" + c.engine.ModuleHelp())
+			return nil
+		} else if topic == "" {
+			c.Print("That is plain Lua: see the Lua 5.1 reference manual.")
+			return nil
+		}
+		text, err := c.engine.Help(topic)
+		c.Reject(err)
+		c.Print(strings.TrimSuffix(text, "\n"))
+		return nil
+	},
+}

@@ -1,0 +1,69 @@
+package record
+
+import (
+	"slices"
+	"strings"
+)
+
+// prose changes from one run to the next, so as a label it would make endless series.
+var prose = []string{"message", "advice", "evidence", "time", "first_seen", "error"}
+
+// identifies reports whether a number says which thing a record is about, rather than how much.
+func identifies(name string) bool {
+	return slices.Contains([]string{"id", "pid", "port", "lid", "index"}, name[strings.LastIndexByte(name, '_')+1:])
+}
+
+// Add turns a script's record into series. Text fields and identifying numbers are the labels, and each other number
+// is a gauge named ibtally_TYPE_FIELD. Findings and unchecked records are also counted.
+func (m *Metrics) Add(script string, r *Record) error {
+	labels, numbers := []Field{Text("script", script)}, []Field(nil)
+	for _, f := range r.Fields {
+		switch numeric := f.Kind == Number || f.Kind == Exact; {
+		case slices.Contains(prose, f.Name) || f.Name == "script" || strings.HasSuffix(f.Name, "_states"):
+		case f.Kind == String || numeric && identifies(f.Name):
+			labels = append(labels, f)
+		case numeric || f.Kind == Bool || f.Kind == Counters:
+			numbers = append(numbers, f)
+		}
+	}
+	set, err := m.Labels(labels)
+	if err != nil {
+		return err
+	}
+	prefix := "ibtally_" + strings.ReplaceAll(r.Type, "-", "_")
+	if r.Type == Finding || r.Type == Unchecked {
+		s, repeated, _ := m.at(prefix, "Number of "+r.Type+" records with these labels.", set) // the name is valid
+		if s.value++; repeated {
+			return nil
+		}
+	} else if len(numbers) == 0 {
+		numbers = []Field{Integer("info", 1)}
+	}
+	for _, f := range numbers {
+		name, help := prefix+"_"+f.Name, "The "+f.Name+" field of "+r.Type+" records."
+		if f.Kind != Counters {
+			err = m.Set(name, help, set, f.Float())
+		} else {
+			err = m.addCounters(name, help, labels, f.Items)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Metrics) addCounters(name, help string, labels, counters []Field) error {
+	for _, c := range counters {
+		set, err := m.Labels(append(slices.DeleteFunc(slices.Clone(labels), func(f Field) bool { return f.Name == "counter" }), Text("counter", c.Name)))
+		if err == nil && (c.Doubt || c.Kind == Null) {
+			err = m.Set(name+"_unknown", "1 for a counter that is saturated or was reset.", set, 1)
+		} else if err == nil {
+			err = m.Set(name, help, set, c.Float())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package record
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Styles are the only escape sequences that text output lets through, and only to a terminal that shows colour.
+var Styles = map[string]string{
+	"bold": "\x1b[1m", "dim": "\x1b[2m", "reverse": "\x1b[7m", "red": "\x1b[31m", "green": "\x1b[32m", "yellow": "\x1b[33m", "plain": "\x1b[0m",
+}
+
+// isControl includes the marks that reverse the direction of text.
+func isControl(r rune) bool {
+	return r < ' ' || r >= 0x7f && (r < 0xa0 || r >= 0x2028 && r <= 0x202e || r >= 0x2066 && r <= 0x2069)
+}
+
+// Printable replaces control characters, other than tab and newline, and bytes that are not UTF-8.
+func Printable(text string, styles bool) string {
+	plain := 0
+	for plain < len(text) && (text[plain]-' ' < 0x5f || text[plain] == '\n' || text[plain] == '\t') {
+		plain++
+	}
+	if plain == len(text) {
+		return text
+	}
+	clean := []byte(text[:plain])
+	for rest := text[plain:]; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		if style := stylePrefix(rest); styles && style != "" {
+			clean, size = append(clean, style...), len(style)
+		} else if r != '\n' && r != '\t' && isControl(r) {
+			clean = append(clean, ' ')
+		} else {
+			clean = utf8.AppendRune(clean, r)
+		}
+		rest = rest[size:]
+	}
+	return string(clean)
+}
+
+func stylePrefix(text string) string {
+	if text[0] == 0x1b {
+		for _, style := range Styles {
+			if strings.HasPrefix(text, style) {
+				return style
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+)
+
+func cell(text string) string { return strings.ReplaceAll(text, "|", `\|`) }
+
+// Reference writes the modules' declarations as Markdown.
+func (e *Engine) Reference() string {
+	var page strings.Builder
+	funcs := func(prefix string, list []Func) {
+		for _, f := range list {
+			fmt.Fprintf(&page, "\n### `%s`\n%s\n\n", signature(prefix, f), f.Summary)
+			eachParam(f, func(name string, p Param) {
+				if p.Summary != "" {
+					fmt.Fprintf(&page, "- `%s` (%s): %s\n", name, p.Type, p.Summary)
+				}
+			})
+			fmt.Fprintf(&page, "\n```lua\n%s\n```\n", f.Example)
+		}
+	}
+	for _, m := range e.Modules {
+		fmt.Fprintf(&page, "\n## %s\n%s\n", m.Name, m.Summary)
+		funcs(m.Name+".", m.Funcs)
+		for _, t := range m.Types {
+			fmt.Fprintf(&page, "\n## %s (type)\n%s\n", t.Name, t.Summary)
+			if len(t.Fields) > 0 {
+				page.WriteString("\n| Field | Type | Meaning |\n|---|---|---|\n")
+			}
+			for _, f := range t.Fields {
+				fmt.Fprintf(&page, "| `%s` | %s | %s |\n", f.Name, cell(f.Type), cell(f.Summary))
+			}
+			funcs(t.Name+":", t.Methods)
+		}
+	}
+	return strings.ReplaceAll(page.String(), "\n\n\n", "\n\n")
+}
+
+func stubType(p Param) string {
+	if p.Fields == nil {
+		return p.Type
+	}
+	var fields []string
+	for _, f := range p.Fields {
+		fields = append(fields, f.Name+": "+f.Type)
+	}
+	return "{ " + strings.Join(fields, ", ") + " }" + strings.TrimPrefix(p.Type, "table")
+}
+
+// Stubs writes the declarations for the Lua language server.
+func (e *Engine) Stubs() string {
+	var page strings.Builder
+	page.WriteString("---@meta\n-- Editor stubs, written by `ibtally help stubs`.\n\n---Describes the script and its arguments.\n---@param header table\nfunction script(header) end\n")
+	funcs := func(prefix string, list []Func) {
+		for _, f := range list {
+			fmt.Fprintf(&page, "\n---%s\n", f.Summary)
+			for _, p := range f.Params {
+				page.WriteString(strings.TrimSpace(fmt.Sprintf("---@param %s %s %s", p.Name, stubType(p), p.Summary)) + "\n")
+			}
+			for _, r := range f.Results {
+				fmt.Fprintf(&page, "---@return %s%s %s\n", stubType(r), strings.TrimPrefix(r.Name, r.key()), r.key())
+			}
+			fmt.Fprintf(&page, "function %s%s(%s) end\n", prefix, f.Name, strings.Join(keys(f.Params), ", "))
+		}
+	}
+	for _, m := range e.Modules {
+		fmt.Fprintf(&page, "\n---%s\n%s = {}\n", m.Summary, m.Name)
+		funcs(m.Name+".", m.Funcs)
+		for _, t := range m.Types {
+			fmt.Fprintf(&page, "\n---%s\n---@class %s\n", t.Summary, t.Name)
+			for _, f := range t.Fields {
+				fmt.Fprintf(&page, "---@field %s %s %s\n", f.Name, f.Type, f.Summary)
+			}
+			if t.Index != nil {
+				for _, term := range e.terms() {
+					if term.Field {
+						fmt.Fprintf(&page, "---@field %s number?\n", term.Name)
+					}
+				}
+			}
+			fmt.Fprintf(&page, "local %s = {}\n", t.Name)
+			funcs(t.Name+":", t.Methods)
+		}
+	}
+	return page.String()
+}

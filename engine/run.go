@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/ibtally/ibtally/engine/internal/mend"
+	"github.com/ibtally/ibtally/engine/record"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// The exit statuses. A signal or a closed pipe gives 128 plus the signal's number, as in the shell.
+const (
+	StatusClean     = 0 // everything was checked and nothing was found
+	StatusFindings  = 1 // there are findings, whether or not everything was checked
+	StatusWrong     = 2 // the command line, an input file or the script is wrong
+	StatusUnchecked = 3 // nothing was found, but something could not be checked
+)
+
+// stuckAfter is how long a stopped script gets to come back from a read or write that cannot be interrupted.
+const stuckAfter = 2 * time.Second
+
+// Result is how a run ended.
+type Result struct {
+	Status              int
+	Findings, Unchecked int
+	// Err says why the script did not reach its end. It has been written to standard error already.
+	Err error
+	// Stuck means that the script still sits in a system call, so what it was using is not safe to touch.
+	Stuck bool
+}
+
+// Run runs a script to its end, and writes its summary. Args may be nil.
+func (e *Engine) Run(ctx context.Context, s *Script, args *Arguments, o Options) Result {
+	o.Format, o.ReportToStderr = cmp.Or(o.Format, s.Header.Format), o.ReportToStderr || s.Header.ReportsToStderr
+	var it *Interpreter
+	var err error
+	if args == nil {
+		args, err = e.Parse(s.Header, nil, nil)
+	}
+	if err == nil {
+		it, err = e.Start(o)
+	}
+	if err != nil {
+		fmt.Fprintf(cmp.Or[io.Writer](o.Stderr, os.Stderr), "%s: %v\n", cmp.Or(o.Program, "ibtally"), err)
+		return Result{Status: StatusWrong, Err: err}
+	}
+	it.name, it.resets, it.sources[s.File] = s.Name, it.resets || s.Header.Resets, s.Source
+	// The limits are applied here so that they also end a script that is stuck.
+	ctx, release := withLimits(ctx, o)
+	defer release()
+	it.options.MaxTime, it.options.MaxMemory = 0, 0
+	done := make(chan Result, 1)
+	go func() {
+		result := it.finish(it.protect(ctx, func(c Call) { c.runScript(s, args) }))
+		if err := it.Close(); err != nil && result.Err == nil {
+			it.Warn(err.Error())
+			result.Status, result.Err = StatusWrong, err
+		}
+		done <- result
+	}()
+	select {
+	case result := <-done:
+		return result
+	case <-ctx.Done():
+	}
+	select {
+	case result := <-done:
+		return result
+	case <-time.After(stuckAfter):
+		it.cleanUp()
+		_ = it.out.close() // the run has failed already
+		status, message := classify(context.Cause(ctx))
+		fmt.Fprintf(it.options.Stderr, "%s: %s\n", it.options.Program, cmp.Or(message, context.Cause(ctx).Error()))
+		return Result{Status: status, Err: context.Cause(ctx), Stuck: true}
+	}
+}
+
+func (c Call) runScript(s *Script, args *Arguments) {
+	chunk, err := s.chunk, error(nil)
+	if s.chunk = nil; chunk == nil {
+		chunk, err = mend.Parse(s.Source, s.File)
+	}
+	var body *lua.LFunction
+	if err == nil {
+		body, err = mend.Compile(c.L, chunk, s.File)
+	}
+	if err != nil {
+		c.Reject(errors.New(c.Explain(err)))
+	}
+	words := List(c, args.Words, func(word string) lua.LValue { return lua.LString(word) })
+	words.RawSetInt(0, lua.LString(s.File))
+	c.L.SetGlobal("arg", words)
+	values, given := args.tables(c, s.Header)
+	c.L.Push(body)
+	c.L.Call(push(c.L, Items(words)), 0)
+	if main, ok := c.L.GetGlobal("main").(*lua.LFunction); ok {
+		c.L.Push(main)
+		c.L.Call(push(c.L, Return(values, given)), 0)
+	} else if declaresLocalMain(s.Source) {
+		c.Reject(fmt.Errorf("%s: main is local, so nothing ran: write `function main(args)`", s.File))
+	}
+}
+
+// classify gives the status and the message for an end that is not the script's own doing.
+func classify(err error) (status int, message string) {
+	if signal, ok := errors.AsType[Interrupt](err); ok {
+		return 128 + int(signal), err.Error()
+	} else if errors.Is(err, errClosedPipe) {
+		return 128 + int(syscall.SIGPIPE), ""
+	}
+	return StatusWrong, err.Error()
+}
+
+// settle reports the errors that a script left unreported, even though it has been stopped.
+func (it *Interpreter) settle() error {
+	it.cleanUp()
+	defer it.Progress("")
+	if len(it.pending) == 0 {
+		return nil
+	}
+	return it.protect(context.Background(), Call.reportPending)
+}
+
+func (it *Interpreter) finish(err error) Result {
+	failure, isFailure := raised(err)
+	if isFailure && failure.Kind != KindInput {
+		failure.settled = failure.settled && it.unchecked > 0
+		it.pending = append(it.pending, failure)
+	}
+	err = cmp.Or(err, it.settle())
+	result := Result{Status: it.Status(), Findings: it.findings, Unchecked: it.unchecked, Err: err}
+	request, exited := errors.AsType[exit](err)
+	complete := true
+	switch {
+	case err == nil, isFailure && failure.Kind != KindInput:
+	case exited:
+		if result.Err = nil; request.forced || request.status != 0 {
+			result.Status = request.status
+		}
+	default:
+		var message string
+		if result.Status, message = classify(err); message != "" {
+			it.Warn(it.Explain(err))
+		}
+		complete = false
+	}
+	if err := it.summarize(result, complete); err != nil && complete {
+		var message string
+		if result.Status, message = classify(err); message != "" {
+			it.Warn(message)
+		}
+		result.Err = err
+	}
+	return result
+}
+
+// Status gives the exit status that the records so far call for.
+func (it *Interpreter) Status() int {
+	switch {
+	case it.findings > 0:
+		return StatusFindings
+	case it.unchecked > 0:
+		return StatusUnchecked
+	}
+	return StatusClean
+}
+
+// summarize ends the output. A run that was cut short leaves an existing output file as it was.
+func (it *Interpreter) summarize(result Result, complete bool) error {
+	fields := it.summary
+	for _, f := range []record.Field{record.Text("script", it.name), record.Text("source", it.options.Source),
+		record.Float("status", float64(result.Status)), record.Integer("findings", uint64(result.Findings)), record.Integer("unchecked", uint64(result.Unchecked))} {
+		fields = setField(fields, f)
+	}
+	if err := it.write(&record.Record{Type: record.Summary, Fields: fields}); err != nil {
+		return err
+	}
+	if !complete && it.options.Output != "" {
+		return it.out.buffer.Flush()
+	}
+	return it.out.publish(true)
+}

@@ -1,0 +1,119 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/ibtally/ibtally/hw/sitefile"
+)
+
+const nameTime = "20060102T150405.000Z"
+
+var (
+	historyName = regexp.MustCompile(`^ibtally-(\d{8}T\d{6}\.\d{3}Z)-[0-9a-f]{8}\.jsonl\.gz$`)
+	// unfinishedName is what a writer that was killed leaves behind.
+	unfinishedName = regexp.MustCompile(`^\.ibtally-\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}\.jsonl\.gz\d+$`)
+)
+
+// Stored is one file of a history.
+type Stored struct {
+	Path string
+	Time time.Time
+}
+
+// NewPath names a snapshot in a history. The random part lets several writers share one.
+func NewPath(dir string, taken time.Time) string {
+	return filepath.Join(dir, fmt.Sprintf("ibtally-%s-%08x.jsonl.gz", taken.UTC().Format(nameTime), rand.Uint32()))
+}
+
+// List gives a history's snapshots, oldest first.
+func List(dir string) ([]Stored, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, sitefile.Errorf(dir, 0, "cannot be read (%v): start a history with `ibtally snapshot --history DIR`", errors.Unwrap(err))
+	}
+	var list []Stored
+	for _, entry := range entries {
+		if match := historyName.FindStringSubmatch(entry.Name()); match != nil && entry.Type().IsRegular() {
+			if taken, err := time.Parse(nameTime, match[1]); err == nil {
+				list = append(list, Stored{filepath.Join(dir, entry.Name()), taken})
+			}
+		}
+	}
+	return list, nil
+}
+
+// Keep bounds a history by age or by number. A zero field sets no bound.
+type Keep struct {
+	Age   time.Duration
+	Count int
+}
+
+// surplus chooses what to delete: all but one snapshot an hour after the first hour, all but one a day after the first
+// two days, and whatever is beyond keep. The newest always stays.
+func surplus(list []Stored, now time.Time, keep Keep) (gone []Stored) {
+	var kept []Stored
+	for i, s := range list {
+		age, slot := now.Sub(s.Time), time.Duration(0)
+		if age > 48*time.Hour {
+			slot = 24 * time.Hour
+		} else if age > time.Hour {
+			slot = time.Hour
+		}
+		crowded := slot > 0 && len(kept) > 0 && kept[len(kept)-1].Time.Truncate(slot).Equal(s.Time.Truncate(slot))
+		if i < len(list)-1 && (crowded || keep.Age > 0 && age > keep.Age) {
+			gone = append(gone, s)
+		} else {
+			kept = append(kept, s)
+		}
+	}
+	if keep.Count > 0 && len(kept) > keep.Count {
+		gone = append(gone, kept[:len(kept)-keep.Count]...)
+	}
+	return gone
+}
+
+// ours reports whether a file is a snapshot of this version, taken when its name says.
+func ours(s Stored) bool {
+	f, err := os.Open(s.Path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	lines, err := scanLines(f)
+	if err != nil {
+		return false
+	}
+	header, err := readHeader(s.Path, lines)
+	return err == nil && header.Time.Truncate(time.Millisecond).Equal(s.Time)
+}
+
+// Thin deletes the snapshots that a history no longer needs, and no other file. It gives how many.
+func Thin(dir string, now time.Time, keep Keep) (deleted int, err error) {
+	list, err := List(dir)
+	if err != nil {
+		return 0, err
+	}
+	for _, s := range surplus(slices.DeleteFunc(list, func(s Stored) bool { return !ours(s) }), now, keep) {
+		// Another writer may be thinning too.
+		if err := os.Remove(s.Path); err == nil {
+			deleted++
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return deleted, fmt.Errorf("cannot thin the history (%w): check the folder's permissions", err)
+		}
+	}
+	entries, _ := os.ReadDir(dir) // it was read a moment ago
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && unfinishedName.MatchString(entry.Name()) && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // only tidiness
+		}
+	}
+	return deleted, nil
+}
