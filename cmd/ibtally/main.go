@@ -1,0 +1,178 @@
+// Command ibtally runs Lua scripts against the counters of InfiniBand fabrics and RDMA hosts.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"github.com/ibtally/ibtally/bindings"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/scripts"
+)
+
+// dropIns gives the script that the binary is when it is run under another tool's name.
+var dropIns = map[string]string{
+	"ibqueryerrors": "queryerrors", "perfquery": "perfquery", "ibswportwatch": "portwatch", "ibswportwatch.pl": "portwatch", "ibnetdiscover": "topology",
+}
+
+// app is one invocation.
+type app struct {
+	ctx            context.Context
+	stdout, stderr io.Writer
+	program        string
+	engine         *engine.Engine
+	session        *bindings.Session
+	globals        settings
+	stuck          bool
+}
+
+func main() {
+	// Sweeps make many short-lived objects beside a small live heap, where the default pace collects too often.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
+	os.Exit(run(os.Args))
+}
+
+func run(argv []string) (status int) {
+	ctx, release := engine.WithSignals(context.Background())
+	defer release()
+	a := newApp(ctx)
+	defer func() {
+		if failure := recover(); failure != nil {
+			status = a.fail(fmt.Errorf("internal error: %v; please report it, with the command line", failure))
+		}
+		if a.session.Release(); !a.stuck {
+			a.session.Close()
+		}
+	}()
+	name := filepath.Base(argv[0])
+	if script, ok := dropIns[name]; ok {
+		a.program = name
+		s, err := a.engine.FindBundled(script)
+		return a.runScript(name, s, err, argv[1:])
+	}
+	return a.dispatch(argv[1:])
+}
+
+func newApp(ctx context.Context) *app {
+	session := bindings.NewSession()
+	return &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, program: "ibtally", session: session,
+		engine: &engine.Engine{Modules: session.Modules(), Bundled: scripts.FS, SearchPath: searchPath()}}
+}
+
+func searchPath() []string {
+	path := filepath.SplitList(os.Getenv("IBTALLY_PATH"))
+	if config, err := os.UserConfigDir(); err == nil {
+		path = append(path, filepath.Join(config, "ibtally/scripts"))
+	}
+	return append(path, bindings.SystemPath("ibtally/scripts"))
+}
+
+// fail reports a mistake of the user's.
+func (a *app) fail(err error) int {
+	fmt.Fprintf(a.stderr, "%s: %s\n", a.program, record.Printable(err.Error(), false))
+	if signal, ok := errors.AsType[engine.Interrupt](context.Cause(a.ctx)); ok {
+		return 128 + int(signal)
+	}
+	return engine.StatusWrong
+}
+
+// print writes a command's whole output.
+func (a *app) print(text string) int {
+	var err error
+	if path := a.globals.text("--output"); path != "" {
+		err = engine.WriteAtomic(path, func(w io.Writer) error {
+			_, err := io.WriteString(w, text)
+			return err
+		})
+	} else if _, err = io.WriteString(a.stdout, text); errors.Is(err, errBrokenPipe) {
+		return statusBrokenPipe
+	}
+	if err != nil {
+		return a.fail(err)
+	}
+	return engine.StatusClean
+}
+
+func (a *app) dispatch(words []string) int {
+	// A #! line passes all its options as one word.
+	if len(words) > 1 && strings.HasPrefix(words[0], "--") && strings.Contains(words[0], " ") && findGlobal(strings.Fields(words[0])[0]) {
+		words = append(strings.Fields(words[0]), words[1:]...)
+	}
+	uses, words, err := a.engine.ParseLeading(globalFlags, words)
+	if a.globals = uses; err != nil {
+		return a.fail(fmt.Errorf("%w; `ibtally help` lists the global options", err))
+	}
+	if len(words) > 0 && words[0] == "--" {
+		words = words[1:]
+	}
+	switch {
+	case a.globals.has("--version") || len(words) > 0 && words[0] == "-V":
+		return a.print(versionText())
+	case len(words) == 0:
+		return a.repl()
+	case words[0] == "--help" || words[0] == "-h":
+		return a.print(a.overview())
+	case words[0] == "-e" && len(words) == 1:
+		return a.fail(errors.New("-e needs Lua code, as in -e 'print(fabric.discover())'"))
+	case words[0] == "-e":
+		s, err := a.engine.Load("-e", []byte(words[1]))
+		return a.runScript("ibtally -e CODE", s, err, words[2:])
+	case strings.HasPrefix(words[0], "-"):
+		return a.fail(fmt.Errorf("unknown option %.2s: a script's own options go after its name", words[0]))
+	}
+	for _, c := range commands() {
+		if c.name == words[0] {
+			args, status := a.parse("ibtally "+c.name, c.header, words[1:])
+			if args == nil {
+				return status
+			}
+			return c.run(a, args.Uses)
+		}
+	}
+	s, err := a.engine.Find(words[0])
+	if hint := engine.Suggest(words[0], commandNames()); err != nil && hint != "" && !engine.IsPath(words[0]) && !strings.Contains(err.Error(), "\n") {
+		err = fmt.Errorf("no script or command is named %q%s", words[0], hint)
+	}
+	return a.runScript("ibtally "+words[0], s, err, words[1:])
+}
+
+// parse reads a command's words, and gives nil and a status if that is already the end.
+func (a *app) parse(command string, header engine.Header, words []string) (*engine.Arguments, int) {
+	args, err := a.engine.Parse(header, globalFlags, words)
+	switch {
+	case err != nil:
+		return nil, a.fail(fmt.Errorf("%w\nTry `%s --help`.", err, command)) //nolint:staticcheck // a whole message, not a fragment
+	case args.Help:
+		return nil, a.print(a.engine.Usage(command, header))
+	case args.Version:
+		return nil, a.print(versionText())
+	}
+	a.globals = append(a.globals, args.Globals...)
+	return args, 0
+}
+
+func (a *app) runScript(command string, s *engine.Script, loadError error, words []string) int {
+	if loadError != nil {
+		return a.fail(loadError)
+	}
+	args, status := a.parse(command, s.Header, words)
+	if args == nil {
+		return status
+	}
+	options, err := a.start(nil)
+	if err != nil {
+		return a.fail(err)
+	}
+	result := a.engine.Run(a.ctx, s, args, options)
+	a.stuck = result.Stuck
+	return result.Status
+}

@@ -1,0 +1,4 @@
+package sim
+
+// host is the simulated local host.
+type host struct{}
