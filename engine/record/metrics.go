@@ -8,7 +8,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -18,6 +20,8 @@ type Metrics struct {
 	labels   []string // each distinct label set, as text
 	labelIDs map[string]LabelSet
 	round    int32
+	stamp    string   // follows each counter's value
+	reasons  []string // why things were not checked, which no label can hold
 }
 
 // LabelSet stands for a set of labels in one Metrics.
@@ -146,46 +150,67 @@ func (m *Metrics) Set(name, help string, labels LabelSet, value float64) error {
 // NextRound lets later values replace the ones so far, as when a script has waited and read again.
 func (m *Metrics) NextRound() { m.round++ }
 
-// Merge adds another set's series. If one of them is already here, it adds nothing and names it.
-func (m *Metrics) Merge(other *Metrics) error {
-	ids := make([]LabelSet, len(other.labels))
-	for i, text := range other.labels {
-		ids[i] = m.intern(text)
-	}
-	for name, theirs := range other.families {
-		for i := 0; m.families[name] != nil && i < len(theirs.series); i++ {
-			if labels := ids[theirs.series[i].labels]; m.families[name].find(labels) != nil {
-				return fmt.Errorf("the series %s%s also comes from another script", name, m.labels[labels])
+// Clash names a series that both sets have, if there is one.
+func (m *Metrics) Clash(other *Metrics) (series string, found bool) {
+	for _, name := range m.Names() {
+		theirs := other.families[name]
+		if theirs == nil {
+			continue
+		}
+		for _, s := range m.families[name].series {
+			if id, known := other.labelIDs[m.labels[s.labels]]; known && theirs.find(id) != nil {
+				return name + m.labels[s.labels], true
 			}
 		}
 	}
-	for name, theirs := range other.families {
-		for _, s := range theirs.series {
-			if err := m.Set(name, theirs.help, ids[s.labels], s.value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return "", false
 }
 
 // Names lists the metrics, sorted.
 func (m *Metrics) Names() []string { return slices.Sorted(maps.Keys(m.families)) }
 
+// Stamp gives the counters a time of their own, so that a rate does not depend on when they are scraped.
+// Gauges get none, because Prometheus keeps a series with a time for minutes after it has gone.
+func (m *Metrics) Stamp(read time.Time) { m.stamp = " " + strconv.FormatInt(read.UnixMilli(), 10) }
+
 // Write writes the text exposition format.
-func (m *Metrics) Write(to io.Writer) error {
+func (m *Metrics) Write(to io.Writer) error { return WriteMetrics(to, m) }
+
+// WriteMetrics writes sets that do not clash as one exposition.
+func WriteMetrics(to io.Writer, sets ...*Metrics) error {
 	w := bufio.NewWriterSize(to, 64<<10)
-	for _, name := range m.Names() {
-		f, kind := m.families[name], "gauge"
-		if strings.HasSuffix(name, "_total") {
+	helps := map[string]string{}
+	for _, m := range sets {
+		for _, reason := range m.reasons {
+			fmt.Fprintf(w, "# not checked: %s\n", helpText.Replace(reason))
+		}
+		for name, f := range m.families {
+			helps[name] = cmp.Or(helps[name], strings.TrimSpace(Printable(f.help, false)))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(helps)) {
+		kind, isCounter := "gauge", strings.HasSuffix(name, "_total")
+		if isCounter {
 			kind = "counter"
 		}
-		help := helpText.Replace(Printable(cmp.Or(f.help, "Emitted by an ibtally script."), false))
-		fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
-		for _, s := range f.series {
-			line := append(append(append(w.AvailableBuffer(), name...), m.labels[s.labels]...), ' ')
-			_, _ = w.Write(append(appendNumber(line, s.value), '\n')) // Flush reports it
+		fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, helpText.Replace(cmp.Or(helps[name], "Emitted by an ibtally script.")), kind)
+		for _, m := range sets {
+			m.writeSeries(w, name, isCounter)
 		}
 	}
 	return w.Flush()
+}
+
+func (m *Metrics) writeSeries(w *bufio.Writer, name string, stamped bool) {
+	f := m.families[name]
+	if f == nil {
+		return
+	}
+	for _, s := range f.series {
+		line := appendNumber(append(append(append(w.AvailableBuffer(), name...), m.labels[s.labels]...), ' '), s.value)
+		if stamped {
+			line = append(line, m.stamp...)
+		}
+		_, _ = w.Write(append(line, '\n')) // Flush reports it
+	}
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -8,13 +9,26 @@ import (
 // prose changes from one run to the next, so as a label it would make endless series.
 var prose = []string{"message", "advice", "evidence", "time", "first_seen", "error"}
 
+const maxReasons = 10
+
+// Reasons gives the messages of the first few unchecked records.
+func (m *Metrics) Reasons() []string { return m.reasons }
+
+func reason(r *Record) string {
+	text := cmp.Or(r.Get("message").String(), r.Get("kind").String())
+	if node, port := r.Get("node").String(), r.Get("port").String(); node != "" {
+		text = strings.TrimSuffix(node+"/"+port, "/") + ": " + text
+	}
+	return Printable(text, false)
+}
+
 // identifies reports whether a number says which thing a record is about, rather than how much.
 func identifies(name string) bool {
 	return slices.Contains([]string{"id", "pid", "port", "lid", "index"}, name[strings.LastIndexByte(name, '_')+1:])
 }
 
 // Add turns a script's record into series. Text fields and identifying numbers are the labels, and each other number
-// is a gauge named ibtally_TYPE_FIELD. Findings and unchecked records are also counted.
+// is a gauge named ibtally_TYPE_FIELD. Findings and unchecked records are also counted, and the summary's TYPE is run.
 func (m *Metrics) Add(script string, r *Record) error {
 	labels, numbers := []Field{Text("script", script)}, []Field(nil)
 	for _, f := range r.Fields {
@@ -30,7 +44,13 @@ func (m *Metrics) Add(script string, r *Record) error {
 	if err != nil {
 		return err
 	}
+	if r.Type == Unchecked && len(m.reasons) < maxReasons {
+		m.reasons = append(m.reasons, reason(r))
+	}
 	prefix := "ibtally_" + strings.ReplaceAll(r.Type, "-", "_")
+	if r.Type == Summary {
+		prefix = "ibtally_run" // to Prometheus, a summary is a type of metric
+	}
 	if r.Type == Finding || r.Type == Unchecked {
 		s, repeated, _ := m.at(prefix, "Number of "+r.Type+" records with these labels.", set) // the name is valid
 		if s.value++; repeated {
