@@ -20,7 +20,10 @@ type Tree struct {
 
 // Text reads a small file, or gives "" if it cannot be read.
 func (t Tree) Text(elements ...string) string {
-	data, _ := fs.ReadFile(t, path.Join(elements...))
+	data, err := fs.ReadFile(t.FS, path.Join(elements...))
+	if err != nil {
+		return ""
+	}
 	return strings.TrimSpace(string(data))
 }
 
@@ -67,11 +70,19 @@ type Port struct {
 	SMSL            uint8
 	CapabilityMask  uint32
 	GID             [16]byte
-	dir             string
 }
 
 // InfiniBand reports whether the port carries InfiniBand rather than Ethernet.
 func (p Port) InfiniBand() bool { return p.LinkLayer == "InfiniBand" }
+
+// Gigabits gives the number at the start of Rate, or 0 if there is none.
+func (p Port) Gigabits() float64 {
+	number, _, _ := strings.Cut(p.Rate, " Gb/s")
+	if n, err := strconv.ParseFloat(number, 64); err == nil && n > 0 && n < 1e9 {
+		return n
+	}
+	return 0
+}
 
 // Name is "DEVICE/PORT".
 func (p Port) Name() string { return p.Device + "/" + strconv.Itoa(p.Number) }
@@ -100,7 +111,7 @@ func (t Tree) port(device string, number int, dir string) Port {
 		return n
 	}
 	p := Port{
-		Device: device, Number: number, dir: dir, LinkLayer: t.Text(dir, "link_layer"), Rate: t.Text(dir, "rate"),
+		Device: device, Number: number, LinkLayer: t.Text(dir, "link_layer"), Rate: t.Text(dir, "rate"),
 		State:         code(t.Text(dir, "state"), []string{"down", "init", "armed", "active"}),
 		PhysicalState: code(t.Text(dir, "phys_state"), []string{"sleep", "polling", "disabled", "portconfigurationtraining", "linkup"}),
 		LID:           uint16(integer("lid")), SMLID: uint16(integer("sm_lid")), SMSL: uint8(integer("sm_sl")),

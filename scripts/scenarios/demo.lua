@@ -34,3 +34,13 @@ sim.flap { port = "gpu023", every = "2s" }
 sim.degrade { port = "gpu058", rate = "2xHDR" }
 sim.congest { port = "gpu077", senders = 4 }
 sim.set_counters { port = "edge01/5", counters = { SymbolErrorCounter = 65535 } }
+
+-- The local host is gpu001. It also has a RoCE port for storage, and one of its jobs keeps sending again.
+sim.host_port { link = "mlx5_1/1", link_layer = "Ethernet", rate = "100 Gb/sec (4X EDR)" }
+sim.host_rise { link = "mlx5_1/1", counters = { rx_read_requests = 5200, np_cnp_sent = 14, cc_rx_ce_pkts = 31 } }
+sim.host_process { pid = 41872, command = "train.py", qps = 4,
+  counters = { rx_write_requests = 182000, local_ack_timeout_err = 37, packet_seq_err = 12, page_faults = 90 } }
+sim.host_process { pid = 40310, command = "checkpointd", qps = 2,
+  counters = { rx_read_requests = 2400, out_of_buffer = 3 } }
+sim.host_process { command = "ib_ipoib", qp_type = "UD" }
+sim.acm { requests = 40, hits = 0.9 }
