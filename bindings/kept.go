@@ -78,20 +78,22 @@ func (k *keptFabric) unsettled() (ports []*fabric.Port) {
 // Refresh prepares a long-lived session for its next script. It undoes the last one's fabric.configure, and forgets
 // the kept topology if a link has come or gone where a sweep cannot see it.
 func (s *Session) Refresh(ctx context.Context) {
-	if s.access.Device != s.config.Access.Device || s.access.Port != s.config.Access.Port {
+	left := s.access
+	s.access = s.config.Access
+	if left.Device != s.access.Device || left.Port != s.access.Port || left.Level != s.access.Level || left.SALID != s.access.SALID ||
+		left.NoFDR10 != s.access.NoFDR10 || left.NodeNameMap != s.access.NodeNameMap {
 		s.Close()
+		s.names = nil
 	}
-	if s.access.NodeNameMap != s.config.Access.NodeNameMap {
-		s.names, s.kept = nil, keptFabric{}
-	}
-	if s.access = s.config.Access; s.client == nil {
-		return
-	}
-	s.client.Configure(s.access.MAD)
-	if s.reader.Levels = s.sa; s.access.Level != nil {
-		s.reader.Levels = pma.FixedLevel(*s.access.Level)
+	if s.client != nil {
+		s.client.Configure(s.access.MAD)
 	}
 	if s.kept.fabric == nil {
+		return
+	}
+	// A node that discovery could not reach may only have been booting, and no sweep would see it answer.
+	if len(s.kept.fabric.Problems) > 0 && s.config.Clock.Now().Sub(s.kept.found) >= s.config.Rediscover/10 {
+		s.kept = keptFabric{}
 		return
 	}
 	ports := s.kept.unsettled()

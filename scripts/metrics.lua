@@ -3,7 +3,10 @@ script {
   description = "The names are those of infiniband_exporter, so its dashboards work. A counter that is stuck at its " ..
     "maximum is left out and marked, since its rate would be 0. `ibtally serve` runs this script by default.",
   format = "prometheus",
-  args = {},
+  args = {
+    { "--host", help = "also this host's RDMA, queue pair and ibacm counters" },
+    { "--host-only", help = "only those, with no MAD sent: for compute nodes and RoCE" },
+  },
   examples = { "ibtally metrics --output /var/lib/prometheus/node-exporter/ibtally.prom" },
 }
 
@@ -35,24 +38,30 @@ local STATES = { Down = 1, Initialize = 2, Armed = 3, Active = 4 }
 local UPLINK_TYPES = { switch = "SW", ca = "CA", router = "RT" }
 local BYTES_PER_GBIT = 1e9 / 8
 
-local function family(word)
-  local prefix, names = "infiniband_" .. word .. "_", {}
+local function family(prefix, word)
+  local names = {}
   for counter, name in pairs(COUNTERS) do names[counter] = prefix .. "port_" .. name .. "_total" end
   return { word = word, prefix = prefix, counters = names }
 end
-local SWITCH, HCA = family("switch"), family("hca")
+local SWITCH, HCA = family("infiniband_switch_", "switch"), family("infiniband_hca_", "hca")
+local HOST = family("ibtally_rdma_")
+
+local function export_saturated(prefix, sample, labels)
+  for _, counter in ipairs(sample:names("saturated")) do
+    labels.counter = counter
+    out.metric(prefix .. "saturated", 1, labels, "1 for a value that is left out because it is stuck at its maximum.")
+  end
+  labels.counter = nil
+end
 
 local function export_link(kind, port, labels)
   local state, gbps, peer = STATES[port.state], port.gbps, port.peer
   if state then
     out.metric(kind.prefix .. "port_state_id", state, labels, "1 Down, 2 Initialize, 3 Armed, 4 Active.")
   end
-  if gbps and kind == HCA then
-    out.metric("infiniband_hca_rate_bytes_per_second", gbps * BYTES_PER_GBIT, { guid = labels.guid },
-      "The link's data capacity in each direction.")
-  elseif gbps then
-    out.metric("infiniband_switch_port_rate_bytes_per_second", gbps * BYTES_PER_GBIT, labels,
-      "The link's data capacity in each direction.")
+  if gbps then
+    out.metric(kind.prefix .. (kind == SWITCH and "port_" or "") .. "rate_bytes_per_second", gbps * BYTES_PER_GBIT,
+      kind == SWITCH and labels or { guid = labels.guid }, "The link's data capacity in each direction.")
   end
   if not peer then return end
   local _, _, best = port:best()
@@ -75,10 +84,7 @@ local function export_ports(guid, ports, sweep)
     local labels, sample = { guid = guid, port = port.number }, sweep:get(port)
     if sample then
       out.metrics(kind.counters, sample, labels)
-      for _, counter in ipairs(sample:names("saturated")) do
-        out.metric(kind.prefix .. "port_saturated", 1, { guid = guid, port = port.number, counter = counter },
-          "1 for a counter that is left out because it is stuck at its maximum.")
-      end
+      export_saturated(kind.prefix .. "port_", sample, labels)
     else
       up = 0
     end
@@ -135,6 +141,38 @@ local function export_fabric()
   end
 end
 
-function main()
-  export_fabric()
+-- Each driver has counters of its own, so their names are labels. A failed read is reported by itself.
+local function export_stats(prefix, sample, labels)
+  if not sample then return end
+  for _, counter in ipairs(sample:names("ok")) do
+    labels.counter = counter
+    out.metric(prefix .. "stat_total", sample[counter], labels, "A count, under the name that its source gives it.")
+  end
+  export_saturated(prefix .. "stat_", sample, labels)
+end
+
+local function export_host()
+  for _, link in ipairs(rdma.links() or {}) do
+    local labels, sample = { device = link.device, port = link.port }, rdma.port_counters(link)
+    if sample then
+      out.metrics(HOST.counters, sample, labels)
+      export_saturated("ibtally_rdma_port_", sample, labels)
+    end
+    export_stats("ibtally_rdma_port_", rdma.counters(link), labels)
+  end
+  for _, set in ipairs(rdma.qp_counters() or {}) do
+    export_stats("ibtally_rdma_qp_", set.counters,
+      { device = set.device, port = set.port, id = set.id, qp_type = set.qp_type, command = set.command })
+  end
+  local endpoints, err = acm.endpoints()
+  if err and err.kind == "unavailable" then err:dismiss() end -- most hosts run no ibacm
+  out.metric("ibtally_acm_up", endpoints and 1 or 0, nil, "1 if ibacm answers.")
+  for _, e in ipairs(endpoints or {}) do
+    export_stats("ibtally_acm_", acm.counters(e), { guid = e.guid, port = e.port, pkey = e.pkey })
+  end
+end
+
+function main(args)
+  if not args.host_only then export_fabric() end
+  if args.host or args.host_only then export_host() end
 end
