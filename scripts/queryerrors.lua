@@ -28,19 +28,21 @@ script {
 local dropin = require "ibtally.dropin"
 local report = require "ibtally.errorreport"
 
-local function read_thresholds(args)
+local function read_thresholds(args, given)
   local limits, shown, suppressed = {}, "", ""
   for _, counter in ipairs(report.ERRORS) do limits[counter] = 0 end
   local file = args.threshold_file or config.system_file("infiniband-diags/error_thresholds")
   for _, counter in ipairs(file and config.override(limits, file) or {}) do
     shown = shown .. ("[%s = %s]"):format(counter, limits[counter])
   end
-  if args.suppress_common then table.insert(args.suppress, "PortRcvSwitchRelayErrors") end
-  for _, counter in ipairs(args.suppress) do
-    if limits[counter] then
-      limits[counter], suppressed = nil, suppressed .. " " .. counter
-    elseif not (suppressed .. " "):find(" " .. counter .. " ", 1, true) then
-      out.warn(("cannot suppress %q: it is not an error counter"):format(counter))
+  for _, option in ipairs(given) do
+    local common = option.name == "suppress_common" and { "PortRcvSwitchRelayErrors" }
+    for _, counter in ipairs(common or option.name == "suppress" and option.value or {}) do
+      if pma.describe(counter) then
+        limits[counter], suppressed = nil, suppressed .. " " .. counter
+      else
+        out.warn(("cannot suppress %q: there is no such counter"):format(counter))
+      end
     end
   end
   return limits, shown, suppressed
@@ -80,7 +82,7 @@ end
 
 function main(args, given)
   dropin.configure(given)
-  local limits, thresholds, suppressed = read_thresholds(args)
+  local limits, thresholds, suppressed = read_thresholds(args, given)
   local every_type = not (args.switch or args.ca or args.router)
 
   -- Farthest first, as ibqueryerrors prints them.

@@ -93,6 +93,9 @@ func (s *Sim) Load(f *fabric.Fabric) error {
 	var without []*fabric.Port
 	for _, n := range f.Nodes {
 		for _, agent := range n.Agents() {
+			if agent.Number == 0 && agent.Lanes() == 0 {
+				agent.SetRate(fabric.Active, 4, fabric.QDR) // the text does not give port 0 a rate
+			}
 			if lid := agent.LID(); mad.ValidLID(lid) && !taken[lid] {
 				for offset := range uint16(1) << agent.LMC() {
 					taken[lid+offset] = true
