@@ -15,7 +15,7 @@ build:
 
 # The demo fabric has faults, so status 1 is the right outcome.
 demo: build
-	bin/ibtally --fabric demo queryerrors || test $$? -eq 1
+	bin/ibtally --fabric demo health || test $$? -eq 1
 
 test:
 	$(GO) test ./...

@@ -76,6 +76,22 @@ func (s *Session) fabricModule() *engine.Module {
 				p("trace?", "boolean", "log every MAD"))},
 			Example: `fabric.configure { timeout = 2 }`, Run: s.configure,
 		}, {
+			Name: "manager", Summary: "Tests that the subnet manager answers, by asking its SA about the local port.",
+			Results: params{p("lid", "integer|nil", "the subnet manager's LID"), failure}, Example: `print(fabric.manager())`,
+			Run: func(c call) results {
+				local := s.mads(c).Local()
+				s.forgetRoutes()
+				_, failure, err := s.sa.NodeInfo(c.Context(), local.LID)
+				if s.survive(c, err); failure != nil {
+					return fail(c, nil, fmt.Errorf("the SA at LID %d: %w", local.SMLID, failure))
+				}
+				return ret(num(cmp.Or(s.access.SALID, local.SMLID)))
+			},
+		}, {
+			Name: "device", Summary: "Opens the local port, and names it.",
+			Results: params{p("device", "string", "such as mlx5_0"), p("port", "integer", "")}, Example: `print(fabric.device())`,
+			Run: func(c call) results { return ret(str(s.mads(c).Local().Device), num(s.client.Local().Number)) },
+		}, {
 			Name: "source", Summary: "Says what kind of source the script is reading.",
 			Results: params{p("kind", "string", "hardware, ibsim, scenario, topology or snapshot")}, Example: `print(fabric.source())`,
 			Run: func(call) results { return ret(str(s.kind)) },

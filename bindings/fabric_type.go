@@ -121,7 +121,7 @@ func (f *fabricObject) selectNodes(c call, filter engine.Table) (nodes []*fabric
 			}
 			wanted[key] = true
 		}
-		if (kind == "" || kind == n.Type.String()) && f.inShard(n) {
+		if (kind == "" || kind == n.Type.String()) && (f.inShard(n) || filter.Flag("all_shards")) {
 			nodes = append(nodes, n)
 		}
 	}
@@ -181,7 +181,8 @@ func (s *Session) fabricType() *engine.Type {
 			field("origin", "Port|nil", "where discovery started", func(c call, f object) lua.LValue { return f.wrapPort(c, f.Origin) }),
 		},
 		Methods: []engine.Func{{
-			Name: "nodes", Summary: "Lists nodes.", Params: params{p("filter?", "table", "", kind, hosts)}, Results: params{p("nodes", "Node[]", "")},
+			Name: "nodes", Summary: "Lists nodes.",
+			Params: params{p("filter?", "table", "", kind, hosts, p("all_shards?", "boolean", "under `serve --shard`, the other shards' nodes too"))}, Results: params{p("nodes", "Node[]", "")},
 			Example: `for _, node in ipairs(fabric.discover():nodes { type = "switch" }) do print(node.name) end`,
 			Run: func(c call) results {
 				f := self[object](c.Arg(1))

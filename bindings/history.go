@@ -76,12 +76,10 @@ func (s *Session) snapshotOf(c call) *snapshot.Snapshot {
 	if len(w.ports) == 0 || w.groups&pma.Errors == 0 || w.groups&pma.Traffic == 0 {
 		c.Raise("a snapshot needs a sweep of at least one port, with errors and traffic")
 	}
-	taken := &snapshot.Snapshot{Source: s.Source(), Fabric: w.ports[0].owner.Fabric, Sweep: w.Sweep}
+	taken := &snapshot.Snapshot{Time: w.lastRead(), Source: s.Source(), Fabric: w.ports[0].owner.Fabric, Sweep: w.Sweep}
 	for i := range w.Entries {
 		if w.ports[i].owner.Fabric != taken.Fabric {
 			c.Raise("the sweep's ports come from more than one discovery")
-		} else if read := w.Entries[i].Sample.Time; read.After(taken.Time) {
-			taken.Time = read
 		}
 	}
 	if taken.Time.IsZero() {

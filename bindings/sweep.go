@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
@@ -33,6 +34,15 @@ func (w *sweepObject) read() (count int) {
 		}
 	}
 	return count
+}
+
+func (w *sweepObject) lastRead() (last time.Time) {
+	for i := range w.Entries {
+		if read := w.Entries[i].Sample.Time; read.After(last) {
+			last = read
+		}
+	}
+	return last
 }
 
 func (w *sweepObject) String() string {
@@ -196,7 +206,9 @@ func (s *Session) sweepSince(c call) results {
 	for _, e := range deltas.Entries[len(now.Entries):] {
 		w.ports = append(w.ports, before.ports[before.find(e.Port)])
 	}
-	reportFailures(c, w.ports, func(i int) error { return w.Entries[i].Err })
+	if c.Options(3).Get("report") != lua.LFalse {
+		reportFailures(c, w.ports, func(i int) error { return w.Entries[i].Err })
+	}
 	return ret(c.Wrap(w))
 }
 
@@ -220,6 +232,12 @@ func (s *Session) sweepType() *engine.Type {
 		Fields: []engine.Field{
 			field("kind", "string", "total, delta or rate", func(_ call, w object) lua.LValue { return str(w.kind.String()) }),
 			field("count", "integer", "the number of ports that were read", func(_ call, w object) lua.LValue { return num(w.read()) }),
+			field("time", "number|nil", "when its last port was read", func(_ call, w object) lua.LValue {
+				if w.lastRead().IsZero() {
+					return lua.LNil
+				}
+				return seconds(w.lastRead())
+			}),
 			field("seconds", "number", "the longest time that a delta or rate covers", func(_ call, w object) lua.LValue {
 				longest := 0.0
 				for i := range w.Entries {
@@ -230,7 +248,8 @@ func (s *Session) sweepType() *engine.Type {
 		},
 		Methods: []engine.Func{{
 			Name: "since", Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`.",
-			Params: params{p("earlier", "Sweep", "")}, Results: params{p("deltas", "Sweep", "")},
+			Params:  params{p("earlier", "Sweep", ""), p("options?", "table", "", p("report?", "boolean", "false leaves the ports without a delta to `failures`, as when looking back through a history"))},
+			Results: params{p("deltas", "Sweep", "")},
 			Example: sweepAll + "clock.sleep(1)\nprint(pma.sweep(ports):since(sweep))", Run: s.sweepSince,
 		}, {
 			Name: "per_second", Summary: "Divides each delta by its own measured time.", Results: params{p("rates", "Sweep", "")},

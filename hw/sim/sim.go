@@ -160,7 +160,7 @@ func (s *Sim) Origin() *fabric.Port {
 
 // Local describes a port to the client that is attached there.
 func (s *Sim) Local(origin *fabric.Port) mad.LocalPort {
-	local := mad.LocalPort{Device: "sim0", Number: origin.Number, LID: origin.LID(), GID: gid(origin)}
+	local := mad.LocalPort{Device: "mlx5_0", Number: origin.Number, LID: origin.LID(), GID: gid(origin)}
 	if !s.bare && s.replay == nil {
 		local.SMLID = s.Origin().LID()
 	}
