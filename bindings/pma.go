@@ -121,7 +121,6 @@ func (s *Session) sweep(c call, objects []*portObject, ports []*fabric.Port, o e
 	options := pma.SweepOptions{Groups: groups, Sums: o.Flag("sums")}
 	for _, port := range objects {
 		s.attach(c, port.owner)
-		options.Saved = options.Saved || port.owner.Saved
 	}
 	sweep, err := s.pma(c).Sweep(c.Context(), ports, options)
 	if s.survive(c, err); len(objects) > 0 {

@@ -13,8 +13,8 @@ import (
 var ErrMoved = errors.New("its LID now belongs to another port")
 
 // Confirm finds out which LID an agent has now, using r. A PMA reply does not say who sent it, so this is what ties
-// counters to a GUID. Unless thorough is set, finding the expected LID at the end of the agent's route is proof enough.
-func Confirm(client *mad.Client, r *mad.Request, agent *Port, thorough bool, done func(lid uint16, err error)) {
+// counters to a GUID. It asks at the end of the agent's route, and only if another node is there, or none, by LID.
+func Confirm(client *mad.Client, r *mad.Request, agent *Port, done func(lid uint16, err error)) {
 	ask := func(r *mad.Request, then func(data []byte, err error)) {
 		r.Done = func(reply *mad.Packet, err error) {
 			if err != nil {
@@ -50,10 +50,6 @@ func Confirm(client *mad.Client, r *mad.Request, agent *Port, thorough bool, don
 			return
 		}
 		lid := uint16(portLID.Get(data))
-		if lid == agent.LID() && !thorough {
-			done(lid, nil)
-			return
-		}
 		ask(agent.Ask(r, attr.NodeInfo, 0), func(info []byte, err error) {
 			if err != nil || !agent.isDescribedBy(info) {
 				byLID()

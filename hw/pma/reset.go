@@ -103,7 +103,7 @@ func (r *Reader) Reset(ctx context.Context, targets []Target, s Selection) (fail
 			starts = append(starts, send)
 		default:
 			starts = append(starts, func() {
-				fabric.Confirm(r.client, new(mad.Request), t.Agent, true, func(lid uint16, err error) {
+				fabric.Confirm(r.client, new(mad.Request), t.Agent, func(lid uint16, err error) {
 					if err == nil && lid != t.LID {
 						err = fabric.ErrMoved
 					}

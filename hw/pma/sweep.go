@@ -31,8 +31,6 @@ type SweepOptions struct {
 	Groups Groups
 	// Sums reads each switch's all-port sum first, and skips its external ports if that is zero.
 	Sums bool
-	// Saved says that the ports come from a file, so their GUIDs need checking as well as their LIDs.
-	Saved bool
 }
 
 // NewSweep makes an empty entry for each port, with room for its values.

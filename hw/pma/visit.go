@@ -218,7 +218,7 @@ func (w *worker) useSum() {
 // confirm checks that the LID was this agent's all along, and reads it again if it has moved.
 func (w *worker) confirm() {
 	v, client := w.visit, w.reader.client
-	fabric.Confirm(client, &w.request, v.agent, v.options.Saved, func(lid uint16, err error) {
+	fabric.Confirm(client, &w.request, v.agent, func(lid uint16, err error) {
 		target := At(v.agent)
 		if err == nil && lid == target.LID {
 			if v.confirmed = true; v.plan != nil {
