@@ -241,7 +241,7 @@ func (it *Interpreter) cleanUp() {
 // Close releases the interpreter. An output file that was never published is discarded.
 func (it *Interpreter) Close() error {
 	it.cleanUp()
-	it.state.Close()
+	mend.Close(it.state)
 	return it.out.close()
 }
 

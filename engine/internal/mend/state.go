@@ -86,6 +86,18 @@ func NewState(options Options) *lua.LState {
 	return L
 }
 
+// Close releases a state that has stopped running. gopher-lua reuses call frames without clearing them, so a later
+// state can point into this one; were this one to keep its own frames, no state would ever be collected.
+func Close(L *lua.LState) {
+	in := interpreterOf(L)
+	for _, thread := range append(in.idle[:], in.factory, L) {
+		if thread != nil {
+			thread.Close()
+		}
+	}
+	*in, *L.G.Global, *in.loaded = interpreter{}, lua.LTable{Metatable: lua.LNil}, lua.LTable{Metatable: lua.LNil}
+}
+
 func interpreterOf(L *lua.LState) *interpreter {
 	return L.G.Registry.RawGetString(interpreterKey).(*lua.LUserData).Value.(*interpreter)
 }
