@@ -52,7 +52,8 @@ end)
 test.case("a clear capability bit makes the counter absent", function()
   sim.fat_tree {}
   sim.model { xmit_wait = false }
-  test.equal(lua([[local s = pma.read("gpu002") print(s.PortXmitWait, s:state("PortXmitWait"))]]).output, "nil\tabsent\n")
+  local result = lua([[local s = pma.read("gpu002") print(s.PortXmitWait, s:state("PortXmitWait"))]])
+  test.equal(result.output, "nil\tabsent\n")
   test.equal(test.run("perfquery", { "gpu002" }).records[1].counters.PortXmitWait, nil)
 end)
 
@@ -168,7 +169,8 @@ end)
 test.case("with LMC 2, four LIDs are one port", function()
   sim.fat_tree {}
   sim.set_lid { port = "gpu002", lid = 100, lmc = 2 }
-  test.equal(lua([[local f = fabric.discover() print(f:find(103) == f:find(100), (f:find(104)))]]).output, "true\tnil\n")
+  local result = lua([[local f = fabric.discover() print(f:find(103) == f:find(100), (f:find(104)))]])
+  test.equal(result.output, "true\tnil\n")
   test.equal(test.run("queryerrors").summary.ports, 24)
   test.equal(test.run("health").status, 0)
 end)

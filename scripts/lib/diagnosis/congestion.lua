@@ -19,6 +19,8 @@ local function measure(case)
       waiting[port] = { per_packet = congested and per_packet or nil, discards = discards }
     elseif port.peer and (not packets or not sample.PortXmitWait) then
       unseen[port], stuck = true, stuck + 1
+    elseif per_packet and per_packet > rules.waits_per_packet / 2 then
+      unseen[port] = true -- a chain is not broken by one port that is just below the limit
     end
   end
   if stuck > 0 then
@@ -89,7 +91,7 @@ return function(case)
   for _, port in ipairs(sure) do roots[port], waiting[port] = waiting[port], nil end
   for _, port in ipairs(sure) do add_root(case, port, roots[port], claim(port, waiting, unseen), "") end
   for _, doubtful in ipairs {
-    { likely, " The root may lie further on, where waits were not measured." },
+    { likely, " The root may lie further on, where waits are unclear." },
     { rest, " The waiting goes round in a circle, which may be a credit loop." },
   } do
     for _, port in ipairs(doubtful[1]) do

@@ -54,15 +54,19 @@ local function judge(case, port, sample)
 end
 
 ---Follows packets that are marked as bad from a switch to wherever they went, and takes those ports off the list.
+---A switch that could not be read may have passed them on.
+---@param case Case
 ---@param node Node
 ---@param marked table<Port, number>
 ---@return integer ports
-local function follow(node, marked)
-  local queue, count = { node }, 0
+local function follow(case, node, marked)
+  local queue, visited, count = { node }, { [node] = true }, 0
   for _, at in ipairs(queue) do
     for _, exit in ipairs(at.type == "switch" and at:ports() or {}) do
-      if exit.peer and marked[exit.peer] then
-        marked[exit.peer], count, queue[#queue + 1] = nil, count + 1, exit.peer.node
+      local far = exit.peer
+      if far and (marked[far] or not case.delta:get(far)) then
+        marked[far], count = nil, count + (marked[far] and 1 or 0)
+        if not visited[far.node] then visited[far.node], queue[#queue + 1] = true, far.node end
       end
     end
   end
@@ -78,7 +82,7 @@ local function add_unexplained(case, marked)
   for _, sources_only in ipairs { true, false } do
     for port, count in pairs(marked) do
       if count >= rules.least_errors and port.peer and not (sources_only and fed[port.peer.node]) then
-        local others = math.max(follow(port.peer.node, marked) - 1, 0)
+        local others = math.max(follow(case, port.peer.node, marked) - 1, 0)
         marked[port] = nil
         case:add("upstream-damage", { port = port, message = "packets arrive already damaged", weight = count,
           counter = "PortRcvRemotePhysicalErrors", value = count,
@@ -120,7 +124,7 @@ return function(case)
     marked[port] = count > 0 and count or nil
   end
   for port, finding in pairs(bad) do
-    local reached = follow(port.node, marked)
+    local reached = follow(case, port.node, marked)
     if reached > 0 then
       finding.evidence = ("%s The damage reaches %s."):format(finding.evidence, units.count(reached, "more port"))
     end
