@@ -81,6 +81,8 @@ func element(c call) results {
 				continue
 			} else if !elementName.MatchString(key.String()) {
 				c.Raise("%q is not an attribute's name", key.String())
+			} else if attribute := strings.ToLower(key.String()); strings.HasPrefix(attribute, "on") || attribute == "srcdoc" {
+				c.Raise("the attribute %s holds code, which cannot be escaped: use html.include", attribute)
 			}
 			text.WriteString(" " + key.String() + `="` + escape(c.ToString(v)) + `"`)
 		}

@@ -29,7 +29,7 @@ func serveCommand() command {
 		option("--shard", "I/N", "read only the Ith of N shares of the nodes, counting from 1"),
 		engine.Flag{Names: []string{"--web-config"}, Type: "file", Help: "TLS and basic authentication, in the format of Prometheus's exporter-toolkit"})
 	c.header.Description = "The scripts run one after another, each for at most --max-time (default 2m). None can reset a counter, and a scrape sends no MAD."
-	c.header.Examples = []string{"ibtally serve", "ibtally serve --listen :9315 --shard 1/2 metrics 'health --window 10s'"}
+	c.header.Examples = []string{"ibtally serve", "ibtally serve metrics 'health --window 10s'", "ibtally serve --listen :9315 --shard 1/2"}
 	return c
 }
 
