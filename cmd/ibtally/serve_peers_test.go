@@ -144,7 +144,9 @@ func (p prometheusServer) runDashboard() {
 			Title   string
 			Targets []struct{ Expr string }
 		}
-		Templating struct{ List []struct{ Type, Query string } }
+		Templating struct {
+			List []struct{ Type, Query string }
+		}
 	}
 	text, err := os.ReadFile("../../docs/monitoring/dashboard.json")
 	text = []byte(strings.NewReplacer("$__rate_interval", "1m", "$job", ".*", "$switch", ".*").Replace(string(text)))

@@ -235,9 +235,10 @@ func BenchmarkServeStaysFlat(b *testing.B) {
 			if s.round%10 == 0 {
 				s.want("the failures", s.find(`ibtally_serve_script_failures_total\S+ (\d+)`), "0")
 			}
-			if s.round == sweeps/10 {
+			switch s.round {
+			case sweeps / 10:
 				early = measure()
-			} else if s.round == sweeps {
+			case sweeps:
 				late = measure()
 			}
 			return s.round < sweeps
