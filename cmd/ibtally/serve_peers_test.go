@@ -38,10 +38,11 @@ func promtool(t *testing.T, input string, args ...string) {
 func TestPeerPromtool(t *testing.T) {
 	promtool(t, "", "check", "rules", "../../docs/monitoring/alerts.yml")
 	promtool(t, "", "test", "rules", "testdata/serve_alerts.yml")
-	if text := ibtally(t, "--fabric", "demo", "metrics", "--host").stdout; !strings.Contains(text, "infiniband_switch_up") {
-		t.Errorf("no metrics in %q", text)
-	} else {
-		promtool(t, text, "check", "metrics")
+	for _, line := range []string{"metrics --host", "health", "topology", "queryerrors", "perfreport"} {
+		text := ibtally(t, append([]string{"--fabric", "demo", "--virtual-time", "--format", "prometheus"}, strings.Fields(line)...)...).stdout
+		if promtool(t, text, "check", "metrics"); !strings.Contains(text, "ibtally_run_status") {
+			t.Errorf("%s gives %.200q", line, text)
+		}
 	}
 }
 

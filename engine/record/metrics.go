@@ -80,7 +80,8 @@ func (m *Metrics) Labels(labels []Field) (LabelSet, error) {
 		text = append(text, '"')
 	}
 	if len(text) > 0 {
-		text[0], text = '{', append(text, '}')
+		text[0] = '{'
+		text = append(text, '}')
 	}
 	return m.intern(string(text)), nil
 }

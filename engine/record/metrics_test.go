@@ -40,6 +40,17 @@ func TestMetricsKeepLabelsAsText(t *testing.T) {
 	}
 }
 
+func TestLabelsOfEveryLengthAreWhole(t *testing.T) {
+	for length := 1; length < 600; length++ {
+		var m Metrics
+		value := strings.Repeat("x", length)
+		setSeries(t, &m, "a", 1, Text("k", value))
+		if got := exposition(t, &m); got != "# TYPE a gauge\na{k=\""+value+"\"} 1\n" {
+			t.Fatalf("length %d gives %q", length, got)
+		}
+	}
+}
+
 func TestMetricsRefuseWhatWouldSpoilAScrape(t *testing.T) {
 	var m Metrics
 	setSeries(t, &m, "a", 1, Text("k", "1"))
