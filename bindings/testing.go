@@ -2,6 +2,7 @@ package bindings
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,9 +25,24 @@ type testRun struct {
 	lastOutput string
 }
 
-// StartTests makes the session serve one test file, after which it cannot reach hardware.
-func (s *Session) StartTests(file string, config Config) {
+// caseClock is whichever virtual clock the session has at the moment.
+type caseClock struct{ s *Session }
+
+func (c caseClock) Now() time.Time { return c.s.config.Clock.Now() }
+
+func (c caseClock) Sleep(ctx context.Context, d time.Duration) error {
+	err := c.s.config.Clock.Sleep(ctx, d)
+	if c.s.sim != nil {
+		c.s.sim.Advance()
+	}
+	return err
+}
+
+// StartTests makes the session serve one test file, after which it cannot reach hardware. It gives the file's clock.
+func (s *Session) StartTests(file string, config Config) engine.Clock {
+	config.Clock = engine.NewVirtualClock(testStart)
 	s.config, s.kind, s.tests, s.scenarioDir = config, sourceScenario, &testRun{file: file}, filepath.Dir(file)
+	return caseClock{s}
 }
 
 const oneCase = "test.case(\"a clean fabric passes\", function()\n  sim.fat_tree {}\n  local result = test.run(\"queryerrors\")\n  %s\nend)"
@@ -39,7 +55,7 @@ func (s *Session) testModule() *engine.Module {
 			Name: "case", Summary: "Runs one test, on an empty fabric and a new clock. It fails if the function raises.",
 			Params: params{p("name", "string", ""), p("body", "function", "")}, Example: fmt.Sprintf(oneCase, "test.equal(result.status, 0)"), Run: s.testCase,
 		}, {
-			Name: "run", Summary: "Runs a script on the test's fabric. The clock and the counters carry on from one run to the next.",
+			Name: "run", Summary: "Runs a script on the test's fabric. The clock and the counters carry on from one run to the next, and `clock.sleep` between runs moves them on.",
 			Params: params{p("script", "string", "a name, or a path relative to the test file"), p("args?", "string[]", "its command line")},
 			Results: params{p("result", "table", "`status`; `output` and `errors`, the two streams as text; `records`, and of those `findings`, `unchecked` and `summary`; "+
 				"and `sets`, the number of resets sent")},

@@ -135,7 +135,7 @@ func (a *app) test(args settings) int {
 			status = a.fail(err)
 			continue
 		}
-		a.session.StartTests(file, config)
+		options.Clock = a.session.StartTests(file, config)
 		before := passed
 		result := a.engine.Run(a.ctx, s, nil, options)
 		if failed += result.Findings; result.Status > 128 {

@@ -88,7 +88,7 @@ test.case("the sweep runs with no subnet manager, and takes its SL from one that
   sim.mads { service_level = 5, lasting = 100 }
   test.equal(test.run("queryerrors").status, 0)
   test.equal(test.run("queryerrors", { "--skip-sl" }).status, 3)
-  lua("clock.sleep(100)")
+  clock.sleep(100)
   sim.stop_manager {}
   sim.set_counters { port = "leaf02/1", counters = { PortRcvErrors = 1 } }
   test.equal(test.run("queryerrors").status, 1)
@@ -204,7 +204,7 @@ test.case("a comparison with yesterday shows a degraded link and swapped cables"
   test.run("topology", { topology })
   sim.degrade { port = "leaf02/1", rate = "1xEDR" }
   sim.swap_cables { port = "leaf01/2", with = "leaf01/3" }
-  lua([[clock.sleep("1d")]])
+  clock.sleep("1d")
   for _, file in ipairs { snapshot, topology } do
     local findings = test.run("diff", { file }).findings
     test.equal(#findings, 3)

@@ -1,5 +1,3 @@
-local function wait(duration) test.run(test.file("wait.lua", ("clock.sleep(%q)"):format(duration))) end
-
 local function kinds(result)
   local list = {}
   for i, finding in ipairs(result.findings) do list[i] = finding.kind end
@@ -128,7 +126,7 @@ test.case("a history says when each fault first appeared, past a damaged snapsho
   local folder = test.file("history")
   local saved = test.run("snapshot", { "--history", folder, "--every", "1h", "--count", "6" })
   assert(io.open(saved.records[6].file, "w")):close()
-  wait("30m")
+  clock.sleep("30m")
   local result = test.run("health", { "--since", "5h", "--history", folder })
   test.contains(result.findings, { kind = "bad-cable", first_seen = "2026-01-05T14:00:00Z" })
   test.contains(result.findings, { kind = "link-flap", first_seen = "2026-01-05T16:00:00Z" })
