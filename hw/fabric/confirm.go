@@ -12,52 +12,71 @@ import (
 // ErrMoved means that an agent's LID now reaches another port.
 var ErrMoved = errors.New("its LID now belongs to another port")
 
-// Confirm finds out which LID an agent has now, using r. A PMA reply does not say who sent it, so this is what ties
-// counters to a GUID. It asks at the end of the agent's route, and only if another node is there, or none, by LID.
-func Confirm(client *mad.Client, r *mad.Request, agent *Port, done func(lid uint16, err error)) {
-	ask := func(r *mad.Request, then func(data []byte, err error)) {
-		r.Done = func(reply *mad.Packet, err error) {
-			if err != nil {
-				then(nil, err)
-			} else {
-				then(reply.Message.Data(), nil)
-			}
-		}
-		client.Submit(r)
+// Proof finds out which LID an agent has now. A PMA reply does not say who sent it, so this is what ties counters to a GUID.
+// It can be used again once Done has been called.
+type Proof struct {
+	Client *mad.Client
+	// Shortcut, while it is true, lets one SMP routed by LID replace two directed ones. Proof clears it if those go unanswered.
+	Shortcut *bool
+	Done     func(lid uint16, err error)
+
+	request mad.Request
+	agent   *Port
+	lid     uint16 // what the end of the route said
+	final   bool   // the route has been tried
+}
+
+// Start submits the first query.
+func (p *Proof) Start(agent *Port) {
+	p.agent, p.final, p.request.Done = agent, !agent.Routed, p.answered
+	switch {
+	case agent.vouched:
+		p.Done(agent.LID(), nil)
+	case p.final || p.Shortcut != nil && *p.Shortcut && mad.ValidLID(agent.LID()):
+		p.askByLID()
+	default:
+		p.askByRoute(attr.PortInfo, agent.Number)
 	}
-	byLID := func() {
-		ask(r.Routed(agent.LID(), attr.NodeInfo.ID, 0), func(info []byte, err error) {
-			switch {
-			case err != nil:
-				done(0, fmt.Errorf("cannot confirm that LID %d is still this port's: %w", agent.LID(), err))
-			case !agent.isDescribedBy(info):
-				done(0, fmt.Errorf("%w (LID %d is 0x%016x)", ErrMoved, agent.LID(), nodeGUID.Get(info)))
-			default:
-				done(agent.LID(), nil)
-			}
-		})
+}
+
+func (p *Proof) askByLID() {
+	if p.request.Attempts = 1; p.final {
+		p.request.Attempts = 0
 	}
-	if agent.vouched {
-		done(agent.LID(), nil)
-		return
-	} else if !agent.Routed {
-		byLID()
-		return
-	}
-	ask(agent.Ask(r, attr.PortInfo, agent.Number), func(data []byte, err error) {
+	p.Client.Submit(p.request.Routed(p.agent.LID(), attr.NodeInfo.ID, 0))
+}
+
+func (p *Proof) askByRoute(a *attr.Attribute, modifier uint8) {
+	p.request.Attempts = 0
+	p.Client.Submit(p.agent.Ask(&p.request, a, modifier))
+}
+
+func (p *Proof) answered(reply *mad.Packet, err error) {
+	asked, agent := &p.request.Message, p.agent
+	byLID, isInfo := asked.Class() == mad.ClassSMP, asked.Attribute() == attr.NodeInfo.ID
+	same := err == nil && isInfo && agent.isDescribedBy(reply.Message.Data())
+	switch {
+	case byLID && same:
+		p.Done(agent.LID(), nil)
+	case byLID && !p.final:
 		if err != nil {
-			byLID()
-			return
+			*p.Shortcut = false
 		}
-		lid := uint16(portLID.Get(data))
-		ask(agent.Ask(r, attr.NodeInfo, 0), func(info []byte, err error) {
-			if err != nil || !agent.isDescribedBy(info) {
-				byLID()
-				return
-			}
-			done(lid, nil)
-		})
-	})
+		p.askByRoute(attr.PortInfo, agent.Number)
+	case byLID && err != nil:
+		p.Done(0, fmt.Errorf("cannot confirm that LID %d is still this port's: %w", agent.LID(), err))
+	case byLID:
+		p.Done(0, fmt.Errorf("%w (LID %d is 0x%016x)", ErrMoved, agent.LID(), nodeGUID.Get(reply.Message.Data())))
+	case same:
+		p.Done(p.lid, nil)
+	case err == nil && !isInfo:
+		p.lid = uint16(portLID.Get(reply.Message.Data()))
+		p.askByRoute(attr.NodeInfo, 0)
+	default:
+		// The route leads elsewhere now, or nowhere, but the LID may still be right.
+		p.final = true
+		p.askByLID()
+	}
 }
 
 func (p *Port) isDescribedBy(info []byte) bool {

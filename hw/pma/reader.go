@@ -153,13 +153,14 @@ func (r *Reader) Query(ctx context.Context, t Target, q Query) (reading Reading,
 }
 
 func (r *Reader) confirm(ctx context.Context, t Target) (failure, err error) {
-	fabric.Confirm(r.client, new(mad.Request), t.Agent, func(lid uint16, err error) {
+	proof := fabric.Proof{Client: r.client, Done: func(lid uint16, err error) {
 		if failure = err; err == nil && lid != t.LID {
 			failure = fmt.Errorf("%w (it moved from LID %d to %d)", fabric.ErrMoved, t.LID, lid)
 		} else if err == nil && t.Agent.SharesLIDWith() != nil {
 			failure = ErrDuplicateLID
 		}
-	})
+	}}
+	proof.Start(t.Agent)
 	err = r.client.Run(ctx)
 	return failure, err
 }

@@ -103,14 +103,15 @@ func (r *Reader) Reset(ctx context.Context, targets []Target, s Selection) (fail
 			starts = append(starts, send)
 		default:
 			starts = append(starts, func() {
-				fabric.Confirm(r.client, new(mad.Request), t.Agent, func(lid uint16, err error) {
+				proof := fabric.Proof{Client: r.client, Done: func(lid uint16, err error) {
 					if err == nil && lid != t.LID {
 						err = fabric.ErrMoved
 					}
 					if failAll(err); err == nil {
 						send()
 					}
-				})
+				}}
+				proof.Start(t.Agent)
 			})
 		}
 	}

@@ -63,6 +63,10 @@ func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepO
 	if err := r.Levels.LearnLevels(ctx, lids); err != nil {
 		return nil, err
 	}
+	shortcut, err := r.routesSMPs(ctx, ports, len(visits))
+	if err != nil {
+		return nil, err
+	}
 	// Switches take longest, so they start first. The rest start as others end, which keeps memory small.
 	slices.SortStableFunc(visits, func(a, b *visit) int { return len(b.entries) - len(a.entries) })
 	started := 0
@@ -73,7 +77,7 @@ func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepO
 		}
 	}
 	for _, v := range visits {
-		v.ended = startNext
+		v.ended, v.shortcut = startNext, &shortcut
 	}
 	for range 4 * r.client.Config().PMAWindow {
 		startNext()
@@ -83,6 +87,18 @@ func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepO
 	}
 	failSharedLIDs(visits)
 	return s, nil
+}
+
+// routesSMPs reports whether a large sweep may confirm LIDs with SMPs that are routed by LID. XDR fabrics need not route them.
+func (r *Reader) routesSMPs(ctx context.Context, ports []*fabric.Port, agents int) (bool, error) {
+	const fewAgents = 200
+	if agents <= fewAgents || slices.ContainsFunc(ports, func(p *fabric.Port) bool { return p.Speed() == fabric.XDR }) {
+		return false, nil
+	}
+	trial := new(mad.Request).Routed(ports[len(ports)/2].LID(), attr.NodeInfo.ID, 0)
+	trial.Attempts = 1
+	_, failure, err := r.client.Do(ctx, trial)
+	return failure == nil, err
 }
 
 // failSharedLIDs withdraws the readings of agents that claim one LID.

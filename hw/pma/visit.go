@@ -12,12 +12,13 @@ import (
 
 // visit is a sweep's work at one agent: capabilities, the all-port sum, the ports, and then proof of who answered.
 type visit struct {
-	reader  *Reader
-	sweep   *Sweep
-	options SweepOptions
-	agent   *fabric.Port
-	entries []*Entry
-	ended   func()
+	reader   *Reader
+	sweep    *Sweep
+	options  SweepOptions
+	agent    *fabric.Port
+	entries  []*Entry
+	ended    func()
+	shortcut *bool
 
 	caps      attr.Capabilities
 	plan      *plan
@@ -218,7 +219,8 @@ func (w *worker) useSum() {
 // confirm checks that the LID was this agent's all along, and reads it again if it has moved.
 func (w *worker) confirm() {
 	v, client := w.visit, w.reader.client
-	fabric.Confirm(client, &w.request, v.agent, func(lid uint16, err error) {
+	proof := &fabric.Proof{Client: client, Shortcut: v.shortcut}
+	proof.Done = func(lid uint16, err error) {
 		target := At(v.agent)
 		if err == nil && lid == target.LID {
 			if v.confirmed = true; v.plan != nil {
@@ -243,7 +245,8 @@ func (w *worker) confirm() {
 			v.fail(err)
 		}
 		v.ended()
-	})
+	}
+	proof.Start(v.agent)
 }
 
 func (v *visit) anyRead() bool {

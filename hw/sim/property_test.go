@@ -71,7 +71,8 @@ func portsOf(n *fabric.Node) []*fabric.Port {
 
 var shapes = []func(*lab){
 	func(l *lab) {
-		l.must(l.AddTree(Tree{Pods: 1 + l.random.IntN(2), Leaves: 3, Spines: 2, Hosts: 3, Lanes: 4, Speed: fabric.HDR}))
+		// One in ten is large enough for a sweep to confirm LIDs by the shortcut.
+		l.must(l.AddTree(Tree{Pods: 1 + l.random.IntN(2), Leaves: 3, Spines: 2, Hosts: 3 + 70*(l.random.IntN(10)/9), Lanes: 4, Speed: fabric.HDR}))
 	},
 	func(l *lab) { // a torus
 		var grid [4][3]*fabric.Node
