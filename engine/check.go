@@ -147,14 +147,12 @@ func (c *checker) checkExpr(expr ast.Expr) {
 // checkTerm looks at names, keys and strings that are very nearly a term.
 func (c *checker) checkTerm(e *ast.StringExpr) {
 	word := e.Value
-	if len(word) < 8 || strings.ContainsAny(word, " %.") || slices.Contains(c.terms, word) || c.defined["."+word] {
+	if len(word) < 8 || strings.ContainsAny(word, " %.") || slices.Contains(c.terms, word) || slices.Contains(c.terms, word+"0") || c.defined["."+word] {
 		return
 	}
 	// A record's own field, such as symbol_errors, may well resemble a term written in another style.
 	capital := func(name string) bool { return name[0] >= 'A' && name[0] <= 'Z' }
-	alike := slices.DeleteFunc(slices.Clone(c.terms), func(term string) bool {
-		return capital(term) != capital(word) || strings.TrimRight(term, "0123456789") == word
-	})
+	alike := slices.DeleteFunc(slices.Clone(c.terms), func(term string) bool { return capital(term) != capital(word) })
 	meant := nearest(word, alike, min(len(word)/6, 2))
 	if meant == "" && capital(word) && len(word) >= 10 {
 		stem := strings.TrimSuffix(word, "s")

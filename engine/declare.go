@@ -105,7 +105,7 @@ func Suggest(name string, candidates []string) string {
 		return `; did you mean "` + best + `"?`
 	}
 	for _, candidate := range candidates {
-		if len(name) >= 4 && strings.Contains(fold(candidate), fold(name)) {
+		if len(name) >= 4 && strings.Contains(fold(candidate), strings.TrimSuffix(fold(name), "s")) {
 			return `; did you mean "` + candidate + `"?`
 		}
 	}
