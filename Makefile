@@ -1,14 +1,16 @@
 GO      ?= go
 PREFIX  ?= /usr/local
 VERSION ?= 0.1.0
-COMMIT  := $(shell git rev-parse --short=12 HEAD 2>/dev/null)$(shell git diff --quiet HEAD 2>/dev/null || test ! -e .git || echo -modified)
+COMMIT  := $(shell git rev-parse --short=12 HEAD 2>/dev/null)$(shell test ! -e .git || git diff --quiet HEAD 2>/dev/null || echo -modified)
 BUILD   := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+ARCHES  ?= amd64 arm64 ppc64le
 
 # Development tools are built once into TOOLS, at these versions.
 TOOLS    ?= $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
+NFPM     := $(TOOLS)/nfpm-v2.48.0/nfpm
 
-.PHONY: build demo test test-peers lint docs clean
+.PHONY: build demo test test-race test-peers bench lint docs install dist clean
 
 build:
 	$(BUILD) -o bin/ibtally ./cmd/ibtally
@@ -20,16 +22,47 @@ demo: build
 test:
 	$(GO) test ./...
 
+test-race:
+	$(GO) test -race ./engine/... ./hw/... ./bindings/...
+
 test-peers:
 	$(GO) test -tags peers -count=1 -timeout 15m -run Peer ./...
+
+bench:
+	$(GO) test -tags peers -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./cmd/... ./hw/...
 
 lint: $(GOLANGCI)
 	$(GO) vet -tags peers ./...
 	$(GOLANGCI) run ./...
 	luacheck --quiet .
 
+# Writes the generated pages again, and adds what is new to the listing of the public surface.
+docs:
+	$(GO) test ./cmd/ibtally -count=1 -run 'TestGeneratedDocs|TestPublicSurface' -update
+
+install: build
+	GO='$(GO)' .ci/stage bin/ibtally '$(DESTDIR)$(PREFIX)' '$(PREFIX)'
+
+dist: build $(NFPM)
+	rm -rf dist
+	set -e; for arch in $(ARCHES); do \
+		name=ibtally-$(VERSION)-linux-$$arch; \
+		GOARCH=$$arch $(BUILD) -o dist/work/ibtally ./cmd/ibtally; \
+		GO='$(GO)' .ci/stage dist/work/ibtally dist/work/$$name /usr/local; \
+		tar -C dist/work --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
+		GO='$(GO)' .ci/stage dist/work/ibtally dist/work/usr /usr; \
+		for packager in deb rpm; do \
+			ARCH=$$arch VERSION=$(VERSION) $(NFPM) package --config .ci/nfpm.yaml --packager $$packager --target dist; \
+		done; \
+		rm -rf dist/work; \
+	done
+	cd dist && sha256sum ibtally* >SHA256SUMS
+
 $(GOLANGCI):
 	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(NFPM):
+	GOBIN=$(@D) $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
 clean:
 	rm -rf bin dist

@@ -58,6 +58,7 @@ func commands() []command {
 		describe("test", "Run the *_test.lua files, on simulated fabrics", (*app).test, argument("path", "files or folders (default: the working directory)", false, true)),
 		serveCommand(),
 		describe("simulate", "Serve a simulated fabric to ibsim's clients", (*app).simulate),
+		completionCommand(),
 		describe("version", "Print the version", func(a *app, _ settings) int { return a.print(versionText()) }),
 	}
 }

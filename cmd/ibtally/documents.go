@@ -15,6 +15,7 @@ func init() {
 	documents = map[string]func(*app) string{
 		"api":      func(a *app) string { return apiIntroduction + a.engine.Reference() },
 		"stubs":    func(a *app) string { return a.engine.Stubs() },
+		"man":      (*app).manPage,
 		"counters": func(*app) string { return countersPage() },
 	}
 }

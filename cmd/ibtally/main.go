@@ -103,6 +103,9 @@ func (a *app) print(text string) int {
 }
 
 func (a *app) dispatch(words []string) int {
+	if len(words) > 0 && words[0] == completeCommand {
+		return a.complete(words[1:])
+	}
 	// A #! line passes all its options as one word.
 	if len(words) > 1 && strings.HasPrefix(words[0], "--") && strings.Contains(words[0], " ") && findGlobal(strings.Fields(words[0])[0]) {
 		words = append(strings.Fields(words[0]), words[1:]...)
