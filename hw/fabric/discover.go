@@ -32,6 +32,7 @@ type discovery struct {
 	start   *Port
 	radius  int // hops beyond the start to explore; -1 for all
 	seen    map[*Port]*sighting
+	claims  map[*Port]*Port // for a port that has not been probed, the port whose probe arrived there
 	spare   []*mad.Request
 	failed  map[*Node]error
 }
@@ -87,7 +88,7 @@ func (p *Port) Ask(r *mad.Request, attribute *attr.Attribute, modifier uint8) *m
 }
 
 func explore(ctx context.Context, client *mad.Client, options Options, at *Port, radius int) (*discovery, error) {
-	d := &discovery{Fabric: &Fabric{}, client: client, options: options, radius: radius, seen: map[*Port]*sighting{}, failed: map[*Node]error{}}
+	d := &discovery{Fabric: &Fabric{}, client: client, options: options, radius: radius, seen: map[*Port]*sighting{}, claims: map[*Port]*Port{}, failed: map[*Node]error{}}
 	reply, failure, err := client.Do(ctx, at.Ask(new(mad.Request), attr.NodeInfo, 0))
 	if err != nil {
 		return nil, err
@@ -102,7 +103,7 @@ func explore(ctx context.Context, client *mad.Client, options Options, at *Port,
 	agent := d.start.Agent()
 	agent.Route, agent.Routed, agent.Info = at.Route, at.Routed, at.Info
 	d.readNode(d.start)
-	for more := true; more; more = d.joinSightings() || d.shortenRoutes() {
+	for more := true; more; more = d.testClaims() || d.joinSightings() || d.shortenRoutes() {
 		if err := client.Run(ctx); err != nil {
 			return nil, err
 		}
@@ -198,7 +199,7 @@ func (d *discovery) readPort(p *Port, then func(error)) {
 				}
 			}, nil)
 		}
-		if p.Peer == nil && d.leadsOn(p) {
+		if p.Peer == nil && d.leadsOn(p) && d.claims[p] == nil {
 			d.probe(p)
 		}
 	}, then)
@@ -233,6 +234,10 @@ func (d *discovery) probe(p *Port) {
 		// A known switch waits for joinSightings: it may be another one with the same GUID.
 		if known := d.WithGUID(nodeGUID.Get(info)); p.Peer == nil && (len(known) == 0 || NodeType(nodeType.Get(info)) != Switch) {
 			d.arrive(p, info)
+		} else if len(known) == 1 && sameShape(known[0], info) && !s.rechecked {
+			if far := known[0].Ports[nodeArrival.Get(info)]; far != nil && !far.Known && far.Peer == nil {
+				d.claims[far] = p
+			}
 		}
 	})
 }

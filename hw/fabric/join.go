@@ -2,8 +2,10 @@ package fabric
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/mad"
 )
 
@@ -21,6 +23,45 @@ func (d *discovery) eachLoose(visit func(*Port, *sighting)) {
 	}
 }
 
+// linkFields are those of PortInfo on which the two ends of a cable between switches agree.
+var linkFields = []*attr.Field{widthFields[Active], baseFields[Active], extFields[Active], portState,
+	attr.PortInfo.Field("NeighborMTU"), attr.PortInfo.Field("OperVLs"), attr.PortInfo.Field("HoqLife"), attr.PortInfo.Field("VLStallCount")}
+
+func alike(a, b *Port) bool {
+	return !slices.ContainsFunc(linkFields, func(f *attr.Field) bool { return f.Get(a.Info[:]) != f.Get(b.Info[:]) })
+}
+
+// testClaims decides which cables need probing from their second end too. A claim on a port could come from another
+// switch with the same GUID, so it is taken on trust only between two ports that also lead to switches, where both
+// ends describe the same link, and while no claim on that switch has proved false. It reports whether it sent queries.
+func (d *discovery) testClaims() (more bool) {
+	for _, n := range d.Nodes {
+		doubted := n.Duplicate || slices.ContainsFunc(n.Ports, func(p *Port) bool {
+			back, claim := d.seen[p], d.claims[p]
+			return claim != nil && (p.Peer != nil && p.Peer != claim || back != nil && back.err == nil && !back.saw(claim))
+		})
+		toSwitch := func(number int) bool {
+			if number < 1 || number >= len(n.Ports) {
+				return false
+			}
+			p := n.Ports[number]
+			return d.claims[p] != nil || p.Peer != nil && p.Peer.Node.Type == Switch
+		}
+		for number, p := range n.Ports {
+			claim := d.claims[p]
+			if claim != nil && d.seen[p] == nil && d.leadsOn(p) && p.Peer == nil && (doubted || !toSwitch(number-1) || !toSwitch(number+1) || !alike(p, claim)) {
+				d.probe(p)
+				more = true
+			}
+		}
+	}
+	return more
+}
+
+func (s *sighting) saw(p *Port) bool {
+	return nodeGUID.Get(s.info[:]) == p.Node.GUID && nodeArrival.Get(s.info[:]) == uint64(p.Number)
+}
+
 // joinSightings cables up the ports that saw a known switch, where that switch saw them too.
 // Where it saw something else, even on a second look, there are two switches with one GUID.
 // It reports whether it sent more queries.
@@ -32,7 +73,9 @@ func (d *discovery) joinSightings() (more bool) {
 		}
 		info := s.info[:]
 		guid := nodeGUID.Get(info)
-		if far := d.farEnd(p, info); far != nil {
+		if split[guid] {
+			return // its new copy has not been read yet
+		} else if far := d.farEnd(p, info); far != nil {
 			Connect(p, far)
 			return
 		}
@@ -48,7 +91,7 @@ func (d *discovery) joinSightings() (more bool) {
 			}
 		case len(d.WithGUID(guid)) >= maxCopies:
 			s.err = fmt.Errorf("more than %d switches have the GUID 0x%016x", maxCopies, guid)
-		case !split[guid]:
+		default:
 			split[guid], more = true, true
 			d.arrive(p, info)
 		}
@@ -57,7 +100,7 @@ func (d *discovery) joinSightings() (more bool) {
 }
 
 func (d *discovery) recheck(p *Port) {
-	if p.Peer == nil {
+	if delete(d.claims, p); p.Peer == nil {
 		d.readPort(p, nil)
 	} else if d.leadsOn(p) {
 		d.probe(p)
@@ -76,8 +119,7 @@ func (d *discovery) farEnd(p *Port, info []byte) (unopposed *Port) {
 		}
 		back := d.seen[far]
 		if back != nil && back.probed && back.err == nil {
-			if nodeGUID.Get(back.info[:]) == p.Node.GUID && nodeArrival.Get(back.info[:]) == uint64(p.Number) &&
-				(far.Peer == nil || far.Peer.Key() != p.Key() && !p.Node.Duplicate) {
+			if back.saw(p) && (far.Peer == nil || far.Peer.Key() != p.Key() && !p.Node.Duplicate) {
 				return far
 			}
 		} else if far.Peer == nil && (!far.Known || far.LinkUp()) {

@@ -260,3 +260,28 @@ func BenchmarkSilentSwitches(b *testing.B) {
 		b.ReportMetric(slowDiscovery-discovery, "s/1-silent-SMA")
 	}
 }
+
+// Two leaves share a GUID, and their uplinks are on different port numbers, so no port is claimed twice.
+func TestATwinSwitchIsFoundWhereverItsUplinksAre(t *testing.T) {
+	for _, first := range [][2]int{{1, 5}, {5, 1}, {9, 5}, {1, 9}, {3, 5}, {5, 5}} {
+		l := newLab(t, 1)
+		top, leaves := l.add(fabric.Switch, 8), []*fabric.Node{l.add(fabric.Switch, 12), l.add(fabric.Switch, 12)}
+		l.join(l.add(fabric.CA, 1), top)
+		for i := range 4 {
+			spine := l.add(fabric.Switch, 4)
+			l.join(top, spine)
+			for j, leaf := range leaves {
+				l.must(l.Cable([2]*fabric.Node{spine, leaf}, [2]int{0, first[j] + i}, 4, fabric.HDR))
+			}
+		}
+		for i := range 16 {
+			l.join(l.add(fabric.CA, 1), leaves[i%2])
+		}
+		l.SetGUID(leaves[1], leaves[0].GUID)()
+		l.connect()
+		found, err := fabric.Discover(t.Context(), l.client, fabric.Options{})
+		if l.must(err); len(found.Nodes) != len(l.Fabric.Nodes) || len(found.Problems) != 1 || found.Problems[0].Kind != "duplicate-guid" {
+			t.Errorf("uplinks from %v: %d of %d nodes, and %v", first, len(found.Nodes), len(l.Fabric.Nodes), found.Problems)
+		}
+	}
+}
