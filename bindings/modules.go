@@ -2,7 +2,8 @@
 package bindings
 
 import (
-	"fmt"
+	"encoding/binary"
+	"encoding/hex"
 	"slices"
 	"time"
 
@@ -48,7 +49,7 @@ func num[N ~int | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float64](n N) lua.LVal
 	return lua.LNumber(n)
 }
 
-func guid(n uint64) string { return fmt.Sprintf("0x%016x", n) }
+func guid(n uint64) string { return "0x" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, n)) }
 
 func seconds(t time.Time) lua.LValue { return lua.LNumber(float64(t.UnixMicro()) / 1e6) }
 

@@ -14,7 +14,8 @@ import (
 
 func formatSample(c call) results {
 	s, template, filter := self[*sampleObject](c.Arg(1)), c.Text(2), c.Options(3)
-	text, nonzero := make([]byte, 0, 512), filter.Flag("nonzero")
+	var buffer [512]byte
+	text, nonzero := buffer[:0], filter.Flag("nonzero")
 	add := func(i int) {
 		if s.State(i) != counter.Absent && (!nonzero || s.Values[i] != 0) {
 			text = s.appendTemplate(text, template, i)
@@ -51,13 +52,18 @@ func (s *sampleObject) appendTemplate(b []byte, template string, i int) []byte {
 		case closes && word == "value":
 			b = s.appendValue(b, i)
 		case closes && word == "scaled" && s.Known(i):
-			b = appendScaled(b, s.wholeValue(i), catalogue()[s.Layout.Fields[i].Name].Unit == counter.Words)
+			b = appendScaled(b, s.wholeValue(i), countsWords(s.Layout.Fields[i].Name))
 		case closes && word == "scaled":
 			b = s.appendValue(b, i)
 		default:
 			b, template = append(b, '{'), rest
 		}
 	}
+}
+
+// countsWords spares the catalogue for the packet counters, which are most of what a large sweep prints.
+func countsWords(name string) bool {
+	return !strings.HasSuffix(name, "Pkts") && catalogue()[name].Unit == counter.Words
 }
 
 func (s *sampleObject) wholeValue(i int) uint64 {

@@ -18,28 +18,7 @@ Reads every port twice and judges what rose in between. It clears nothing.
 
 local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
-local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
-
--- Dates each finding by the first step of the history that shows it. A fault that began in the last step is added,
--- because its rate over the whole time may be too low to show.
-local function date_findings(taken, options, findings)
-  local first_seen, latest = {}, nil
-  for interval in readings.each_interval(taken) do
-    out.progress("looking back at " .. units.time(interval.after.time))
-    latest = diagnosis.run(interval, options)
-    for _, finding in ipairs(latest) do
-      first_seen[finding.key] = first_seen[finding.key] or units.time(interval.after.time)
-    end
-  end
-  local listed = {}
-  for _, finding in ipairs(findings) do listed[finding.key] = true end
-  for _, finding in ipairs(latest or {}) do
-    if not listed[finding.key] then findings[#findings + 1] = finding end
-  end
-  for _, finding in ipairs(findings) do finding.first_seen = first_seen[finding.key] end
-  diagnosis.rank(findings)
-end
 
 function main(args)
   diagnosis.load_rules(args.threshold_file)
@@ -49,6 +28,6 @@ function main(args)
   verdict.hold_unchecked()
   local taken = readings.take(args)
   local findings, case = diagnosis.run(taken, options)
-  if #taken.earlier > 0 then date_findings(taken, options, findings) end
+  if #taken.earlier > 0 then diagnosis.date(taken, options, findings) end
   verdict.report(case, args.all)
 end

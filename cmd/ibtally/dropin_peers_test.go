@@ -264,6 +264,8 @@ func TestPeerResetsLeaveTheSameCounters(t *testing.T) {
 	}
 	for line := range strings.SplitSeq(shared+"|ibqueryerrors -K|ibqueryerrors -K --counters|perfquery -r -x 1 2|perfquery -R -x 2 1 0x3|perfquery -r -X 1 2|perfquery -R -S 1 2"+
 		"|perfquery -R -X 1 2 0x00f0|perfquery -r -T 1 2|perfquery -R -T 1 3|perfquery -R --vlxmitcounters 1 2|perfquery -R --slrcvfecn 1 2|perfquery -R -a 3", "|") {
-		t.Run(line, func(t *testing.T) { check(t, line, "all", func() *simulator { return smallSimulate(t) }, regexp.MustCompile(`^$`)) })
+		t.Run(line, func(t *testing.T) {
+			check(t, line, "all", func() *simulator { return smallSimulate(t) }, regexp.MustCompile(`^$`))
+		})
 	}
 }

@@ -133,7 +133,9 @@ func ourTool(words []string) []string {
 	return append([]string{filepath.Join(binDir, "links", words[0])}, words[1:]...)
 }
 
-func (s *simulator) run(words []string) outcome { return finish(s.t, s.command(words[0], words[1:]...)) }
+func (s *simulator) run(words []string) outcome {
+	return finish(s.t, s.command(words[0], words[1:]...))
+}
 
 func (s *simulator) real(words ...string) outcome { return s.run(realTool(words)) }
 func (s *simulator) ours(words ...string) outcome { return s.run(ourTool(words)) }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"io"
 	"strings"
 	"syscall"
 	"testing"
@@ -91,4 +92,31 @@ func TestPeerBadInputSendsNoMAD(t *testing.T) {
 			t.Errorf("%s: %+v after %+v", line, got, report)
 		}
 	}
+}
+
+func TestPeerHealthNamesTheCable(t *testing.T) {
+	t.Parallel()
+	s := startIbsim(t, smallFabric)
+	s.tell(`PerformanceSet "S-fc6a1c0300b00010"[3] PortCounters.SymbolErrorCounter=900`) // old, and not rising
+	expect(t, s.ours("ibtally", "health", "--window", "100ms"), 0, "No findings")
+
+	// The trace shows when the first reading has ended: each of the 8 agents has been confirmed after its counters.
+	command := s.command(binary(), "health", "--window", "3s", "--format", "json", "--trace")
+	var stdout strings.Builder
+	command.Stdout = &stdout
+	stderr, _ := command.StderrPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	trace := bufio.NewReader(stderr)
+	s.await(trace, "GetResp ClassPortInfo")
+	for range 8 {
+		s.await(trace, "GetResp NodeInfo")
+	}
+	s.tell(`PerformanceSet "S-fc6a1c0300b00020"[4] PortCounters.SymbolErrorCounter=500`)
+	s.tell(`PerformanceSet "H-b8cef60300a00030"[1] PortCounters.PortRcvErrors=40`)
+	_, _ = io.Copy(io.Discard, trace)
+	_ = command.Wait()
+	expect(t, outcome{stdout: stdout.String(), status: command.ProcessState.ExitCode()}, 1,
+		`"kind":"bad-cable"`, `"leaf A"`, `"gpu1 mlx5_0"`, `"0xfc6a1c0300b00020"`, `"0xb8cef60300a00031"`, `"findings":1,`)
 }

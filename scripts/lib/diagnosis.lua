@@ -1,5 +1,7 @@
 -- Turns two readings into a ranked list of causes. The checks are in diagnosis/, and the thresholds in its rules.
+local readings = require "ibtally.readings"
 local rules = require "ibtally.diagnosis.rules"
+local units = require "ibtally.units"
 
 local diagnosis = {}
 
@@ -95,6 +97,30 @@ function diagnosis.run(taken, options)
   end
   diagnosis.rank(case.findings)
   return case.findings, case
+end
+
+---Gives each finding `first_seen`: the end of the first step of the history that shows it. A fault that began in the
+---last step is added, because its rate over the whole time may be too low to show.
+---@param taken table from ibtally.readings
+---@param options table as for run
+---@param findings table[] changed in place
+---@param visit? fun(interval: table) also gets each step
+function diagnosis.date(taken, options, findings, visit)
+  local first_seen, latest, listed = {}, {}, {}
+  for interval in readings.each_interval(taken) do
+    out.progress("looking back at " .. units.time(interval.after.time))
+    if visit then visit(interval) end
+    latest = diagnosis.run(interval, options)
+    for _, finding in ipairs(latest) do
+      first_seen[finding.key] = first_seen[finding.key] or units.time(interval.after.time)
+    end
+  end
+  for _, finding in ipairs(findings) do listed[finding.key] = true end
+  for _, finding in ipairs(latest) do
+    if not listed[finding.key] then findings[#findings + 1] = finding end
+  end
+  for _, finding in ipairs(findings) do finding.first_seen = first_seen[finding.key] end
+  diagnosis.rank(findings)
 end
 
 return diagnosis

@@ -28,15 +28,14 @@ end
 ---@param args table
 ---@return integer ports
 function report.counters(sweep, args)
-  local node, start
+  local node, is_switch, start
   for port, sample in sweep:each() do
     if port.node ~= node then
-      node = port.node
+      node, start = port.node, nil
+      is_switch = node.type == "switch"
       out.text(('Data Counters for 0x%s "%s"'):format(dropin.short(node.guid), node.name))
     end
-    if port.number <= 1 or node.type ~= "switch" or not start then
-      start = "   GUID 0x" .. dropin.short(port.guid) .. " port "
-    end
+    start = is_switch and start or "   GUID 0x" .. dropin.short(port.guid) .. " port "
     local text = start .. port.number .. ":" .. sample:format(SCALED) .. link_line(port, args)
     out.record("counters", { port = port, counters = sample, text = text })
   end

@@ -2,8 +2,6 @@
 local cabling = require "ibtally.cabling"
 local diagnosis = require "ibtally.diagnosis"
 local ports = require "ibtally.report.ports"
-local readings = require "ibtally.readings"
-local units = require "ibtally.units"
 
 local timeline = {}
 
@@ -53,32 +51,22 @@ function timeline.follow(taken, options, findings)
     { title = "Waits for each packet, at the worst port", unit = "", field = "waits", values = {} },
     { title = "Ports left out: not read, stuck or reset", unit = "", field = "unknown", values = {} },
   }
-  local cables, listed = {}, {}
+  local cables = {}
   for _, finding in ipairs(findings) do
-    listed[finding.key] = true
     if (finding.kind == "bad-cable" or finding.kind == "link-flap") and #cables < MOST_CABLES then
       cables[#cables + 1] = finding.port
       series[#series + 1] = { title = "Errors on " .. cabling.place(finding), unit = "/s", cable = #cables,
         values = {} }
     end
   end
-  local times, first_seen, latest = { taken.before.time }, {}, {}
-  for interval in readings.each_interval(taken) do
-    out.progress("looking back at " .. units.time(interval.after.time))
+  local times = { taken.before.time }
+  diagnosis.date(taken, options, findings, function(interval)
     local step = measure(interval)
     for _, one in ipairs(series) do
       one.values[#times] = one.cable and cable_errors(interval.delta, cables[one.cable]) or step[one.field] or false
     end
-    times[#times + 1], latest = interval.after.time, diagnosis.run(interval, options)
-    for _, finding in ipairs(latest) do
-      first_seen[finding.key] = first_seen[finding.key] or units.time(interval.after.time)
-    end
-  end
-  for _, finding in ipairs(latest) do
-    if not listed[finding.key] then findings[#findings + 1] = finding end
-  end
-  for _, finding in ipairs(findings) do finding.first_seen = first_seen[finding.key] end
-  diagnosis.rank(findings)
+    times[#times + 1] = interval.after.time
+  end)
   return { times = times, series = series }
 end
 
