@@ -95,9 +95,12 @@ func (s *Session) rdmaModule() *engine.Module {
 			},
 		}, {
 			Name: "host", Summary: "Says whose counters these are, so that saved ones are compared only with their like.",
-			Results: params{p("host", "table", "`source` (hardware, a scenario, or the folder given to --sysfs) and `boot_id`, which changes at each boot and is nil if unknown")},
+			Results: params{p("host", "table|nil", "`source` (hardware, a scenario, or the folder given to --sysfs) and `boot_id`, which changes at each boot and is nil if unknown"), failure},
 			Example: `print(rdma.host().source)`,
 			Run: func(c call) results {
+				if err := s.needHost(); err != nil {
+					return failHost(c, err)
+				}
 				source, boot := s.hostIdentity()
 				return ret(table(c, entry{"source", str(source)}, entry{"boot_id", optional(boot)}))
 			},
