@@ -2,7 +2,6 @@ package bindings
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -147,7 +146,7 @@ func nodeType() *engine.Type {
 			Results: params{p("ports", "Port[]", "")}, Example: `print(#fabric.locate("leaf01").node:ports())`,
 			Run: func(c call) results {
 				n := self[object](c.Arg(1))
-				return ret(n.owner.wrapPorts(c, slices.DeleteFunc(slices.Clone(n.Ports), func(p *fabric.Port) bool { return p == nil || !p.HasCounters() })))
+				return ret(n.owner.wrapPorts(c, n.CountedPorts()))
 			},
 		}, {
 			Name: "port", Summary: "Gives one port.", Params: params{p("number", "integer", "")}, Results: params{p("port", "Port|nil", "")},

@@ -18,6 +18,7 @@ var (
 	portOption  = p("port?", "integer", "another port of the same node; 255 means all of them. With a LID as the target, nothing else is asked of the node")
 	groupOption = p("counters?", "string", "errors, traffic, or all (the default)")
 	fecOption   = p("fec?", "boolean", "add the RS-FEC counters where a port has them")
+	sweepParam  = p("options?", "table", "", groupOption, fecOption, p("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"))
 )
 
 func (s *Session) pmaModule() *engine.Module {
@@ -41,8 +42,7 @@ func (s *Session) pmaModule() *engine.Module {
 			},
 		}, {
 			Name: "sweep", Summary: "Reads many ports at once, as `read` would. Ports that fail become `unchecked` records.",
-			Params: params{p("ports", "Port[]", ""), p("options?", "table", "", groupOption, fecOption,
-				p("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"))},
+			Params:  params{p("ports", "Port[]", ""), sweepParam},
 			Results: params{p("sweep", "Sweep", "")}, Example: `print(pma.sweep(fabric.discover():ports(), { counters = "errors" }))`,
 			Run: func(c call) results {
 				objects, ports := portList(c.Arg(1))
@@ -52,6 +52,9 @@ func (s *Session) pmaModule() *engine.Module {
 				reportFailures(c, objects, func(i int) error { return w.Entries[i].Err })
 				return ret(c.Wrap(w))
 			},
+		}, {
+			Name: "sweep_fabric", Summary: "Discovers the fabric and sweeps all its ports. It is quicker than doing one after the other.",
+			Params: params{sweepParam}, Results: params{p("sweep", "Sweep", ""), p("fabric", "Fabric", "")}, Example: `print(pma.sweep_fabric())`, Run: s.sweepFabric,
 		}, {
 			Name: "query", Summary: "Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.",
 			Params: params{targetParam, p("attribute", "string|Attribute", "a name from `pma.attributes()`, or the result of `pma.declare`"),
@@ -111,22 +114,51 @@ func (s *Session) portArgument(c call, v lua.LValue) (*portObject, error) {
 	return s.locate(c, parseAddress(c, c.ToString(v)), false)
 }
 
-func (s *Session) sweep(c call, objects []*portObject, ports []*fabric.Port, o engine.Table) *sweepObject {
+func sweepOptions(c call, o engine.Table) pma.SweepOptions {
 	groups, known := map[string]pma.Groups{"errors": pma.Errors, "traffic": pma.Traffic, "all": pma.Errors | pma.Traffic}[cmp.Or(o.Text("counters"), "all")]
 	if !known {
 		c.Raise("counters must be errors, traffic or all, not %q", o.Text("counters"))
 	} else if o.Flag("fec") {
 		groups |= pma.FEC
 	}
-	options := pma.SweepOptions{Groups: groups, Sums: o.Flag("sums")}
+	return pma.SweepOptions{Groups: groups, Sums: o.Flag("sums")}
+}
+
+// sweepFabric discovers and sweeps at once, unless the session keeps its topology or has only a shard of it.
+func (s *Session) sweepFabric(c call) results {
+	var f *fabricObject
+	var w *sweepObject
+	if s.config.Rediscover > 0 || s.config.Shards > 0 {
+		f = s.discover(c)
+		objects, ports := portList(f.wrapPorts(c, f.selectPorts(c, engine.Table{})))
+		w = s.sweep(c, objects, ports, c.Options(1))
+	} else {
+		s.nameMap(c)
+		options := sweepOptions(c, c.Options(1))
+		c.Progress("discovering and reading the fabric")
+		found, sweep, err := s.pma(c).DiscoverAndSweep(c.Context(), fabric.Options{NoFDR10: s.access.NoFDR10}, options)
+		s.survive(c, err)
+		f, w = s.newFabric(c, found), &sweepObject{Sweep: sweep, groups: options.Groups}
+		for i := range w.Entries {
+			w.ports = append(w.ports, f.port(w.Entries[i].Port))
+		}
+	}
+	c.Progress("")
+	f.reportProblems(c)
+	reportFailures(c, w.ports, func(i int) error { return w.Entries[i].Err })
+	return ret(c.Wrap(w), c.Wrap(f))
+}
+
+func (s *Session) sweep(c call, objects []*portObject, ports []*fabric.Port, o engine.Table) *sweepObject {
+	options := sweepOptions(c, o)
 	for _, port := range objects {
 		s.attach(c, port.owner)
 	}
 	sweep, err := s.pma(c).Sweep(c.Context(), ports, options)
 	if s.survive(c, err); len(objects) > 0 {
-		s.kept.observe(objects[0].owner.Fabric, sweep, groups)
+		s.kept.observe(objects[0].owner.Fabric, sweep, options.Groups)
 	}
-	return &sweepObject{Sweep: sweep, ports: objects, groups: groups}
+	return &sweepObject{Sweep: sweep, ports: objects, groups: options.Groups}
 }
 
 // target resolves argument 1. A LID with a port number needs no look-up, and gives no port object.

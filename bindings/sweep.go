@@ -22,7 +22,8 @@ type sweepObject struct {
 	ports  []*portObject // beside Entries
 	kind   counter.Kind
 	groups pma.Groups
-	index  map[fabric.Key]int32
+	own    []int32              // entries by Port.Index, for the ports that were swept
+	index  map[fabric.Key]int32 // for the ports of other discoveries
 }
 
 func (*sweepObject) TypeName() string { return "Sweep" }
@@ -213,6 +214,16 @@ func (s *Session) sweepSince(c call) results {
 }
 
 func (w *sweepObject) find(port *fabric.Port) int {
+	if w.own == nil {
+		for i := range w.Entries {
+			at := w.Entries[i].Port.Index
+			w.own = append(w.own, make([]int32, max(at+1-len(w.own), 0))...)
+			w.own[at] = int32(i)
+		}
+	}
+	if port.Index < len(w.own) && w.Entries[w.own[port.Index]].Port == port {
+		return int(w.own[port.Index])
+	}
 	if w.index == nil {
 		w.index = make(map[fabric.Key]int32, len(w.Entries))
 		for i := range w.Entries {
@@ -311,8 +322,9 @@ func (s *Session) sweepType() *engine.Type {
 			Params: params{p("ports", "Port[]", "")}, Results: params{p("sweep", "Sweep", "")}, Example: sweepAll + `print(sweep:only { ports[1] })`,
 			Run: func(c call) results {
 				w := self[object](c.Arg(1))
-				part := &sweepObject{Sweep: &pma.Sweep{}, kind: w.kind, groups: w.groups}
+				part := &sweepObject{Sweep: &pma.Sweep{Sums: w.Sums}, kind: w.kind, groups: w.groups}
 				_, ports := portList(c.Arg(2))
+				part.Entries = make([]pma.Entry, 0, len(ports))
 				for _, port := range ports {
 					if i := w.find(port); i >= 0 {
 						part.Entries, part.ports = append(part.Entries, w.Entries[i]), append(part.ports, w.ports[i])

@@ -48,7 +48,8 @@ local function read_thresholds(args, given)
   return limits, shown, suppressed
 end
 
-local function find_nodes(args)
+-- Gives the nodes to check, and their sweep if it could be made while discovering them.
+local function find_nodes(args, reading)
   if args.route and args.load_cache then
     out.reject("-D cannot be used with --load-cache: leave one out")
   elseif args.route and not args.route:match("^0%f[,%z]") then
@@ -57,6 +58,9 @@ local function find_nodes(args)
   local address = args.port_guid and dropin.guid(args.port_guid) or args.route
   if address and not args.load_cache then
     return { assert(fabric.locate(address, { linked = args.report_port })).node }
+  elseif not (args.load_cache or args.switch or args.ca or args.router) then
+    local sweep, found = pma.sweep_fabric(reading)
+    return found:nodes(), sweep
   end
   local found = args.load_cache and fabric.load(args.load_cache) or fabric.discover()
   if not address then return found:nodes() end
@@ -84,9 +88,12 @@ function main(args, given)
   dropin.configure(given)
   local limits, thresholds, suppressed = read_thresholds(args, given)
   local every_type = not (args.switch or args.ca or args.router)
+  local reading = args.counters and { counters = "traffic" }
+    or { counters = args.data and "all" or "errors", sums = true }
+  local all, sweep = find_nodes(args, reading)
 
   -- Farthest first, as ibqueryerrors prints them.
-  local all, nodes, ports = find_nodes(args), {}, {}
+  local nodes, ports = {}, {}
   for i = #all, 1, -1 do
     if every_type or args[all[i].type] then
       nodes[#nodes + 1] = all[i]
@@ -94,12 +101,11 @@ function main(args, given)
     end
   end
 
-  local sweep, bad_nodes, bad_ports, checked
+  sweep = sweep and sweep:only(ports) or pma.sweep(ports, reading)
+  local bad_nodes, bad_ports, checked
   if args.counters then
-    sweep, bad_nodes, bad_ports = pma.sweep(ports, { counters = "traffic" }), 0, 0
-    checked = report.counters(sweep, args)
+    bad_nodes, bad_ports, checked = 0, 0, report.counters(sweep, args)
   else
-    sweep = pma.sweep(ports, { counters = args.data and "all" or "errors", sums = true })
     bad_nodes, bad_ports, checked = report.errors(sweep, nodes, limits, args)
   end
 

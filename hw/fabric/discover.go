@@ -12,6 +12,8 @@ import (
 // Options adjust discovery.
 type Options struct {
 	NoFDR10 bool // skip the vendor's query that tells FDR10 from QDR
+	// Found, if set, gets each agent once its LID and its list of ports have been asked for. It may submit requests.
+	Found func(agent *Port)
 }
 
 // ErrNoAnswer means that the node at which discovery was to start did not describe itself.
@@ -170,12 +172,12 @@ func (d *discovery) readNode(arrival *Port) {
 	n, agent := arrival.Node, arrival.Agent()
 	d.get(agent, attr.NodeDescription, 0, func(data []byte) { n.Describe(string(data)) }, nil)
 	if n.Type != Switch {
-		d.readPort(arrival, nil)
+		d.readPort(arrival, d.announce(arrival))
 		return
 	}
 	// Port 0 comes first, since its capabilities say how to read the others.
 	d.readPort(agent, func(error) {
-		d.get(agent, attr.SwitchInfo, 0, func(data []byte) { copy(n.SwitchInfo[:], data) }, nil)
+		d.get(agent, attr.SwitchInfo, 0, func(data []byte) { copy(n.SwitchInfo[:], data) }, d.announce(agent))
 		next, patience := 1, mad.NewPatience(d.client)
 		var step func(error)
 		step = func(err error) {
@@ -187,6 +189,13 @@ func (d *discovery) readNode(arrival *Port) {
 		step(nil)
 		step(nil)
 	})
+}
+
+func (d *discovery) announce(agent *Port) func(error) {
+	if d.options.Found == nil {
+		return nil
+	}
+	return func(error) { d.options.Found(agent) }
 }
 
 func (d *discovery) readPort(p *Port, then func(error)) {
@@ -264,7 +273,7 @@ func (d *discovery) arrive(from *Port, info []byte) {
 	if isNew {
 		d.readNode(arrival)
 	} else {
-		d.readPort(arrival, nil)
+		d.readPort(arrival, d.announce(arrival))
 	}
 }
 

@@ -3,6 +3,7 @@ package fabric
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ibtally/ibtally/hw/attr"
@@ -221,6 +222,11 @@ func (p *Port) Agent() *Port {
 
 // HasCounters is false for the port 0 of a switch that is not enhanced.
 func (p *Port) HasCounters() bool { return p.Number != 0 || p.Node.EnhancedPort0() }
+
+// CountedPorts lists the ports that were seen and have counters.
+func (n *Node) CountedPorts() []*Port {
+	return slices.DeleteFunc(slices.Clone(n.Ports), func(p *Port) bool { return p == nil || !p.HasCounters() })
+}
 
 // Key identifies a port across discoveries.
 type Key struct {

@@ -17,6 +17,8 @@ import (
 type Levels interface {
 	LearnLevels(ctx context.Context, lids []uint16) error
 	Level(lid uint16) uint8
+	// Uniform reports whether Level is right for every LID, even one that has not been learnt.
+	Uniform(ctx context.Context) (bool, error)
 }
 
 // FixedLevel uses one service level everywhere, and asks nobody.
@@ -24,6 +26,9 @@ type FixedLevel uint8
 
 // LearnLevels does nothing.
 func (FixedLevel) LearnLevels(context.Context, []uint16) error { return nil }
+
+// Uniform is true.
+func (FixedLevel) Uniform(context.Context) (bool, error) { return true, nil }
 
 // Level gives the fixed level.
 func (l FixedLevel) Level(uint16) uint8 { return uint8(l) }

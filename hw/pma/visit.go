@@ -12,13 +12,9 @@ import (
 
 // visit is a sweep's work at one agent: capabilities, the all-port sum, the ports, and then proof of who answered.
 type visit struct {
-	reader   *Reader
-	sweep    *Sweep
-	options  SweepOptions
-	agent    *fabric.Port
-	entries  []*Entry
-	ended    func()
-	shortcut *bool
+	*tour
+	agent   *fabric.Port
+	entries []*Entry
 
 	caps      attr.Capabilities
 	plan      *plan
@@ -219,14 +215,14 @@ func (w *worker) useSum() {
 // confirm checks that the LID was this agent's all along, and reads it again if it has moved.
 func (w *worker) confirm() {
 	v, client := w.visit, w.reader.client
-	proof := &fabric.Proof{Client: client, Shortcut: v.shortcut}
+	proof := &fabric.Proof{Client: client, Shortcut: &v.shortcut}
 	proof.Done = func(lid uint16, err error) {
 		target := At(v.agent)
 		if err == nil && lid == target.LID {
 			if v.confirmed = true; v.plan != nil {
 				v.reader.caps[target.key()] = v.caps
 			}
-			v.ended()
+			v.endOne()
 			return
 		}
 		delete(v.reader.caps, target.key())
@@ -244,7 +240,7 @@ func (w *worker) confirm() {
 		case errors.Is(err, fabric.ErrMoved) || v.anyRead():
 			v.fail(err)
 		}
-		v.ended()
+		v.endOne()
 	}
 	proof.Start(v.agent)
 }

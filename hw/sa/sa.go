@@ -147,6 +147,16 @@ func (c *Client) LearnLevels(ctx context.Context, lids []uint16) error {
 	return err
 }
 
+// Uniform reports whether routing uses service level 0 alone, as far as the SA tells.
+func (c *Client) Uniform(ctx context.Context) (bool, error) {
+	_, _, err := c.first(ctx, c.pathRequest(mad.Get, c.mads.Local().LID))
+	if err != nil || c.silent {
+		return true, err
+	}
+	inUse, err := c.learnTable(ctx)
+	return !inUse, err
+}
+
 func (c *Client) learnTable(ctx context.Context) (inUse bool, err error) {
 	r := c.pathRequest(mad.GetTable, 0)
 	r.Attempts, r.Patience = 1, max(tablePatience, c.mads.Config().Timeout)

@@ -185,7 +185,15 @@ func TestNoWrongAnswerUnderFaults(t *testing.T) {
 				l.misbehave()
 			}
 			before, cables := l.reachable(), l.cables()
-			found, err := fabric.Discover(t.Context(), l.client, fabric.Options{})
+			reader, options := pma.NewReader(l.client, sa.New(l.client, 0)), pma.SweepOptions{Groups: pma.Errors | pma.Traffic, Sums: seed%2 == 0}
+			var found *fabric.Fabric
+			var sweep *pma.Sweep
+			var err error
+			if seed%3 == 0 {
+				found, sweep, err = reader.DiscoverAndSweep(t.Context(), fabric.Options{}, options)
+			} else {
+				found, err = fabric.Discover(t.Context(), l.client, fabric.Options{})
+			}
 			if err != nil && !calm {
 				return // the local port itself did not answer, which is said
 			}
@@ -201,8 +209,10 @@ func TestNoWrongAnswerUnderFaults(t *testing.T) {
 			if len(before) > 0 && len(found.Problems) == 0 && slices.Equal(cables, l.cables()) || calm && len(before) > 0 {
 				t.Errorf("%d agents were missed, with the problems %v", len(before), found.Problems)
 			}
-			sweep, err := pma.NewReader(l.client, sa.New(l.client, 0)).Sweep(t.Context(), ports, pma.SweepOptions{Groups: pma.Errors | pma.Traffic, Sums: seed%2 == 0})
-			l.must(err)
+			if sweep == nil {
+				sweep, err = reader.Sweep(t.Context(), ports, options)
+				l.must(err)
+			}
 			good := l.checkValues(sweep)
 			if read, all = read+good, all+len(ports); calm && good < len(ports) || l.client.Stats().Sets != 0 {
 				t.Errorf("%d of %d ports read, %+v", good, len(ports), l.client.Stats())
