@@ -71,7 +71,7 @@ func (e *Engine) Stubs() string {
 		for _, t := range m.Types {
 			fmt.Fprintf(&page, "\n---%s\n---@class %s\n", t.Summary, t.Name)
 			for _, f := range t.Fields {
-				fmt.Fprintf(&page, "---@field %s %s %s\n", f.Name, f.Type, f.Summary)
+				page.WriteString(strings.TrimSpace(fmt.Sprintf("---@field %s %s %s", f.Name, f.Type, f.Summary)) + "\n")
 			}
 			if t.Index != nil {
 				for _, term := range e.terms() {
@@ -80,7 +80,9 @@ func (e *Engine) Stubs() string {
 					}
 				}
 			}
-			fmt.Fprintf(&page, "local %s = {}\n", t.Name)
+			if len(t.Methods) > 0 {
+				fmt.Fprintf(&page, "local %s = {}\n", t.Name)
+			}
 			funcs(t.Name+":", t.Methods)
 		}
 	}

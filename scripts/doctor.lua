@@ -79,7 +79,8 @@ function main()
   out.view("unchecked", function() end)
   local worked = {}
   for _, check in ipairs(CHECKS) do
-    local name, works, message = check[1], nil, nil
+    local name = check[1]
+    local works, message
     if check.needs and not worked[check.needs] then
       message = "not tried, since the " .. check.needs .. " check did not pass"
     else

@@ -40,7 +40,7 @@ func TestDecodersMatchVectors(t *testing.T) {
 		data, _ := hexadecimal.DecodeString(v.Payload)
 		tested[a] = true
 		for _, f := range a.Fields {
-			got := ""
+			var got string
 			if f.Bits > 64 {
 				got = hexadecimal.EncodeToString(f.Bytes(data))
 			} else {

@@ -44,7 +44,9 @@ func (l *lab) add(kind fabric.NodeType, ports int) *fabric.Node {
 	return n
 }
 
-func (l *lab) join(a, b *fabric.Node) { l.must(l.Cable([2]*fabric.Node{a, b}, [2]int{}, 4, fabric.HDR)) }
+func (l *lab) join(a, b *fabric.Node) {
+	l.must(l.Cable([2]*fabric.Node{a, b}, [2]int{}, 4, fabric.HDR))
+}
 
 func (l *lab) chain(length int) (switches []*fabric.Node) {
 	last := l.add(fabric.CA, 1)

@@ -74,7 +74,7 @@ func (s scanner) comment() (before scanner, description string, after scanner) {
 
 // portEnd takes "[3]", with any "[ext 3]", cage label "(1/1/3)" and port GUID "(2c9...)" after it.
 func (s *scanner) portEnd() (number, guid uint64, ok bool) {
-	inside, ok := s.between("[", "]")
+	inside, _ := s.between("[", "]")
 	if number, ok = inside.number(10); !ok || inside != "" {
 		return 0, 0, false
 	}
