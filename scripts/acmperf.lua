@@ -48,7 +48,7 @@ local function targets(args, which, options)
     if which == "all" or which == endpoint.number then list[#list + 1] = { endpoint = endpoint } end
   end
   if endpoints and #list == 0 and which ~= "all" then
-    out.reject(("ibacm has no endpoint %d: it has %d, which -e lists"):format(which, #endpoints))
+    out.reject(("ibacm has no endpoint %d: it has %d, which -P all lists"):format(which, #endpoints))
   elseif endpoints and #list == 0 then
     failed = true
     out.unchecked { kind = "no-counters", message = "ibacm has no endpoint: check that an InfiniBand port is active" }
