@@ -171,8 +171,8 @@ func (e *Engine) terms() (terms []Term) {
 	return terms
 }
 
-// ModuleHelp lists the modules.
-func (e *Engine) ModuleHelp() (text string) {
+// moduleHelp lists the modules.
+func (e *Engine) moduleHelp() (text string) {
 	for _, m := range e.Modules {
 		text += HelpRow(m.Name, firstSentence(m.Summary))
 	}
@@ -220,7 +220,7 @@ var helpFunc = Func{
 			topic = object.TypeName()
 		}
 		if c.Arg(1) == lua.LNil {
-			c.Print("help(x) explains a module, function, object, \"CounterName\" or \"script\". The modules:\n\n" + c.engine.ModuleHelp())
+			c.Print("help(x) explains a module, function, object, \"CounterName\" or \"script\". The modules:\n\n" + c.engine.moduleHelp())
 			return nil
 		} else if topic == "" {
 			c.Print("That is plain Lua: see the Lua 5.1 reference manual.")

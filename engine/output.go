@@ -26,16 +26,16 @@ func IsTerminal[Stream any](stream Stream) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// AtomicFile is a file that replaces its destination whole, or not at all.
-type AtomicFile struct {
+// atomicFile is a file that replaces its destination whole, or not at all.
+type atomicFile struct {
 	*os.File
 	path    string
 	pending *renameio.PendingFile // nil once published, and for a device or pipe
 }
 
-// CreateAtomic starts a file. A device or a pipe cannot be replaced, and is written directly.
-func CreateAtomic(path string) (*AtomicFile, error) {
-	f := &AtomicFile{path: path}
+// createAtomic starts a file. A device or a pipe cannot be replaced, and is written directly.
+func createAtomic(path string) (*atomicFile, error) {
+	f := &atomicFile{path: path}
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() || filepath.Dir(path) == "/dev" || filepath.Dir(path) == "/dev/fd" {
 		f.File, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
@@ -62,7 +62,7 @@ func writeError(path string, err error) error {
 }
 
 // Publish puts the file in place. Later writes add to it.
-func (f *AtomicFile) Publish() error {
+func (f *atomicFile) Publish() error {
 	if f.pending == nil {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (f *AtomicFile) Publish() error {
 }
 
 // Close discards the file unless it was published.
-func (f *AtomicFile) Close() error {
+func (f *atomicFile) Close() error {
 	if f.pending != nil {
 		return f.pending.Cleanup()
 	}
@@ -86,7 +86,7 @@ func (f *AtomicFile) Close() error {
 
 // WriteAtomic replaces a file with what write produces.
 func WriteAtomic(path string, write func(io.Writer) error) error {
-	f, err := CreateAtomic(path)
+	f, err := createAtomic(path)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func WriteAtomic(path string, write func(io.Writer) error) error {
 type output struct {
 	format, path     string
 	buffer           *bufio.Writer
-	file             *AtomicFile
+	file             *atomicFile
 	terminal, colour bool
 	csv              record.CSV
 	metrics          *record.Metrics // nil unless series are wanted
@@ -124,7 +124,7 @@ func newOutput(o Options) (*output, error) {
 	}
 	if o.Output != "" {
 		var err error
-		if out.file, err = CreateAtomic(o.Output); err != nil {
+		if out.file, err = createAtomic(o.Output); err != nil {
 			return nil, err
 		}
 		to = out.file

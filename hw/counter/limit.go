@@ -12,8 +12,8 @@ type Limit struct {
 	real  float64
 }
 
-// NewLimit makes a limit from a number that is not negative.
-func NewLimit(n float64) Limit {
+// newLimit makes a limit from a number that is not negative.
+func newLimit(n float64) Limit {
 	if n >= math.MaxUint64 {
 		return Limit{math.MaxUint64, n}
 	}
@@ -29,7 +29,7 @@ func ParseLimit(text string) (Limit, error) {
 	if err != nil || !(n >= 0) {
 		return Limit{}, fmt.Errorf("%q is not a number of 0 or more", text)
 	}
-	return NewLimit(n), nil
+	return newLimit(n), nil
 }
 
 // Verdict is the outcome of comparing a value with a limit.

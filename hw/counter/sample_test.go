@@ -29,8 +29,8 @@ func TestDeltasAndVerdicts(t *testing.T) {
 		{0, 0, 0, Absent, 0, Within},
 	} {
 		d, err := reading(c.bits, c.after, 2).Since(reading(c.bits, c.before, 1), make([]uint64, 1))
-		if err != nil || d.State(0) != c.state || d.Values[0] != c.bound || d.Compare(0, NewLimit(10)) != c.overTen || d.Known(0) != (c.state == OK) {
-			t.Errorf("%+v: %v %d %v %v", c, d.State(0), d.Values[0], d.Compare(0, NewLimit(10)), err)
+		if err != nil || d.State(0) != c.state || d.Values[0] != c.bound || d.Compare(0, newLimit(10)) != c.overTen || d.Known(0) != (c.state == OK) {
+			t.Errorf("%+v: %v %d %v %v", c, d.State(0), d.Values[0], d.Compare(0, newLimit(10)), err)
 		}
 	}
 }
@@ -40,7 +40,7 @@ func TestLimitsAreExact(t *testing.T) {
 	if reading(64, 1<<53+1, 0).Compare(0, limit) != Within || reading(64, 1<<53+2, 0).Compare(0, limit) != Over {
 		t.Error("a limit above 2^53 was rounded")
 	}
-	if reading(4, 15, 0).Compare(0, NewLimit(15)) != Undecided {
+	if reading(4, 15, 0).Compare(0, newLimit(15)) != Undecided {
 		t.Error("a stuck counter cannot be within a limit that it cannot pass")
 	}
 }

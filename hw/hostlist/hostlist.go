@@ -10,7 +10,7 @@ import (
 
 // Limits, far above real use.
 const (
-	MaxHosts      = 262144
+	maxHosts      = 262144
 	maxNameLength = 255
 )
 
@@ -28,7 +28,7 @@ func Expand(text string) ([]string, error) {
 		return depth == 0 && (r == ',' || unicode.IsSpace(r))
 	})
 	for _, pattern := range patterns {
-		names, err := expandOne(pattern, MaxHosts-len(hosts))
+		names, err := expandOne(pattern, maxHosts-len(hosts))
 		if err != nil {
 			return nil, fmt.Errorf("%.80q is not a hostlist such as gpu[01-64],login1: %w", text, err)
 		}
@@ -40,7 +40,7 @@ func Expand(text string) ([]string, error) {
 	return hosts, nil
 }
 
-var errTooMany = fmt.Errorf("it has more than the limit of %d names", MaxHosts)
+var errTooMany = fmt.Errorf("it has more than the limit of %d names", maxHosts)
 
 func expandOne(pattern string, room int) ([]string, error) {
 	names := []string{""}

@@ -24,7 +24,7 @@ func FuzzExpand(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if hosts, err := Expand(text); err == nil && (len(hosts) == 0 || len(hosts) > MaxHosts || strings.ContainsAny(strings.Join(hosts, ""), "[]")) {
+		if hosts, err := Expand(text); err == nil && (len(hosts) == 0 || len(hosts) > maxHosts || strings.ContainsAny(strings.Join(hosts, ""), "[]")) {
 			t.Errorf("%q gives %d hosts", text, len(hosts))
 		}
 	})

@@ -171,7 +171,7 @@ func (c *Client) fill(l *lane, now time.Time) error {
 		if r.Message.Method() == Set {
 			if !c.config.AllowSets {
 				l.landed(r)
-				c.finish(r, nil, ErrReadOnly)
+				c.finish(r, nil, errReadOnly)
 				continue
 			}
 			c.stats.Sets++

@@ -136,7 +136,7 @@ func TestARedirectIsRemembered(t *testing.T) {
 
 func TestASetNeverLeavesUnasked(t *testing.T) {
 	w, c := start(Config{}, func(p Packet) []Packet { return []Packet{answer(p, 0)} })
-	if _, failure, _ := c.Do(t.Context(), counters(5, Set)); !errors.Is(failure, ErrReadOnly) || len(w.sent) != 0 {
+	if _, failure, _ := c.Do(t.Context(), counters(5, Set)); !errors.Is(failure, errReadOnly) || len(w.sent) != 0 {
 		t.Errorf("%v, %d sent", failure, len(w.sent))
 	}
 }

@@ -183,7 +183,7 @@ var (
 	ErrLost      = errors.New("no reply")
 	ErrBusy      = errors.New("the device stayed busy")
 	ErrRedirects = errors.New("redirected too many times")
-	ErrReadOnly  = errors.New("resets are not allowed")
+	errReadOnly  = errors.New("resets are not allowed")
 )
 
 // Status is a reply's status field, and an error when it is not zero.

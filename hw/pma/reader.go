@@ -53,8 +53,8 @@ func NewReader(client *mad.Client, levels Levels) *Reader {
 
 // The reasons why a port has no reading, beside those of packages mad and fabric.
 var (
-	ErrNoLID        = errors.New("it has no LID: is a subnet manager running?")
-	ErrDuplicateLID = errors.New("another port has the same LID, so their counters cannot be told apart")
+	errNoLID        = errors.New("it has no LID: is a subnet manager running?")
+	errDuplicateLID = errors.New("another port has the same LID, so their counters cannot be told apart")
 )
 
 // UnsupportedError says which attribute a device lacks.
@@ -99,7 +99,7 @@ func explain(a *attr.Attribute, failure error) error {
 // Capabilities reads an agent's ClassPortInfo, once. Failure is the agent's; err is as for mad.Client.Run.
 func (r *Reader) Capabilities(ctx context.Context, t Target) (caps attr.Capabilities, failure, err error) {
 	if !mad.ValidLID(t.LID) {
-		return 0, ErrNoLID, nil
+		return 0, errNoLID, nil
 	}
 	if caps, known := r.caps[t.key()]; known {
 		return caps, nil, nil
@@ -162,7 +162,7 @@ func (r *Reader) confirm(ctx context.Context, t Target) (failure, err error) {
 		if failure = err; err == nil && lid != t.LID {
 			failure = fmt.Errorf("%w (it moved from LID %d to %d)", fabric.ErrMoved, t.LID, lid)
 		} else if err == nil && t.Agent.SharesLIDWith() != nil {
-			failure = ErrDuplicateLID
+			failure = errDuplicateLID
 		}
 	}}
 	proof.Start(t.Agent)
@@ -206,8 +206,8 @@ func KindOf(err error) string {
 	for _, known := range []struct {
 		err  error
 		kind string
-	}{{mad.ErrLost, "timeout"}, {mad.ErrBusy, "busy"}, {mad.ErrRedirects, "redirect"}, {ErrNoLID, "no-lid"}, {ErrDuplicateLID, "duplicate-lid"},
-		{fabric.ErrMoved, "moved"}, {fabric.ErrNotFound, "not-found"}, {ErrUnpaired, "unpaired"}} {
+	}{{mad.ErrLost, "timeout"}, {mad.ErrBusy, "busy"}, {mad.ErrRedirects, "redirect"}, {errNoLID, "no-lid"}, {errDuplicateLID, "duplicate-lid"},
+		{fabric.ErrMoved, "moved"}, {fabric.ErrNotFound, "not-found"}, {errUnpaired, "unpaired"}} {
 		if errors.Is(err, known.err) {
 			return known.kind
 		}

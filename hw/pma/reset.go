@@ -93,7 +93,7 @@ func (r *Reader) Reset(ctx context.Context, targets []Target, s Selection) (fail
 		if err != nil {
 			return nil, err
 		} else if failure == nil && t.Agent != nil && t.Agent.SharesLIDWith() != nil {
-			failure = ErrDuplicateLID
+			failure = errDuplicateLID
 		}
 		send := func() { r.sendResets(targets, group, s.clearings(caps), failures) }
 		switch {

@@ -30,8 +30,8 @@ type SweepOptions struct {
 	Sums bool
 }
 
-// NewSweep makes an empty entry for each port, with room for its values.
-func NewSweep(ports []*fabric.Port) *Sweep {
+// newSweep makes an empty entry for each port, with room for its values.
+func newSweep(ports []*fabric.Port) *Sweep {
 	s := &Sweep{Entries: make([]Entry, len(ports))}
 	values := make([]uint64, len(ports)*Width)
 	for i, p := range ports {
@@ -40,8 +40,8 @@ func NewSweep(ports []*fabric.Port) *Sweep {
 	return s
 }
 
-// ErrUnpaired marks a port that is in only one of two sweeps.
-var ErrUnpaired = errors.New("it is in only one of the two readings")
+// errUnpaired marks a port that is in only one of two sweeps.
+var errUnpaired = errors.New("it is in only one of the two readings")
 
 // Since gives the deltas from an earlier sweep, matching ports by GUID and number. Ports that only the earlier one has come last.
 func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
@@ -53,7 +53,7 @@ func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 	for i := range before.Entries {
 		earlier[before.Entries[i].Port.Key()] = i
 	}
-	deltas, paired := NewSweep(ports), make([]bool, len(before.Entries))
+	deltas, paired := newSweep(ports), make([]bool, len(before.Entries))
 	for i := range s.Entries {
 		now, delta := &s.Entries[i], &deltas.Entries[i]
 		j, found := earlier[now.Port.Key()]
@@ -64,7 +64,7 @@ func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 		case now.Err != nil:
 			delta.Err = now.Err
 		case !found:
-			delta.Err = ErrUnpaired
+			delta.Err = errUnpaired
 		case before.Entries[j].Err != nil:
 			delta.Err = before.Entries[j].Err
 		default:
@@ -76,7 +76,7 @@ func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 	}
 	for j, e := range before.Entries {
 		if !paired[j] && earlier[e.Port.Key()] == j {
-			deltas.Entries = append(deltas.Entries, Entry{Port: e.Port, Err: ErrUnpaired})
+			deltas.Entries = append(deltas.Entries, Entry{Port: e.Port, Err: errUnpaired})
 		}
 	}
 	return deltas, nil

@@ -52,7 +52,7 @@ func (t *tour) tryShortcut() {
 
 // Sweep reads the best counters of every port. It fails only if the context ends or the transport breaks.
 func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepOptions) (*Sweep, error) {
-	t := &tour{reader: r, sweep: NewSweep(ports), options: options}
+	t := &tour{reader: r, sweep: newSweep(ports), options: options}
 	var lids []uint16
 	byAgent := map[*fabric.Port]*visit{}
 	for i, p := range ports {
@@ -92,7 +92,7 @@ func (r *Reader) DiscoverAndSweep(ctx context.Context, discovery fabric.Options,
 	// Service levels that differ, and FEC modes, can be looked up only once the ports are known.
 	if uniform && options.Groups&FEC == 0 {
 		discovery.Found = func(agent *fabric.Port) {
-			v, part := t.add(agent), NewSweep(slices.DeleteFunc(agent.Node.CountedPorts(), func(p *fabric.Port) bool { return p.Agent() != agent }))
+			v, part := t.add(agent), newSweep(slices.DeleteFunc(agent.Node.CountedPorts(), func(p *fabric.Port) bool { return p.Agent() != agent }))
 			for i := range part.Entries {
 				v.entries, read[part.Entries[i].Port] = append(v.entries, &part.Entries[i]), &part.Entries[i]
 			}
@@ -130,13 +130,13 @@ func failSharedLIDs(visits []*visit) {
 			continue
 		}
 		if twin := v.agent.SharesLIDWith(); twin != nil {
-			v.fail(fmt.Errorf("%w (LID %d, %v)", ErrDuplicateLID, v.agent.LID(), twin.Node))
+			v.fail(fmt.Errorf("%w (LID %d, %v)", errDuplicateLID, v.agent.LID(), twin.Node))
 		}
 		if other := owners[v.agent.LID()]; other == nil {
 			owners[v.agent.LID()] = v
 		} else if other.agent.Key() != v.agent.Key() || v.agent.Node.Duplicate {
-			v.fail(fmt.Errorf("%w (LID %d, %v)", ErrDuplicateLID, v.agent.LID(), other.agent.Node))
-			other.fail(fmt.Errorf("%w (LID %d, %v)", ErrDuplicateLID, v.agent.LID(), v.agent.Node))
+			v.fail(fmt.Errorf("%w (LID %d, %v)", errDuplicateLID, v.agent.LID(), other.agent.Node))
+			other.fail(fmt.Errorf("%w (LID %d, %v)", errDuplicateLID, v.agent.LID(), v.agent.Node))
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (v *visit) start() {
 	target := At(v.agent)
 	v.patience, v.giveUp, v.sum = mad.NewPatience(v.reader.client), nil, nil
 	if !mad.ValidLID(target.LID) {
-		if v.fail(ErrNoLID); !v.agent.Known {
+		if v.fail(errNoLID); !v.agent.Known {
 			v.fail(errors.New("its LID could not be read during discovery"))
 		}
 		w.confirm()

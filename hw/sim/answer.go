@@ -60,8 +60,8 @@ var (
 	fecMode      = attr.PortInfoExtended.Field("FECModeActive")
 )
 
-// PutPortInfo writes a port's PortInfo as a query that arrived at a port of its node sees it.
-func (s *Sim) PutPortInfo(data []byte, p, arrival *fabric.Port) {
+// putPortInfo writes a port's PortInfo as a query that arrived at a port of its node sees it.
+func (s *Sim) putPortInfo(data []byte, p, arrival *fabric.Port) {
 	if s.node(p.Node).Caps.Has(attr.RSFEC) {
 		p.SetInfoExtended()
 	}
@@ -105,7 +105,7 @@ func (s *Sim) answerSMP(at *fabric.Port, m *mad.Message) bool {
 	case id == attr.PortInfo.ID && !port.Known:
 		return false
 	case id == attr.PortInfo.ID:
-		s.PutPortInfo(data, port, at)
+		s.putPortInfo(data, port, at)
 	case id == attr.MlnxExtPortInfo.ID:
 		for view, field := range fabric.FDR10Fields {
 			if port.FDR10[view] {

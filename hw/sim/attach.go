@@ -31,6 +31,6 @@ func (s *Sim) Attach(node string) (ibsim.Attachment, error) {
 		return s.Answer(at, p)
 	}}
 	at.PutNodeInfo(a.NodeInfo[:])
-	s.PutPortInfo(a.PortInfo[:], at, at)
+	s.putPortInfo(a.PortInfo[:], at, at)
 	return a, nil
 }

@@ -24,8 +24,8 @@ type Model struct {
 	Redirects int
 }
 
-// DefaultModel is a recent device's agent.
-var DefaultModel = Model{Caps: attr.AllPortSelect | attr.ExtendedAll | attr.XmitWait | attr.QP1Dropped | attr.ExtendedErrors}
+// defaultModel is a recent device's agent.
+var defaultModel = Model{Caps: attr.AllPortSelect | attr.ExtendedAll | attr.XmitWait | attr.QP1Dropped | attr.ExtendedErrors}
 
 type nodeState struct {
 	Model
@@ -129,7 +129,7 @@ func (s *Sim) Advance() {
 func (s *Sim) node(n *fabric.Node) *nodeState {
 	state := s.nodes[n]
 	if state == nil {
-		state = &nodeState{Model: DefaultModel}
+		state = &nodeState{Model: defaultModel}
 		if n.Type != fabric.Switch {
 			state.Caps &^= attr.AllPortSelect
 		}

@@ -17,7 +17,7 @@ import (
 
 // Limits, far above real use: a full subnet's topology is about 50 MiB.
 const (
-	MaxFileSize   = 256 << 20
+	maxFileSize   = 256 << 20
 	MaxLineLength = 64 << 10
 )
 
@@ -48,15 +48,15 @@ func Read(path string) ([]byte, error) {
 	}
 	defer f.Close()
 	var data bytes.Buffer
-	tooLarge := Errorf(path, 0, "larger than the limit of %d MiB: is it the right file?", MaxFileSize>>20)
-	if info, err := f.Stat(); err == nil && info.Size() > MaxFileSize {
+	tooLarge := Errorf(path, 0, "larger than the limit of %d MiB: is it the right file?", maxFileSize>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
 		return nil, tooLarge
 	} else if err == nil {
 		data.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	if n, err := data.ReadFrom(io.LimitReader(f, MaxFileSize+1)); err != nil {
+	if n, err := data.ReadFrom(io.LimitReader(f, maxFileSize+1)); err != nil {
 		return nil, readError(path, err)
-	} else if n > MaxFileSize {
+	} else if n > maxFileSize {
 		return nil, tooLarge
 	}
 	return data.Bytes(), nil
