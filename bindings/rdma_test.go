@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,11 +44,12 @@ func TestRdmastatPrintsCapturedQPCountersAsRdmaDoes(t *testing.T) {
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
 		t.Fatal("the capture is little-endian")
 	}
-	capture, err := os.ReadFile("../cmd/ibtally/testdata/host/qp-counters.txt")
+	capture, err := os.ReadFile("../hw/rdma/testdata/netlink-mock-qp-counters.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
-	cases := strings.Split(string(capture), "\n$ rdma ")[2:]
+	changesSetting := regexp.MustCompile(`^.* (set|bind|unbind) `).MatchString
+	cases := slices.DeleteFunc(strings.Split(string(capture), "\n$ rdma ")[2:], changesSetting)
 	if len(cases) != 10 {
 		t.Fatalf("the capture has %d cases, want 10", len(cases))
 	}
