@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/ibtally/ibtally/bindings"
@@ -34,9 +33,8 @@ type app struct {
 }
 
 func main() {
-	// Sweeps make many short-lived objects beside a small live heap, where the default pace collects too often.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
+		paceCollector(struct{}{})
 	}
 	os.Exit(run(os.Args))
 }

@@ -1,0 +1,1180 @@
+---@meta
+-- Editor stubs, written by `ibtally help stubs`.
+
+---Describes the script and its arguments.
+---@param header table
+function script(header) end
+
+---Finds the nodes, ports and cables of the subnet.
+fabric = {}
+
+---Walks the fabric by directed route. It needs no subnet manager. What it cannot reach becomes `unchecked` records.
+---@return Fabric fabric
+function fabric.discover() end
+
+---Reads a saved topology: ibnetdiscover's text or cache, or a snapshot. A sweep of its ports checks that each LID still has the same owner.
+---@param file string
+---@return Fabric fabric
+function fabric.load(file) end
+
+---Finds one port, without walking the whole fabric where it can. With no address it gives the local port.
+---@param address? string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param options? { linked?: boolean }
+---@return Port|nil port
+---@return Error? err
+function fabric.locate(address, options) end
+
+---Sets how the fabric is reached. What the user set with global options stays as it is.
+---@param options { device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, node_name_map?: string, trace?: boolean }
+function fabric.configure(options) end
+
+---Tests that the subnet manager answers, by asking its SA about the local port.
+---@return integer|nil lid
+---@return Error? err
+function fabric.manager() end
+
+---Opens the local port, and names it.
+---@return string device
+---@return integer port
+function fabric.device() end
+
+---Says what kind of source the script is reading.
+---@return string kind
+function fabric.source() end
+
+---Counts the MADs that this process has sent.
+---@return table counts
+function fabric.stats() end
+
+---Expands a Slurm hostlist.
+---@param text string
+---@return string[] hosts
+function fabric.hostlist(text) end
+
+---Gives the data rate of a link. A speed alone means four lanes.
+---@param rate string such as "4xHDR", "NDR" or "200"
+---@return number gbps
+function fabric.gbps(rate) end
+
+---A subnet as it was discovered or saved. Its lists come nearest first.
+---@class Fabric
+---@field origin Port|nil where discovery started
+local Fabric = {}
+
+---Lists nodes.
+---@param filter? { type?: string, hosts?: string|string[], all_shards?: boolean }
+---@return Node[] nodes
+function Fabric:nodes(filter) end
+
+---Lists the ports that have counters, down ones included. With `hosts` and no `type`, it adds the switch ends of their cables.
+---@param filter? { type?: string, hosts?: string|string[], linked?: boolean }
+---@return Port[] ports
+function Fabric:ports(filter) end
+
+---Lists each cable once, as the port that is its `link`.
+---@param filter? { hosts?: string|string[] }
+---@return Port[] ports
+function Fabric:links(filter) end
+
+---Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.
+---@param address string|integer|Port a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@return Port|nil port
+---@return string? why
+function Fabric:find(address) end
+
+---Lists what discovery could not find out. These have been reported as `unchecked` already.
+---@return table[] problems
+function Fabric:problems() end
+
+---Asks the live fabric about just these ports: refreshes their state, and tests that their cables still lead to the same place.
+---@param ports Port[]
+---@return boolean unchanged
+function Fabric:recheck(ports) end
+
+---Writes the binary cache that ibnetdiscover's `--cache` does, without any M_Key.
+---@param file string
+function Fabric:save_cache(file) end
+
+---A switch, adapter or router. In a record, `node = node` gives `node` and `node_guid`.
+---@class Node
+---@field guid string the node GUID
+---@field name string from the node name map, or else the description made printable
+---@field short_name string the name without a managed switch's prefix and model
+---@field host string|nil the first word of an adapter's name
+---@field description string as the node gave it: any bytes
+---@field type string switch, ca or router
+---@field port_count integer the number of external ports
+---@field system_guid string shared by the nodes of one chassis
+---@field vendor_id integer the vendor
+---@field device_id integer the chip
+---@field enhanced_port0 boolean whether a switch's port 0 has counters
+---@field incomplete boolean some query about it failed
+---@field duplicate boolean another node has the same GUID
+local Node = {}
+
+---Lists the ports that have counters. An adapter's uncabled ports cannot be seen.
+---@return Port[] ports
+function Node:ports() end
+
+---Gives one port.
+---@param number integer
+---@return Port|nil port
+function Node:port(number) end
+
+---One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, `port_guid` and `lid`, and the first four again with `peer_` in front for the other end.
+---@class Port
+---@field node Node its node
+---@field number integer its number
+---@field label string a short name, such as leaf01/3
+---@field guid string the port GUID, which all ports of a switch share
+---@field lid integer the base LID that reaches it
+---@field lmc integer it answers to 2^lmc LIDs
+---@field peer Port|nil the other end of its cable
+---@field link Port the end that stands for its cable: the same for both ends, and a switch's if there is one
+---@field state string|nil Down, Initialize, Armed or Active
+---@field physical_state string|nil such as LinkUp, Polling or Disabled
+---@field width string|nil 1X to 12X, or unknown(CODE); nil while down
+---@field speed string|nil SDR to XDR, or unknown(CODES); nil while down
+---@field gbps number|nil data capacity in each direction, if known
+---@field route string|nil a directed route to it
+---@field shares_lid_with Port|nil another port that answers to its LID
+---@field info Sample its PortInfo, as discovery read it
+local Port = {}
+
+---Gives the best rate that both ends of its cable support and have enabled.
+---@param options? { enabled?: boolean }
+---@return string|nil width
+---@return string|nil speed
+---@return number|nil gbps
+function Port:best(options) end
+
+---Reads port counters from the performance management agents. Nothing here but `reset` changes a counter.
+pma = {}
+
+---Reads one port's error and traffic counters, each in the widest form that the port has.
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param options? { counters?: string, fec?: boolean }
+---@return Sample|nil sample
+---@return Error? err
+function pma.read(target, options) end
+
+---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records.
+---@param ports Port[]
+---@param options? { counters?: string, fec?: boolean, sums?: boolean }
+---@return Sweep sweep
+function pma.sweep(ports, options) end
+
+---Discovers the fabric and sweeps all its ports. It is quicker than doing one after the other.
+---@param options? { counters?: string, fec?: boolean, sums?: boolean }
+---@return Sweep sweep
+---@return Fabric fabric
+function pma.sweep_fabric(options) end
+
+---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param attribute string|Attribute a name from `pma.attributes()`, or the result of `pma.declare`
+---@param options? { port?: integer, modifier?: integer }
+---@return Sample|nil sample
+---@return Error? err
+function pma.query(target, attribute, options) end
+
+---Says what a port's agent supports.
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@return table|nil capabilities
+---@return Error? err
+function pma.capabilities(target) end
+
+---Clears counters. It needs `resets = true` in the header, or `--allow-reset`. All output is flushed first, and a known port must first prove that its LID is still its own.
+---@param target Port|Port[]|string|integer one port or many
+---@param counters string[]|nil cleared in every attribute that holds them
+---@param options? { port?: integer, attribute?: string, mask?: string }
+---@return boolean|nil done
+---@return Error? err
+function pma.reset(target, counters, options) end
+
+---Describes an attribute that ibtally does not know, such as a vendor's counters. It can be read, and never set.
+---@param attribute { name: string, id: integer, class?: integer, oui?: integer, start?: integer, fields: table[] }
+---@return Attribute attribute
+function pma.declare(attribute) end
+
+---Lists the standard attributes, or the fields of one.
+---@param attribute? string
+---@return string[] names
+function pma.attributes(attribute) end
+
+---Explains a counter of any source.
+---@param counter string
+---@return table|nil info
+function pma.describe(counter) end
+
+---One reading of a set of counters, or the difference between two. Each counter is a field under its standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in a record.
+---@class Sample
+---@field time number when it was read, in seconds since 1970
+---@field kind string total, delta or rate
+---@field seconds number the measured time that a delta or rate covers
+---@field attribute string|nil the attribute that a query read
+---@field SymbolErrorCounter number?
+---@field LinkErrorRecoveryCounter number?
+---@field LinkDownedCounter number?
+---@field PortRcvErrors number?
+---@field PortRcvRemotePhysicalErrors number?
+---@field PortRcvSwitchRelayErrors number?
+---@field PortXmitDiscards number?
+---@field PortXmitConstraintErrors number?
+---@field PortRcvConstraintErrors number?
+---@field LocalLinkIntegrityErrors number?
+---@field ExcessiveBufferOverrunErrors number?
+---@field QP1Dropped number?
+---@field VL15Dropped number?
+---@field PortXmitData number?
+---@field PortRcvData number?
+---@field PortXmitPkts number?
+---@field PortRcvPkts number?
+---@field PortXmitWait number?
+---@field PortLocalPhysicalErrors number?
+---@field PortMalformedPktErrors number?
+---@field PortBufferOverrunErrors number?
+---@field PortDLIDMappingErrors number?
+---@field PortVLMappingErrors number?
+---@field PortLoopingErrors number?
+---@field PortInactiveDiscards number?
+---@field PortNeighborMTUDiscards number?
+---@field PortSwLifetimeLimitDiscards number?
+---@field PortSwHOQLifetimeLimitDiscards number?
+---@field PortOpRcvPkts number?
+---@field PortOpRcvData number?
+---@field PortXmitFlowPkts number?
+---@field PortRcvFlowPkts number?
+---@field PortVLOpPackets0 number?
+---@field PortVLOpPackets1 number?
+---@field PortVLOpPackets2 number?
+---@field PortVLOpPackets3 number?
+---@field PortVLOpPackets4 number?
+---@field PortVLOpPackets5 number?
+---@field PortVLOpPackets6 number?
+---@field PortVLOpPackets7 number?
+---@field PortVLOpPackets8 number?
+---@field PortVLOpPackets9 number?
+---@field PortVLOpPackets10 number?
+---@field PortVLOpPackets11 number?
+---@field PortVLOpPackets12 number?
+---@field PortVLOpPackets13 number?
+---@field PortVLOpPackets14 number?
+---@field PortVLOpPackets15 number?
+---@field PortVLOpData0 number?
+---@field PortVLOpData1 number?
+---@field PortVLOpData2 number?
+---@field PortVLOpData3 number?
+---@field PortVLOpData4 number?
+---@field PortVLOpData5 number?
+---@field PortVLOpData6 number?
+---@field PortVLOpData7 number?
+---@field PortVLOpData8 number?
+---@field PortVLOpData9 number?
+---@field PortVLOpData10 number?
+---@field PortVLOpData11 number?
+---@field PortVLOpData12 number?
+---@field PortVLOpData13 number?
+---@field PortVLOpData14 number?
+---@field PortVLOpData15 number?
+---@field PortVLXmitFlowCtlUpdateErrors0 number?
+---@field PortVLXmitFlowCtlUpdateErrors1 number?
+---@field PortVLXmitFlowCtlUpdateErrors2 number?
+---@field PortVLXmitFlowCtlUpdateErrors3 number?
+---@field PortVLXmitFlowCtlUpdateErrors4 number?
+---@field PortVLXmitFlowCtlUpdateErrors5 number?
+---@field PortVLXmitFlowCtlUpdateErrors6 number?
+---@field PortVLXmitFlowCtlUpdateErrors7 number?
+---@field PortVLXmitFlowCtlUpdateErrors8 number?
+---@field PortVLXmitFlowCtlUpdateErrors9 number?
+---@field PortVLXmitFlowCtlUpdateErrors10 number?
+---@field PortVLXmitFlowCtlUpdateErrors11 number?
+---@field PortVLXmitFlowCtlUpdateErrors12 number?
+---@field PortVLXmitFlowCtlUpdateErrors13 number?
+---@field PortVLXmitFlowCtlUpdateErrors14 number?
+---@field PortVLXmitFlowCtlUpdateErrors15 number?
+---@field PortVLXmitWait0 number?
+---@field PortVLXmitWait1 number?
+---@field PortVLXmitWait2 number?
+---@field PortVLXmitWait3 number?
+---@field PortVLXmitWait4 number?
+---@field PortVLXmitWait5 number?
+---@field PortVLXmitWait6 number?
+---@field PortVLXmitWait7 number?
+---@field PortVLXmitWait8 number?
+---@field PortVLXmitWait9 number?
+---@field PortVLXmitWait10 number?
+---@field PortVLXmitWait11 number?
+---@field PortVLXmitWait12 number?
+---@field PortVLXmitWait13 number?
+---@field PortVLXmitWait14 number?
+---@field PortVLXmitWait15 number?
+---@field PortUnicastXmitPkts number?
+---@field PortUnicastRcvPkts number?
+---@field PortMulticastXmitPkts number?
+---@field PortMulticastRcvPkts number?
+---@field SyncHeaderErrorCounter number?
+---@field UnknownBlockCounter number?
+---@field ErrorDetectionCounterLane0 number?
+---@field ErrorDetectionCounterLane1 number?
+---@field ErrorDetectionCounterLane2 number?
+---@field ErrorDetectionCounterLane3 number?
+---@field ErrorDetectionCounterLane4 number?
+---@field ErrorDetectionCounterLane5 number?
+---@field ErrorDetectionCounterLane6 number?
+---@field ErrorDetectionCounterLane7 number?
+---@field ErrorDetectionCounterLane8 number?
+---@field ErrorDetectionCounterLane9 number?
+---@field ErrorDetectionCounterLane10 number?
+---@field ErrorDetectionCounterLane11 number?
+---@field FECCorrectableBlockCtrLane0 number?
+---@field FECCorrectableBlockCtrLane1 number?
+---@field FECCorrectableBlockCtrLane2 number?
+---@field FECCorrectableBlockCtrLane3 number?
+---@field FECCorrectableBlockCtrLane4 number?
+---@field FECCorrectableBlockCtrLane5 number?
+---@field FECCorrectableBlockCtrLane6 number?
+---@field FECCorrectableBlockCtrLane7 number?
+---@field FECCorrectableBlockCtrLane8 number?
+---@field FECCorrectableBlockCtrLane9 number?
+---@field FECCorrectableBlockCtrLane10 number?
+---@field FECCorrectableBlockCtrLane11 number?
+---@field FECUncorrectableBlockCtrLane0 number?
+---@field FECUncorrectableBlockCtrLane1 number?
+---@field FECUncorrectableBlockCtrLane2 number?
+---@field FECUncorrectableBlockCtrLane3 number?
+---@field FECUncorrectableBlockCtrLane4 number?
+---@field FECUncorrectableBlockCtrLane5 number?
+---@field FECUncorrectableBlockCtrLane6 number?
+---@field FECUncorrectableBlockCtrLane7 number?
+---@field FECUncorrectableBlockCtrLane8 number?
+---@field FECUncorrectableBlockCtrLane9 number?
+---@field FECUncorrectableBlockCtrLane10 number?
+---@field FECUncorrectableBlockCtrLane11 number?
+---@field FECCorrectableSymbolCtrLane0 number?
+---@field FECCorrectableSymbolCtrLane1 number?
+---@field FECCorrectableSymbolCtrLane2 number?
+---@field FECCorrectableSymbolCtrLane3 number?
+---@field FECCorrectableSymbolCtrLane4 number?
+---@field FECCorrectableSymbolCtrLane5 number?
+---@field FECCorrectableSymbolCtrLane6 number?
+---@field FECCorrectableSymbolCtrLane7 number?
+---@field FECCorrectableSymbolCtrLane8 number?
+---@field FECCorrectableSymbolCtrLane9 number?
+---@field FECCorrectableSymbolCtrLane10 number?
+---@field FECCorrectableSymbolCtrLane11 number?
+---@field PortFECCorrectableBlockCtr number?
+---@field PortFECUncorrectableBlockCtr number?
+---@field PortFECCorrectedSymbolCtr number?
+---@field SWPortVLCongestion0 number?
+---@field SWPortVLCongestion1 number?
+---@field SWPortVLCongestion2 number?
+---@field SWPortVLCongestion3 number?
+---@field SWPortVLCongestion4 number?
+---@field SWPortVLCongestion5 number?
+---@field SWPortVLCongestion6 number?
+---@field SWPortVLCongestion7 number?
+---@field SWPortVLCongestion8 number?
+---@field SWPortVLCongestion9 number?
+---@field SWPortVLCongestion10 number?
+---@field SWPortVLCongestion11 number?
+---@field SWPortVLCongestion12 number?
+---@field SWPortVLCongestion13 number?
+---@field SWPortVLCongestion14 number?
+---@field SWPortVLCongestion15 number?
+---@field PortPktRcvFECN number?
+---@field PortPktRcvBECN number?
+---@field PortSLRcvFECN0 number?
+---@field PortSLRcvFECN1 number?
+---@field PortSLRcvFECN2 number?
+---@field PortSLRcvFECN3 number?
+---@field PortSLRcvFECN4 number?
+---@field PortSLRcvFECN5 number?
+---@field PortSLRcvFECN6 number?
+---@field PortSLRcvFECN7 number?
+---@field PortSLRcvFECN8 number?
+---@field PortSLRcvFECN9 number?
+---@field PortSLRcvFECN10 number?
+---@field PortSLRcvFECN11 number?
+---@field PortSLRcvFECN12 number?
+---@field PortSLRcvFECN13 number?
+---@field PortSLRcvFECN14 number?
+---@field PortSLRcvFECN15 number?
+---@field PortSLRcvBECN0 number?
+---@field PortSLRcvBECN1 number?
+---@field PortSLRcvBECN2 number?
+---@field PortSLRcvBECN3 number?
+---@field PortSLRcvBECN4 number?
+---@field PortSLRcvBECN5 number?
+---@field PortSLRcvBECN6 number?
+---@field PortSLRcvBECN7 number?
+---@field PortSLRcvBECN8 number?
+---@field PortSLRcvBECN9 number?
+---@field PortSLRcvBECN10 number?
+---@field PortSLRcvBECN11 number?
+---@field PortSLRcvBECN12 number?
+---@field PortSLRcvBECN13 number?
+---@field PortSLRcvBECN14 number?
+---@field PortSLRcvBECN15 number?
+---@field PortXmitTimeCong number?
+---@field PortVLXmitTimeCong0 number?
+---@field PortVLXmitTimeCong1 number?
+---@field PortVLXmitTimeCong2 number?
+---@field PortVLXmitTimeCong3 number?
+---@field PortVLXmitTimeCong4 number?
+---@field PortVLXmitTimeCong5 number?
+---@field PortVLXmitTimeCong6 number?
+---@field PortVLXmitTimeCong7 number?
+---@field PortVLXmitTimeCong8 number?
+---@field PortVLXmitTimeCong9 number?
+---@field PortVLXmitTimeCong10 number?
+---@field PortVLXmitTimeCong11 number?
+---@field PortVLXmitTimeCong12 number?
+---@field PortVLXmitTimeCong13 number?
+---@field PortVLXmitTimeCong14 number?
+---@field XmtDataSL0 number?
+---@field XmtDataSL1 number?
+---@field XmtDataSL2 number?
+---@field XmtDataSL3 number?
+---@field XmtDataSL4 number?
+---@field XmtDataSL5 number?
+---@field XmtDataSL6 number?
+---@field XmtDataSL7 number?
+---@field XmtDataSL8 number?
+---@field XmtDataSL9 number?
+---@field XmtDataSL10 number?
+---@field XmtDataSL11 number?
+---@field XmtDataSL12 number?
+---@field XmtDataSL13 number?
+---@field XmtDataSL14 number?
+---@field XmtDataSL15 number?
+---@field RcvDataSL0 number?
+---@field RcvDataSL1 number?
+---@field RcvDataSL2 number?
+---@field RcvDataSL3 number?
+---@field RcvDataSL4 number?
+---@field RcvDataSL5 number?
+---@field RcvDataSL6 number?
+---@field RcvDataSL7 number?
+---@field RcvDataSL8 number?
+---@field RcvDataSL9 number?
+---@field RcvDataSL10 number?
+---@field RcvDataSL11 number?
+---@field RcvDataSL12 number?
+---@field RcvDataSL13 number?
+---@field RcvDataSL14 number?
+---@field RcvDataSL15 number?
+---@field rx_write_requests number?
+---@field rx_read_requests number?
+---@field rx_atomic_requests number?
+---@field rx_dct_connect number?
+---@field out_of_buffer number?
+---@field out_of_sequence number?
+---@field duplicate_request number?
+---@field rnr_nak_retry_err number?
+---@field packet_seq_err number?
+---@field implied_nak_seq_err number?
+---@field local_ack_timeout_err number?
+---@field req_transport_retries_exceeded number?
+---@field req_rnr_retries_exceeded number?
+---@field req_cqe_error number?
+---@field resp_cqe_error number?
+---@field req_cqe_flush_error number?
+---@field resp_cqe_flush_error number?
+---@field req_remote_access_errors number?
+---@field req_remote_invalid_request number?
+---@field resp_remote_access_errors number?
+---@field resp_local_length_error number?
+---@field rx_icrc_encapsulated number?
+---@field roce_adp_retrans number?
+---@field roce_adp_retrans_to number?
+---@field roce_slow_restart number?
+---@field roce_slow_restart_cnps number?
+---@field roce_slow_restart_trans number?
+---@field np_cnp_sent number?
+---@field np_ecn_marked_roce_packets number?
+---@field rp_cnp_handled number?
+---@field rp_cnp_ignored number?
+---@field cc_rx_ce_pkts number?
+---@field cc_rx_cnp_pkts number?
+---@field cc_tx_cnp_pkts number?
+---@field page_faults number?
+---@field page_invalidations number?
+---@field page_prefetch number?
+---@field sent_pkts number?
+---@field rcvd_pkts number?
+---@field out_of_seq_request number?
+---@field rcvd_rnr_err number?
+---@field send_rnr_err number?
+---@field rcvd_seq_err number?
+---@field ack_deferred number?
+---@field retry_exceeded_err number?
+---@field retry_rnr_exceeded_err number?
+---@field completer_retry_err number?
+---@field send_err number?
+---@field link_downed number?
+---@field rdma_sends number?
+---@field rdma_recvs number?
+---@field error_count number?
+---@field resolve_count number?
+---@field no_data number?
+---@field addr_query_count number?
+---@field addr_cache_count number?
+---@field route_query_count number?
+---@field route_cache_count number?
+local Sample = {}
+
+---Gives what was counted after an earlier reading.
+---@param earlier Sample
+---@return Sample delta
+function Sample:since(earlier) end
+
+---Divides a delta by its measured time.
+---@return Sample rate
+function Sample:per_second() end
+
+---Iterates over the counters that are strictly above their thresholds. One that is saturated or was reset counts if even its lower bound is above, and is otherwise reported as `unchecked`.
+---@param thresholds table counter names and limits; give a limit above 2^53 as a string
+---@return function iterator
+function Sample:over(thresholds) end
+
+---Says how far a counter can be trusted.
+---@param counter string
+---@return string state
+function Sample:state(counter) end
+
+---Gives all the digits of a total or delta.
+---@param counter string
+---@return string|nil digits
+function Sample:exact(counter) end
+
+---Gives a counter's value, or its lower bound if it is saturated or was reset. An absent counter gives 0.
+---@param counter string
+---@return number bound
+function Sample:at_least(counter) end
+
+---Gives a counter's width on this device.
+---@param counter string
+---@return integer|nil bits
+function Sample:bits(counter) end
+
+---Lists the counters that it has, in the device's order.
+---@param state? string only those in this state
+---@return string[] names
+function Sample:names(state) end
+
+---Adds another sample, exactly. A total sticks where the counter itself would.
+---@param other Sample
+---@return Sample sum
+function Sample:plus(other) end
+
+---Fills in a template once for each counter, and joins the results.
+---@param template string text with {name}, {value} (exact; hexadecimal for a mask) and {scaled} (in powers of 1024, data as bytes)
+---@param filter? { counters?: string[], over?: table, nonzero?: boolean }
+---@return string text
+function Sample:format(template, filter) end
+
+---One sample for each of many ports. The ports that could not be read have been reported as `unchecked`.
+---@class Sweep
+---@field kind string total, delta or rate
+---@field count integer the number of ports that were read
+---@field time number|nil when its last port was read
+---@field seconds number the longest time that a delta or rate covers
+local Sweep = {}
+
+---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`.
+---@param earlier Sweep
+---@param options? { report?: boolean }
+---@return Sweep deltas
+function Sweep:since(earlier, options) end
+
+---Divides each delta by its own measured time.
+---@return Sweep rates
+function Sweep:per_second() end
+
+---Iterates over the counters that are strictly above their thresholds. One that is saturated or was reset counts if even its lower bound is above, and is otherwise reported as `unchecked`.
+---@param thresholds table counter names and limits; give a limit above 2^53 as a string
+---@return function iterator
+function Sweep:over(thresholds) end
+
+---Iterates over the ports that were read.
+---@param counters? string[] only the ports where one of these is above 0, saturated or reset
+---@return function iterator
+function Sweep:each(counters) end
+
+---Iterates over the ports that were not read.
+---@return function iterator
+function Sweep:failures() end
+
+---Gives one port's sample, if it was read.
+---@param port Port
+---@return Sample|nil sample
+function Sweep:get(port) end
+
+---Narrows the sweep to some ports, which may come from another discovery.
+---@param ports Port[]
+---@return Sweep sweep
+function Sweep:only(ports) end
+
+---Gives a switch's own sum over all its ports, if the sweep asked for `sums` and the switch has one.
+---@param node Node
+---@return Sample|nil sample
+function Sweep:switch_sum(node) end
+
+---An attribute that a script has declared, for `pma.query`.
+---@class Attribute
+
+---Reads subnet management attributes. It cannot set them.
+smp = {}
+
+---Reads one attribute of a port or of its node. PortInfo's M_Key is never given.
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param attribute string NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo
+---@return Sample|nil sample
+---@return Error? err
+function smp.query(target, attribute) end
+
+---Saves and loads snapshots: a topology with one exact reading of its counters. A history is a folder of them.
+history = {}
+
+---Writes a snapshot, whole or not at all.
+---@param file string
+---@param sweep Sweep totals of errors and traffic, from one discovery
+---@param options? { swept_only?: boolean }
+function history.save(file, sweep, options) end
+
+---Writes a snapshot into a history, and thins the older ones to one an hour, and after two days to one a day.
+---@param folder string
+---@param sweep Sweep
+---@param options? { keep?: string|integer }
+---@return string file
+---@return integer deleted
+function history.add(folder, sweep, options) end
+
+---Reads a snapshot, or a saved topology, which has no sweep and no time. A damaged file is never half read.
+---@param file string
+---@return table|nil reading
+---@return string? why
+function history.load(file) end
+
+---Lists a history's snapshots, oldest first.
+---@param folder string
+---@param since? number start with the last one taken at or before this time
+---@return table[] snapshots
+function history.list(folder, since) end
+
+---Reads this host's RDMA devices, on InfiniBand or RoCE, from netlink and sysfs. It needs no root, and changes nothing.
+rdma = {}
+
+---Names the devices without opening any.
+---@param options? { sysfs?: boolean }
+---@return string[]|nil names
+---@return Error? err
+function rdma.devices(options) end
+
+---Lists the ports. Among all devices, one that fails becomes an `unchecked` record.
+---@param name? string only this DEVICE or DEVICE/PORT; no other device is opened
+---@param options? { sysfs?: boolean }
+---@return HostLink[]|nil links
+---@return Error? err
+function rdma.links(name, options) end
+
+---Reads the driver's own counters, such as retries and buffer drops: from netlink, or else from sysfs's hw_counters.
+---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
+---@return Sample|nil sample
+---@return Error? err
+function rdma.counters(link) end
+
+---Reads the standard error and traffic counters from sysfs, under the names that `pma` uses. Error counters saturate at their narrow widths.
+---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
+---@return Sample|nil sample
+---@return Error? err
+function rdma.port_counters(link) end
+
+---Lists the counter sets that queue pairs are bound to. A link that fails becomes an `unchecked` record.
+---@param link? HostLink|string only this link or device
+---@return table[]|nil sets
+---@return Error? err
+function rdma.qp_counters(link) end
+
+---Says whether new queue pairs get counters by themselves.
+---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
+---@return table|nil mode
+---@return Error? err
+function rdma.qp_mode(link) end
+
+---Lists the counters that count only while switched on.
+---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
+---@return table[]|nil counters
+---@return Error? err
+function rdma.optional_counters(link) end
+
+---Lists the memory regions. Only those with on-demand paging have any counter.
+---@param device? string only this one
+---@return table[]|nil regions
+---@return Error? err
+function rdma.mr_counters(device) end
+
+---Lists the queue pairs with their owners, whether or not they have counters.
+---@param device? string only this one
+---@return table[]|nil qps
+---@return Error? err
+function rdma.qps(device) end
+
+---Says whose counters these are, so that saved ones are compared only with their like.
+---@return table|nil host
+---@return Error? err
+function rdma.host() end
+
+---One port of a local RDMA device, as it was when listed. In a record it becomes `device` and `port`.
+---@class HostLink
+---@field name string such as mlx5_0/1
+---@field device string
+---@field port integer
+---@field index integer|nil the kernel's number for the device; nil without netlink
+---@field state string|nil Down, Initialize, Armed or Active; nil if it cannot be read
+---@field physical_state string|nil such as LinkUp or Polling
+---@field link_layer string|nil InfiniBand, or Ethernet for RoCE and iWARP
+---@field rate string|nil in the kernel's words, such as 200 Gb/sec (4X HDR)
+---@field gigabits number|nil the rate in Gb/s
+---@field lid integer|nil
+---@field guid string|nil an InfiniBand port's GUID, which `pma.read` takes
+---@field netdev string|nil the network interface that goes with it
+
+---Asks ibacm, the daemon that resolves and caches addresses and paths for RDMA programs.
+acm = {}
+
+---Finds the daemon and checks that it answers.
+---@param options? { service?: string, timeout?: number|string }
+---@return string|nil place
+---@return Error? err
+function acm.service(options) end
+
+---Lists every endpoint.
+---@param options? { service?: string, timeout?: number|string }
+---@return Endpoint[]|nil endpoints
+---@return Error? err
+function acm.endpoints(options) end
+
+---Reads error_count, resolve_count, no_data, addr_query_count, addr_cache_count, route_query_count and route_cache_count.
+---@param endpoint? Endpoint|integer|string one endpoint, its number, or one of its addresses; by default the whole daemon
+---@param options? { form?: string, service?: string, timeout?: number|string }
+---@return Sample|nil sample
+---@return Error? err
+function acm.counters(endpoint, options) end
+
+---Asks for a path, as a program would. The daemon counts the request, and may ask the subnet administrator.
+---@param destination string a name or an IP address
+---@param options? { source?: string, form?: string, service?: string, timeout?: number|string }
+---@return table|nil path
+---@return Error? err
+function acm.resolve(destination, options) end
+
+---One partition of one local port, as ibacm serves it.
+---@class Endpoint
+---@field number integer its place among all endpoints, from 1
+---@field port_index integer its place among those with the same port number, which ib_acme calls ep_index
+---@field guid string the device's
+---@field port integer
+---@field pkey string such as 0xffff
+---@field provider string
+---@field addresses string[] its names and IP addresses
+
+---Keeps a little data from one run to the next.
+state = {}
+
+---Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder.
+---@param name string a file's name
+---@return string path
+function state.path(name) end
+
+---Replaces a file atomically. A damaged one is kept as FILE.damaged, and one from a newer ibtally is left alone.
+---@param file string
+---@param data table lists, tables with string keys, strings, numbers, booleans, and samples of totals, which stay exact
+---@return boolean|nil saved
+---@return Error? err
+function state.save(file, data) end
+
+---Reads what `save` wrote.
+---@param file string
+---@return table|nil data
+---@return string? why
+function state.load(file) end
+
+---Reports records, which reach the user in whichever format they chose.
+out = {}
+
+---Reports something that is wrong. The exit status becomes 1.
+---@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
+function out.finding(fields) end
+
+---Reports something that could not be checked. Without findings, the exit status becomes 3. Its text goes to standard error.
+---@param fields table|Error as for a finding, or an error
+function out.unchecked(fields) end
+
+---Adds fields to the `summary` record that ends every run.
+---@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
+function out.summary(fields) end
+
+---Reports a record of the script's own type. It leaves the exit status alone.
+---@param type string
+---@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
+function out.record(type, fields) end
+
+---Writes a line, such as a heading, that only the text format has.
+---@param line string
+function out.text(line) end
+
+---Supplies the text form of every record of one type, also of those that ibtally reports by itself.
+---@param type string
+---@param view function gets the record's fields, and gives its text, or nil for none
+function out.view(type, view) end
+
+---Writes a diagnostic to standard error.
+---@param message string
+function out.warn(message) end
+
+---Stops with status 2 because the user's input is wrong. It shows the message and no traceback.
+---@param message string the cause, and what to do next
+function out.reject(message) end
+
+---Shows a status line on a terminal, until the next output.
+---@param status string
+function out.progress(status) end
+
+---Makes all output so far reach its reader, and puts an `--output` file in place.
+function out.flush() end
+
+---Sends the output to a file, as `--output` does. Call it before reporting anything.
+---@param file string
+function out.redirect(file) end
+
+---Reports one Prometheus series under a name of your choice. A name that ends in `_total` is a counter.
+---@param name string
+---@param value number
+---@param labels? table label names and values
+---@param help? string the metric's description
+function out.metric(name, value, labels, help) end
+
+---Reports a sample's counters as series. Counters of 4-byte words become bytes; absent, saturated and reset ones are left out.
+---@param names table the metric's name for each counter
+---@param sample Sample
+---@param labels? table label names and values
+function out.metrics(names, sample, labels) end
+
+---Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.
+---@class Error
+---@field kind string timeout, busy, redirect, unsupported, refused, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, unavailable, input or failed
+---@field message string the cause, in words
+local Error = {}
+
+---Says that the failure was expected, so that it is not reported and leaves the exit status alone.
+function Error:dismiss() end
+
+---Tells the time and waits. In tests the clock is virtual, and waiting takes no time.
+clock = {}
+
+---Gives the time.
+---@return number time
+function clock.now() end
+
+---Flushes the output and waits.
+---@param duration number|string seconds, or a string such as "500ms" or "5m"
+function clock.sleep(duration) end
+
+---Repeats a loop at a steady pace, starting at once. It does not drift, and skips the beats that a slow round has missed. Each round's output is flushed.
+---@param period number|string seconds, or a string such as "500ms" or "5m"
+---@param count? integer how many rounds; for ever by default
+---@return function iterator
+function clock.every(period, count) end
+
+---Reads a duration.
+---@param text string such as "90", "1h30m" or "2 days"
+---@return number|nil seconds
+function clock.seconds(text) end
+
+---Encodes and decodes JSON, keeping the order of fields.
+json = {}
+
+---Encodes a value. Samples stay exact, and an empty table is a list.
+---@param value any
+---@param options? { indent?: string }
+---@return string text
+function json.encode(value, options) end
+
+---Decodes a value. null becomes nil, and a whole number above 2^53 becomes a string, so that no digit is lost.
+---@param text string
+---@return any value
+---@return string? why
+function json.decode(text) end
+
+---Reads a site's files of `name = value` lines, however they were saved. A mistake in one stops the script with its file and line.
+config = {}
+
+---Reads every setting.
+---@param file string
+---@return table[] settings
+function config.read(file) end
+
+---Replaces values in a table of defaults with a file's. A name must be one of the table's, in any letter case; `a.b` reaches into a table inside it. A number must stay a number of 0 or more, and comes as a string above 2^53.
+---@param defaults table changed in place
+---@param file string
+---@return string[] names
+function config.override(defaults, file) end
+
+---Finds a file under /etc, or under `IBTALLY_ETC` if that is set. In the sandbox there are none.
+---@param path string relative to /etc
+---@return string|nil file
+function config.system_file(path) end
+
+---Colour, keys and the whole screen, when the text output goes to a terminal. The terminal is put back however the script ends.
+term = {}
+
+---Gives the terminal's size, or nil if the output is not text on a terminal.
+---@return integer|nil columns
+---@return integer|nil rows
+function term.size() end
+
+---Marks text up, unless the output is no terminal or `NO_COLOR` is set.
+---@param text string
+---@param style string bold, dim, reverse, red, green or yellow
+---@return string text
+function term.style(text, style) end
+
+---Breaks text at spaces.
+---@param text string
+---@param width integer
+---@param indent? integer columns before each line; the first line's are left to you
+---@return string text
+function term.wrap(text, width, indent) end
+
+---Takes over the screen and the keyboard.
+---@return boolean opened
+function term.open() end
+
+---Replaces what the open screen shows. What does not fit is cut off.
+---@param lines string[]
+function term.draw(lines) end
+
+---Waits for a key on the open screen.
+---@param timeout number seconds
+---@return string|nil key
+function term.key(timeout) end
+
+---Asks for a line without showing what is typed. Without a terminal it reads standard input.
+---@param prompt string
+---@return string line
+function term.ask_secret(prompt) end
+
+---Runs commands, with no shell in between, so that a node's name can never become a command.
+process = {}
+
+---Runs a command on ibtally's own streams, and passes signals on to it.
+---@param command string[] the program and its arguments
+---@param options? { capture?: boolean }
+---@return integer status
+---@return string? output
+function process.run(command, options) end
+
+---Ends the script with exactly this status. Unlike `os.exit(0)`, it overrides what findings and unchecked records call for.
+---@param status integer 0 to 255
+function process.exit(status) end
+
+---Builds a web page. Every string is escaped, so text from the fabric stays text.
+html = {}
+
+---Makes an element.
+---@param name string
+---@param content? table named fields are attributes; the list holds text, markup and further lists
+---@return Markup markup
+function html.element(name, content) end
+
+---Makes a script element that holds a value as JSON, for the page's own script to read.
+---@param id string
+---@param value any
+---@return Markup markup
+function html.data(id, value) end
+
+---Makes a style or script element from a .css or .js file, found as `require` finds a library.
+---@param name string such as "site.page.css" for site/page.css
+---@return Markup markup
+function html.include(name) end
+
+---Writes a page, whole or not at all.
+---@param file string
+---@param page Markup the html element
+function html.save(file, page) end
+
+---HTML that is safe to put in a page. `tostring` gives its text.
+---@class Markup
+
+---Builds a simulated fabric and schedules its faults, in a scenario file or a test. Ports and nodes are given by address, such as "leaf01/3" or "gpu007".
+sim = {}
+
+---Adds hosts gpu001..., switches leaf01... and spine01..., and core01... above several pods. A leaf has its hosts on its first ports, then its spines.
+---@param options? { leaves?: integer, spines?: integer, hosts?: integer, pods?: integer, spare?: integer, rate?: string }
+function sim.fat_tree(options) end
+
+---Starts from a saved topology or a snapshot's, giving new LIDs to the ports that lack one; or from the demo fabric, with its faults.
+---@param file string relative to the calling file, or "demo"
+function sim.load(file) end
+
+---Adds one node.
+---@param options? { name: string, type?: string, ports?: integer, guid?: string }
+function sim.node(options) end
+
+---Joins two nodes.
+---@param options? { from: string, to: string, rate?: string }
+function sim.cable(options) end
+
+---Changes what kind of performance agent some nodes have. By default all have 64-bit counters, and switches have AllPortSelect.
+---@param options? { node?: string, error_bits?: integer, data_bits?: integer, all_ports?: boolean, xmit_wait?: boolean, fec?: boolean, basic?: boolean, redirects?: integer }
+function sim.model(options) end
+
+---Makes every host send to two others.
+---@param options? { load?: number, noise?: number, age?: number|string }
+function sim.traffic(options) end
+
+---Chooses other random traffic and losses.
+---@param options? { value: integer }
+function sim.seed(options) end
+
+---Damages what a port receives. Like every function below, it takes `at` (a delay; none by default) and `lasting` (for ever by default).
+---@param options? { port: string, ber?: number, at?: number|string, lasting?: number|string }
+function sim.bad_cable(options) end
+
+---Drops a link again and again.
+---@param options? { port: string, every?: number|string, at?: number|string, lasting?: number|string }
+function sim.flap(options) end
+
+---Retrains a link below what its ends allow.
+---@param options? { port: string, rate: string, at?: number|string, lasting?: number|string }
+function sim.degrade(options) end
+
+---Makes several hosts flood one.
+---@param options? { port: string, senders?: integer, at?: number|string, lasting?: number|string }
+function sim.congest(options) end
+
+---Sends from one host to another at a steady rate.
+---@param options? { from: string, to: string, bytes_per_second: number, at?: number|string, lasting?: number|string }
+function sim.flow(options) end
+
+---Makes the switch refuse some of a host's packets.
+---@param options? { port: string, at?: number|string, lasting?: number|string }
+function sim.wrong_partition(options) end
+
+---Keeps the subnet manager from bringing a link up.
+---@param options? { port: string, at?: number|string, lasting?: number|string }
+function sim.stuck_in_initialize(options) end
+
+---Takes a cable out.
+---@param options? { port: string, at?: number|string, lasting?: number|string }
+function sim.unplug(options) end
+
+---Exchanges the far ends of two cables.
+---@param options? { port: string, with: string, at?: number|string, lasting?: number|string }
+function sim.swap_cables(options) end
+
+---Restarts a node: its links drop for a moment, and its counters start again.
+---@param options? { node: string, at?: number|string, lasting?: number|string }
+function sim.reboot(options) end
+
+---Takes down all of a node's links.
+---@param options? { node: string, at?: number|string, lasting?: number|string }
+function sim.power_off(options) end
+
+---Makes a node ignore queries. It still forwards traffic.
+---@param options? { node: string, agent?: string, at?: number|string, lasting?: number|string }
+function sim.silence(options) end
+
+---Gives a port another LID, which may be one in use.
+---@param options? { port: string, lid?: integer, like?: string, lmc?: integer, at?: number|string, lasting?: number|string }
+function sim.set_lid(options) end
+
+---Gives a node another GUID, which may be one in use.
+---@param options? { node: string, guid?: string, like?: string, at?: number|string, lasting?: number|string }
+function sim.set_guid(options) end
+
+---Sets counters of any attribute. Each sticks at its own width.
+---@param options? { port: string, counters: table, at?: number|string, lasting?: number|string }
+function sim.set_counters(options) end
+
+---Makes counters rise at steady rates.
+---@param options? { port: string, counters: table, at?: number|string, lasting?: number|string }
+function sim.rise(options) end
+
+---Zeroes a port's counters, as another tool would.
+---@param options? { port: string, at?: number|string, lasting?: number|string }
+function sim.clear(options) end
+
+---Silences the subnet manager. The routes stay.
+---@param options? { at?: number|string, lasting?: number|string }
+function sim.stop_manager(options) end
+
+---Sets what happens to management packets. Apart from the first two, each option is a share from 0 to 1.
+---@param options? { latency?: number|string, service_level?: integer, loss?: number, busy?: number, duplicate?: number, late?: number, truncate?: number, garbage?: number, at?: number|string, lasting?: number|string }
+function sim.mads(options) end
+
+---Adds or changes a port of the local host. The host starts with mlx5_0/1, which is the first adapter's port in the fabric and shares its state and counters.
+---@param options? { link?: string, link_layer?: string, state?: string, rate?: string, at?: number|string, lasting?: number|string }
+function sim.host_port(options) end
+
+---Makes a host port's hardware counters rise at steady rates.
+---@param options? { link?: string, counters: table, at?: number|string, lasting?: number|string }
+function sim.host_rise(options) end
+
+---Runs a process whose queue pairs have counters of their own. With `page_faults` among them, so has its memory region.
+---@param options? { link?: string, pid?: integer, command?: string, qp_type?: string, qps?: integer, counters?: table, at?: number|string, lasting?: number|string }
+function sim.host_process(options) end
+
+---Overrides a file of the host's sysfs.
+---@param options? { path: string, text?: string, missing?: boolean, unreadable?: boolean, at?: number|string, lasting?: number|string }
+function sim.host_file(options) end
+
+---Makes one of the host's devices vanish.
+---@param options? { device: string, at?: number|string, lasting?: number|string }
+function sim.host_remove(options) end
+
+---Leaves the host with sysfs alone, as in some containers.
+---@param options? { at?: number|string, lasting?: number|string }
+function sim.host_without_netlink(options) end
+
+---Restarts the host: it gets a new boot ID, and its counters start again.
+---@param options? { at?: number|string, lasting?: number|string }
+function sim.host_reboot(options) end
+
+---Sets the load and health of the host's ibacm, whose two endpoints are compute (192.0.2.1) and storage (198.51.100.1).
+---@param options? { requests?: integer, hits?: number, fault?: string, at?: number|string, lasting?: number|string }
+function sim.acm(options) end
+
+---Tests scripts on a simulated fabric and a virtual clock, in `*_test.lua` files that `ibtally test` runs.
+test = {}
+
+---Runs one test, on an empty fabric and a new clock. It fails if the function raises.
+---@param name string
+---@param body function
+function test.case(name, body) end
+
+---Runs a script on the test's fabric. The clock and the counters carry on from one run to the next, and `clock.sleep` between runs moves them on.
+---@param script string a name, or a path relative to the test file
+---@param args? string[] its command line
+---@return table result
+function test.run(script, args) end
+
+---Fails unless two values are equal. Tables are compared by content.
+---@param actual any
+---@param expected any
+---@param what? string names the value in the message
+function test.equal(actual, expected, what) end
+
+---Fails unless text holds a piece of text, or a list holds a record with all of the given fields.
+---@param whole string|table
+---@param part string|table
+---@return table|nil record
+function test.contains(whole, part) end
+
+---Gives a path in a folder that is removed after the test, and writes the file if text is given.
+---@param name string
+---@param text? string
+---@return string path
+function test.file(name, text) end
