@@ -40,7 +40,9 @@ func (a *app) manPage() string {
 		}
 		flags(h.Flags)
 	}
-	page.WriteString(".TH IBTALLY 1\n.SH NAME\nibtally \\- counter diagnostics for InfiniBand fabrics and RDMA hosts\n.SH SYNOPSIS\n.nf\n" +
+	// Hyphenation and justification would break up commands.
+	page.WriteString(".TH IBTALLY 1\n.nr HY 0\n.nh\n.ds AD l\n.ad l\n")
+	page.WriteString(".SH NAME\nibtally \\- counter diagnostics for InfiniBand fabrics and RDMA hosts\n.SH SYNOPSIS\n.nf\n" +
 		roff("ibtally [OPTIONS] SCRIPT [ARGS]\nibtally [OPTIONS] -e CODE\nibtally [OPTIONS]") + ".fi\n.SH DESCRIPTION\n" +
 		roff("ibtally runs a bundled Lua script, a site's own, or a REPL, against port counters. It resets no counter unless asked to. "+
 			"Start with `ibtally doctor` and `ibtally health`, or try it without hardware: `ibtally --fabric demo health`.") +
@@ -57,7 +59,7 @@ func (a *app) manPage() string {
 	for _, c := range commands() {
 		describe(c.name, c.header)
 	}
-	page.WriteString(".SH EXIT STATUS\n.nf\n" + roff(strings.TrimSpace(strings.TrimPrefix(exitStatuses, "Exit status:"))) + ".fi\n.SH ENVIRONMENT\n")
+	page.WriteString(".SH EXIT STATUS\n.nf\n" + roff(strings.Trim(strings.TrimPrefix(exitStatuses, "Exit status:"), "\n")) + ".fi\n.SH ENVIRONMENT\n")
 	for _, variable := range environment {
 		item(variable[0], variable[1])
 	}
