@@ -120,7 +120,8 @@ scrape_configs: [{job_name: fabric, static_configs: [{targets: [%q, %q]}]}]`, ru
 		t.Errorf("the odd name became %v", odd)
 	}
 
-	rates := p.query(`rate(infiniband_hca_port_transmit_data_bytes_total[7s] offset 2s) and on (guid) infiniband_hca_info{hca="gpu002 mlx5_0"}`)
+	// deriv fits the samples themselves. rate guesses at the edges of the window, which are a large part of so short a one.
+	rates := p.query(`deriv(infiniband_hca_port_transmit_data_bytes_total[7s] offset 2s) and on (guid) infiniband_hca_info{hca="gpu002 mlx5_0"}`)
 	if len(rates) != 1 {
 		t.Fatalf("the sender's rates are %v", rates)
 	}
