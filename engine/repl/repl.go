@@ -10,9 +10,11 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/ibtally/ibtally/engine"
 	"github.com/peterh/liner"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -52,7 +54,7 @@ func Run(ctx context.Context, it *engine.Interpreter, historyFile string) int {
 	}
 	t := &terminal{fd: fd, cooked: cooked, line: liner.NewLiner(), history: history{path: historyFile}}
 	t.raw, _ = term.GetState(fd) // it worked a moment ago
-	defer t.set(cooked)
+	defer t.restore(ctx)
 	t.set(cooked)
 	t.line.SetCtrlCAborts(true)
 	t.line.SetTabCompletionStyle(liner.TabPrints)
@@ -79,6 +81,17 @@ type terminal struct {
 }
 
 func (t *terminal) set(state *term.State) { _ = term.Restore(t.fd, state) } // the terminal may be gone
+
+// restore gives the terminal back. A prompt that a signal cut short may still be starting, and would change the modes
+// afterwards; its last change is to turn off ISIG.
+func (t *terminal) restore(ctx context.Context) {
+	for deadline := time.Now().Add(250 * time.Millisecond); ctx.Err() != nil && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if modes, err := unix.IoctlGetTermios(t.fd, unix.TCGETS); err != nil || modes.Lflag&unix.ISIG == 0 {
+			break
+		}
+	}
+	t.set(t.cooked)
+}
 
 func (t *terminal) read(continued bool) (string, error) {
 	// Liner would draw its prompt over output that lacks a final newline. A line's worth of spaces wraps only then.
