@@ -103,7 +103,8 @@ func TestREPLOnATerminal(t *testing.T) {
 	s.exchange("end\r", "21 42 ", freshPrompt)
 	s.exchange("n = 0 print('run' .. 'ning') while true do n = n + 1 end\r", "running")
 	s.exchange("\x03", "interrupted", freshPrompt)
-	s.exchange("half a line\x03", "\n", freshPrompt)
+	s.exchange("half a line", "line") // liner draws its prompt before it takes over Ctrl-C, and echoes after
+	s.exchange("\x03", "\n", freshPrompt)
 	s.exchange("type(n) .. s.kind\r", "numbertotal", freshPrompt)
 	s.exchange("help(pma.sweep)\r", "Reads many ports at once", freshPrompt)
 	s.exchange("print('a\\27[2Jb')\r", "\na [2Jb", freshPrompt)
