@@ -42,7 +42,7 @@ func outModule() *engine.Module {
 				c.Emit(c.Text(1), c.Options(2).LTable)
 				return nil
 			},
-		}, {
+		}, samplesFunc, {
 			Name: "text", Summary: "Writes a line, such as a heading, that only the text format has.", Params: params{p("line", "string", "")},
 			Example: `out.text("Ports with errors:")`,
 			Run: func(c call) results {

@@ -13,12 +13,13 @@ import (
 )
 
 func formatSample(c call) results {
-	s, template, filter := self[*sampleObject](c.Arg(1)), c.Text(2), c.Options(3)
+	var parts [4]templatePart
 	var buffer [512]byte
+	s, form, filter := self[*sampleObject](c.Arg(1)), parseTemplate(parts[:0], c.Text(2), counterWords), c.Options(3)
 	text, nonzero := buffer[:0], filter.Flag("nonzero")
 	add := func(i int) {
 		if s.State(i) != counter.Absent && (!nonzero || s.Values[i] != 0) {
-			text = s.appendTemplate(text, template, i)
+			text = s.appendTemplate(text, form, i)
 		}
 	}
 	if limits, ok := filter.Get("over").(*lua.LTable); ok {
@@ -39,26 +40,26 @@ func formatSample(c call) results {
 	return ret(str(string(text)))
 }
 
-func (s *sampleObject) appendTemplate(b []byte, template string, i int) []byte {
-	for {
-		before, rest, opens := strings.Cut(template, "{")
-		if b = append(b, before...); !opens {
-			return b
-		}
-		word, after, closes := strings.Cut(rest, "}")
-		switch template = after; {
-		case closes && word == "name":
+const (
+	wordName = iota
+	wordValue
+	wordScaled
+)
+
+var counterWords = []string{wordName: "name", wordValue: "value", wordScaled: "scaled"}
+
+func (s *sampleObject) appendTemplate(b []byte, t template, i int) []byte {
+	for _, part := range t {
+		switch b = append(b, part.text...); {
+		case part.word == wordName:
 			b = append(b, s.Layout.Fields[i].Name...)
-		case closes && word == "value":
-			b = s.appendValue(b, i)
-		case closes && word == "scaled" && s.Known(i):
+		case part.word == wordScaled && s.Known(i):
 			b = appendScaled(b, s.wholeValue(i), countsWords(s.Layout.Fields[i].Name))
-		case closes && word == "scaled":
+		case part.word >= 0:
 			b = s.appendValue(b, i)
-		default:
-			b, template = append(b, '{'), rest
 		}
 	}
+	return b
 }
 
 // countsWords spares the catalogue for the packet counters, which are most of what a large sweep prints.

@@ -60,6 +60,7 @@ func (w *sweepObject) sample(i int) *sampleObject {
 
 func (w *sweepObject) View() string {
 	rows := [][]string{{"port", "sent", "received", "errors above 0"}}
+	form := parseTemplate(nil, "{name}={value} ", counterWords)
 	for i := range w.Entries[:min(len(w.Entries), engine.MaxViewRows)] {
 		row := []string{label(w.ports[i].Port), "", "", ""}
 		if rows = append(rows, row); w.Entries[i].Err != nil {
@@ -75,7 +76,7 @@ func (w *sweepObject) View() string {
 		}
 		for at, c := range attr.PortCounters {
 			if s.Values[at] != 0 && !c.Traffic && c.Name != "PortXmitWait" {
-				row[3] = string(s.appendTemplate([]byte(row[3]), "{name}={value} ", at))
+				row[3] = string(s.appendTemplate([]byte(row[3]), form, at))
 			}
 		}
 	}

@@ -89,16 +89,36 @@ func setField(fields []record.Field, f record.Field) []record.Field {
 	return append(fields, f)
 }
 
-// Emit reports a record. Its field "text", if it has one, is its text form and is left out of the other formats.
-func (c Call) Emit(kind string, table *lua.LTable) {
-	if c.lastType != kind {
+func (c Call) checkRecordType(kind string) {
+	if c.lastType != kind || kind == "" {
 		if !recordType.MatchString(kind) {
 			c.Raise("%q is not a record type: use letters, digits, - and _", kind)
 		}
 		c.lastType = kind
 	}
+}
+
+func (it *Interpreter) needsFields() bool { return it.out.format != "text" || it.options.Observe != nil }
+
+// EmitOwn reports a record that leaves the exit status alone. It asks for only the forms that the output needs.
+func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() string) {
+	if kind == record.Finding || kind == record.Unchecked || kind == record.Summary {
+		c.Raise("%q is not a type of the script's own: use out.%[1]s", kind)
+	}
+	c.checkRecordType(kind)
+	if c.out.format == "text" {
+		c.Print(text())
+	}
+	if c.needsFields() {
+		c.Check(c.write(&record.Record{Type: kind, Fields: fields()}))
+	}
+}
+
+// Emit reports a record. Its field "text", if it has one, is its text form and is left out of the other formats.
+func (c Call) Emit(kind string, table *lua.LTable) {
+	c.checkRecordType(kind)
 	r := record.Record{Type: kind}
-	if c.out.format != "text" || c.options.Observe != nil || kind == record.Unchecked || kind == record.Summary {
+	if c.needsFields() || kind == record.Unchecked || kind == record.Summary {
 		r.Fields, _ = c.fields(table, 0, true)
 	}
 	switch kind {

@@ -17,8 +17,8 @@ import (
 type Levels interface {
 	LearnLevels(ctx context.Context, lids []uint16) error
 	Level(lid uint16) uint8
-	// Uniform reports whether Level is right for every LID, even one that has not been learnt.
-	Uniform(ctx context.Context) (bool, error)
+	// Uniform tells done, at once or while the client runs, whether Level is right even for a LID that has not been learnt.
+	Uniform(done func(uniform bool))
 }
 
 // FixedLevel uses one service level everywhere, and asks nobody.
@@ -28,7 +28,7 @@ type FixedLevel uint8
 func (FixedLevel) LearnLevels(context.Context, []uint16) error { return nil }
 
 // Uniform is true.
-func (FixedLevel) Uniform(context.Context) (bool, error) { return true, nil }
+func (FixedLevel) Uniform(done func(bool)) { done(true) }
 
 // Level gives the fixed level.
 func (l FixedLevel) Level(uint16) uint8 { return uint8(l) }

@@ -21,6 +21,7 @@ type tour struct {
 	visits         []*visit
 	started, ended int
 	shortcut       bool // see fabric.Proof
+	held           bool // no visit may start yet
 }
 
 func (t *tour) add(agent *fabric.Port) *visit {
@@ -29,7 +30,7 @@ func (t *tour) add(agent *fabric.Port) *visit {
 }
 
 func (t *tour) startMore() {
-	for t.started < len(t.visits) && t.started-t.ended < 4*t.reader.client.Config().PMAWindow {
+	for !t.held && t.started < len(t.visits) && t.started-t.ended < 4*t.reader.client.Config().PMAWindow {
 		t.started++
 		t.visits[t.started-1].start()
 	}
@@ -48,6 +49,21 @@ func (t *tour) tryShortcut() {
 	trial := new(mad.Request).Routed(t.visits[len(t.visits)/2].agent.LID(), attr.NodeInfo.ID, 0)
 	trial.Attempts, trial.Done = 1, func(_ *mad.Packet, err error) { t.shortcut = err == nil }
 	t.reader.client.Submit(trial)
+}
+
+// interleave spreads the switches evenly among the adapters. Each visit ends with one SMP, so adapters alone would wait for
+// that window, and switches alone would leave it empty.
+func interleave(visits []*visit, ports int) []*visit {
+	slices.SortStableFunc(visits, func(a, b *visit) int { return len(b.entries) - len(a.entries) })
+	mixed, taken := make([]*visit, 0, len(visits)), 0
+	for rest := visits; len(rest) > 0; taken += len(mixed[len(mixed)-1].entries) {
+		if taken*len(visits) <= ports*len(mixed) {
+			mixed, rest = append(mixed, rest[0]), rest[1:]
+		} else {
+			mixed, rest = append(mixed, rest[len(rest)-1]), rest[:len(rest)-1]
+		}
+	}
+	return mixed
 }
 
 // Sweep reads the best counters of every port. It fails only if the context ends or the transport breaks.
@@ -71,8 +87,7 @@ func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepO
 	if len(t.visits) > fewAgents {
 		t.tryShortcut()
 	}
-	// Switches take longest, so they start first.
-	slices.SortStableFunc(t.visits, func(a, b *visit) int { return len(b.entries) - len(a.entries) })
+	t.visits = interleave(t.visits, len(ports))
 	t.startMore()
 	if err := r.client.Run(ctx); err != nil {
 		return nil, err
@@ -84,42 +99,54 @@ func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepO
 // DiscoverAndSweep reads each agent as soon as discovery has found it, since the two use different windows.
 // The sweep covers every port that has counters, in the fabric's order.
 func (r *Reader) DiscoverAndSweep(ctx context.Context, discovery fabric.Options, options SweepOptions) (*fabric.Fabric, *Sweep, error) {
-	uniform, err := r.Levels.Uniform(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	t, read := &tour{reader: r, sweep: &Sweep{}, options: options}, map[*fabric.Port]*Entry{}
+	t := &tour{reader: r, sweep: &Sweep{}, options: options, held: true}
 	// Service levels that differ, and FEC modes, can be looked up only once the ports are known.
-	if uniform && options.Groups&FEC == 0 {
-		discovery.Found = func(agent *fabric.Port) {
-			v, part := t.add(agent), newSweep(slices.DeleteFunc(agent.Node.CountedPorts(), func(p *fabric.Port) bool { return p.Agent() != agent }))
-			for i := range part.Entries {
-				v.entries, read[part.Entries[i].Port] = append(v.entries, &part.Entries[i]), &part.Entries[i]
-			}
-			if len(t.visits) == fewAgents {
-				t.tryShortcut()
-			}
-			t.startMore()
-		}
+	if options.Groups&FEC == 0 {
+		discovery.Found = t.found
 	}
 	f, err := fabric.Discover(ctx, r.client, discovery)
 	if err != nil {
 		return nil, nil, err
 	}
-	var ports []*fabric.Port
+	ports := make([]*fabric.Port, 0, f.PortCount())
 	for _, n := range f.Nodes {
 		ports = append(ports, n.CountedPorts()...)
 	}
-	if discovery.Found == nil {
+	if t.held {
 		sweep, err := r.Sweep(ctx, ports, options)
 		return f, sweep, err
 	}
 	failSharedLIDs(t.visits)
+	read := make([]*Entry, f.PortCount())
+	for _, v := range t.visits {
+		for _, e := range v.entries {
+			read[e.Port.Index] = e
+		}
+	}
 	t.sweep.Entries = make([]Entry, len(ports))
 	for i, p := range ports {
-		t.sweep.Entries[i] = *read[p]
+		t.sweep.Entries[i] = *read[p.Index]
 	}
 	return f, t.sweep, nil
+}
+
+// found takes an agent from discovery. The visits wait until the service levels have proved uniform.
+func (t *tour) found(agent *fabric.Port) {
+	v, part := t.add(agent), newSweep(slices.DeleteFunc(agent.Node.CountedPorts(), func(p *fabric.Port) bool { return p.Agent() != agent }))
+	v.entries = make([]*Entry, len(part.Entries))
+	for i := range part.Entries {
+		v.entries[i] = &part.Entries[i]
+	}
+	switch len(t.visits) {
+	case 1:
+		t.reader.Levels.Uniform(func(uniform bool) {
+			t.held = !uniform
+			t.startMore()
+		})
+	case fewAgents:
+		t.tryShortcut()
+	}
+	t.startMore()
 }
 
 // failSharedLIDs withdraws the readings of agents that claim one LID.

@@ -71,9 +71,13 @@ func (c *Client) first(ctx context.Context, r *mad.Request) (reply mad.Packet, f
 	}
 	r.Attempts = 1
 	reply, failure, err = c.mads.Do(ctx, r)
-	_, answered := failure.(mad.Status) //nolint:errorlint // the client does not wrap it
-	c.silent = failure != nil && !answered
+	c.silent = isSilence(failure)
 	return reply, failure, err
+}
+
+func isSilence(failure error) bool {
+	_, answered := failure.(mad.Status) //nolint:errorlint // the client does not wrap it
+	return failure != nil && !answered
 }
 
 // LID finds the LID of a port GUID. Failure is the SA's silence or refusal; err is as for mad.Client.Run.
@@ -131,11 +135,10 @@ func (c *Client) LearnLevels(ctx context.Context, lids []uint16) error {
 	}
 	inUse := failure == nil && c.learn(reply.Message.Data()) != 0
 	if len(wanted) > fewLIDs {
-		tableUses, err := c.learnTable(ctx)
-		if err != nil {
+		c.askForTable(func(tableUses bool) { inUse = inUse || tableUses })
+		if err := c.mads.Run(ctx); err != nil {
 			return err
 		}
-		inUse = inUse || tableUses
 	}
 	// A table can be missing or cut short. The rest is worth asking for only where routing uses service levels.
 	if len(wanted) <= fewLIDs || inUse {
@@ -147,23 +150,32 @@ func (c *Client) LearnLevels(ctx context.Context, lids []uint16) error {
 	return err
 }
 
-// Uniform reports whether routing uses service level 0 alone, as far as the SA tells.
-func (c *Client) Uniform(ctx context.Context) (bool, error) {
-	_, _, err := c.first(ctx, c.pathRequest(mad.Get, c.mads.Local().LID))
-	if err != nil || c.silent {
-		return true, err
+// Uniform finds out whether routing uses service level 0 alone, as far as the SA tells. It only submits its requests,
+// so that other work goes on while the SA computes or stays silent.
+func (c *Client) Uniform(done func(uniform bool)) {
+	if c.silent {
+		done(true)
+		return
 	}
-	inUse, err := c.learnTable(ctx)
-	return !inUse, err
+	r := c.pathRequest(mad.Get, c.mads.Local().LID)
+	r.Attempts, r.Done = 1, func(_ *mad.Packet, err error) {
+		if c.silent = isSilence(err); c.silent {
+			done(true)
+			return
+		}
+		c.askForTable(func(inUse bool) { done(!inUse) })
+	}
+	c.mads.Submit(r)
 }
 
-func (c *Client) learnTable(ctx context.Context) (inUse bool, err error) {
+func (c *Client) askForTable(done func(inUse bool)) {
 	r := c.pathRequest(mad.GetTable, 0)
 	r.Attempts, r.Patience = 1, max(tablePatience, c.mads.Config().Timeout)
-	reply, failure, err := c.mads.Do(ctx, r)
-	if failure != nil || err != nil {
-		return false, err
-	}
+	r.Done = func(reply *mad.Packet, err error) { done(err == nil && c.learnTable(reply)) }
+	c.mads.Submit(r)
+}
+
+func (c *Client) learnTable(reply *mad.Packet) (inUse bool) {
 	table := reply.Table
 	if table == nil {
 		table = reply.Message.Data()[:reply.Length-56]
@@ -172,7 +184,7 @@ func (c *Client) learnTable(ctx context.Context) (inUse bool, err error) {
 	for at := 0; at+PathRecordSize <= len(table); at += stride {
 		inUse = c.learn(table[at:]) != 0 || inUse
 	}
-	return inUse, nil
+	return inUse
 }
 
 func (c *Client) learnEach(ctx context.Context, lids []uint16) error {

@@ -17,10 +17,9 @@ local DETAILS_OF = { PortXmitDiscards = "PortXmitDiscardDetails", PortRcvErrors 
 local PLAIN, SCALED = " [{name} == {value}]", " [{name} == {value} ({scaled})]"
 
 ---@param port Port
----@param args table
 ---@return string
-local function link_line(port, args)
-  return args.report_port and "\n       Link info: " .. require("ibtally.linkinfo").line(port) or ""
+local function link_line(port)
+  return "\n       Link info: " .. require("ibtally.linkinfo").line(port)
 end
 
 ---Prints the data counters of every port.
@@ -28,17 +27,12 @@ end
 ---@param args table
 ---@return integer ports
 function report.counters(sweep, args)
-  local node, is_switch, start
-  for port, sample in sweep:each() do
-    if port.node ~= node then
-      node, start = port.node, nil
-      is_switch = node.type == "switch"
-      out.text(('Data Counters for 0x%s "%s"'):format(dropin.short(node.guid), node.name))
-    end
-    start = is_switch and start or "   GUID 0x" .. dropin.short(port.guid) .. " port "
-    local text = start .. port.number .. ":" .. sample:format(SCALED) .. link_line(port, args)
-    out.record("counters", { port = port, counters = sample, text = text })
-  end
+  out.samples("counters", sweep, {
+    heading = 'Data Counters for {short_node_guid} "{node}"',
+    line = "   GUID {short_port_guid} port {port}:{counters}",
+    counter = SCALED,
+    after = args.report_port and link_line or nil,
+  })
   return sweep.count
 end
 
@@ -94,7 +88,7 @@ function report.errors(sweep, nodes, limits, args)
     if port ~= last then
       bad_ports, last = bad_ports + 1, port
       text = ("   GUID 0x%s port %d:"):format(dropin.short(port.guid), port.number)
-        .. items(port, port.number, sample, limits, args) .. link_line(port, args)
+        .. items(port, port.number, sample, limits, args) .. (args.report_port and link_line(port) or "")
     end
     local state = sample:state(counter)
     out.finding { port = port, kind = "over-threshold", counter = counter, value = value, state = state,

@@ -14,7 +14,6 @@ import (
 	"container/heap"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -26,7 +25,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unsafe"
 )
 
 const (
@@ -68,13 +66,14 @@ type report struct {
 type link struct {
 	client, sim int
 	atSim       int
-	replies     [][]byte // waiting for room in the client's socket
+	// These wait for room in the sockets.
+	requests, replies []*packet
 }
 
 type request struct {
 	due    time.Time
 	link   *link
-	packet []byte
+	packet *packet
 	dest   string
 	lost   bool
 }
@@ -102,6 +101,7 @@ type relay struct {
 	dead          map[uint16]bool
 	random        *rand.Rand
 	report        report
+	mover
 }
 
 func must(err error) {
@@ -154,8 +154,8 @@ func (r *relay) control() {
 	}
 }
 
-func (r *relay) hold(l *link, packet []byte) {
-	mad, lid := packet[madOffset:], binary.BigEndian.Uint16(packet)
+func (r *relay) hold(l *link, packet *packet) {
+	mad, lid := packet[madOffset:], binary.BigEndian.Uint16(packet[:])
 	req := request{link: l, packet: packet, dest: strconv.Itoa(int(lid))}
 	if mad[1] == classDirectedSMP {
 		req.dest = "dr" + string(mad[128:129+min(mad[7], 63)])
@@ -192,7 +192,7 @@ func (r *relay) hold(l *link, packet []byte) {
 	heap.Push(&r.held, req)
 }
 
-// release sends on the requests that are due, and returns how long until the next one.
+// release passes on the requests that are due, and returns how long until the next one.
 func (r *relay) release() time.Duration {
 	for len(r.held) > 0 && r.held[0].link.atSim < maxAtSim {
 		if wait := time.Until(r.held[0].due); wait > 0 {
@@ -209,32 +209,12 @@ func (r *relay) release() time.Duration {
 		if req.lost {
 			binary.BigEndian.PutUint32(req.packet[16:], uint32(syscall.ETIMEDOUT))
 			req.link.replies = append(req.link.replies, req.packet)
-		} else if _, err := syscall.Write(req.link.sim, req.packet); err == nil {
+		} else {
+			req.link.requests = append(req.link.requests, req.packet)
 			req.link.atSim++
 		}
 	}
 	return 10 * time.Millisecond
-}
-
-func drain(fd int, each func([]byte)) {
-	for {
-		packet := make([]byte, packetSize)
-		n, _, errno := syscall.RawSyscall6(syscall.SYS_RECVFROM, uintptr(fd),
-			uintptr(unsafe.Pointer(&packet[0])), packetSize, syscall.MSG_DONTWAIT, 0, 0)
-		if errno != 0 || n != packetSize {
-			return
-		}
-		each(packet)
-	}
-}
-
-func (l *link) flush() {
-	for len(l.replies) > 0 {
-		if err := syscall.Sendto(l.client, l.replies[0], syscall.MSG_DONTWAIT, nil); errors.Is(err, syscall.EAGAIN) {
-			return
-		}
-		l.replies = l.replies[1:]
-	}
 }
 
 func (r *relay) step() {
@@ -245,7 +225,8 @@ func (r *relay) step() {
 	ready := func(fd int) bool { return readable.Bits[fd/64]&(1<<(fd%64)) != 0 }
 	watch(r.ctl)
 	for _, l := range r.links {
-		if l.flush(); len(l.replies) > 0 {
+		l.requests, l.replies = r.send(l.sim, l.requests), r.send(l.client, l.replies)
+		if len(l.requests)+len(l.replies) > 0 {
 			wait = min(wait, 50*time.Microsecond)
 		}
 		watch(l.client)
@@ -257,11 +238,11 @@ func (r *relay) step() {
 	}
 	for _, l := range r.links {
 		if ready(l.sim) {
-			drain(l.sim, func(p []byte) { l.atSim--; l.replies = append(l.replies, p) })
-			l.flush()
+			r.receive(l.sim, func(p *packet) { l.atSim--; l.replies = append(l.replies, p) })
+			l.replies = r.send(l.client, l.replies)
 		}
 		if ready(l.client) {
-			drain(l.client, func(p []byte) { r.hold(l, p) })
+			r.receive(l.client, func(p *packet) { r.hold(l, p) })
 		}
 	}
 	if ready(r.ctl) {
