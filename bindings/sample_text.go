@@ -62,9 +62,9 @@ func (s *sampleObject) appendTemplate(b []byte, t template, i int) []byte {
 	return b
 }
 
-// countsWords spares the catalogue for the packet counters, which are most of what a large sweep prints.
+// countsWords spares the catalogue for the traffic counters, which are most of what a large sweep prints.
 func countsWords(name string) bool {
-	return !strings.HasSuffix(name, "Pkts") && catalogue()[name].Unit == counter.Words
+	return name == "PortXmitData" || name == "PortRcvData" || !strings.HasSuffix(name, "Pkts") && catalogue()[name].Unit == counter.Words
 }
 
 func (s *sampleObject) wholeValue(i int) uint64 {

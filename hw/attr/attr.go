@@ -51,10 +51,11 @@ type Field struct {
 
 // Get reads a field of at most 64 bits.
 func (f *Field) Get(data []byte) uint64 {
-	if at := f.Offset / 8; f.Offset%8 == 0 {
+	at, skip := f.Offset>>3, f.Offset&7
+	if skip+f.Bits <= 8 {
+		return uint64(data[at] << skip >> (8 - f.Bits))
+	} else if skip == 0 {
 		switch f.Bits {
-		case 8:
-			return uint64(data[at])
 		case 16:
 			return uint64(binary.BigEndian.Uint16(data[at:]))
 		case 32:
@@ -72,7 +73,10 @@ func (f *Field) Get(data []byte) uint64 {
 
 // Put writes the low bits of v.
 func (f *Field) Put(data []byte, v uint64) {
-	if f.Offset%8 == 0 && f.Bits%8 == 0 {
+	if f.Offset%8 == 0 && f.Bits == 64 {
+		binary.BigEndian.PutUint64(data[f.Offset/8:], v)
+		return
+	} else if f.Offset%8 == 0 && f.Bits%8 == 0 {
 		for at := (f.Offset+f.Bits)/8 - 1; at >= f.Offset/8; at-- {
 			data[at] = byte(v)
 			v >>= 8

@@ -32,10 +32,10 @@ type discovery struct {
 	client  *mad.Client
 	options Options
 	start   *Port
-	radius  int // hops beyond the start to explore; -1 for all
-	seen    map[*Port]*sighting
-	claims  map[*Port]*Port // for a port that has not been probed, the port whose probe arrived there
-	spare   []*mad.Request
+	radius  int         // hops beyond the start to explore; -1 for all
+	seen    []*sighting // by Port.Index
+	claims  []*Port     // likewise: for a port that has not been probed, the port whose probe arrived there
+	spare   []*query
 	failed  map[*Node]error
 }
 
@@ -90,7 +90,7 @@ func (p *Port) Ask(r *mad.Request, attribute *attr.Attribute, modifier uint8) *m
 }
 
 func explore(ctx context.Context, client *mad.Client, options Options, at *Port, radius int) (*discovery, error) {
-	d := &discovery{Fabric: &Fabric{}, client: client, options: options, radius: radius, seen: map[*Port]*sighting{}, claims: map[*Port]*Port{}, failed: map[*Node]error{}}
+	d := &discovery{Fabric: &Fabric{}, client: client, options: options, radius: radius, failed: map[*Node]error{}}
 	reply, failure, err := client.Do(ctx, at.Ask(new(mad.Request), attr.NodeInfo, 0))
 	if err != nil {
 		return nil, err
@@ -129,55 +129,24 @@ func (d *discovery) place(n *Node, info []byte) *Port {
 	if n.Type == Switch {
 		d.AddSwitchPorts(n, nodePortGUID.Get(info))
 	}
-	return d.AddPort(n, uint8(nodeArrival.Get(info)), nodePortGUID.Get(info))
-}
-
-func (d *discovery) request() *mad.Request {
-	if n := len(d.spare); n > 0 {
-		r := d.spare[n-1]
-		d.spare = d.spare[:n-1]
-		return r
+	arrival := d.AddPort(n, uint8(nodeArrival.Get(info)), nodePortGUID.Get(info))
+	for len(d.seen) < d.ports {
+		d.seen, d.claims = append(d.seen, nil), append(d.claims, nil)
 	}
-	return new(mad.Request)
-}
-
-func (d *discovery) send(r *mad.Request, done func(data []byte, err error)) {
-	r.Done = func(reply *mad.Packet, err error) {
-		d.spare = append(d.spare, r)
-		if err != nil {
-			done(nil, err)
-			return
-		}
-		done(reply.Message.Data(), nil)
-	}
-	d.client.Submit(r)
-}
-
-// get asks an agent about its own node. A failure marks the node, and then runs either way.
-func (d *discovery) get(agent *Port, attribute *attr.Attribute, modifier uint8, store func([]byte), then func(error)) {
-	d.send(agent.Ask(d.request(), attribute, modifier), func(data []byte, err error) {
-		if err == nil {
-			store(data)
-		} else if attribute != attr.MlnxExtPortInfo && d.failed[agent.Node] == nil {
-			d.failed[agent.Node] = fmt.Errorf("%s: %w", attribute.Name, err)
-		}
-		if then != nil {
-			then(err)
-		}
-	})
+	return arrival
 }
 
 // readNode reads a new node, starting from the port that was reached.
 func (d *discovery) readNode(arrival *Port) {
 	n, agent := arrival.Node, arrival.Agent()
-	d.get(agent, attr.NodeDescription, 0, func(data []byte) { n.Describe(string(data)) }, nil)
+	d.get(agent, attr.NodeDescription, nil)
 	if n.Type != Switch {
 		d.readPort(arrival, d.announce(arrival))
 		return
 	}
 	// Port 0 comes first, since its capabilities say how to read the others.
 	d.readPort(agent, func(error) {
-		d.get(agent, attr.SwitchInfo, 0, func(data []byte) { copy(n.SwitchInfo[:], data) }, d.announce(agent))
+		d.get(agent, attr.SwitchInfo, d.announce(agent))
 		next, patience := 1, mad.NewPatience(d.client)
 		var step func(error)
 		step = func(err error) {
@@ -198,20 +167,27 @@ func (d *discovery) announce(agent *Port) func(error) {
 	return func(error) { d.options.Found(agent) }
 }
 
-func (d *discovery) readPort(p *Port, then func(error)) {
-	d.get(p.Agent(), attr.PortInfo, p.Number, func(data []byte) {
-		p.SetInfo(data)
-		if p.mayBeFDR10() && !d.options.NoFDR10 {
-			d.get(p.Agent(), attr.MlnxExtPortInfo, p.Number, func(data []byte) {
-				for view, field := range FDR10Fields {
-					p.FDR10[view] = field.Get(data)&1 == 1
-				}
-			}, nil)
+func (d *discovery) readPort(p *Port, then func(error)) { d.get(p, attr.PortInfo, then) }
+
+// store keeps an attribute that was read of p or its node, and follows it up.
+func (d *discovery) store(p *Port, attribute *attr.Attribute, data []byte) {
+	switch attribute {
+	case attr.NodeDescription:
+		p.Node.Describe(string(data))
+	case attr.SwitchInfo:
+		copy(p.Node.SwitchInfo[:], data)
+	case attr.MlnxExtPortInfo:
+		for view, field := range FDR10Fields {
+			p.FDR10[view] = field.Get(data)&1 == 1
 		}
-		if p.Peer == nil && d.leadsOn(p) && d.claims[p] == nil {
+	case attr.PortInfo:
+		if p.SetInfo(data); p.mayBeFDR10() && !d.options.NoFDR10 {
+			d.get(p, attr.MlnxExtPortInfo, nil)
+		}
+		if p.Peer == nil && d.leadsOn(p) && d.claims[p.Index] == nil {
 			d.probe(p)
 		}
-	}, then)
+	}
 }
 
 // leadsOn reports whether discovery should look through p.
@@ -223,32 +199,36 @@ func (d *discovery) leadsOn(p *Port) bool {
 
 // probe asks who is at the other end of p's cable.
 func (d *discovery) probe(p *Port) {
-	s := d.seen[p]
+	s := d.seen[p.Index]
 	if s == nil {
 		s = new(sighting)
-		d.seen[p] = s
+		d.seen[p.Index] = s
 	}
 	if len(p.Agent().Route) >= mad.MaxHops {
 		return
 	}
-	route := p.Agent().Route.Through(p.Number)
-	d.send(d.request().Directed(route, attr.NodeInfo.ID, 0), func(info []byte, err error) {
-		if err == nil {
-			err = checkNodeInfo(info)
+	q := d.query(p, attr.NodeInfo)
+	q.sighting = s
+	d.client.Submit(q.Directed(p.Agent().Route.Through(p.Number), attr.NodeInfo.ID, 0))
+}
+
+// sight takes the outcome of a probe through p.
+func (d *discovery) sight(p *Port, s *sighting, info []byte, err error) {
+	if err == nil {
+		err = checkNodeInfo(info)
+	}
+	if s.probed, s.err = true, err; err != nil {
+		return
+	}
+	copy(s.info[:], info)
+	// A known switch waits for joinSightings: it may be another one with the same GUID.
+	if known := d.WithGUID(nodeGUID.Get(info)); p.Peer == nil && (len(known) == 0 || NodeType(nodeType.Get(info)) != Switch) {
+		d.arrive(p, info)
+	} else if len(known) == 1 && sameShape(known[0], info) && !s.rechecked {
+		if far := known[0].Ports[nodeArrival.Get(info)]; far != nil && !far.Known && far.Peer == nil {
+			d.claims[far.Index] = p
 		}
-		if s.probed, s.err = true, err; err != nil {
-			return
-		}
-		copy(s.info[:], info)
-		// A known switch waits for joinSightings: it may be another one with the same GUID.
-		if known := d.WithGUID(nodeGUID.Get(info)); p.Peer == nil && (len(known) == 0 || NodeType(nodeType.Get(info)) != Switch) {
-			d.arrive(p, info)
-		} else if len(known) == 1 && sameShape(known[0], info) && !s.rechecked {
-			if far := known[0].Ports[nodeArrival.Get(info)]; far != nil && !far.Known && far.Peer == nil {
-				d.claims[far] = p
-			}
-		}
-	})
+	}
 }
 
 // arrive adds what was seen from a port: a new node, or another port of a known adapter.
@@ -261,7 +241,7 @@ func (d *discovery) arrive(from *Port, info []byte) {
 	}
 	isNew := n == nil
 	if isNew && len(d.Nodes) >= MaxNodes {
-		d.seen[from].err = fmt.Errorf("the fabric has more than %d nodes", MaxNodes)
+		d.seen[from.Index].err = fmt.Errorf("the fabric has more than %d nodes", MaxNodes)
 		return
 	} else if isNew {
 		n = d.AddFromInfo(info)
@@ -269,7 +249,7 @@ func (d *discovery) arrive(from *Port, info []byte) {
 	arrival := d.place(n, info)
 	arrival.Agent().Route, arrival.Agent().Routed = from.Agent().Route.Through(from.Number), true
 	Connect(from, arrival)
-	delete(d.seen, from)
+	d.seen[from.Index] = nil
 	if isNew {
 		d.readNode(arrival)
 	} else {

@@ -129,8 +129,17 @@ func (f *Fabric) AddPort(n *Node, number uint8, guid uint64) *Port {
 
 // AddSwitchPorts adds port 0 and every external port, which share one GUID.
 func (f *Fabric) AddSwitchPorts(n *Node, guid uint64) {
+	if !slices.Contains(n.Ports, nil) {
+		return
+	}
+	// One block keeps a switch's ports together in memory.
+	block := make([]Port, len(n.Ports))
 	for number := range n.Ports {
-		f.AddPort(n, uint8(number), guid)
+		if n.Ports[number] == nil {
+			block[number] = Port{Node: n, Number: uint8(number), GUID: guid, Index: f.ports}
+			n.Ports[number] = &block[number]
+			f.ports++
+		}
 	}
 }
 

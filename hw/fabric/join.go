@@ -16,8 +16,8 @@ const maxCopies = 8
 func (d *discovery) eachLoose(visit func(*Port, *sighting)) {
 	for _, n := range d.Nodes {
 		for _, p := range n.Ports {
-			if s := d.seen[p]; s != nil && p.Peer == nil {
-				visit(p, s)
+			if p != nil && p.Peer == nil && d.seen[p.Index] != nil {
+				visit(p, d.seen[p.Index])
 			}
 		}
 	}
@@ -36,8 +36,11 @@ func alike(a, b *Port) bool {
 // ends describe the same link, and while no claim on that switch has proved false. It reports whether it sent queries.
 func (d *discovery) testClaims() (more bool) {
 	for _, n := range d.Nodes {
+		if n.Type != Switch {
+			continue
+		}
 		doubted := n.Duplicate || slices.ContainsFunc(n.Ports, func(p *Port) bool {
-			back, claim := d.seen[p], d.claims[p]
+			back, claim := d.seen[p.Index], d.claims[p.Index]
 			return claim != nil && (p.Peer != nil && p.Peer != claim || back != nil && back.err == nil && !back.saw(claim))
 		})
 		toSwitch := func(number int) bool {
@@ -45,11 +48,11 @@ func (d *discovery) testClaims() (more bool) {
 				return false
 			}
 			p := n.Ports[number]
-			return d.claims[p] != nil || p.Peer != nil && p.Peer.Node.Type == Switch
+			return d.claims[p.Index] != nil || p.Peer != nil && p.Peer.Node.Type == Switch
 		}
 		for number, p := range n.Ports {
-			claim := d.claims[p]
-			if claim != nil && d.seen[p] == nil && d.leadsOn(p) && p.Peer == nil && (doubted || !toSwitch(number-1) || !toSwitch(number+1) || !alike(p, claim)) {
+			claim := d.claims[p.Index]
+			if claim != nil && d.seen[p.Index] == nil && d.leadsOn(p) && p.Peer == nil && (doubted || !toSwitch(number-1) || !toSwitch(number+1) || !alike(p, claim)) {
 				d.probe(p)
 				more = true
 			}
@@ -100,7 +103,7 @@ func (d *discovery) joinSightings() (more bool) {
 }
 
 func (d *discovery) recheck(p *Port) {
-	if delete(d.claims, p); p.Peer == nil {
+	if d.claims[p.Index] = nil; p.Peer == nil {
 		d.readPort(p, nil)
 	} else if d.leadsOn(p) {
 		d.probe(p)
@@ -117,7 +120,7 @@ func (d *discovery) farEnd(p *Port, info []byte) (unopposed *Port) {
 		if far == nil || far.Number == 0 || far == p {
 			continue
 		}
-		back := d.seen[far]
+		back := d.seen[far.Index]
 		if back != nil && back.probed && back.err == nil {
 			if back.saw(p) && (far.Peer == nil || far.Peer.Key() != p.Key() && !p.Node.Duplicate) {
 				return far

@@ -36,6 +36,16 @@ func newBatch() *batch {
 // transfer sends or receives datagrams from..to without blocking, and gives how many it moved.
 func (b *batch) transfer(call uintptr, fd, from, to int) (int, error) {
 	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(&b.headers[from])), uintptr(to-from), unix.MSG_DONTWAIT, 0, 0)
+	return moved(n, errno)
+}
+
+// await fills the batch with what has arrived, and blocks for the first datagram until the socket's timeout.
+func (b *batch) await(fd int) (int, error) {
+	n, _, errno := unix.Syscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(&b.headers)), batchSize, unix.MSG_WAITFORONE, 0, 0)
+	return moved(n, errno)
+}
+
+func moved(n uintptr, errno unix.Errno) (int, error) {
 	switch errno {
 	case 0:
 		return int(n), nil

@@ -14,7 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const controlTimeout = 5 * time.Second
+const (
+	controlTimeout = 5 * time.Second
+	// receiveTimeout ends a blocking read, which saves the poll before each batch.
+	receiveTimeout = 20 * time.Millisecond
+)
 
 var errRefused = errors.New("refused")
 
@@ -79,6 +83,10 @@ func (c *Client) connect(node string) (err error) {
 	})
 	if err := unix.Connect(c.data, &unix.SockaddrUnix{Name: socketName(c.base, "out", c.slot)}); err != nil {
 		return c.gone(err)
+	}
+	timeout := unix.NsecToTimeval(int64(receiveTimeout))
+	if err := errors.Join(unix.SetsockoptTimeval(c.data, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout), unix.SetNonblock(c.data, false)); err != nil {
+		return fmt.Errorf("cannot set up the socket for ibsim: %w", err)
 	}
 	return c.describeLocal()
 }
@@ -175,12 +183,15 @@ func (c *Client) refill(wait time.Duration) (err error) {
 	if err := c.flush(); err != nil {
 		return err
 	}
+	c.in.next = 0
 	events := int16(unix.POLLIN)
 	if c.out.count > 0 {
 		events |= unix.POLLOUT
+	} else if wait >= receiveTimeout {
+		c.in.count, err = c.in.await(c.data)
+		return err
 	}
 	poll(c.data, events, wait)
-	c.in.next = 0
 	c.in.count, err = c.in.transfer(unix.SYS_RECVMMSG, c.data, 0, batchSize)
 	return err
 }

@@ -108,7 +108,7 @@ func (c *Client) ForgetRedirect(lid uint16) { delete(c.redirected, redirectKey{l
 func (c *Client) Submit(r *Request) {
 	r.failures, r.busy, r.redirects = 0, 0, 0
 	c.pending++
-	key := destinationKey{lid: r.Address.LID}
+	key := destinationKey{r.route, r.Address.LID}
 	if !r.Message.IsSMP() {
 		r.Address.PKeyIndex = c.config.PKeyIndex
 		if to, ok := c.redirected[redirectKey{key.lid, r.Message.Class()}]; ok {
@@ -118,9 +118,6 @@ func (c *Client) Submit(r *Request) {
 		return
 	}
 	binary.BigEndian.PutUint64(r.Message[24:], c.config.MKey)
-	if r.Message.Class() == ClassDirected {
-		key.route = r.Message.Route()
-	}
 	c.smps.add(key, r)
 }
 
@@ -143,11 +140,10 @@ func (c *Client) Run(ctx context.Context) error {
 			c.abandon()
 		}
 	}()
-	for c.pending > 0 {
-		if err := context.Cause(ctx); err != nil {
-			return err
+	for now := c.clock.Now(); c.pending > 0; {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
-		now := c.clock.Now()
 		if err := errors.Join(c.fill(c.smps, now), c.fill(c.general, now)); err != nil || c.pending == 0 {
 			return err
 		}

@@ -14,6 +14,7 @@ type Request struct {
 	Attempts int
 	Patience time.Duration
 
+	route     Route
 	to        *destination
 	next      *Request
 	due       time.Time // in flight: the deadline; after BUSY: the end of the pause
@@ -23,7 +24,7 @@ type Request struct {
 }
 
 func (r *Request) header(class, version, method uint8, attribute uint16, modifier uint32) {
-	r.Packet = Packet{}
+	r.Packet, r.route = Packet{}, ""
 	m := &r.Message
 	m[0], m[1], m[2], m[3] = 1, class, version, method
 	binary.BigEndian.PutUint16(m[16:], attribute)
@@ -33,7 +34,7 @@ func (r *Request) header(class, version, method uint8, attribute uint16, modifie
 // Directed makes r an SMP Get along a directed route.
 func (r *Request) Directed(route Route, attribute uint16, modifier uint32) *Request {
 	r.header(ClassDirected, 1, Get, attribute, modifier)
-	r.Address.LID = PermissiveLID
+	r.Address.LID, r.route = PermissiveLID, route
 	r.Message[7] = uint8(len(route))
 	binary.BigEndian.PutUint32(r.Message[32:], 0xffffffff)
 	copy(r.Message[129:192], route)

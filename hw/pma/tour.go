@@ -19,6 +19,7 @@ type tour struct {
 	sweep          *Sweep
 	options        SweepOptions
 	visits         []*visit
+	idle           []*worker
 	started, ended int
 	shortcut       bool // see fabric.Proof
 	held           bool // no visit may start yet

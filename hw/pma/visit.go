@@ -33,7 +33,23 @@ type worker struct {
 	request mad.Request
 	entry   *Entry
 	step    int // place in plan.attributes; beyond it come the two FEC steps
+	proof   fabric.Proof
+	// Method values are made once, since each is an allocation.
+	onCapabilities, onCounters func(*mad.Packet, error)
 }
+
+func (v *visit) hire() (w *worker) {
+	if n := len(v.idle); n > 0 {
+		w, v.idle = v.idle[n-1], v.idle[:n-1]
+	} else {
+		w = &worker{proof: fabric.Proof{Client: v.reader.client, Shortcut: &v.shortcut}}
+		w.onCapabilities, w.onCounters, w.proof.Done = w.gotCapabilities, w.done, w.proved
+	}
+	w.visit = v
+	return w
+}
+
+func (w *worker) retire() { w.idle = append(w.idle, w) }
 
 func (v *visit) fail(err error) {
 	delete(v.sweep.Sums, v.agent.Node)
@@ -43,7 +59,7 @@ func (v *visit) fail(err error) {
 }
 
 func (v *visit) start() {
-	w := &worker{visit: v}
+	w := v.hire()
 	target := At(v.agent)
 	v.patience, v.giveUp, v.sum = mad.NewPatience(v.reader.client), nil, nil
 	if !mad.ValidLID(target.LID) {
@@ -57,15 +73,17 @@ func (v *visit) start() {
 		w.begin(caps)
 		return
 	}
-	v.reader.request(&w.request, target.LID, mad.Get, attr.ClassPortInfo, 0).Done = func(reply *mad.Packet, err error) {
-		if err != nil {
-			v.fail(v.describe(attr.ClassPortInfo, err))
-			w.confirm()
-			return
-		}
-		w.begin(attr.GetCapabilities(reply.Message.Data()))
-	}
+	v.reader.request(&w.request, target.LID, mad.Get, attr.ClassPortInfo, 0).Done = w.onCapabilities
 	v.reader.client.Submit(&w.request)
+}
+
+func (w *worker) gotCapabilities(reply *mad.Packet, err error) {
+	if err != nil {
+		w.fail(w.describe(attr.ClassPortInfo, err))
+		w.confirm()
+		return
+	}
+	w.begin(attr.GetCapabilities(reply.Message.Data()))
 }
 
 func (v *visit) describe(a *attr.Attribute, err error) error {
@@ -79,7 +97,7 @@ func (v *visit) describe(a *attr.Attribute, err error) error {
 
 func (w *worker) begin(caps attr.Capabilities) {
 	w.caps, w.plan, w.todo, w.workers = caps, planFor(caps, w.options.Groups), w.entries, 1
-	w.request.Done = w.done
+	w.request.Done = w.onCounters
 	if w.options.Sums && caps.Has(attr.AllPortSelect) && w.agent.Node.Type == fabric.Switch {
 		w.sum = &Entry{Sample: counter.Sample{Values: make([]uint64, Width)}}
 		w.take(w.sum)
@@ -91,8 +109,8 @@ func (w *worker) begin(caps attr.Capabilities) {
 func (w *worker) fanOut() {
 	w.workers = max(min(len(w.todo), w.reader.client.Config().PMAWindowPerLID), 1)
 	for range w.workers - 1 {
-		other := &worker{visit: w.visit}
-		other.request.Done = other.done
+		other := w.hire()
+		other.request.Done = other.onCounters
 		other.next()
 	}
 	w.next()
@@ -108,6 +126,8 @@ func (w *worker) next() {
 		w.take(e)
 	} else if w.workers--; w.workers == 0 {
 		w.confirm()
+	} else {
+		w.retire()
 	}
 }
 
@@ -213,36 +233,35 @@ func (w *worker) useSum() {
 }
 
 // confirm checks that the LID was this agent's all along, and reads it again if it has moved.
-func (w *worker) confirm() {
-	v, client := w.visit, w.reader.client
-	proof := &fabric.Proof{Client: client, Shortcut: &v.shortcut}
-	proof.Done = func(lid uint16, err error) {
-		target := At(v.agent)
-		if err == nil && lid == target.LID {
-			if v.confirmed = true; v.plan != nil {
-				v.reader.caps[target.key()] = v.caps
-			}
-			v.endOne()
-			return
-		}
-		delete(v.reader.caps, target.key())
-		client.ForgetRedirect(target.LID)
-		v.sweep.Moved = v.sweep.Moved || err == nil || errors.Is(err, fabric.ErrMoved)
-		switch {
-		case err == nil && !v.followed:
-			v.followed, v.plan = true, nil
-			delete(v.sweep.Sums, v.agent.Node)
-			v.agent.SetLID(lid, v.agent.LMC())
-			v.start()
-			return
-		case err == nil:
-			v.fail(fmt.Errorf("%w (its LID keeps changing)", fabric.ErrMoved))
-		case errors.Is(err, fabric.ErrMoved) || v.anyRead():
-			v.fail(err)
+func (w *worker) confirm() { w.proof.Start(w.agent) }
+
+func (w *worker) proved(lid uint16, err error) {
+	v := w.visit
+	w.retire()
+	target := At(v.agent)
+	if err == nil && lid == target.LID {
+		if v.confirmed = true; v.plan != nil {
+			v.reader.caps[target.key()] = v.caps
 		}
 		v.endOne()
+		return
 	}
-	proof.Start(v.agent)
+	delete(v.reader.caps, target.key())
+	v.reader.client.ForgetRedirect(target.LID)
+	v.sweep.Moved = v.sweep.Moved || err == nil || errors.Is(err, fabric.ErrMoved)
+	switch {
+	case err == nil && !v.followed:
+		v.followed, v.plan = true, nil
+		delete(v.sweep.Sums, v.agent.Node)
+		v.agent.SetLID(lid, v.agent.LMC())
+		v.start()
+		return
+	case err == nil:
+		v.fail(fmt.Errorf("%w (its LID keeps changing)", fabric.ErrMoved))
+	case errors.Is(err, fabric.ErrMoved) || v.anyRead():
+		v.fail(err)
+	}
+	v.endOne()
 }
 
 func (v *visit) anyRead() bool {

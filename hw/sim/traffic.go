@@ -25,10 +25,9 @@ type flow struct {
 }
 
 type traffic struct {
-	flows  []*flow
-	noise  float64
-	age    time.Duration
-	toward map[*fabric.Node]map[*fabric.Node]int // hops between switches, by destination
+	flows []*flow
+	noise float64
+	age   time.Duration
 }
 
 // adder adds to the rate of one of a port's quantities.
@@ -104,52 +103,6 @@ func (s *Sim) Flow(from, to *fabric.Port, bytesPerSecond float64) Change {
 	}
 }
 
-func (s *Sim) hopsToward(target *fabric.Node) map[*fabric.Node]int {
-	if s.toward[target] == nil {
-		hops := map[*fabric.Node]int{target: 0}
-		for queue := []*fabric.Node{target}; len(queue) > 0; queue = queue[1:] {
-			for _, p := range queue[0].Ports {
-				if !forwards(p) || p.Peer.Node.Type != fabric.Switch {
-					continue
-				}
-				if _, seen := hops[p.Peer.Node]; !seen {
-					hops[p.Peer.Node] = hops[queue[0]] + 1
-					queue = append(queue, p.Peer.Node)
-				}
-			}
-		}
-		s.toward[target] = hops
-	}
-	return s.toward[target]
-}
-
-// route gives the ports by which a flow leaves each node: a shortest path, chosen by destination as a subnet manager does.
-func (s *Sim) route(f *flow) []*fabric.Port {
-	if !forwards(f.from) || !forwards(f.to) {
-		return nil
-	}
-	path, last := []*fabric.Port{f.from}, f.to.Peer
-	if f.from == last {
-		return path
-	}
-	for at := f.from.Peer.Node; at != last.Node; at = path[len(path)-1].Peer.Node {
-		hops := s.hopsToward(last.Node)
-		var exits []*fabric.Port
-		for _, p := range at.Ports {
-			if forwards(p) && at.Type == fabric.Switch {
-				if n, reaches := hops[p.Peer.Node]; reaches && n == hops[at]-1 {
-					exits = append(exits, p)
-				}
-			}
-		}
-		if len(exits) == 0 {
-			return nil
-		}
-		path = append(path, exits[(int(f.to.LID())+at.Ports[0].Index/7)%len(exits)])
-	}
-	return append(path, last)
-}
-
 // fit scales each flow by the worst ratio of room to demand along its path.
 func (s *Sim) fit(demand func(*flow) float64, room func(*fabric.Port) float64, set func(*flow, float64)) (loads []float64) {
 	loads = make([]float64, s.Fabric.PortCount())
@@ -211,11 +164,8 @@ func (s *Sim) waitsPerPacket() []float64 {
 // refresh works out every port's rates again, if anything has changed.
 func (s *Sim) refresh() {
 	if s.staleRoutes {
-		s.staleRoutes, s.toward = false, map[*fabric.Node]map[*fabric.Node]int{}
-		for _, f := range s.flows {
-			f.path = s.route(f)
-		}
-		s.toward = nil
+		s.staleRoutes = false
+		s.routeFlows()
 	}
 	if !s.staleRates {
 		return
