@@ -35,6 +35,8 @@ type discovery struct {
 	radius  int         // hops beyond the start to explore; -1 for all
 	seen    []*sighting // by Port.Index
 	claims  []*Port     // likewise: for a port that has not been probed, the port whose probe arrived there
+	waiting []*Port     // arrivals at new nodes that have not been read yet
+	asked   int         // queries that are not done
 	spare   []*query
 	failed  map[*Node]error
 }
@@ -134,6 +136,16 @@ func (d *discovery) place(n *Node, info []byte) *Port {
 		d.seen, d.claims = append(d.seen, nil), append(d.claims, nil)
 	}
 	return arrival
+}
+
+// readWaiting starts on new nodes, nearest first. It keeps the queue of SMPs long enough to spread the window over
+// many nodes, and no longer, which saves memory and cache misses on a large fabric.
+func (d *discovery) readWaiting() {
+	for len(d.waiting) > 0 && d.asked < 32*d.client.Config().SMPWindow {
+		arrival := d.waiting[0]
+		d.waiting = d.waiting[1:]
+		d.readNode(arrival)
+	}
 }
 
 // readNode reads a new node, starting from the port that was reached.
@@ -251,7 +263,8 @@ func (d *discovery) arrive(from *Port, info []byte) {
 	Connect(from, arrival)
 	d.seen[from.Index] = nil
 	if isNew {
-		d.readNode(arrival)
+		d.waiting = append(d.waiting, arrival)
+		d.readWaiting()
 	} else {
 		d.readPort(arrival, d.announce(arrival))
 	}

@@ -24,6 +24,7 @@ func (d *discovery) query(p *Port, attribute *attr.Attribute) (q *query) {
 		q = &query{discovery: d}
 		q.Done = q.done
 	}
+	d.asked++
 	q.port, q.attribute, q.then, q.sighting = p, attribute, nil, nil
 	return q
 }
@@ -54,5 +55,6 @@ func (q *query) done(reply *mad.Packet, err error) {
 	if q.then != nil {
 		q.then(err)
 	}
-	d.spare = append(d.spare, q)
+	d.spare, d.asked = append(d.spare, q), d.asked-1
+	d.readWaiting()
 }

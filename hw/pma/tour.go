@@ -71,9 +71,12 @@ func interleave(visits []*visit, ports int) []*visit {
 func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepOptions) (*Sweep, error) {
 	t := &tour{reader: r, sweep: newSweep(ports), options: options}
 	var lids []uint16
+	var v *visit
 	byAgent := map[*fabric.Port]*visit{}
 	for i, p := range ports {
-		v := byAgent[p.Agent()]
+		if v == nil || v.agent != p.Agent() {
+			v = byAgent[p.Agent()]
+		}
 		if v == nil {
 			v = t.add(p.Agent())
 			if byAgent[v.agent] = v; mad.ValidLID(p.LID()) {
