@@ -3,6 +3,7 @@ PREFIX  ?= /usr/local
 VERSION ?= 0.1.0
 COMMIT  := $(shell git rev-parse --short=12 HEAD 2>/dev/null)$(shell test ! -e .git || git diff --quiet HEAD 2>/dev/null || echo -modified)
 BUILD   := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+FUZZTIME ?= 3m
 ARCHES  ?= amd64 arm64 ppc64le
 
 # Development tools are built once into TOOLS, at these versions.
@@ -10,7 +11,7 @@ TOOLS    ?= $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 NFPM     := $(TOOLS)/nfpm-v2.48.0/nfpm
 
-.PHONY: build demo test test-race test-peers bench lint docs install dist clean
+.PHONY: build demo test test-race test-peers fuzz bench lint docs install dist clean
 
 build:
 	$(BUILD) -o bin/ibtally ./cmd/ibtally
@@ -27,6 +28,12 @@ test-race:
 
 test-peers:
 	$(GO) test -tags peers -count=1 -timeout 15m -run Peer ./...
+
+# Shrinking is kept short: by default it takes most of the time of a target whose seeds are whole files.
+fuzz:
+	set -e; grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' bindings cmd engine hw | while IFS=': ' read -r file _ name; do \
+		$(GO) test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x; \
+	done
 
 bench:
 	$(GO) test -tags peers -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./cmd/... ./hw/...

@@ -16,6 +16,7 @@ type nodeObject struct {
 	engine.Unique
 	*fabric.Node
 	owner *fabricObject
+	guid  lua.LValue // kept, because scripts use it as a key for each of its ports
 }
 
 func (*nodeObject) TypeName() string { return "Node" }
@@ -38,6 +39,7 @@ type portObject struct {
 	engine.Unique
 	*fabric.Port
 	owner *fabricObject
+	node  *nodeObject // once a script has asked for it
 }
 
 func (*portObject) TypeName() string { return "Port" }
@@ -127,7 +129,12 @@ func nodeType() *engine.Type {
 	return &engine.Type{
 		Name: "Node", Summary: "A switch, adapter or router. In a record, `node = node` gives `node` and `node_guid`.",
 		Fields: []engine.Field{
-			field("guid", "string", "the node GUID", func(_ call, n object) lua.LValue { return str(guid(n.GUID)) }),
+			field("guid", "string", "the node GUID", func(_ call, n object) lua.LValue {
+				if n.guid == nil {
+					n.guid = str(guid(n.GUID))
+				}
+				return n.guid
+			}),
 			field("name", "string", "from the node name map, or else the description made printable", func(_ call, n object) lua.LValue { return str(n.Name) }),
 			field("short_name", "string", "the name without a managed switch's prefix and model", func(_ call, n object) lua.LValue { return str(n.ShortName()) }),
 			field("host", "string|nil", "the first word of an adapter's name", func(_ call, n object) lua.LValue { return optional(n.Host()) }),
@@ -175,7 +182,12 @@ func portType() *engine.Type {
 		Summary: "One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, `port_guid` and `lid`, " +
 			"and the first four again with `peer_` in front for the other end.",
 		Fields: []engine.Field{
-			field("node", "Node", "its node", func(c call, p object) lua.LValue { return c.Wrap(p.owner.node(p.Node)) }),
+			field("node", "Node", "its node", func(c call, p object) lua.LValue {
+				if p.node == nil {
+					p.node = p.owner.node(p.Node)
+				}
+				return c.Wrap(p.node)
+			}),
 			field("number", "integer", "its number", func(_ call, p object) lua.LValue { return num(p.Number) }),
 			field("label", "string", "a short name, such as leaf01/3", func(_ call, p object) lua.LValue { return str(label(p.Port)) }),
 			field("guid", "string", "the port GUID, which all ports of a switch share", func(_ call, p object) lua.LValue { return str(guid(p.GUID)) }),

@@ -17,7 +17,7 @@ import (
 type fabricObject struct {
 	engine.Unique
 	*fabric.Fabric
-	ports         []*portObject
+	ports         []portObject // by Port.Index
 	nodes         map[*fabric.Node]*nodeObject
 	shard, shards int
 	attached      bool
@@ -25,7 +25,7 @@ type fabricObject struct {
 
 func (s *Session) newFabric(c call, f *fabric.Fabric) *fabricObject {
 	f.Rename(s.nameMap(c))
-	return &fabricObject{Fabric: f, ports: make([]*portObject, f.PortCount()), nodes: map[*fabric.Node]*nodeObject{}, shard: s.config.Shard, shards: s.config.Shards}
+	return &fabricObject{Fabric: f, ports: make([]portObject, f.PortCount()), nodes: map[*fabric.Node]*nodeObject{}, shard: s.config.Shard, shards: s.config.Shards}
 }
 
 func (*fabricObject) TypeName() string { return "Fabric" }
@@ -45,10 +45,11 @@ func (f *fabricObject) String() string {
 }
 
 func (f *fabricObject) port(p *fabric.Port) *portObject {
-	if f.ports[p.Index] == nil {
-		f.ports[p.Index] = &portObject{Port: p, owner: f}
+	object := &f.ports[p.Index]
+	if object.Port == nil {
+		object.Port, object.owner = p, f
 	}
-	return f.ports[p.Index]
+	return object
 }
 
 func (f *fabricObject) node(n *fabric.Node) *nodeObject {

@@ -49,7 +49,9 @@ func num[N ~int | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float64](n N) lua.LVal
 	return lua.LNumber(n)
 }
 
-func guid(n uint64) string { return "0x" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, n)) }
+func guid(n uint64) string {
+	return string(hex.AppendEncode(append(make([]byte, 0, 18), "0x"...), binary.BigEndian.AppendUint64(make([]byte, 0, 8), n)))
+}
 
 func seconds(t time.Time) lua.LValue { return lua.LNumber(float64(t.UnixMicro()) / 1e6) }
 

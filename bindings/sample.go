@@ -81,7 +81,8 @@ type threshold struct {
 }
 
 // thresholds reads a table of counter names and limits, in the layout's order.
-func thresholds(c call, layout *counter.Layout, limits *lua.LTable) (list []threshold) {
+func thresholds(c call, layout *counter.Layout, limits *lua.LTable) []threshold {
+	list := make([]threshold, 0, len(layout.Fields))
 	for key, v := limits.Next(lua.LNil); key != lua.LNil; key, v = limits.Next(key) {
 		if key.Type() != lua.LTString {
 			c.Raise("thresholds need names, as in { SymbolErrorCounter = 10 }")

@@ -821,6 +821,12 @@ function out.summary(fields) end
 ---@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
 function out.record(type, fields) end
 
+---Reports a record with `port` and `counters` for each port that a sweep read. It is several times quicker than a loop over `out.record`.
+---@param type string the script's own record type
+---@param sweep Sweep
+---@param text { line: string, counter: string, heading?: string, after?: function } the text form
+function out.samples(type, sweep, text) end
+
 ---Writes a line, such as a heading, that only the text format has.
 ---@param line string
 function out.text(line) end

@@ -156,17 +156,17 @@ func fitsOne(v lua.LValue, luaType string) bool {
 }
 
 // Unique, embedded in an Object, makes it the same Lua value every time, so that it can be compared and used as a key.
-type Unique struct{ data *lua.LUserData }
+type Unique struct{ data lua.LUserData }
 
 func (u *Unique) unique() *Unique { return u }
 
 // Wrap hands an object to Lua.
 func (it *Interpreter) Wrap(object Object) *lua.LUserData {
-	var unique *Unique
-	if holder, ok := object.(interface{ unique() *Unique }); ok {
-		if unique = holder.unique(); unique.data != nil {
-			return unique.data
-		}
+	var data *lua.LUserData
+	if holder, ok := object.(interface{ unique() *Unique }); !ok {
+		data = new(lua.LUserData)
+	} else if data = &holder.unique().data; data.Value != nil {
+		return data
 	}
 	meta := it.metatables[object.TypeName()]
 	if meta == nil {
@@ -177,10 +177,7 @@ func (it *Interpreter) Wrap(object Object) *lua.LUserData {
 		meta = it.metatable(t)
 		it.metatables[t.Name] = meta
 	}
-	data := &lua.LUserData{Value: object, Metatable: meta}
-	if unique != nil {
-		unique.data = data
-	}
+	data.Value, data.Metatable = object, meta
 	return data
 }
 

@@ -98,7 +98,9 @@ func (c Call) checkRecordType(kind string) {
 	}
 }
 
-func (it *Interpreter) needsFields() bool { return it.out.format != "text" || it.options.Observe != nil }
+func (it *Interpreter) needsFields() bool {
+	return it.out.format != "text" || it.options.Observe != nil
+}
 
 // EmitOwn reports a record that leaves the exit status alone. It asks for only the forms that the output needs.
 func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() string) {

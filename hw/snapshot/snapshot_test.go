@@ -28,7 +28,9 @@ func fixture(t testing.TB) (packed, plain []byte) {
 // The fixture was written by the first release. Every later one must read it, and it must never be rewritten.
 func TestVersion1OpensWhole(t *testing.T) {
 	packed, plain := fixture(t)
-	for _, data := range [][]byte{packed, plain, bytes.ReplaceAll(plain, []byte("\n"), []byte("\r\n"))} {
+	rewritten := func(old, with string) []byte { return bytes.ReplaceAll(plain, []byte(old), []byte(with)) }
+	for _, data := range [][]byte{packed, plain, rewritten("\n", "\r\n"), rewritten(`","`, `", "`), rewritten(`":"`, `" : "`), rewritten(`"}`, `" }`),
+		rewritten(`"PortXmitData":"1`, `"PortXmit\u0044ata":"\u0031`), rewritten(`,"PortXmitData":`, `,"note":"a\"b","PortXmitData":`)} {
 		s, err := Parse("f", data)
 		if err != nil {
 			t.Fatal(err)

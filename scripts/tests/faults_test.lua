@@ -94,6 +94,21 @@ test.case("the sweep runs with no subnet manager, and takes its SL from one that
   test.equal(test.run("queryerrors").status, 1)
 end)
 
+test.case("discovery goes on while the SA stays silent", function()
+  sim.fat_tree { leaves = 10, hosts = 8 }
+  sim.mads { latency = "5ms" }
+  sim.stop_manager {}
+  local function seconds(code)
+    local start = clock.now()
+    test.equal(lua(code).status, 0)
+    return clock.now() - start
+  end
+  local discovery = seconds("fabric.discover()")
+  local waiting = seconds("pma.sweep_fabric()")
+  test.equal(waiting > 0.5, true)
+  test.equal(waiting < discovery + 0.5, true)
+end)
+
 test.case("errors on the switch end alone, and on the last port alone, are reported", function()
   sim.fat_tree { leaves = 2, hosts = 4, spines = 2 }
   sim.rise { port = "leaf02/1", counters = { SymbolErrorCounter = 50 } }
