@@ -67,6 +67,10 @@ func (s *Session) fabricModule() *engine.Module {
 				return ret(c.Wrap(port))
 			},
 		}, {
+			Name: "ports_of", Summary: "Lists the ports that have counters, node by node.",
+			Params: params{p("nodes", "Node[]", "")}, Results: params{p("ports", "Port[]", "")},
+			Example: `print(#fabric.ports_of(fabric.discover():nodes { type = "switch" }))`, Run: portsOf,
+		}, {
 			Name: "configure", Summary: "Sets how the fabric is reached. What the user set with global options stays as it is.",
 			Params: params{p("options", "table", "",
 				p("device?", "string", "the local adapter"), p("port?", "integer", "its port"), p("timeout?", "number", "seconds for each attempt"),
@@ -122,6 +126,23 @@ func (s *Session) fabricModule() *engine.Module {
 			},
 		}},
 	}
+}
+
+func portsOf(c call) results {
+	nodes, count := engine.Items(c.Arg(1)), 0
+	for _, n := range nodes {
+		count += len(self[*nodeObject](n).Ports)
+	}
+	list := c.L.CreateTable(count, 0)
+	for _, item := range nodes {
+		n := self[*nodeObject](item)
+		for _, port := range n.Ports {
+			if port != nil && port.HasCounters() {
+				list.Append(n.owner.wrapPort(c, port))
+			}
+		}
+	}
+	return ret(list)
 }
 
 func parseRate(text string) (int, fabric.Speed, error) {

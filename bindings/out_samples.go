@@ -46,7 +46,7 @@ func emitSamples(c call) results {
 	var headed *fabric.Node
 	var b []byte
 	fields := func() []record.Field { return append(port.Fields("port"), sample.Fields("counters")...) }
-	text := func() string {
+	text := func() []byte {
 		if b = b[:0]; port.Node != headed && form.Has("heading") {
 			headed, b = port.Node, append(appendPort(b, heading, port.Port, sample, eachCounter), '\n')
 		}
@@ -59,7 +59,7 @@ func emitSamples(c call) results {
 			}
 			c.L.Pop(1)
 		}
-		return string(b)
+		return b
 	}
 	for i := range w.Entries {
 		if w.Entries[i].Err == nil {

@@ -103,13 +103,13 @@ func (it *Interpreter) needsFields() bool {
 }
 
 // EmitOwn reports a record that leaves the exit status alone. It asks for only the forms that the output needs.
-func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() string) {
+func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() []byte) {
 	if kind == record.Finding || kind == record.Unchecked || kind == record.Summary {
 		c.Raise("%q is not a type of the script's own: use out.%[1]s", kind)
 	}
 	c.checkRecordType(kind)
 	if c.out.format == "text" {
-		c.Print(text())
+		c.printBytes(text())
 	}
 	if c.needsFields() {
 		c.Check(c.write(&record.Record{Type: kind, Fields: fields()}))
@@ -232,6 +232,17 @@ func (c Call) Print(line string) {
 		c.Check(c.stopOn(c.out.writeString(record.Printable(line, c.out.colour))))
 		c.Check(c.stopOn(c.out.writeString("\n")))
 	}
+}
+
+// printBytes is Print without the copy, where the line needs no cleaning.
+func (c Call) printBytes(line []byte) {
+	if c.out.terminal || !record.IsPlain(line) {
+		c.Print(string(line))
+		return
+	}
+	c.Progress("")
+	_, err := c.out.buffer.Write(append(line, '\n'))
+	c.Check(c.stopOn(c.out.failure(err)))
 }
 
 // Series is one value of a metric.

@@ -93,14 +93,12 @@ function main(args, given)
   local all, sweep = find_nodes(args, reading)
 
   -- Farthest first, as ibqueryerrors prints them.
-  local nodes, ports = {}, {}
+  local nodes = {}
   for i = #all, 1, -1 do
-    if every_type or args[all[i].type] then
-      nodes[#nodes + 1] = all[i]
-      for _, port in ipairs(all[i]:ports()) do ports[#ports + 1] = port end
-    end
+    if every_type or args[all[i].type] then nodes[#nodes + 1] = all[i] end
   end
 
+  local ports = fabric.ports_of(nodes)
   sweep = sweep and sweep:only(ports) or pma.sweep(ports, reading)
   local bad_nodes, bad_ports, checked
   if args.counters then

@@ -15,12 +15,19 @@ func isControl(r rune) bool {
 	return r < ' ' || r >= 0x7f && (r < 0xa0 || r >= 0x2028 && r <= 0x202e || r >= 0x2066 && r <= 0x2069)
 }
 
+func plainPrefix[Text string | []byte](text Text) (length int) {
+	for length < len(text) && (text[length]-' ' < 0x5f || text[length] == '\n' || text[length] == '\t') {
+		length++
+	}
+	return length
+}
+
+// IsPlain reports whether text is ASCII that Printable would leave as it is.
+func IsPlain(text []byte) bool { return plainPrefix(text) == len(text) }
+
 // Printable replaces control characters, other than tab and newline, and bytes that are not UTF-8.
 func Printable(text string, styles bool) string {
-	plain := 0
-	for plain < len(text) && (text[plain]-' ' < 0x5f || text[plain] == '\n' || text[plain] == '\t') {
-		plain++
-	}
+	plain := plainPrefix(text)
 	if plain == len(text) {
 		return text
 	}
