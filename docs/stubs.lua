@@ -24,6 +24,11 @@ function fabric.load(file) end
 ---@return Error? err
 function fabric.locate(address, options) end
 
+---Lists the ports that have counters, node by node.
+---@param nodes Node[]
+---@return Port[] ports
+function fabric.ports_of(nodes) end
+
 ---Sets how the fabric is reached. What the user set with global options stays as it is.
 ---@param options { device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, node_name_map?: string, trace?: boolean }
 function fabric.configure(options) end

@@ -15,14 +15,43 @@ import (
 	"time"
 )
 
-var rounds = flag.Int("rounds", 3, "how often each benchmark runs a command; the median counts")
+var rounds = flag.Int("rounds", 5, "how often each benchmark runs a command; the median counts")
 
 func median(values []float64) float64 {
 	slices.Sort(values)
 	return values[len(values)/2]
 }
 
-// BenchmarkAgainstRealTools runs the real tool and ours in turn, on one ibsim fabric of 12,000 ports.
+// timed gives the seconds of one run, which must print the proof of its work and keep within the windows.
+func (s *simulator) timed(b *testing.B, relay string, words []string, proof string) float64 {
+	// The output goes to a file, so that this process does not compete for a core while it reads a pipe.
+	output, err := os.Create(filepath.Join(s.dir, "output"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	s.stdout = output
+	defer func() { s.stdout = nil; output.Close() }()
+	var got outcome
+	var report relayReport
+	if start := time.Now(); relay == "" {
+		got = s.run(words)
+		report.Seconds = time.Since(start).Seconds()
+	} else {
+		got, report = s.relayed(relay, words)
+	}
+	text, _ := os.ReadFile(output.Name())
+	if words[0] == "ibsim-run" && got.status != 0 && len(text) == 0 && s.crashes < 3 {
+		s.crashes++ // ibqueryerrors now and then dies on ibsim before it prints anything
+		return s.timed(b, relay, words, proof)
+	}
+	// A replay prints nothing, and keeps the limit for each LID only roughly.
+	if got.status != 0 || !strings.Contains(string(text), proof) || report.Sets != 0 || report.PeakSMPs > 8 || report.PeakPMAs > 128 || report.PeakPMAsPerLID > 2 && proof != "" {
+		b.Fatalf("%v: status %d, %+v\n%s", words, got.status, report, got.stderr)
+	}
+	return report.Seconds
+}
+
+// BenchmarkAgainstRealTools runs the real tool, ours, and a bare replay of our MADs in turn, on one ibsim fabric of 12,000 ports.
 func BenchmarkAgainstRealTools(b *testing.B) {
 	s := startIbsim(b, fatTree(b, 20))
 	s.real("ibnetdiscover", "--cache", "cache")
@@ -37,28 +66,20 @@ func BenchmarkAgainstRealTools(b *testing.B) {
 		{"one-port", "", "perfquery 1 1", "PortSelect", 15},
 	} {
 		b.Run(work.name, func(b *testing.B) {
-			var seconds [2][]float64
+			words := strings.Fields(work.line)
+			s.relayed("-record mads", ourTool(words))
+			var theirs, ours, bare []float64
 			for range *rounds * work.repeat {
-				for i, tool := range []func([]string) []string{realTool, ourTool} {
-					words, start := tool(strings.Fields(work.line)), time.Now()
-					var got outcome
-					var report relayReport
-					if work.relay == "" {
-						got = s.run(words)
-						report.Seconds = time.Since(start).Seconds()
-					} else {
-						got, report = s.relayed(work.relay, words)
-					}
-					if got.status != 0 || !strings.Contains(got.stdout, work.proof) || report.Sets != 0 || report.PeakSMPs > 8 || report.PeakPMAs > 128 || report.PeakPMAsPerLID > 2 {
-						b.Fatalf("%v: status %d, %+v\n%s", words, got.status, report, got.stderr)
-					}
-					seconds[i] = append(seconds[i], report.Seconds)
-				}
+				theirs = append(theirs, s.timed(b, work.relay, realTool(words), work.proof))
+				ours = append(ours, s.timed(b, work.relay, ourTool(words), work.proof))
+				bare = append(bare, s.timed(b, work.relay, []string{filepath.Join(binDir, "replay"), "mads"}, ""))
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(seconds[0]), "real-s")
-			b.ReportMetric(median(seconds[1]), "ibtally-s")
-			b.ReportMetric(median(seconds[0])/median(seconds[1]), "ratio")
+			b.ReportMetric(median(theirs), "real-s")
+			b.ReportMetric(median(ours), "ibtally-s")
+			b.ReportMetric(median(theirs)/median(ours), "ratio")
+			b.ReportMetric(median(bare), "replay-s")
+			b.ReportMetric(median(theirs)/median(bare), "replay-ratio")
 		})
 	}
 	b.Run("twenty-silent-switches", func(b *testing.B) {
@@ -110,18 +131,21 @@ func BenchmarkGrowth(b *testing.B) {
 	for _, line := range []string{"queryerrors", "health", "snapshot snap", "diff snap snap2", "metrics", "report --output page.html"} {
 		b.Run(strings.Fields(line)[0], func(b *testing.B) {
 			var seconds, memory [2][]float64
-			for size, scenario := range scenarios {
-				run := func(line string) (float64, float64) {
-					command := exec.Command(binary(), append([]string{"--virtual-time", "--fabric", scenario}, strings.Fields(line)...)...)
-					command.Dir = filepath.Dir(scenario)
-					return measure(b, command)
-				}
+			run := func(scenario, line string) (float64, float64) {
+				command := exec.Command(binary(), append([]string{"--virtual-time", "--fabric", scenario}, strings.Fields(line)...)...)
+				command.Dir = filepath.Dir(scenario)
+				return measure(b, command)
+			}
+			for _, scenario := range scenarios {
 				if strings.HasPrefix(line, "diff") {
-					run("snapshot snap")
-					run("snapshot snap2")
+					run(scenario, "snapshot snap")
+					run(scenario, "snapshot snap2")
 				}
-				for range *rounds {
-					s, m := run(line)
+			}
+			// The sizes take turns, so that a slow spell of the machine meets both.
+			for range *rounds {
+				for _, size := range []int{0, 0, 1, 0} {
+					s, m := run(scenarios[size], line)
 					seconds[size], memory[size] = append(seconds[size], s), append(memory[size], m)
 				}
 			}

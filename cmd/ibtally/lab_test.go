@@ -27,6 +27,8 @@ type simulator struct {
 	console   io.Writer
 	output    *bufio.Reader
 	manager   *exec.Cmd
+	stdout    io.Writer // if set, it takes what commands print
+	crashes   int       // of the real tools, in a benchmark
 }
 
 var simulatorCount atomic.Int32
@@ -134,7 +136,9 @@ func ourTool(words []string) []string {
 }
 
 func (s *simulator) run(words []string) outcome {
-	return finish(s.t, s.command(words[0], words[1:]...))
+	command := s.command(words[0], words[1:]...)
+	command.Stdout = s.stdout
+	return finish(s.t, command)
 }
 
 func (s *simulator) real(words ...string) outcome { return s.run(realTool(words)) }
@@ -151,7 +155,7 @@ type relayReport struct {
 }
 
 var buildRelay = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-o", filepath.Join(binDir, "slowlink"), "./internal/slowlink").CombinedOutput()
+	return exec.Command("go", "build", "-o", binDir, "./internal/slowlink", "./internal/replay").CombinedOutput()
 })
 
 // relayed runs a tool through slowlink.

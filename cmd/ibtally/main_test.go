@@ -64,7 +64,9 @@ type outcome struct {
 func finish(t testing.TB, command *exec.Cmd) outcome {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	command.Stdout, command.Stderr = &stdout, &stderr
+	if command.Stderr = &stderr; command.Stdout == nil {
+		command.Stdout = &stdout
+	}
 	if err := command.Run(); command.ProcessState == nil {
 		t.Fatal(err)
 	}

@@ -41,11 +41,12 @@ const (
 )
 
 var (
-	service   = flag.Duration("service", 200*time.Microsecond, "time a destination takes to answer one MAD")
-	loss      = flag.Float64("loss", 0, "fraction of PMA requests that are lost")
-	deadList  = flag.String("dead", "", "comma-separated LIDs whose PMA never answers")
-	timeout   = flag.Duration("timeout", 500*time.Millisecond, "delay before a lost request comes back as timed out")
-	statsPath = flag.String("stats", "", "write the report to this file instead of standard error")
+	service    = flag.Duration("service", 200*time.Microsecond, "time a destination takes to answer one MAD")
+	loss       = flag.Float64("loss", 0, "fraction of PMA requests that are lost")
+	deadList   = flag.String("dead", "", "comma-separated LIDs whose PMA never answers")
+	timeout    = flag.Duration("timeout", 500*time.Millisecond, "delay before a lost request comes back as timed out")
+	recordPath = flag.String("record", "", "write every request to this file, for replay")
+	statsPath  = flag.String("stats", "", "write the report to this file instead of standard error")
 )
 
 type report struct {
@@ -101,6 +102,7 @@ type relay struct {
 	dead          map[uint16]bool
 	random        *rand.Rand
 	report        report
+	recorded      []byte
 	mover
 }
 
@@ -159,6 +161,9 @@ func (r *relay) hold(l *link, packet *packet) {
 	req := request{link: l, packet: packet, dest: strconv.Itoa(int(lid))}
 	if mad[1] == classDirectedSMP {
 		req.dest = "dr" + string(mad[128:129+min(mad[7], 63)])
+	}
+	if *recordPath != "" {
+		r.recorded = append(r.recorded, packet[:]...)
 	}
 	r.queued[req.dest]++
 	switch mad[1] {
@@ -287,6 +292,9 @@ func main() {
 	r.report.Seconds = (<-done).Seconds()
 	r.report.CPUSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	r.report.PeakRSSKiB = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	if *recordPath != "" {
+		must(os.WriteFile(*recordPath, r.recorded, 0o644))
+	}
 	out := os.Stderr
 	if *statsPath != "" {
 		var err error
