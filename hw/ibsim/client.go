@@ -133,7 +133,7 @@ func (c *Client) gone(err error) error {
 // Local describes the port that the client is attached to.
 func (c *Client) Local() mad.LocalPort { return c.local }
 
-// Send queues a packet for the next Receive.
+// Send queues a packet for the next Receive. An SMP leaves at once: its window is so small that any wait is lost time.
 func (c *Client) Send(p *mad.Packet) error {
 	from := mad.Address{QP: min(p.Address.QP, 1)}
 	if p.Message.Class() == mad.ClassDirected {
@@ -145,7 +145,11 @@ func (c *Client) Send(p *mad.Packet) error {
 		return nil
 	}
 	c.out.datagrams[c.out.count].encode(p, p.Address, from)
-	c.out.count++
+	if c.out.count++; !p.Message.IsSMP() {
+		return nil
+	} else if err := c.flush(); err != nil {
+		return c.gone(err)
+	}
 	return nil
 }
 
