@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/binary"
 	"strings"
 	"unicode/utf8"
 )
@@ -23,7 +24,16 @@ func plainPrefix[Text string | []byte](text Text) (length int) {
 }
 
 // IsPlain reports whether text is ASCII that Printable would leave as it is.
-func IsPlain(text []byte) bool { return plainPrefix(text) == len(text) }
+func IsPlain(text []byte) bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; len(text) >= 8; text = text[8:] {
+		// Eight at a time: a top bit is set if any byte is below a space or above a tilde.
+		if word := binary.NativeEndian.Uint64(text); (word|(word-' '*ones)|(word+ones))&tops != 0 && plainPrefix(text[:8]) < 8 {
+			return false
+		}
+	}
+	return plainPrefix(text) == len(text)
+}
 
 // Printable replaces control characters, other than tab and newline, and bytes that are not UTF-8.
 func Printable(text string, styles bool) string {
