@@ -10,8 +10,13 @@ ARCHES  ?= amd64 arm64 ppc64le
 TOOLS    ?= $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 NFPM     := $(TOOLS)/nfpm-v2.48.0/nfpm
+APIDIFF  := $(TOOLS)/apidiff-e1094eeca1b5/apidiff
+LUALS    := $(TOOLS)/lua-language-server-3.17.1/bin/lua-language-server
 
-.PHONY: build demo test test-race test-peers fuzz bench lint docs install dist clean
+# Every later commit keeps the promises of these.
+RELEASES := 458649f
+
+.PHONY: build demo test test-race test-peers fuzz bench lint lua-types api docs install dist clean
 
 build:
 	$(BUILD) -o bin/ibtally ./cmd/ibtally
@@ -43,6 +48,12 @@ lint: $(GOLANGCI)
 	$(GOLANGCI) run ./...
 	luacheck --quiet .
 
+lua-types: $(LUALS)
+	.ci/check-lua-types $(LUALS) $(firstword $(RELEASES))
+
+api: $(APIDIFF)
+	GO='$(GO)' .ci/check-api $(APIDIFF) $(RELEASES)
+
 # Writes the generated pages again, and adds what is new to the listing of the public surface.
 docs:
 	$(GO) test ./cmd/ibtally -count=1 -run 'TestGeneratedDocs|TestPublicSurface' -update
@@ -70,6 +81,12 @@ $(GOLANGCI):
 
 $(NFPM):
 	GOBIN=$(@D) $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+$(APIDIFF):
+	GOBIN=$(@D) $(GO) install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
+
+$(LUALS):
+	micromamba create --quiet --yes --prefix $(dir $(@D)) --channel conda-forge lua-language-server=3.17.1
 
 clean:
 	rm -rf bin dist

@@ -102,17 +102,23 @@ func TestLinksInDocs(t *testing.T) {
 	}
 }
 
-func TestShippedLuaPassesCheck(t *testing.T) {
-	t.Parallel()
-	args := []string{"check"}
-	for _, pattern := range []string{"/scripts/*.lua", "/scripts/*/*.lua", "/scripts/lib/*/*.lua", "/docs/examples/*.lua"} {
-		files, _ := filepath.Glob(root + pattern)
-		for _, file := range files {
-			if !strings.Contains(file, "/tests/") { // they misspell on purpose
-				args = append(args, file)
+// shippedLua lists the Lua files that match some patterns, without the tests, which misspell on purpose.
+func shippedLua(patterns ...string) (files []string) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(root + pattern)
+		for _, file := range matches {
+			if !strings.Contains(file, "/tests/") {
+				files = append(files, file)
 			}
 		}
 	}
+	return files
+}
+
+func TestShippedLuaPassesCheck(t *testing.T) {
+	t.Parallel()
+	files := shippedLua("/scripts/*.lua", "/scripts/*/*.lua", "/scripts/lib/*/*.lua", "/docs/examples/*.lua")
+	args := append([]string{"check"}, files...)
 	if got := ibtally(t, args...); got.status != 0 {
 		t.Error(regexp.MustCompile(`.*no problems found\n`).ReplaceAllString(got.stdout+got.stderr, ""))
 	}

@@ -66,6 +66,15 @@ func (s surface) addDeclarations(t *testing.T) {
 	}
 }
 
+var seriesLabel = regexp.MustCompile(`[{,](\w+)="`)
+
+func (s surface) addLabels(series string) {
+	name, _, _ := strings.Cut(series, "{")
+	for _, match := range seriesLabel.FindAllStringSubmatch(series, -1) {
+		s.add("label", name, match[1])
+	}
+}
+
 // addRecords runs every bundled script on the demo fabric, in JSON and in Prometheus text.
 func (s surface) addRecords(t *testing.T) {
 	dir, ran := t.TempDir(), map[string]bool{}
@@ -86,6 +95,8 @@ func (s surface) addRecords(t *testing.T) {
 				var fields map[string]json.RawMessage
 				if name, isType := strings.CutPrefix(text, "# TYPE "); isType {
 					s.add("metric", strings.TrimSpace(name))
+				} else if format == "prometheus" {
+					s.addLabels(text)
 				} else if format == "json" && json.Unmarshal([]byte(text), &fields) != nil {
 					t.Errorf("%s: not a record: %s", line, text)
 				}
@@ -119,56 +130,93 @@ func eachGoFile(t *testing.T, visit func(dir string, file *ast.File)) {
 	}
 }
 
-var servedMetric = regexp.MustCompile(`^"(ibtally_[a-z_]+[a-z])"$`)
+var (
+	servedMetric = regexp.MustCompile(`^ibtally_[a-z_]+[a-z]$`)
+	servedRoute  = regexp.MustCompile(`^GET /`)
+	kindInLua    = regexp.MustCompile(`\bkind = "([a-z-]+)"`)
+	wordInLua    = regexp.MustCompile(`"([a-z-]+)"`)
+)
 
-func (s surface) addGoNames(dir string, file *ast.File) {
-	if strings.Contains(dir, "internal") || file.Name.Name == "main" {
-		return
-	}
-	add := func(owner string, names ...*ast.Ident) {
-		for _, name := range names {
-			if name.IsExported() && (owner == "" || ast.IsExported(owner)) {
-				s.add("go", dir, owner+name.Name)
+// addSource takes the server's names and the scripts' kinds from the source. It gives every quoted word there, since
+// some kinds arise only in rare cases and reach their record through a variable.
+func (s surface) addSource(t *testing.T) (quoted map[string]bool) {
+	quoted = map[string]bool{}
+	eachGoFile(t, func(dir string, file *ast.File) {
+		ast.Inspect(file, func(node ast.Node) bool {
+			literal, ok := node.(*ast.BasicLit)
+			if !ok {
+				return true
 			}
-		}
-	}
-	ast.Inspect(file, func(node ast.Node) bool {
-		if text, ok := node.(*ast.BasicLit); ok && dir == "engine/serve" && servedMetric.MatchString(text.Value) {
-			s.add("metric", strings.Trim(text.Value, `"`))
-		}
-		return true
+			text := strings.Trim(literal.Value, `"`)
+			quoted[text] = true
+			if dir == "engine/serve" && servedMetric.MatchString(text) {
+				s.add("metric", text)
+			}
+			if dir == "engine/serve" && servedRoute.MatchString(text) {
+				s.add("route", text)
+			}
+			return true
+		})
 	})
-	ast.Inspect(file, func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.FuncDecl:
-			owner := ""
-			if n.Recv != nil {
-				receiver := n.Recv.List[0].Type
-				if star, ok := receiver.(*ast.StarExpr); ok {
-					receiver = star.X
-				}
-				if owner = "generic."; isIdent(receiver) {
-					owner = receiver.(*ast.Ident).Name + "."
-				}
-			}
-			add(owner, n.Name)
-			return false
-		case *ast.ValueSpec:
-			add("", n.Names...)
-			return false
-		case *ast.TypeSpec:
-			if add("", n.Name); isStruct(n.Type) {
-				for _, field := range n.Type.(*ast.StructType).Fields.List {
-					add(n.Name.Name+".", field.Names...)
-				}
-			}
+	for _, file := range shippedLua("/scripts/*.lua", "/scripts/lib/*.lua", "/scripts/lib/*/*.lua") {
+		source := read(t, file)
+		for _, match := range kindInLua.FindAllStringSubmatch(source, -1) {
+			s.add("kind", match[1])
 		}
-		return true
-	})
+		for _, match := range wordInLua.FindAllStringSubmatch(source, -1) {
+			quoted[match[1]] = true
+		}
+	}
+	return quoted
 }
 
-func isIdent(e ast.Expr) bool  { _, ok := e.(*ast.Ident); return ok }
-func isStruct(e ast.Expr) bool { _, ok := e.(*ast.StructType); return ok }
+// addHeaderFields lists the fields and argument types of a header that still load.
+func (s surface) addHeaderFields(t *testing.T) {
+	e := newApp(t.Context()).engine
+	try := func(entry, header string) {
+		if _, err := e.Load("header.lua", []byte("script { "+header+" }")); err == nil {
+			s.add("header", entry)
+		}
+	}
+	for _, field := range []string{`summary = "a"`, `description = "a"`, `examples = { "a" }`, `args = {}`,
+		`args_from = "ibtally.readings"`, `resets = true`, `format = "json"`, `reports_to_stderr = true`} {
+		try(strings.Fields(field)[0], field)
+	}
+	for _, field := range []string{`default = 1`, `help = "a"`, `placeholder = "A"`, `required = true`, `repeated = true`,
+		`implicit = 1`, `key = "a"`, `min = 1`, `max = 1`, `positive = true`} {
+		try("args."+strings.Fields(field)[0], `args = { { "--a", type = "number", `+field+` } }`)
+	}
+	try("args.choices", `args = { { "--a", type = "choice", choices = { "a" } } }`)
+	for kind := range strings.FieldsSeq("flag count string file integer number duration mask list hostlist port version") {
+		try("args.type "+kind, `args = { { "--a", type = "`+kind+`" } }`)
+	}
+}
+
+// addLibraries lists what the stable Lua libraries give on the demo fabric, and the keys of health.conf.
+func (s surface) addLibraries(t *testing.T) {
+	got := finish(t, onDemo(t.TempDir(), binary(), "-e", `
+		local function fields(prefix, t)
+		  for name in pairs(t) do print(prefix .. " " .. name) end
+		end
+		local taken = require("ibtally.readings").take { window = 5 }
+		fields("library readings.take", taken)
+		fields("library readings.take reading", taken.after)
+		local findings, case = require("ibtally.diagnosis").run(taken)
+		for _, finding in ipairs(findings) do fields("library diagnosis.run finding", finding) end
+		fields("library diagnosis.run case", { notes = case.notes, unsure = case.unsure })
+
+		for name, rule in pairs(require "ibtally.diagnosis.rules") do
+		  if type(rule) ~= "table" then print("health.conf " .. name) end
+		  for key in pairs(type(rule) == "table" and rule or {}) do print("health.conf " .. name .. "." .. key) end
+		  if type(rule) == "table" and rule.severity then print("kind " .. name) end
+		end`))
+	if got.status == 2 {
+		t.Fatal(got.stderr)
+	}
+	for line := range strings.Lines(got.stdout) {
+		s.add(strings.TrimSpace(line))
+	}
+}
 
 const surfaceHeading = "# What a release promises to keep. `make docs` adds to this list, and a test fails when an entry stops working.\n"
 
@@ -177,11 +225,16 @@ func TestPublicSurface(t *testing.T) {
 	now, path := surface{}, root+"/docs/surface.txt"
 	now.addDeclarations(t)
 	now.addRecords(t)
-	eachGoFile(t, now.addGoNames)
+	now.addHeaderFields(t)
+	now.addLibraries(t)
+	quoted := now.addSource(t)
 	promised := surface{}
 	for line := range strings.Lines(strings.TrimPrefix(read(t, path), surfaceHeading)) {
-		if promised.add(strings.TrimSpace(line)); !now[strings.TrimSpace(line)] {
-			t.Errorf("promised, and gone: %s", line)
+		entry := strings.TrimSpace(line)
+		promised.add(entry)
+		kind, isKind := strings.CutPrefix(entry, "kind ")
+		if !now[entry] && (!isKind || !quoted[kind]) {
+			t.Errorf("promised, and gone: %s", entry)
 		}
 	}
 	for entry := range now {

@@ -10,18 +10,6 @@ import (
 	"testing"
 )
 
-func expect(t *testing.T, got outcome, status int, texts ...string) {
-	t.Helper()
-	if got.status != status {
-		t.Errorf("status %d, want %d\n%s%s", got.status, status, got.stdout, got.stderr)
-	}
-	for _, text := range texts {
-		if !strings.Contains(got.stdout+got.stderr, text) {
-			t.Errorf("no %q in:\n%s%s", text, got.stdout, got.stderr)
-		}
-	}
-}
-
 func TestPeerSweepGivesNoFalseAllClear(t *testing.T) {
 	t.Parallel()
 	s, sweep := startIbsim(t, smallFabric), []string{"ibqueryerrors"}

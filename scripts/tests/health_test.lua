@@ -168,3 +168,12 @@ test.case("perfreport finds the loaded uplink, and splits a port by SL", functio
   test.contains(records, { type = "switch", node = "leaf02", sent_bytes_per_second = 2 ^ 33 })
   test.contains(records, { type = "uneven-uplinks", node = "leaf01", uplinks = 4 })
 end)
+
+test.case("a high raw bit error rate is a bad cable, although every error is still repaired", function()
+  sim.fat_tree {}
+  sim.model { fec = true }
+  sim.rise { port = "leaf01/2", counters = { PortFECCorrectedSymbolCtr = 1.9e6 } }
+  test.equal(test.run("health").status, 0)
+  sim.rise { port = "leaf01/2", counters = { PortFECCorrectedSymbolCtr = 0.2e6 } }
+  test.contains(test.run("health").findings, { kind = "bad-cable", port = 2, counter = "PortFECCorrectedSymbolCtr" })
+end)
