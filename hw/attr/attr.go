@@ -47,6 +47,9 @@ type Field struct {
 	Select       uint64       // the bits of a reset mask that clear it; 0 if only a full reset is known to
 	Needs        Capabilities // without these the field holds nothing
 	Info         counter.Info
+	Signed       bool    // a gauge in two's complement
+	Scale        float64 // what one step of a gauge is worth; 0 means 1
+	Text         bool    // characters, which end at the first zero byte
 }
 
 // Get reads a field of at most 64 bits.
@@ -93,6 +96,27 @@ func (f *Field) Put(data []byte, v uint64) {
 // Bytes gives a field that is wider than 64 bits.
 func (f *Field) Bytes(data []byte) []byte { return data[f.Offset/8 : (f.Offset+f.Bits)/8] }
 
+// Describe gives the field's place in a layout. One that is wider than 64 bits is text there.
+func (f *Field) Describe() counter.Field {
+	field := counter.Field{Name: f.Name, Bits: uint8(min(f.Bits, 64)), Hex: uint8(f.Hex), Setting: !f.Counter}
+	field.Signed, field.Scale, field.Unit = f.Signed, f.Scale, f.Info.Unit
+	field.Text = f.Text || f.Bits > 64
+	return field
+}
+
+// Store reads the field into value i of a sample whose layout Describe gave.
+func (f *Field) Store(sample *counter.Sample, i int, data []byte) {
+	switch {
+	case f.Text:
+		text, _, _ := strings.Cut(string(f.Bytes(data)), "\x00")
+		sample.SetText(i, text)
+	case f.Bits > 64:
+		sample.SetText(i, fmt.Sprintf("0x%x", f.Bytes(data)))
+	default:
+		sample.Values[i] = f.Get(data)
+	}
+}
+
 // Secret reports whether the field holds a key.
 func (f *Field) Secret() bool { return f.Needs.Has(secret) }
 
@@ -117,35 +141,47 @@ func (a *Attribute) Field(name string) *Field {
 	return nil
 }
 
-// Layout describes the fields of at most 64 bits, as a device with these capabilities has them.
-func (a *Attribute) Layout(caps Capabilities) *counter.Layout {
-	var fields []counter.Field
+// Sample decodes every field, as a device with these capabilities has them. Text comes last, and a key never.
+func (a *Attribute) Sample(data []byte, caps Capabilities) counter.Sample {
+	var numbers, texts []*Field
 	for _, f := range a.Fields {
-		if f.Bits > 64 {
-			continue
+		if f.Describe().Text {
+			texts = append(texts, f)
+		} else {
+			numbers = append(numbers, f)
 		}
-		field := counter.Field{Name: f.Name, Hex: uint8(f.Hex), Setting: !f.Counter}
-		if caps.Has(f.Needs) {
-			field.Bits = uint8(f.Bits)
-		}
-		fields = append(fields, field)
 	}
-	return counter.NewLayout(fields)
+	fields := slices.Concat(numbers, texts)
+	sample := counter.Sample{Layout: layoutOf(fields, caps), Values: make([]uint64, len(fields))}
+	for i, f := range fields {
+		if caps.Has(f.Needs) {
+			f.Store(&sample, i, data)
+		}
+	}
+	return sample
 }
+
+func layoutOf(fields []*Field, caps Capabilities) *counter.Layout {
+	described := make([]counter.Field, len(fields))
+	for i, f := range fields {
+		described[i] = f.Describe()
+		if !caps.Has(f.Needs) {
+			described[i].Bits = 0
+		}
+	}
+	return counter.NewLayout(described)
+}
+
+func (a *Attribute) numbers() []*Field {
+	return slices.DeleteFunc(slices.Clone(a.Fields), func(f *Field) bool { return f.Describe().Text })
+}
+
+// Layout describes the fields that are numbers, as a device with these capabilities has them.
+func (a *Attribute) Layout(caps Capabilities) *counter.Layout { return layoutOf(a.numbers(), caps) }
 
 // Decode gives the values that Layout describes.
 func (a *Attribute) Decode(data []byte, caps Capabilities) []uint64 {
-	values := make([]uint64, 0, len(a.Fields))
-	for _, f := range a.Fields {
-		switch {
-		case f.Bits > 64:
-		case caps.Has(f.Needs):
-			values = append(values, f.Get(data))
-		default:
-			values = append(values, 0)
-		}
-	}
-	return values
+	return a.Sample(data, caps).Values[:len(a.numbers())]
 }
 
 // PutMask writes a reset mask: CounterSelect, and above it CounterSelect2.

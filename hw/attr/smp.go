@@ -3,7 +3,7 @@ package attr
 // The SMP attributes.
 var (
 	NodeDescription = &Attribute{"NodeDescription", ClassSMP, 0x10, []*Field{
-		dec("NodeDesc", 0, 512),
+		{Name: "NodeDesc", Bits: 512, Text: true},
 	}}
 	NodeInfo = &Attribute{"NodeInfo", ClassSMP, 0x11, []*Field{
 		dec("BaseVers", 0, 8), dec("ClassVers", 8, 8), dec("NodeType", 16, 8), dec("NumPorts", 24, 8),

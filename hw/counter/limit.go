@@ -48,7 +48,7 @@ func (s *Sample) Compare(i int, limit Limit) Verdict {
 	switch {
 	case state == Absent:
 		return Within
-	case s.Kind == Rate && s.Float(i) > limit.real, s.Kind != Rate && s.Values[i] > limit.whole:
+	case s.exceeds(i, limit):
 		return Over
 	case state != OK:
 		return Undecided
@@ -56,36 +56,9 @@ func (s *Sample) Compare(i int, limit Limit) Verdict {
 	return Within
 }
 
-// Sum adds totals or deltas field by field. A sum sticks where the first sample's field would.
-func Sum(samples []*Sample) Sample {
-	first := samples[0]
-	sum := Sample{Layout: first.Layout, Time: first.Time, Kind: first.Kind, Span: first.Span,
-		Values: make([]uint64, len(first.Values))}
-	for i, f := range first.Layout.Fields {
-		if f.Setting {
-			sum.Values[i] = first.Values[i]
-			continue
-		}
-		top, worst := f.Max(), OK
-		if sum.Kind != Total {
-			top = math.MaxUint64
-		}
-		for _, s := range samples {
-			j := s.Layout.Index(f.Name)
-			state := s.State(j)
-			if state == Absent {
-				worst = Absent
-				break
-			}
-			worst = max(worst, state)
-			sum.Values[i] += min(s.Values[j], top-sum.Values[i])
-		}
-		if worst == OK && sum.Values[i] == top {
-			worst = Saturated
-		}
-		if worst != sum.State(i) {
-			sum.mark(i, worst)
-		}
+func (s *Sample) exceeds(i int, limit Limit) bool {
+	if s.Kind == Rate || !s.Layout.Fields[i].Plain() {
+		return s.Float(i) > limit.real
 	}
-	return sum
+	return s.Values[i] > limit.whole
 }

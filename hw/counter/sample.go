@@ -1,24 +1,39 @@
 // Package counter holds exact counter readings and the arithmetic on them, whatever their source.
 package counter
 
-import (
-	"errors"
-	"math"
-	"time"
-)
+import "time"
 
 // State says how far a value can be trusted.
 type State uint8
 
-// The states of a value. Saturated and Reset leave only a lower bound.
+// The states of a value. Those after Absent leave only a lower bound, which may be 0.
 const (
-	OK State = iota
-	Absent
-	Saturated
-	Reset
+	OK        State = iota
+	Absent          // the device or the file does not have it
+	Saturated       // it is stuck at its maximum
+	Reset           // it fell between two readings
+	Failed          // it is there, and could not be read
+
+	// unasked shows as Absent, and Sample.Asked tells the two apart.
+	unasked State = 255
 )
 
-func (s State) String() string { return [...]string{"ok", "absent", "saturated", "reset"}[s] }
+var stateNames = [...]string{"ok", "absent", "saturated", "reset", "failed"}
+
+func (s State) String() string { return stateNames[s] }
+
+// ParseState reads what String writes.
+func ParseState(name string) (State, bool) {
+	for state, known := range stateNames {
+		if name == known {
+			return State(state), true
+		}
+	}
+	return OK, false
+}
+
+// Doubtful reports whether the state hides a value that exists, so that nothing may be concluded from its absence.
+func (s State) Doubtful() bool { return s > Absent }
 
 // Kind says what the values of a sample measure.
 type Kind uint8
@@ -32,48 +47,6 @@ const (
 
 func (k Kind) String() string { return [...]string{"total", "delta", "rate"}[k] }
 
-// Info describes a counter to people.
-type Info struct {
-	Name, Unit, Meaning, Advice string
-}
-
-// Words is the unit of the data counters.
-const Words = "4-byte words"
-
-// Field is one value of a Layout.
-type Field struct {
-	Name    string
-	Bits    uint8 // 0 when the device lacks the field
-	Hex     uint8 // digits when the field prints in hexadecimal
-	Setting bool  // not a counter: it neither saturates nor has a delta
-}
-
-// Max is the value at which the field sticks.
-func (f Field) Max() uint64 { return math.MaxUint64 >> (64 - f.Bits) }
-
-// Layout names the values of many samples.
-type Layout struct {
-	Fields []Field
-	index  map[string]int
-}
-
-// NewLayout indexes fields by name.
-func NewLayout(fields []Field) *Layout {
-	l := &Layout{Fields: fields, index: make(map[string]int, len(fields))}
-	for i, f := range fields {
-		l.index[f.Name] = i
-	}
-	return l
-}
-
-// Index finds a field, or returns -1.
-func (l *Layout) Index(name string) int {
-	if i, ok := l.index[name]; ok {
-		return i
-	}
-	return -1
-}
-
 // Sample is one reading of a set of counters, or the difference between two readings.
 type Sample struct {
 	Layout *Layout
@@ -81,88 +54,99 @@ type Sample struct {
 	Values []uint64 // counts, also in a Rate
 	Kind   Kind
 	Span   time.Duration // of a Delta or Rate
-	states []State       // nil while every state follows from the layout
+	states []State       // nil while every state follows from the layout and the values
+	rare   *rare
+}
+
+// rare is what few samples have.
+type rare struct {
+	apart []widths
+	texts map[int]string
+}
+
+func (s *Sample) makeRare() *rare {
+	if s.rare == nil {
+		s.rare = new(rare)
+	}
+	return s.rare
 }
 
 // State reports on value i; a negative i is a field that the layout lacks.
 func (s *Sample) State(i int) State {
+	if state := s.state(i); state != unasked {
+		return state
+	}
+	return Absent
+}
+
+// Asked reports whether value i was asked for. One that was not is Absent, although the device may well have it.
+func (s *Sample) Asked(i int) bool { return s.state(i) != unasked }
+
+func (s *Sample) state(i int) State {
+	if i < 0 && s.Layout.Chosen {
+		return unasked
+	}
 	if i < 0 {
 		return Absent
 	}
-	f := s.Layout.Fields[i]
+	if s.states != nil && s.states[i] != OK {
+		return s.states[i]
+	}
+	f := &s.Layout.Fields[i]
 	switch {
+	case f.Unasked:
+		return unasked
 	case f.Bits == 0:
 		return Absent
-	case s.states != nil:
-		return s.states[i]
-	case s.Kind == Total && !f.Setting && s.Values[i] == f.Max():
+	case s.Kind != Total || f.Setting:
+		return OK
+	case s.Values[i] == allOnes(f.Bits), s.rare != nil && s.onlyNarrowCounts(i):
 		return Saturated
 	}
 	return OK
 }
 
+// Mark gives value i a state that does not follow from its value.
+func (s *Sample) Mark(i int, state State) {
+	if s.states == nil {
+		s.states = make([]State, len(s.Values))
+	}
+	s.states[i] = state
+}
+
 // Known reports whether value i can be given as a number. A stuck total can: it is what the device holds.
 func (s *Sample) Known(i int) bool {
-	state := s.State(i)
+	state := s.state(i)
 	return state == OK || state == Saturated && s.Kind == Total
 }
 
 // Float gives value i, or its lower bound when the state is not OK.
 func (s *Sample) Float(i int) float64 {
-	if s.Kind == Rate && !s.Layout.Fields[i].Setting {
+	f := &s.Layout.Fields[i]
+	switch {
+	case f.Setting:
+		return f.convert(s.Values[i])
+	case s.Kind == Rate:
 		return float64(s.Values[i]) / s.Span.Seconds()
 	}
 	return float64(s.Values[i])
 }
 
-func (s *Sample) mark(i int, state State) {
-	if s.states == nil {
-		states := make([]State, len(s.Values))
-		for j := range states {
-			states[j] = s.State(j)
-		}
-		s.states = states
+// Text gives the value of a text field.
+func (s *Sample) Text(i int) string {
+	if s.rare == nil {
+		return ""
 	}
-	s.states[i] = state
+	return s.rare.texts[i]
 }
 
-// ErrOrder is returned by Since when no time lies between the readings.
-var ErrOrder = errors.New("the second reading is not later than the first")
-
-// Since gives what was counted after an earlier total. The result uses values, which must be as long as s.Values.
-func (s *Sample) Since(before *Sample, values []uint64) (Sample, error) {
-	d := Sample{Layout: s.Layout, Time: s.Time, Values: values, Kind: Delta, Span: s.Time.Sub(before.Time)}
-	if d.Span <= 0 {
-		return d, ErrOrder
+// SetText stores the value of a text field.
+func (s *Sample) SetText(i int, text string) {
+	rare := s.makeRare()
+	if rare.texts == nil {
+		rare.texts = map[int]string{}
 	}
-	for i, f := range s.Layout.Fields {
-		j := i
-		if before.Layout != s.Layout {
-			j = before.Layout.Index(f.Name)
-		}
-		now := s.State(i)
-		switch then := before.State(j); {
-		case now == Absent:
-			if f.Bits != 0 {
-				d.mark(i, Absent)
-			}
-		case f.Setting:
-			values[i] = s.Values[i]
-		case then == Absent:
-			d.mark(i, Absent)
-		case s.Values[i] < before.Values[j]:
-			values[i] = s.Values[i]
-			d.mark(i, Reset)
-		case then == Saturated:
-			d.mark(i, Saturated)
-		default:
-			values[i] = s.Values[i] - before.Values[j]
-			if now == Saturated {
-				d.mark(i, Saturated)
-			}
-		}
-	}
-	return d, nil
+	rare.texts[i] = text
 }
 
 // PerSecond views a delta as a rate.
@@ -170,4 +154,18 @@ func (s *Sample) PerSecond() Sample {
 	rate := *s
 	rate.Kind = Rate
 	return rate
+}
+
+// Copy stores value j of another total as value i, with its state and both its widths.
+func (s *Sample) Copy(i int, from *Sample, j int) {
+	s.Values[i] = from.Values[j]
+	if wide, narrow, apart := from.Widths(j); apart {
+		s.SetWidths(i, wide, narrow)
+	}
+	if from.Layout.Fields[j].Text {
+		s.SetText(i, from.Text(j))
+	}
+	if state := from.State(j); state != s.State(i) {
+		s.Mark(i, state)
+	}
 }

@@ -99,6 +99,16 @@ func (f *Fabric) Attach(ctx context.Context, client *mad.Client) error {
 	return nil
 }
 
+// AttachOnce is Attach for a saved fabric that has not been attached yet, and otherwise does nothing.
+func (f *Fabric) AttachOnce(ctx context.Context, client *mad.Client) error {
+	if !f.Saved || f.attached {
+		return nil
+	}
+	err := f.Attach(ctx, client)
+	f.attached = err == nil
+	return err
+}
+
 // FindSharedLIDs notes the agents whose LIDs overlap, for SharesLIDWith.
 func (f *Fabric) FindSharedLIDs() {
 	owners := make(map[uint16]*Port, len(f.Nodes))

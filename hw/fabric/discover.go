@@ -51,7 +51,7 @@ func Discover(ctx context.Context, client *mad.Client, options Options) (*Fabric
 	}
 	d.Origin = d.start
 	if p := d.start; p.Known && p.Node.Type != Switch && !p.LinkUp() {
-		d.Problems = append(d.Problems, Problem{"unreachable", p.Node, p, "the local port is down, so nothing beyond it was seen: check its cable"})
+		d.Problems = append(d.Problems, Problem{"unreachable", p.Node, p, localPortDown})
 	}
 	return d.Fabric, nil
 }

@@ -58,6 +58,9 @@ type Port struct {
 	Known   bool     // Info was read
 	Info    [64]byte // PortInfo, without the M_Key
 	FDR10   FDR10
+	// Uncounted means that the file which this port comes from has no counters for it, and should have none.
+	Uncounted bool
+	CageLabel string // what the front panel calls it, such as 1/17/2, if the source says
 }
 
 // Problem is something that could not be found out.
@@ -76,6 +79,7 @@ type Fabric struct {
 	Problems []Problem
 	byGUID   map[uint64][]*Node
 	ports    int
+	attached bool
 }
 
 // NodeInfo's fields.
@@ -229,8 +233,21 @@ func (p *Port) Agent() *Port {
 	return p
 }
 
-// HasCounters is false for the port 0 of a switch that is not enhanced.
-func (p *Port) HasCounters() bool { return p.Number != 0 || p.Node.EnhancedPort0() }
+// HasCounters is false for the port 0 of a switch that is not enhanced, and for a port that is Uncounted.
+func (p *Port) HasCounters() bool { return !p.Uncounted && (p.Number != 0 || p.Node.EnhancedPort0()) }
+
+// CountedPorts lists the ports that have counters, node by node.
+func (f *Fabric) CountedPorts() []*Port {
+	ports := make([]*Port, 0, f.ports)
+	for _, n := range f.Nodes {
+		for _, p := range n.Ports {
+			if p != nil && p.HasCounters() {
+				ports = append(ports, p)
+			}
+		}
+	}
+	return ports
+}
 
 // CountedPorts lists the ports that were seen and have counters.
 func (n *Node) CountedPorts() []*Port {

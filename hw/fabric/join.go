@@ -3,7 +3,6 @@ package fabric
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/mad"
@@ -162,12 +161,6 @@ func (d *discovery) listProblems() {
 			n.Incomplete = true
 			d.Problems = append(d.Problems, Problem{"incomplete", n, nil, fmt.Sprintf("it was found, but a later query failed (%v), so links may be missing", err)})
 		}
-		if same := d.WithGUID(n.GUID); n.Duplicate && same[0] == n {
-			var places []string
-			for _, other := range same {
-				places = append(places, "at "+other.Entry().Place())
-			}
-			d.Problems = append(d.Problems, Problem{"duplicate-guid", n, nil, fmt.Sprintf("%d nodes have this GUID: %s", len(same), strings.Join(places, " and "))})
-		}
+		d.noteDuplicate(n)
 	}
 }

@@ -245,28 +245,36 @@ func (p *Port) Best(views ...View) (lanes int, speed Speed) {
 
 // SetRate sets one View to exactly this width and speed.
 func (p *Port) SetRate(view View, lanes int, speed Speed) {
-	var width, base, ext, ext2 uint64
+	var width uint64
 	if bit := slices.Index(laneCounts, lanes); bit >= 0 {
 		width = 1 << bit
 	}
-	if speed != 0 {
-		base = 1 << (min(speed, QDR) - 1)
-	}
-	agent := p.Agent().Info[:]
-	if speed >= FDR {
-		ext = 1 << (min(speed, NDR) - FDR)
-		portCaps.Put(agent, portCaps.Get(agent)|capExtendedSpeeds)
-	}
-	if speed == XDR {
-		ext2 = 1
-		portCaps.Put(agent, portCaps.Get(agent)|capMask2)
-		portCaps2.Put(agent, portCaps2.Get(agent)|cap2Speeds2)
-	}
 	widthFields[view].Put(p.Info[:], width)
+	p.SetSpeeds(view, []Speed{speed})
+}
+
+// SetSpeeds sets one View to these speeds, and announces the capabilities that they need.
+func (p *Port) SetSpeeds(view View, speeds []Speed) {
+	var base, ext, ext2 uint64
+	agent := p.Agent().Info[:]
+	for _, speed := range speeds {
+		if speed != 0 {
+			base |= 1 << (min(speed, QDR) - 1)
+		}
+		if speed >= FDR {
+			ext |= 1 << (min(speed, NDR) - FDR)
+			portCaps.Put(agent, portCaps.Get(agent)|capExtendedSpeeds)
+		}
+		if speed == XDR {
+			ext2 = 1
+			portCaps.Put(agent, portCaps.Get(agent)|capMask2)
+			portCaps2.Put(agent, portCaps2.Get(agent)|cap2Speeds2)
+		}
+	}
 	baseFields[view].Put(p.Info[:], base)
 	extFields[view].Put(p.Info[:], ext)
 	ext2Fields[view].Put(p.Info[:], ext2)
-	p.FDR10[view] = speed == SpeedFDR10
+	p.FDR10[view] = slices.Contains(speeds, SpeedFDR10)
 }
 
 // SetLink makes the port Active at a rate, which is also all that it is known to allow.

@@ -1,14 +1,12 @@
-// Package pma reads and resets the counters of performance management agents.
+// Package pma declares the sets of counters that ports have, and reads and resets them through the ports' agents.
 package pma
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/ibtally/ibtally/hw/attr"
-	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
 )
@@ -113,86 +111,6 @@ func (r *Reader) Capabilities(ctx context.Context, t Target) (caps attr.Capabili
 	}
 	r.caps[t.key()] = attr.GetCapabilities(reply.Message.Data())
 	return r.caps[t.key()], nil, nil
-}
-
-// Reading is the reply to a query.
-type Reading struct {
-	counter.Sample
-	Attribute *attr.Attribute // the layout that applied
-	Data      []byte
-}
-
-// Query is a Get of one attribute.
-type Query struct {
-	Attribute *attr.Attribute
-	Modifier  uint32
-	OUI       uint32 // for the vendor classes that carry one
-	Start     int    // the MAD byte from which the fields count, if not 64
-}
-
-// Query reads one attribute of one port. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
-func (r *Reader) Query(ctx context.Context, t Target, q Query) (reading Reading, failure, err error) {
-	caps, failure, err := r.Capabilities(ctx, t)
-	if failure != nil || err != nil {
-		return reading, failure, err
-	}
-	a := q.Attribute
-	if a == attr.ExtendedSpeeds || a == attr.ExtendedSpeedsRSFEC {
-		if a, failure, err = r.speedsLayout(ctx, t, caps); failure != nil || err != nil {
-			return reading, failure, err
-		} else if a != q.Attribute && a == attr.ExtendedSpeeds {
-			return reading, UnsupportedError{q.Attribute.Name}, nil
-		}
-	}
-	request := r.request(new(mad.Request), t.LID, mad.Get, a, t.Number)
-	request.Message.SetVendor(q.Modifier, q.OUI)
-	reply, failure, err := r.client.Do(ctx, request)
-	if failure == nil && err == nil && t.Agent != nil {
-		failure, err = r.confirm(ctx, t)
-	}
-	if failure != nil || err != nil {
-		return reading, explain(a, failure), err
-	}
-	data := reply.Message[cmp.Or(q.Start, 64):]
-	return Reading{counter.Sample{Layout: a.Layout(caps), Time: reply.Time, Values: a.Decode(data, caps)}, a, data}, nil, nil
-}
-
-func (r *Reader) confirm(ctx context.Context, t Target) (failure, err error) {
-	proof := fabric.Proof{Client: r.client, Done: func(lid uint16, err error) {
-		if failure = err; err == nil && lid != t.LID {
-			failure = fmt.Errorf("%w (it moved from LID %d to %d)", fabric.ErrMoved, t.LID, lid)
-		} else if err == nil && t.Agent.SharesLIDWith() != nil {
-			failure = errDuplicateLID
-		}
-	}}
-	proof.Start(t.Agent)
-	err = r.client.Run(ctx)
-	return failure, err
-}
-
-var fecCapable, fecMode = attr.PortInfoExtended.Field("CapMask"), attr.PortInfoExtended.Field("FECModeActive")
-
-// layoutForFEC reads a PortInfoExtended.
-func layoutForFEC(info []byte) *attr.Attribute {
-	if mode := fecMode.Get(info); fecCapable.Get(info)&1 == 1 && (mode == 2 || mode == 4) {
-		return attr.ExtendedSpeedsRSFEC
-	}
-	return attr.ExtendedSpeeds
-}
-
-func (r *Reader) speedsLayout(ctx context.Context, t Target, caps attr.Capabilities) (a *attr.Attribute, failure, err error) {
-	if !caps.Has(attr.RSFEC) {
-		return attr.ExtendedSpeeds, nil, nil
-	}
-	request := new(mad.Request).Routed(t.LID, attr.PortInfoExtended.ID, uint32(t.Number))
-	if t.Agent != nil {
-		t.Agent.Ask(request, attr.PortInfoExtended, t.Number)
-	}
-	reply, failure, err := r.client.Do(ctx, request)
-	if mad.Unsupported(failure) {
-		return attr.ExtendedSpeeds, nil, err
-	}
-	return layoutForFEC(reply.Message.Data()), explain(attr.PortInfoExtended, failure), err
 }
 
 // KindOf names the sort of a failure, for scripts and stored files.

@@ -1,19 +1,29 @@
 package pma
 
 import (
+	"cmp"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 )
 
-// Entry is one port's part of a sweep: a sample, or the reason why there is none.
+// Entry is one port's row of a sweep: a sample with the fields of every set, or the reason why there is none.
 type Entry struct {
 	Port   *fabric.Port
 	Sample counter.Sample
 	Caps   attr.Capabilities
 	Err    error
+	Missed []Miss // the sets whose values are Failed, although the rest was read
+}
+
+// Miss is the failure to read one set of a port.
+type Miss struct {
+	Set string
+	Err error
 }
 
 // Sweep is one reading of many ports, or the difference between two.
@@ -21,23 +31,148 @@ type Sweep struct {
 	Entries []Entry
 	Sums    map[*fabric.Node]*counter.Sample // the switches' own all-port sums, if asked for
 	Moved   bool                             // a LID was not where the topology had it
+	File    string                           // what kind of file it was loaded from, if any
+
+	asked   []*SetList // a counter must be in each of these; a stored sweep has none
+	byIndex []int32    // entries by Port.Index, for the ports that were swept
+	byKey   map[fabric.Key]int
 }
 
 // SweepOptions adjust a sweep.
 type SweepOptions struct {
 	Groups Groups
+	// Sets, if not nil, takes the place of Groups.
+	Sets *SetList
 	// Sums reads each switch's all-port sum first, and skips its external ports if that is zero.
 	Sums bool
 }
 
+func (o SweepOptions) list() *SetList {
+	if o.Sets != nil {
+		return o.Sets
+	}
+	return o.Groups.list()
+}
+
 // newSweep makes an empty entry for each port, with room for its values.
-func newSweep(ports []*fabric.Port) *Sweep {
-	s := &Sweep{Entries: make([]Entry, len(ports))}
-	values := make([]uint64, len(ports)*Width)
+func newSweep(ports []*fabric.Port, list *SetList) *Sweep {
+	s := &Sweep{Entries: make([]Entry, len(ports)), asked: []*SetList{list}}
+	room := make([]uint64, len(ports)*len(list.slots))
 	for i, p := range ports {
-		s.Entries[i] = Entry{Port: p, Sample: counter.Sample{Values: values[i*Width : (i+1)*Width : (i+1)*Width]}}
+		s.Entries[i].Port = p
+		s.Entries[i].Sample.Values = take(&room, len(list.slots))
 	}
 	return s
+}
+
+// take cuts n values off a block that many samples share.
+func take(room *[]uint64, n int) []uint64 {
+	values := (*room)[:n:n]
+	*room = (*room)[n:]
+	return values
+}
+
+// Asked reports whether the sweep asked for a field. A stored one has all that anyone can ask of it.
+func (s *Sweep) Asked(name string) bool {
+	for _, list := range s.asked {
+		if i := list.index(name); i < 0 || !list.slots[i].asked {
+			return false
+		}
+	}
+	return true
+}
+
+// AskedSet reports whether the sweep asked for a set.
+func (s *Sweep) AskedSet(name string) bool {
+	for _, list := range s.asked {
+		if !slices.ContainsFunc(list.sets, func(set *Set) bool { return set.Name == name }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Count gives the number of ports that were read.
+func (s *Sweep) Count() (read int) {
+	for i := range s.Entries {
+		if s.Entries[i].Err == nil {
+			read++
+		}
+	}
+	return read
+}
+
+// Time gives when the last port was read, or the zero time.
+func (s *Sweep) Time() (last time.Time) {
+	for i := range s.Entries {
+		if e := &s.Entries[i]; e.Err == nil && e.Sample.Time.After(last) {
+			last = e.Sample.Time
+		}
+	}
+	return last
+}
+
+// Find gives the place of a port's entry, or -1. The port may come from another topology.
+func (s *Sweep) Find(port *fabric.Port) int {
+	if s.byIndex == nil {
+		size := 0
+		for i := range s.Entries {
+			size = max(size, s.Entries[i].Port.Index+1)
+		}
+		s.byIndex = make([]int32, size)
+		for i := range s.Entries {
+			s.byIndex[s.Entries[i].Port.Index] = int32(i)
+		}
+	}
+	if port.Index < len(s.byIndex) && s.Entries[s.byIndex[port.Index]].Port == port {
+		return int(s.byIndex[port.Index])
+	}
+	return s.findKey(port.Key())
+}
+
+func (s *Sweep) findKey(key fabric.Key) int {
+	if s.byKey == nil {
+		s.byKey = keyed(s.Entries)
+	}
+	if i, found := s.byKey[key]; found {
+		return i
+	}
+	return -1
+}
+
+func keyed(entries []Entry) map[fabric.Key]int {
+	places := make(map[fabric.Key]int, len(entries))
+	for i := range entries {
+		places[entries[i].Port.Key()] = i
+	}
+	return places
+}
+
+// Only gives the entries at some places, as a sweep of their own.
+func (s *Sweep) Only(places []int) *Sweep {
+	part := &Sweep{Entries: make([]Entry, len(places)), Sums: s.Sums, File: s.File, asked: s.asked}
+	for i, place := range places {
+		part.Entries[i] = s.Entries[place]
+	}
+	return part
+}
+
+// Merge gives the ports of both sweeps, with the other's new ones last. A port that both have read keeps its later sample.
+func (s *Sweep) Merge(other *Sweep) *Sweep {
+	merged := &Sweep{Entries: slices.Clone(s.Entries), asked: slices.Concat(s.asked, other.asked)}
+	for _, e := range other.Entries {
+		i := s.Find(e.Port)
+		if i < 0 {
+			merged.Entries = append(merged.Entries, e)
+			continue
+		}
+		own := &merged.Entries[i]
+		if e.Err == nil && (own.Err != nil || e.Sample.Time.After(own.Sample.Time)) {
+			e.Port = own.Port
+			*own = e
+		}
+	}
+	return merged
 }
 
 // errUnpaired marks a port that is in only one of two sweeps.
@@ -45,38 +180,39 @@ var errUnpaired = errors.New("it is in only one of the two readings")
 
 // Since gives the deltas from an earlier sweep, matching ports by GUID and number. Ports that only the earlier one has come last.
 func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
-	ports := make([]*fabric.Port, len(s.Entries))
+	deltas := &Sweep{Entries: make([]Entry, len(s.Entries)), asked: slices.Concat(s.asked, before.asked)}
+	size := 0
 	for i := range s.Entries {
-		ports[i] = s.Entries[i].Port
+		size += len(s.Entries[i].Sample.Values)
 	}
-	earlier := make(map[fabric.Key]int, len(before.Entries))
-	for i := range before.Entries {
-		earlier[before.Entries[i].Port.Key()] = i
-	}
-	deltas, paired := newSweep(ports), make([]bool, len(before.Entries))
+	room := make([]uint64, size)
+
+	earlier := keyed(before.Entries)
+	paired := make([]bool, len(before.Entries))
 	for i := range s.Entries {
 		now, delta := &s.Entries[i], &deltas.Entries[i]
+		*delta = Entry{Port: now.Port, Caps: now.Caps, Err: now.Err}
 		j, found := earlier[now.Port.Key()]
-		if found {
-			paired[j] = true
+		if !found {
+			delta.Err = cmp.Or(now.Err, errUnpaired)
+			continue
 		}
-		switch delta.Caps = now.Caps; {
-		case now.Err != nil:
-			delta.Err = now.Err
-		case !found:
-			delta.Err = errUnpaired
-		case before.Entries[j].Err != nil:
-			delta.Err = before.Entries[j].Err
-		default:
-			var err error
-			if delta.Sample, err = now.Sample.Since(&before.Entries[j].Sample, delta.Sample.Values); err != nil {
-				return nil, err
-			}
+		paired[j] = true
+		then := &before.Entries[j]
+		if delta.Err = cmp.Or(now.Err, then.Err); delta.Err != nil {
+			continue
 		}
+		sample, err := now.Sample.Since(&then.Sample, take(&room, len(now.Sample.Values)))
+		if err != nil {
+			return nil, err
+		}
+		delta.Sample, delta.Missed = sample, slices.Concat(now.Missed, then.Missed)
 	}
-	for j, e := range before.Entries {
-		if !paired[j] && earlier[e.Port.Key()] == j {
-			deltas.Entries = append(deltas.Entries, Entry{Port: e.Port, Err: errUnpaired})
+
+	for j := range before.Entries {
+		port := before.Entries[j].Port
+		if !paired[j] && earlier[port.Key()] == j {
+			deltas.Entries = append(deltas.Entries, Entry{Port: port, Err: errUnpaired})
 		}
 	}
 	return deltas, nil

@@ -3,6 +3,7 @@ package pma
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
@@ -12,44 +13,37 @@ import (
 
 // visit is a sweep's work at one agent: capabilities, the all-port sum, the ports, and then proof of who answered.
 type visit struct {
-	*tour
+	*schedule
 	agent   *fabric.Port
 	entries []*Entry
 
-	caps      attr.Capabilities
-	plan      *plan
+	plan      *plan // nil until the capabilities are known
 	sum       *Entry
 	todo      []*Entry
 	workers   int
 	patience  *mad.Patience
 	giveUp    error
-	followed  bool // it has already started again at a new LID
+	memory    map[int]*stepMemory // by step, for the few that need it
+	followed  bool                // it has already started again at a new LID
 	confirmed bool
 }
 
-// worker reads ports one after another with one request, so that a MAD costs no allocation.
-type worker struct {
-	*visit
-	request mad.Request
-	entry   *Entry
-	step    int // place in plan.attributes; beyond it come the two FEC steps
-	proof   fabric.Proof
-	// Method values are made once, since each is an allocation.
-	onCapabilities, onCounters func(*mad.Packet, error)
+// stepMemory is what one port's query has shown about the agent's other ports.
+type stepMemory struct {
+	reply  *mad.Message // of an attribute that describes the whole node
+	losses int          // in a row
+	lost   error
 }
 
-func (v *visit) hire() (w *worker) {
-	if n := len(v.idle); n > 0 {
-		w, v.idle = v.idle[n-1], v.idle[:n-1]
-	} else {
-		w = &worker{proof: fabric.Proof{Client: v.reader.client, Shortcut: &v.shortcut}}
-		w.onCapabilities, w.onCounters, w.proof.Done = w.gotCapabilities, w.done, w.proved
+func (v *visit) remember(step int) *stepMemory {
+	if v.memory == nil {
+		v.memory = map[int]*stepMemory{}
 	}
-	w.visit = v
-	return w
+	if v.memory[step] == nil {
+		v.memory[step] = new(stepMemory)
+	}
+	return v.memory[step]
 }
-
-func (w *worker) retire() { w.idle = append(w.idle, w) }
 
 func (v *visit) fail(err error) {
 	delete(v.sweep.Sums, v.agent.Node)
@@ -59,22 +53,24 @@ func (v *visit) fail(err error) {
 }
 
 func (v *visit) start() {
-	w := v.hire()
+	v.patience = mad.NewPatience(v.reader.client)
+	v.giveUp, v.sum, v.memory = nil, nil, nil
+	w := v.newWorker()
 	target := At(v.agent)
-	v.patience, v.giveUp, v.sum = mad.NewPatience(v.reader.client), nil, nil
-	if !mad.ValidLID(target.LID) {
-		if v.fail(errNoLID); !v.agent.Known {
-			v.fail(errors.New("its LID could not be read during discovery"))
-		}
+	caps, known := v.reader.caps[target.key()]
+	switch {
+	case !mad.ValidLID(target.LID) && !v.agent.Known:
+		v.fail(errors.New("its LID could not be read during discovery"))
 		w.confirm()
-		return
-	}
-	if caps, known := v.reader.caps[target.key()]; known {
+	case !mad.ValidLID(target.LID):
+		v.fail(errNoLID)
+		w.confirm()
+	case known:
 		w.begin(caps)
-		return
+	default:
+		v.reader.request(&w.request, target.LID, mad.Get, attr.ClassPortInfo, 0)
+		w.submit(w.onCapabilities)
 	}
-	v.reader.request(&w.request, target.LID, mad.Get, attr.ClassPortInfo, 0).Done = w.onCapabilities
-	v.reader.client.Submit(&w.request)
 }
 
 func (w *worker) gotCapabilities(reply *mad.Packet, err error) {
@@ -86,150 +82,88 @@ func (w *worker) gotCapabilities(reply *mad.Packet, err error) {
 	w.begin(attr.GetCapabilities(reply.Message.Data()))
 }
 
+// describe words the failure of a query.
 func (v *visit) describe(a *attr.Attribute, err error) error {
-	if state := v.agent.State(); errors.Is(err, mad.ErrLost) && v.agent.Node.Type != fabric.Switch && state != fabric.StateActive {
+	state := v.agent.State()
+	switch {
+	case !errors.Is(err, mad.ErrLost) || a.Class != attr.ClassPMA:
+		return explain(a, err)
+	case v.agent.Node.Type != fabric.Switch && state != fabric.StateActive:
 		return fmt.Errorf("%w from LID %d: the port is in state %s, not Active", err, v.agent.LID(), fabric.StateName(state))
-	} else if errors.Is(err, mad.ErrLost) {
-		return fmt.Errorf("%w from the performance agent at LID %d", err, v.agent.LID())
 	}
-	return explain(a, err)
+	return fmt.Errorf("%w from the performance agent at LID %d", err, v.agent.LID())
 }
 
 func (w *worker) begin(caps attr.Capabilities) {
-	w.caps, w.plan, w.todo, w.workers = caps, planFor(caps, w.options.Groups), w.entries, 1
-	w.request.Done = w.onCounters
-	if w.options.Sums && caps.Has(attr.AllPortSelect) && w.agent.Node.Type == fabric.Switch {
-		w.sum = &Entry{Sample: counter.Sample{Values: make([]uint64, Width)}}
-		w.take(w.sum)
+	w.plan = w.list.planFor(caps)
+	w.todo = w.entries
+	hasSum := caps.Has(attr.AllPortSelect) && w.agent.Node.Type == fabric.Switch
+	if w.sums && hasSum && w.plan.steps != nil {
+		w.sum = &Entry{Sample: counter.Sample{Values: make([]uint64, len(w.list.slots))}}
+		w.read(w.sum)
 		return
 	}
-	w.fanOut()
+	w.readPorts()
 }
 
-func (w *worker) fanOut() {
-	w.workers = max(min(len(w.todo), w.reader.client.Config().PMAWindowPerLID), 1)
-	for range w.workers - 1 {
-		other := w.hire()
-		other.request.Done = other.onCounters
-		other.next()
+// readPorts shares the agent's ports among as many workers as its window allows.
+func (w *worker) readPorts() {
+	workers := max(min(len(w.todo), w.reader.client.Config().PMAWindowPerLID), 1)
+	w.workers = workers
+	for range workers - 1 {
+		w.newWorker().readNext()
 	}
-	w.next()
+	w.readNext()
 }
 
-func (w *worker) next() {
-	for w.giveUp != nil && len(w.todo) > 0 {
-		w.todo[0].Err, w.todo = w.giveUp, w.todo[1:]
+func (w *worker) readNext() {
+	if w.giveUp != nil {
+		for _, e := range w.todo {
+			e.Err = w.giveUp
+		}
+		w.todo = nil
 	}
 	if len(w.todo) > 0 {
-		e := w.todo[0]
+		next := w.todo[0]
 		w.todo = w.todo[1:]
-		w.take(e)
-	} else if w.workers--; w.workers == 0 {
+		w.read(next)
+		return
+	}
+	w.workers--
+	if w.workers == 0 {
 		w.confirm()
 	} else {
-		w.retire()
+		w.release()
 	}
-}
-
-func (w *worker) take(e *Entry) {
-	clear(e.Sample.Values)
-	e.Caps, e.Err, e.Sample.Layout = w.caps, nil, w.plan.layout
-	w.entry, w.step = e, 0
-	w.ask()
-}
-
-func (w *worker) ask() {
-	port := uint8(attr.AllPorts)
-	if w.entry != w.sum {
-		port = w.entry.Port.Number
-	}
-	switch beyond := w.step - len(w.plan.attributes); {
-	case beyond < 0:
-		w.reader.request(&w.request, w.agent.LID(), mad.Get, w.plan.attributes[w.step], port)
-	case beyond == 0 && w.wantsFEC():
-		w.agent.Ask(&w.request, attr.PortInfoExtended, port)
-	case beyond == 1:
-		w.reader.request(&w.request, w.agent.LID(), mad.Get, attr.ExtendedSpeedsRSFEC, port)
-	default:
-		w.finishEntry()
-		return
-	}
-	w.reader.client.Submit(&w.request)
-}
-
-func (w *worker) wantsFEC() bool {
-	p := w.entry.Port
-	return w.options.Groups&FEC != 0 && w.caps.Has(attr.RSFEC) && p != nil && p.Number != 0 && p.Speed() >= fabric.FDR && p.HasInfoExtended()
-}
-
-func (w *worker) done(reply *mad.Packet, err error) {
-	beyond := w.step - len(w.plan.attributes)
-	keep := w.patience.Keep(err)
-	switch {
-	case beyond >= 0 && (mad.Unsupported(err) || beyond == 0 && err == nil && layoutForFEC(reply.Message.Data()) != attr.ExtendedSpeedsRSFEC):
-		w.finishEntry()
-		return
-	case err != nil:
-		a := attr.ExtendedSpeedsRSFEC
-		if beyond < 0 {
-			a = w.plan.attributes[w.step]
-		}
-		if w.entry.Err = w.describe(a, err); !keep {
-			w.giveUp = w.entry.Err
-		}
-		w.finishEntry()
-		return
-	}
-	w.giveUp = nil
-	sample, data := &w.entry.Sample, reply.Message.Data()
-	if beyond < 0 {
-		sample.Time = reply.Time
-		for i, field := range w.plan.fields[w.step] {
-			if field != nil {
-				sample.Values[i] = field.Get(data)
-			}
-		}
-	} else if beyond == 1 {
-		sample.Layout = w.plan.withFEC
-		for i, field := range attr.FECCounters {
-			sample.Values[len(attr.PortCounters)+i] = field.Get(data)
-		}
-	}
-	w.step++
-	w.ask()
-}
-
-func (w *worker) finishEntry() {
-	if w.entry != w.sum {
-		w.next()
-		return
-	}
-	if w.sum.Err == nil {
-		w.useSum()
-	}
-	w.fanOut()
 }
 
 // useSum settles the external ports if their sum is zero. Port 0 may lie outside the sum, so it is always read.
-func (w *worker) useSum() {
-	if w.sweep.Sums == nil {
-		w.sweep.Sums = map[*fabric.Node]*counter.Sample{}
+func (v *visit) useSum() {
+	if v.sweep.Sums == nil {
+		v.sweep.Sums = map[*fabric.Node]*counter.Sample{}
 	}
-	w.sweep.Sums[w.agent.Node] = &w.sum.Sample
-	for _, value := range w.sum.Sample.Values {
-		if value != 0 || w.options.Groups&FEC != 0 {
-			return
-		}
+	sum := &v.sum.Sample
+	v.sweep.Sums[v.agent.Node] = sum
+	anyCounted := slices.ContainsFunc(sum.Values, func(value uint64) bool { return value != 0 })
+	anyLeftOut := slices.ContainsFunc(v.plan.steps, func(s step) bool { return !s.essential })
+	if anyCounted || anyLeftOut {
+		return
 	}
-	w.todo = nil
-	for _, e := range w.entries {
+	v.todo = nil
+	for _, e := range v.entries {
 		if e.Port.Number == 0 {
-			w.todo = append(w.todo, e)
+			v.todo = append(v.todo, e)
 			continue
 		}
-		clear(e.Sample.Values)
-		e.Caps, e.Err, e.Sample.Layout, e.Sample.Time = w.caps, nil, w.plan.layout, w.sum.Sample.Time
+		e.restart(v.plan.caps)
+		e.Sample.Layout, e.Sample.Time = sum.Layout, sum.Time
 	}
+}
+
+// restart forgets whatever was read at a LID that turned out to be another port's.
+func (e *Entry) restart(caps attr.Capabilities) {
+	clear(e.Sample.Values)
+	*e = Entry{Port: e.Port, Caps: caps, Sample: counter.Sample{Values: e.Sample.Values}}
 }
 
 // confirm checks that the LID was this agent's all along, and reads it again if it has moved.
@@ -237,18 +171,21 @@ func (w *worker) confirm() { w.proof.Start(w.agent) }
 
 func (w *worker) proved(lid uint16, err error) {
 	v := w.visit
-	w.retire()
+	w.release()
 	target := At(v.agent)
 	if err == nil && lid == target.LID {
-		if v.confirmed = true; v.plan != nil {
-			v.reader.caps[target.key()] = v.caps
+		v.confirmed = true
+		if v.plan != nil {
+			v.reader.caps[target.key()] = v.plan.caps
 		}
 		v.endOne()
 		return
 	}
+
 	delete(v.reader.caps, target.key())
 	v.reader.client.ForgetRedirect(target.LID)
-	v.sweep.Moved = v.sweep.Moved || err == nil || errors.Is(err, fabric.ErrMoved)
+	moved := err == nil || errors.Is(err, fabric.ErrMoved)
+	v.sweep.Moved = v.sweep.Moved || moved
 	switch {
 	case err == nil && !v.followed:
 		v.followed, v.plan = true, nil
@@ -258,17 +195,12 @@ func (w *worker) proved(lid uint16, err error) {
 		return
 	case err == nil:
 		v.fail(fmt.Errorf("%w (its LID keeps changing)", fabric.ErrMoved))
-	case errors.Is(err, fabric.ErrMoved) || v.anyRead():
+	case moved || v.anyRead():
 		v.fail(err)
 	}
 	v.endOne()
 }
 
 func (v *visit) anyRead() bool {
-	for _, e := range v.entries {
-		if e.Err == nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(v.entries, func(e *Entry) bool { return e.Err == nil })
 }

@@ -36,6 +36,8 @@ func (s *Sim) Answer(origin *fabric.Port, p *mad.Packet) bool {
 	answered := false
 	switch {
 	case at == nil || m[0] != 1 || m.Method()&mad.Response != 0:
+	case s.node(at.Node).mishandles(m):
+		answered = s.node(at.Node).mishandle(m)
 	case m.IsSMP():
 		answered = s.answerSMP(at, m)
 	case m.Class() == mad.ClassSA:
@@ -113,7 +115,8 @@ func (s *Sim) answerSMP(at *fabric.Port, m *mad.Message) bool {
 			}
 		}
 	case id == attr.PortInfoExtended.ID && s.node(n).Caps.Has(attr.RSFEC):
-		if extendedCaps.Put(data, 1); s.replay == nil && s.usesFEC(port) || s.replay.hasFEC(port) {
+		extendedCaps.Put(data, 1)
+		if s.usesFEC(port) {
 			fecMode.Put(data, 2)
 		}
 	default:
@@ -124,7 +127,7 @@ func (s *Sim) answerSMP(at *fabric.Port, m *mad.Message) bool {
 }
 
 func (s *Sim) pmaAttribute(id uint16, model Model, p *fabric.Port) *attr.Attribute {
-	if id == attr.ExtendedSpeeds.ID && p != nil && (s.replay == nil && s.usesFEC(p) || s.replay.hasFEC(p)) {
+	if id == attr.ExtendedSpeeds.ID && p != nil && s.usesFEC(p) {
 		return attr.ExtendedSpeedsRSFEC
 	}
 	for _, a := range attr.All {
@@ -181,12 +184,13 @@ func (s *Sim) answerPMA(at *fabric.Port, p *mad.Packet) bool {
 		m.Answer(mad.StatusUnsupported)
 	case first == nil && a.Field("PortSelect") != nil:
 		m.Answer(mad.StatusBadValue)
-	case s.replay != nil && !s.replay.stamp(p, a, ports):
+	case s.replay != nil:
+		p.Err = s.replay.answer(p, a, ports)
 	default:
 		if m.Method() == mad.Set {
 			s.reset(a, a.Mask(data), ports)
 		}
-		s.fill(data, a, model.Caps, ports)
+		s.fill(data, a, model, ports)
 		m.Answer(0)
 	}
 	return true
@@ -202,12 +206,12 @@ func (s *Sim) reset(a *attr.Attribute, mask uint64, ports []*fabric.Port) {
 	}
 }
 
-func (s *Sim) fill(data []byte, a *attr.Attribute, caps attr.Capabilities, ports []*fabric.Port) {
+func (s *Sim) fill(data []byte, a *attr.Attribute, model Model, ports []*fabric.Port) {
 	var sums [48]uint64
 	for _, p := range ports {
 		state, span := s.port(p), s.span(p)
 		for i, f := range a.Fields {
-			if f.Counter && caps.Has(f.Needs) {
+			if f.Counter && model.counts(f) {
 				sums[i] += min(state.unbounded(f, span), f.Max()-sums[i])
 			}
 		}

@@ -11,7 +11,8 @@ import (
 	"github.com/ibtally/ibtally/hw/fabric"
 )
 
-// The things that a port counts, in the order of a sweep's sample. Every field of every attribute is a view of one of them.
+// The things that a port counts. A counter that is not among them can be set, and stays as it is.
+// Every other field of every attribute is a view of one of them.
 const (
 	symbolErrors = iota
 	recoveries
@@ -99,25 +100,33 @@ type view struct {
 
 var views = makeViews()
 
+// quantityOf gives the quantity that a counter shows in full, in whichever attribute.
+var quantityOf = map[string]int{
+	"SymbolErrorCounter": symbolErrors, "LinkErrorRecoveryCounter": recoveries, "LinkDownedCounter": linkDowned,
+	"PortRcvErrors": rcvErrors, "PortRcvRemotePhysicalErrors": remoteErrors, "PortRcvSwitchRelayErrors": relayErrors,
+	"PortXmitDiscards": discards, "PortXmitConstraintErrors": xmitConstraint, "PortRcvConstraintErrors": rcvConstraint,
+	"LocalLinkIntegrityErrors": linkIntegrity, "ExcessiveBufferOverrunErrors": overruns, "VL15Dropped": vl15Dropped,
+	"PortXmitWait": waits, "QP1Dropped": qp1Dropped,
+	"PortXmitData": xmitData, "PortRcvData": rcvData, "PortXmitPkts": xmitPackets, "PortRcvPkts": rcvPackets,
+	"PortUnicastXmitPkts": unicastXmit, "PortUnicastRcvPkts": unicastRcv,
+	"PortMulticastXmitPkts": multicastXmit, "PortMulticastRcvPkts": multicastRcv,
+	"PortFECCorrectableBlockCtr": correctableBlocks, "PortFECUncorrectableBlockCtr": uncorrectableBlocks,
+	"PortFECCorrectedSymbolCtr": correctedSymbols,
+	"PortLocalPhysicalErrors":   rcvErrors, "PortSwHOQLifetimeLimitDiscards": discards, "PortDLIDMappingErrors": relayErrors,
+}
+
 func makeViews() map[*attr.Field]view {
 	views := map[*attr.Field]view{}
-	for quantity, c := range attr.PortCounters {
-		views[c.Narrow], views[c.Wide] = view{quantity: quantity, share: 1}, view{quantity: quantity, share: 1}
-	}
-	for i, f := range attr.FECCounters {
-		views[f] = view{quantity: correctableBlocks + i, share: 1, brief: correctableBlocks+i != uncorrectableBlocks}
-	}
 	levels := map[int]float64{0: 0.85, 1: 0.10, 3: 0.05}
 	split := map[string]int{"XmtDataSL": xmitData, "RcvDataSL": rcvData, "PortVLXmitWait": waits}
-	details := map[string]int{"PortLocalPhysicalErrors": rcvErrors, "PortSwHOQLifetimeLimitDiscards": discards, "PortDLIDMappingErrors": relayErrors}
 	for _, a := range attr.All {
 		for _, f := range a.Fields {
 			stem := strings.TrimRight(f.Name, "0123456789")
 			level, _ := strconv.Atoi(f.Name[len(stem):])
 			if quantity, ok := split[stem]; ok {
 				views[f] = view{quantity, levels[level], true}
-			} else if quantity, ok := details[f.Name]; ok {
-				views[f] = view{quantity: quantity, share: 1}
+			} else if quantity, ok := quantityOf[f.Name]; ok {
+				views[f] = view{quantity, 1, quantity == correctableBlocks || quantity == correctedSymbols}
 			}
 		}
 	}

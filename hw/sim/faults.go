@@ -35,6 +35,9 @@ func (s *Sim) BadCable(p *fabric.Port, bitErrorRate float64) Change {
 }
 
 func (s *Sim) usesFEC(p *fabric.Port) bool {
+	if s.replay != nil {
+		return s.replay.hasFEC(p)
+	}
 	return s.node(p.Node).Caps.Has(attr.RSFEC) && p.Speed() >= fabric.EDR
 }
 

@@ -2,7 +2,6 @@
 package sim
 
 import (
-	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -13,7 +12,15 @@ import (
 )
 
 // ErrNoCounters is the answer of a saved topology to every PMA query.
-var ErrNoCounters = errors.New("a saved topology has no counters: use a live fabric, a snapshot, or a scenario that loads this file")
+var ErrNoCounters error = noCounters{}
+
+type noCounters struct{}
+
+func (noCounters) Kind() string { return "no-counters" }
+
+func (noCounters) Error() string {
+	return "a saved topology has no counters: use a live fabric, a snapshot, or a scenario that loads this file"
+}
 
 // Model is how a node's performance agent behaves.
 type Model struct {
@@ -22,6 +29,14 @@ type Model struct {
 	Basic bool
 	// Redirects is how many times the agent redirects each query before it answers.
 	Redirects int
+	// DeadWideErrors leaves the 64-bit error counters at 0, as some real adapters do. Waits are still counted there.
+	DeadWideErrors bool
+}
+
+// counts reports whether the agent keeps a counter up to date.
+func (m Model) counts(f *attr.Field) bool {
+	dead := m.DeadWideErrors && f.Needs.Has(attr.ExtendedErrors) && !f.Needs.Has(attr.XmitWait)
+	return m.Caps.Has(f.Needs) && !dead
 }
 
 // defaultModel is a recent device's agent.
@@ -30,6 +45,7 @@ var defaultModel = Model{Caps: attr.AllPortSelect | attr.ExtendedAll | attr.Xmit
 type nodeState struct {
 	Model
 	silentPMA, silentSMP int // the faults that silence it
+	mishandled           map[attributeKey]mad.Status
 }
 
 type event struct {
@@ -50,6 +66,7 @@ type Sim struct {
 	nodes  map[*fabric.Node]*nodeState
 	named  map[string]*fabric.Node
 	ports  []*portState
+	origin *fabric.Port // where clients attach, if the fabric does not say
 	replay *replay
 	bare   bool // a saved topology, to which nothing may be added
 
@@ -146,9 +163,12 @@ func (s *Sim) Origin() *fabric.Port {
 	if s.Fabric.Origin != nil || len(s.Fabric.Nodes) == 0 {
 		return s.Fabric.Origin
 	}
+	if s.origin != nil {
+		return s.origin
+	}
 	for _, n := range s.Fabric.Nodes {
 		if entry := n.Entry(); n.Type == fabric.CA && entry != nil && entry.Peer != nil {
-			s.Fabric.Origin = entry
+			s.origin = entry
 			return entry
 		}
 	}

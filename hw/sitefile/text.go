@@ -3,6 +3,7 @@ package sitefile
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -38,6 +39,24 @@ func (e *Error) Error() string {
 // Errorf makes an *Error.
 func Errorf(file string, line int, format string, args ...any) error {
 	return &Error{file, line, fmt.Sprintf(format, args...)}
+}
+
+// Unpack gives the content of gzipped data, or as much of its start as is asked for. Other data is given as it is.
+func Unpack(file string, data []byte, most int) ([]byte, error) {
+	if !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		return data[:min(len(data), most)], nil
+	}
+	zip, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(zip, int64(min(most, maxFileSize+1))))
+	}
+	if err != nil {
+		return nil, Errorf(file, 0, "the compressed file is damaged (%v): copy it again, or use another one", err)
+	}
+	if len(data) > maxFileSize {
+		return nil, Errorf(file, 0, "it unpacks to more than the limit of %d MiB: is it the right file?", maxFileSize>>20)
+	}
+	return data, nil
 }
 
 // Read gives a file's bytes, which may come from a pipe.

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/ibtally/ibtally/hw/attr"
@@ -20,21 +22,27 @@ import (
 // Limits, far above real use: a full subnet has about 300,000 ports of 1 KiB each.
 const (
 	maxUnpacked = 1 << 30
+	maxLine     = 1 << 20
 	maxPorts    = 1 << 20
+	maxCells    = 1 << 26 // in all samples, and in all layouts a sixty-fourth of that
 )
+
+type readLine = line[values]
 
 type reader struct {
 	Snapshot
-	origin *place
-	peers  map[*fabric.Port]place
-	ended  bool
+	origin  *place
+	peers   map[*fabric.Port]place
+	layouts []*counter.Layout
+	cells   int
+	ended   bool
 }
 
 // scanLines reads the lines of a snapshot, compressed or not.
 func scanLines(from io.Reader) (*bufio.Scanner, error) {
 	buffered := bufio.NewReader(from)
 	from = buffered
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, gzipMagic) {
 		zip, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, err
@@ -42,21 +50,24 @@ func scanLines(from io.Reader) (*bufio.Scanner, error) {
 		from = zip
 	}
 	lines := bufio.NewScanner(io.LimitReader(from, maxUnpacked))
-	lines.Buffer(nil, sitefile.MaxLineLength)
+	lines.Buffer(make([]byte, 64<<10), maxLine)
 	return lines, nil
 }
 
-func readHeader(file string, lines *bufio.Scanner) (line, error) {
-	var known struct {
+func readHeader(file string, lines *bufio.Scanner) (header readLine, err error) {
+	lines.Scan()
+	text := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
+
+	// A later version may have changed any other field.
+	var lasting struct {
 		Format  string
 		Version int
 	}
-	lines.Scan()
-	text := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
-	var header line
-	if json.Unmarshal(text, &known) == nil && known.Format == formatName && known.Version > version {
-		return header, sitefile.Errorf(file, 0, "the snapshot has format version %d, and this ibtally reads up to %d: upgrade ibtally", known.Version, version)
-	} else if json.Unmarshal(text, &header) != nil || header.Format != formatName || header.Version < 1 {
+	if json.Unmarshal(text, &lasting) == nil && lasting.Format == formatName && lasting.Version > version {
+		const tooNew = "the snapshot has format version %d, and this ibtally reads up to %d: upgrade ibtally"
+		return header, sitefile.Errorf(file, 0, tooNew, lasting.Version, version)
+	}
+	if json.Unmarshal(text, &header) != nil || header.Format != formatName || header.Version < 1 {
 		return header, sitefile.Errorf(file, 0, "not a snapshot, or damaged at its start: write one with `ibtally snapshot FILE`")
 	}
 	return header, nil
@@ -75,101 +86,243 @@ func Parse(file string, data []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Snapshot: Snapshot{header.Time, header.Source, &fabric.Fabric{Saved: true}, &pma.Sweep{}}, origin: header.Origin, peers: map[*fabric.Port]place{}}
-	digits := map[string]string{}
+	r := &reader{origin: header.Origin, peers: map[*fabric.Port]place{}}
+	r.Snapshot = Snapshot{Time: header.Time, Source: header.Source, Version: header.Version,
+		Fabric: &fabric.Fabric{Saved: true}, Sweep: &pma.Sweep{File: "snapshot"}}
+
+	l := &readLine{Counters: values{}}
 	for number := 2; lines.Scan(); number++ {
-		if r.ended && len(bytes.TrimSpace(lines.Bytes())) == 0 && number < 2*maxPorts {
+		blank := len(bytes.TrimSpace(lines.Bytes())) == 0
+		if r.ended && blank && number < 2*maxPorts {
 			continue
 		}
-		clear(digits)
-		l := line{Counters: counters{digits: digits}}
-		if err = json.Unmarshal(lines.Bytes(), &l); err == nil {
-			err = r.take(&l, number)
-		}
-		if err != nil {
+		if err := r.take(l, lines.Bytes(), number); err != nil {
 			return nil, damaged(number, err)
 		}
 	}
-	if err = lines.Err(); err == nil {
-		err = r.finish()
+	if err := lines.Err(); err != nil {
+		return nil, damaged(0, err)
 	}
-	if err != nil {
+	if err := r.finish(); err != nil {
 		return nil, damaged(0, err)
 	}
 	return &r.Snapshot, nil
 }
 
-func (r *reader) take(l *line, number int) error {
+var lineTypes = []string{"header", "node", "port", "layout", "problem", "end"}
+
+// isLaterTable reports whether a line is of a type that a later release has added, whatever its fields hold.
+func (r *reader) isLaterTable(text []byte) bool {
+	var l struct{ Type string }
+	return r.Version > 1 && json.Unmarshal(text, &l) == nil && l.Type != "" && !slices.Contains(lineTypes, l.Type)
+}
+
+// take reads one line. It uses l and its map again, which spares most allocations.
+func (r *reader) take(l *readLine, text []byte, number int) error {
 	f := r.Fabric
-	switch {
-	case r.ended:
+	if r.ended {
 		return errors.New("it goes on after its end line")
-	case l.Type == "end":
-		if r.ended = true; l.Lines != number {
-			return fmt.Errorf("it should have %d lines", l.Lines)
-		}
-	case len(f.Nodes) > fabric.MaxNodes || f.PortCount() > maxPorts:
+	}
+	if len(f.Nodes) > fabric.MaxNodes || f.PortCount() > maxPorts {
 		return fmt.Errorf("it has more than the limit of %d nodes or %d ports", fabric.MaxNodes, maxPorts)
+	}
+	if r.cells > maxCells {
+		return fmt.Errorf("it has more than the limit of %d values", maxCells)
+	}
+	clear(l.Counters)
+	*l = readLine{Counters: l.Counters}
+	err := json.Unmarshal(text, l)
+	switch {
+	case err != nil:
 	case l.Type == "node":
-		n := f.AddFromInfo(l.NodeInfo[:])
-		if n.Type < fabric.CA || n.Type > fabric.Router || n.NumPorts() > 254 {
-			return errors.New("a node of no known type")
-		}
-		n.SwitchInfo, n.Incomplete = l.SwitchInfo, l.Incomplete
-		if n.Describe(string(l.Description[:])); n.Type == fabric.Switch {
-			f.AddSwitchPorts(n, attr.NodeInfo.Field("PortGuid").Get(n.Info[:]))
-		}
-	case l.Type == "port" && l.Port != nil && len(f.Nodes) > 0 && int(*l.Port) < len(f.Nodes[len(f.Nodes)-1].Ports):
-		return r.takePort(f.AddPort(f.Nodes[len(f.Nodes)-1], *l.Port, uint64(l.PortGUID)), l)
+		return r.takeNode(l)
+	case l.Type == "port":
+		return r.takePort(l)
+	case l.Type == "layout":
+		return r.takeLayout(l)
+	case l.Type == "problem":
+		return r.takeProblem(l)
+	case l.Type == "end" && l.Lines != number:
+		return fmt.Errorf("it should have %d lines", l.Lines)
+	case l.Type == "end":
+		r.ended = true
+		return nil
 	default:
-		return errors.New("a line that is neither a node nor one of its ports")
+		err = errors.New("a line of no known type")
+	}
+	if r.isLaterTable(text) {
+		return nil
+	}
+	return err
+}
+
+var firstPortGUID = attr.NodeInfo.Field("PortGuid")
+
+func (r *reader) takeNode(l *readLine) error {
+	n := r.Fabric.AddFromInfo(l.NodeInfo[:])
+	if n.Type < fabric.CA || n.Type > fabric.Router || n.NumPorts() > 254 {
+		return errors.New("a node of no known type")
+	}
+	n.SwitchInfo, n.Incomplete = l.SwitchInfo, l.Incomplete
+	n.Describe(string(l.Description[:]))
+	if n.Type == fabric.Switch {
+		r.Fabric.AddSwitchPorts(n, firstPortGUID.Get(n.Info[:]))
 	}
 	return nil
 }
 
-func (r *reader) takePort(p *fabric.Port, l *line) error {
+var noPeer = place{Node: -1}
+
+func (r *reader) takePort(l *readLine) error {
+	nodes := r.Fabric.Nodes
+	if l.Port == nil || len(nodes) == 0 || int(*l.Port) > nodes[len(nodes)-1].NumPorts() {
+		return errors.New("a port that the node above it does not have")
+	}
+	p := r.Fabric.AddPort(nodes[len(nodes)-1], *l.Port, uint64(l.PortGUID))
 	if _, twice := r.peers[p]; twice {
 		return errors.New("a port appears twice")
 	}
-	if r.peers[p], p.Info, p.FDR10 = (place{Node: -1}), l.PortInfo, l.FDR10; l.State != "" {
-		p.SetInfo(l.PortInfo[:])
-	}
+	r.peers[p] = noPeer
 	if l.Peer != nil {
 		r.peers[p] = *l.Peer
 	}
-	if l.Error != nil {
-		r.Sweep.Entries = append(r.Sweep.Entries, pma.Entry{Port: p, Err: l.Error})
-	} else if !l.Time.IsZero() {
-		digits := l.Counters.digits
-		sample := counter.Sample{Layout: pma.Layout(l.Capabilities, digits[attr.FECCounters[0].Name] != ""), Time: l.Time, Values: make([]uint64, pma.Width)}
-		for i, field := range sample.Layout.Fields {
-			var err error
-			if field.Bits == 0 {
-				continue
-			} else if sample.Values[i], err = strconv.ParseUint(digits[field.Name], 10, int(field.Bits)); err != nil {
-				return fmt.Errorf("%s is missing or out of range", field.Name)
-			}
+	p.SetInfo(l.PortInfo[:])
+	p.Known = l.State != ""
+	p.FDR10, p.CageLabel, p.Uncounted = l.FDR10, l.CageLabel, l.Uncounted
+
+	entry := pma.Entry{Port: p}
+	switch {
+	case l.Error != nil:
+		entry.Err = l.Error
+	case l.Time.IsZero():
+		return nil
+	default:
+		if err := r.takeSample(&entry, l); err != nil {
+			return err
 		}
-		r.Sweep.Entries = append(r.Sweep.Entries, pma.Entry{Port: p, Sample: sample, Caps: l.Capabilities})
 	}
+	r.Sweep.Entries = append(r.Sweep.Entries, entry)
+	return nil
+}
+
+func (r *reader) takeSample(e *pma.Entry, l *readLine) (err error) {
+	if r.Version == 1 {
+		e.Sample, err = version1Sample(l)
+	} else {
+		e.Sample, err = r.sample(l)
+	}
+	e.Sample.Time, e.Caps = l.Time, l.Capabilities
+	r.cells += len(e.Sample.Values)
+	for _, set := range slices.Sorted(maps.Keys(l.Missed)) {
+		if failure := l.Missed[set]; failure != nil {
+			e.Missed = append(e.Missed, pma.Miss{Set: set, Err: failure})
+		}
+	}
+	return err
+}
+
+func (r *reader) takeLayout(l *readLine) error {
+	if l.Layout != len(r.layouts)+1 {
+		return errors.New("a layout is missing")
+	}
+	fields := make([]counter.Field, len(l.Fields))
+	for i, f := range l.Fields {
+		if f.Bits > 64 || f.NarrowBits != 0 && f.NarrowBits >= f.Bits {
+			return fmt.Errorf("the field %q has an impossible width", f.Name)
+		}
+		fields[i] = f.loaded()
+	}
+	r.layouts = append(r.layouts, counter.NewLayout(fields))
+	r.cells += 64 * (len(fields) + 1)
+	return nil
+}
+
+func (r *reader) sample(l *readLine) (sample counter.Sample, err error) {
+	if l.Layout < 1 || l.Layout > len(r.layouts) {
+		return sample, errors.New("a port's layout is missing")
+	}
+	sample.Layout = r.layouts[l.Layout-1]
+	sample.Values = make([]uint64, len(sample.Layout.Fields))
+	for i := range sample.Values {
+		if sample.Layout.Fields[i].Bits != 0 && !readCell(&sample, i, l) {
+			return sample, fmt.Errorf("%s is missing or out of range", sample.Layout.Fields[i].Name)
+		}
+	}
+	return sample, nil
+}
+
+// readCell reports whether the line has a value or a state that fits field i.
+func readCell(sample *counter.Sample, i int, l *readLine) bool {
+	f := &sample.Layout.Fields[i]
+	if name, marked := l.States[f.Name]; marked {
+		// A state that a later release has added still means that there is no value.
+		state, known := counter.ParseState(name)
+		if !known || state == counter.OK || state == counter.Saturated {
+			state = counter.Failed
+		}
+		sample.Mark(i, state)
+		return true
+	}
+	table := l.Counters
+	if !inCounters(f.Set) {
+		table = l.Tables[f.Set]
+	}
+	text, found := table[f.Name]
+	if f.Text {
+		sample.SetText(i, text)
+		return found
+	}
+	value, err := strconv.ParseUint(text, 10, int(f.Bits))
+	sample.Values[i] = value
+	if forms, apart := l.Widths[f.Name]; apart {
+		sample.SetWidths(i, forms.Wide, forms.Narrow)
+		return err == nil && sample.Values[i] == value && forms.Narrow>>f.NarrowBits == 0
+	}
+	return err == nil
+}
+
+func (r *reader) takeProblem(l *readLine) error {
+	problem := fabric.Problem{Kind: l.Kind, Message: l.Message}
+	if l.Node != nil && (*l.Node < 0 || *l.Node >= len(r.Fabric.Nodes)) {
+		return errors.New("a problem at a node that the file lacks")
+	}
+	if l.Node != nil {
+		problem.Node = r.Fabric.Nodes[*l.Node]
+	}
+	if l.Node != nil && l.Port != nil {
+		problem.Port = r.port(place{*l.Node, *l.Port})
+	}
+	r.Fabric.Problems = append(r.Fabric.Problems, problem)
+	r.cells += 64
 	return nil
 }
 
 func (r *reader) port(at place) *fabric.Port {
-	if nodes := r.Fabric.Nodes; at.Node >= 0 && at.Node < len(nodes) && int(at.Port) < len(nodes[at.Node].Ports) {
-		return nodes[at.Node].Ports[at.Port]
+	nodes := r.Fabric.Nodes
+	if at.Node < 0 || at.Node >= len(nodes) || int(at.Port) >= len(nodes[at.Node].Ports) {
+		return nil
 	}
-	return nil
+	return nodes[at.Node].Ports[at.Port]
 }
 
 func (r *reader) finish() error {
 	if !r.ended {
 		return fmt.Errorf("it is cut short, or unpacks to more than the limit of %d MiB", maxUnpacked>>20)
-	} else if len(r.Fabric.Nodes) == 0 {
+	}
+	if len(r.Fabric.Nodes) == 0 {
 		return errors.New("it has no nodes")
 	}
+	for _, n := range r.Fabric.Nodes {
+		if n.Entry() == nil {
+			return fmt.Errorf("%v has no port", n)
+		}
+	}
 	for p, at := range r.peers {
-		if p.Peer = r.port(at); at.Node >= 0 && (p.Peer == nil || p.Peer == p || r.port(r.peers[p.Peer]) != p) {
+		if at.Node < 0 {
+			continue
+		}
+		p.Peer = r.port(at)
+		if p.Peer == nil || p.Peer == p || r.port(r.peers[p.Peer]) != p {
 			return fmt.Errorf("the cable of %v has no other end", p)
 		}
 	}

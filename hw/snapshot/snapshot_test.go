@@ -71,7 +71,7 @@ func TestADamagedFileIsNeverHalfRead(t *testing.T) {
 			t.Errorf("accepted without line %d", i+1)
 		}
 	}
-	if _, err := Parse("f", bytes.Replace(plain, []byte(`"version":1`), []byte(`"version":2`), 1)); err == nil || !strings.Contains(err.Error(), "upgrade ibtally") {
+	if _, err := Parse("f", bytes.Replace(plain, []byte(`"version":1`), []byte(`"version":3`), 1)); err == nil || !strings.Contains(err.Error(), "upgrade ibtally") {
 		t.Errorf("a newer version: %v", err)
 	}
 }

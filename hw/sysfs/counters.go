@@ -34,13 +34,34 @@ func (t Tree) counterFiles(p Port, folder string) (dir string, files []string, e
 	return dir, files, err
 }
 
-// counter reads one file. One that fails, or holds something like "N/A (no PMA)", has no bits and so is absent.
-func (t Tree) counter(dir, file, name string) (counter.Field, uint64) {
+// counterFile is what one file held.
+type counterFile struct {
+	field counter.Field
+	value uint64
+	// failed means that reading failed, or gave something like "N/A (no PMA)", which is the kernel's way to say so.
+	failed bool
+}
+
+func (t Tree) readCounter(dir, file, name string) counterFile {
+	field := counter.Field{Name: name, Bits: 64}
 	value, err := strconv.ParseUint(t.Text(dir, file), 10, 64)
 	if err != nil {
-		return counter.Field{Name: name}, 0
+		return counterFile{field: field, failed: true}
 	}
-	return counter.Field{Name: name, Bits: 64}, value
+	return counterFile{field: field, value: value}
+}
+
+func sampleOf(files []counterFile) *counter.Sample {
+	fields := make([]counter.Field, len(files))
+	sample := &counter.Sample{Values: make([]uint64, len(files))}
+	for i, file := range files {
+		fields[i], sample.Values[i] = file.field, file.value
+		if file.failed {
+			sample.Mark(i, counter.Failed)
+		}
+	}
+	sample.Layout = counter.NewLayout(fields)
+	return sample
 }
 
 // HardwareCounters reads a port's hw_counters/. The caller sets the sample's time.
@@ -49,11 +70,11 @@ func (t Tree) HardwareCounters(p Port) (*counter.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, values := make([]counter.Field, len(files)), make([]uint64, len(files))
-	for i, file := range files {
-		fields[i], values[i] = t.counter(dir, file, file)
+	var read []counterFile
+	for _, file := range files {
+		read = append(read, t.readCounter(dir, file, file))
 	}
-	return &counter.Sample{Layout: counter.NewLayout(fields), Values: values}, nil
+	return sampleOf(read), nil
 }
 
 // PortCounters reads a port's counters/, under the PMA's names. The caller sets the sample's time.
@@ -62,25 +83,31 @@ func (t Tree) PortCounters(p Port) (*counter.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	var fields []counter.Field
-	var values []uint64
 	extended := slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, "unicast_") })
+	var read []counterFile
 	for _, standard := range attr.PortCounters {
 		i := slices.Index(files, CounterFiles[standard.Name])
 		if i < 0 {
 			continue
 		}
-		field, value := t.counter(dir, files[i], standard.Name)
-		// The kernel takes errors from the narrow attribute. Traffic is narrow only on old devices, which nothing
-		// here gives away but a value stuck at 32 bits.
-		if narrow := standard.Narrow; field.Bits != 0 && narrow != nil && value>>narrow.Bits == 0 && (!standard.Traffic || !extended && value == math.MaxUint32) {
-			field.Bits = uint8(narrow.Bits)
+		file := t.readCounter(dir, files[i], standard.Name)
+		if isNarrow(standard, file.value, extended) {
+			file.field.Bits = uint8(standard.Narrow.Bits)
 		}
-		fields, values, files = append(fields, field), append(values, value), slices.Delete(files, i, i+1)
+		read = append(read, file)
+		files = slices.Delete(files, i, i+1)
 	}
 	for _, file := range files {
-		field, value := t.counter(dir, file, file)
-		fields, values = append(fields, field), append(values, value)
+		read = append(read, t.readCounter(dir, file, file))
 	}
-	return &counter.Sample{Layout: counter.NewLayout(fields), Values: values}, nil
+	return sampleOf(read), nil
+}
+
+// isNarrow reports whether a value comes from the narrow attribute. The kernel takes errors from there. Traffic is
+// narrow only on old devices, which nothing here gives away but a value that is stuck at 32 bits.
+func isNarrow(standard attr.PortCounter, value uint64, extended bool) bool {
+	if standard.Narrow == nil || value > standard.Narrow.Max() {
+		return false
+	}
+	return !standard.Traffic || !extended && value == math.MaxUint32
 }

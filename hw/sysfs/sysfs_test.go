@@ -16,7 +16,7 @@ func TestPortCounterStates(t *testing.T) {
 	}{
 		{"SymbolErrorCounter", "65534\n", counter.OK}, {"SymbolErrorCounter", "65535", counter.Saturated}, {"SymbolErrorCounter", "70000", counter.OK},
 		{"ExcessiveBufferOverrunErrors", "15", counter.Saturated}, {"PortXmitData", "4294967295", counter.Saturated}, {"PortXmitData", "4294967296", counter.OK},
-		{"PortRcvErrors", "N/A (no PMA)", counter.Absent}, {"PortRcvErrors", "", counter.Absent}, {"PortRcvErrors", "-1", counter.Absent},
+		{"PortRcvErrors", "N/A (no PMA)", counter.Failed}, {"PortRcvErrors", "", counter.Failed}, {"PortRcvErrors", "-1", counter.Failed},
 	} {
 		tree := Tree{fstest.MapFS{"class/infiniband/a,b/ports/1/counters/" + CounterFiles[c.name]: {Data: []byte(c.text)}}}
 		sample, err := tree.PortCounters(Port{Device: "a,b", Number: 1})

@@ -1,0 +1,89 @@
+package counter
+
+import "errors"
+
+// ErrOrder is returned by Since when no time lies between the readings.
+var ErrOrder = errors.New("the second reading is not later than the first")
+
+// cell is a value with its state.
+type cell struct {
+	value uint64
+	state State
+}
+
+func (s *Sample) cell(i int) cell {
+	if i < 0 {
+		return cell{state: s.state(i)}
+	}
+	return cell{s.Values[i], s.state(i)}
+}
+
+// counted reports whether a total was read from the device, stuck or not.
+func (c cell) counted() bool { return c.state == OK || c.state == Saturated }
+
+// rise gives what a counter counted between two totals, or a lower bound.
+func rise(now, then cell) cell {
+	switch {
+	case !now.counted() || !then.counted():
+		return cell{state: whyUncounted(now, then)}
+	case now.value < then.value:
+		return cell{now.value, Reset}
+	case then.state == Saturated:
+		return cell{0, Saturated}
+	}
+	return cell{now.value - then.value, now.state}
+}
+
+// whyUncounted gives the graver of the reasons why two totals cannot be subtracted.
+func whyUncounted(now, then cell) State {
+	switch {
+	case now.counted():
+		return then.state
+	case then.counted():
+		return now.state
+	}
+	return max(now.state, then.state)
+}
+
+// Since gives what was counted after an earlier total. The result uses values, which must be as long as s.Values.
+func (s *Sample) Since(before *Sample, values []uint64) (Sample, error) {
+	delta := Sample{Layout: s.Layout, Time: s.Time, Values: values, Kind: Delta, Span: s.Time.Sub(before.Time)}
+	if delta.Span <= 0 {
+		return delta, ErrOrder
+	}
+	if s.rare != nil && s.rare.texts != nil {
+		delta.rare = &rare{texts: s.rare.texts}
+	}
+	for i := range s.Layout.Fields {
+		j := i
+		if before.Layout != s.Layout {
+			j = before.Layout.Index(s.Layout.Fields[i].Name)
+		}
+		change := s.change(i, before, j)
+		values[i] = change.value
+		if change.state != delta.state(i) {
+			delta.Mark(i, change.state)
+		}
+	}
+	return delta, nil
+}
+
+// change compares value i with value j of an earlier sample.
+func (s *Sample) change(i int, before *Sample, j int) cell {
+	now, then := s.cell(i), before.cell(j)
+	if s.Layout.Fields[i].Setting {
+		return now
+	}
+	if now.counted() && then.counted() && (s.disagrees(i) || before.disagrees(j)) {
+		return riseOfForms(s.forms(i), before.forms(j))
+	}
+	return rise(now, then)
+}
+
+func (s *Sample) disagrees(i int) bool {
+	if s.rare == nil {
+		return false
+	}
+	_, _, apart := s.Widths(i)
+	return apart
+}

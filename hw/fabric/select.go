@@ -1,0 +1,150 @@
+package fabric
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Shard is one of several shares of a fabric's nodes. The zero value is all of them.
+type Shard struct {
+	Number, Of int // Number counts from 1
+}
+
+// Has reports whether a node is in the shard. Nodes spread evenly, although GUIDs share their low bits.
+func (s Shard) Has(n *Node) bool {
+	if s.Of == 0 {
+		return true
+	}
+	hash := (n.GUID ^ n.GUID>>32) * 0x9e3779b97f4a7c15
+	hash ^= hash >> 29
+	return int(hash>>32)%s.Of == s.Number-1
+}
+
+// Filter chooses nodes and ports. The zero value chooses all.
+type Filter struct {
+	Type   NodeType
+	Hosts  []string // if not nil, only these hosts' adapters
+	Linked bool     // only ports that have a peer
+	Shard  Shard
+}
+
+// MissingHostsError lists the hosts of a Filter that have no adapter. That must never pass for a clean result.
+type MissingHostsError []string
+
+func (e MissingHostsError) Error() string {
+	const shown = 8
+	names := strings.Join(e[:min(len(e), shown)], ", ")
+	if len(e) > shown {
+		names += fmt.Sprintf(" and %d more", len(e)-shown)
+	}
+	return "no adapter on the fabric belongs to " + names +
+		": the host is down, or its node description does not start with its name (see --node-name-map)"
+}
+
+// SelectNodes lists the nodes that pass a filter.
+func (f *Fabric) SelectNodes(filter Filter) ([]*Node, error) {
+	nodes := slices.Clone(f.Nodes)
+	if filter.Hosts != nil {
+		var missing MissingHostsError
+		nodes, missing = f.adaptersOf(filter.Hosts)
+		if len(missing) > 0 {
+			return nil, missing
+		}
+	}
+	return slices.DeleteFunc(nodes, func(n *Node) bool {
+		wrongType := filter.Type != 0 && n.Type != filter.Type
+		return wrongType || !filter.Shard.Has(n)
+	}), nil
+}
+
+func (f *Fabric) adaptersOf(hosts []string) (adapters []*Node, missing []string) {
+	found := map[string]bool{}
+	for _, host := range hosts {
+		found[HostKey(host)] = false
+	}
+	for _, n := range f.Nodes {
+		key := HostKey(n.Host())
+		if _, named := found[key]; named && n.Type == CA {
+			found[key] = true
+			adapters = append(adapters, n)
+		}
+	}
+	for _, host := range hosts {
+		if !found[HostKey(host)] {
+			missing = append(missing, host)
+		}
+	}
+	return adapters, missing
+}
+
+// SelectPorts lists the ports with counters that pass a filter. With Hosts and no Type, it adds the far ends of their cables.
+func (f *Fabric) SelectPorts(filter Filter) ([]*Port, error) {
+	nodes, err := f.SelectNodes(filter)
+	if err != nil {
+		return nil, err
+	}
+	withFarEnds := filter.Hosts != nil && filter.Type == 0
+	var ports []*Port
+	taken := make([]bool, f.ports)
+	add := func(p *Port) {
+		if !taken[p.Index] {
+			taken[p.Index] = true
+			ports = append(ports, p)
+		}
+	}
+	for _, n := range nodes {
+		for _, p := range n.Ports {
+			if p == nil || !p.HasCounters() || filter.Linked && p.Peer == nil {
+				continue
+			}
+			add(p)
+			if withFarEnds && p.Peer != nil {
+				add(p.Peer)
+			}
+		}
+	}
+	return ports, nil
+}
+
+// Link gives the end that stands for p's cable. It is the same one in every discovery, and a switch's if there is one.
+func (p *Port) Link() *Port {
+	if p.Peer == nil || p.comesBefore(p.Peer) {
+		return p
+	}
+	return p.Peer
+}
+
+func (p *Port) comesBefore(other *Port) bool {
+	isSwitch, otherIsSwitch := p.Node.Type == Switch, other.Node.Type == Switch
+	switch {
+	case isSwitch != otherIsSwitch:
+		return isSwitch
+	case p.Node.GUID != other.Node.GUID:
+		return p.Node.GUID < other.Node.GUID
+	case p.Number != other.Number:
+		return p.Number < other.Number
+	}
+	return p.Index < other.Index
+}
+
+// Same finds the port that has the node GUID and number of another discovery's, or gives nil.
+func (f *Fabric) Same(other *Port) (same *Port) {
+	for _, n := range f.WithGUID(other.Node.GUID) {
+		port, err := n.Port(int(other.Number))
+		if err == nil && (same == nil || port.LID() == other.LID()) {
+			same = port
+		}
+	}
+	return same
+}
+
+// Label is a short name for a port, such as leaf01/3.
+func (p *Port) Label() string {
+	name := strings.TrimSpace(p.Node.ShortName())
+	if name == "" {
+		name = fmt.Sprintf("0x%016x", p.Node.GUID)
+	}
+	return name + "/" + strconv.Itoa(int(p.Number))
+}
