@@ -1,0 +1,164 @@
+package ibdiagnet
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibtally/ibtally/hw/sitefile"
+)
+
+const (
+	extension = ".db_csv"
+	// headSize is what is read of the other files, whose time is in their first lines.
+	headSize = 16 << 10
+	// logSize is what is read of the log, where the pause comes after the warnings of earlier stages.
+	logSize = 16 << 20
+	// sameRun is how far apart the files of one run may say that it started.
+	sameRun = 2 * time.Minute
+)
+
+// Surroundings is what a dump's folder says about it.
+type Surroundings struct {
+	Modified time.Time // of the dump itself
+	Files    []Neighbour
+}
+
+// Neighbour is another file that ibdiagnet wrote, with the start of its text.
+type Neighbour struct{ Name, Text string }
+
+// Named reports whether a file has the name of a dump, gzipped or not.
+func Named(file string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(file), ".gz"), extension)
+}
+
+// Find gives the one dump in a folder.
+func Find(dir string) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return "", sitefile.Errorf(dir, 0, "the folder cannot be read: check its permissions")
+	}
+	var dumps []string
+	for _, entry := range entries {
+		// macOS leaves a "._" file beside each one that it copies.
+		if Named(entry.Name()) && !strings.HasPrefix(entry.Name(), "._") {
+			dumps = append(dumps, entry.Name())
+		}
+	}
+	switch len(dumps) {
+	case 0:
+		return "", sitefile.Errorf(dir, 0, "the folder has no ibdiagnet2%s: name a file, or the folder that ibdiagnet wrote", extension)
+	case 1:
+		return filepath.Join(dir, dumps[0]), nil
+	}
+	return "", sitefile.Errorf(dir, 0, "the folder has several dumps, such as %s and %s: name one", dumps[0], dumps[1])
+}
+
+// Survey reads the files that share a dump's name. One that cannot be read is left out.
+func Survey(dump string) (s Surroundings) {
+	if info, err := os.Stat(dump); err == nil {
+		s.Modified = info.ModTime()
+	}
+	stem, _, named := strings.Cut(filepath.Base(dump), extension)
+	entries, _ := os.ReadDir(filepath.Dir(dump)) // a dump may be readable where its folder is not
+	for _, entry := range entries {
+		name := entry.Name()
+		if !named || !strings.HasPrefix(name, stem+".") || Named(name) || !entry.Type().IsRegular() {
+			continue
+		}
+		size := int64(headSize)
+		if isLog(name) {
+			size = logSize
+		}
+		if text, err := readStart(filepath.Join(filepath.Dir(dump), name), size); err == nil {
+			s.Files = append(s.Files, Neighbour{name, text})
+		}
+	}
+	return s
+}
+
+func isLog(name string) bool { return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".log") }
+
+func readStart(file string, size int64) (string, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, size))
+	if err == nil {
+		data, err = sitefile.Unpack(file, data, int(size))
+	}
+	if err != nil {
+		return "", err
+	}
+	return sitefile.Decode(file, data)
+}
+
+// runInfo is what RUN_INFO says.
+type runInfo struct {
+	started   time.Time
+	arguments string
+}
+
+func (info *runInfo) read(r *row) {
+	info.started, info.arguments = parseTime(r.text("Date")), r.text("Args")
+}
+
+var (
+	timeText    = regexp.MustCompile(`(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) (?:\S+ )?([+-]\d{4})`)
+	runStart    = regexp.MustCompile(`(?i)Running timestamp\s*:(.*)`)
+	pauseSlept  = regexp.MustCompile(`(?i)\b(?:going to sleep|sleeping|paus(?:e|ing)) for (\d{1,7}) sec`)
+	pauseOption = regexp.MustCompile(`-pm_pause_time[ =]+(\d{1,7})\b`)
+)
+
+// parseTime reads "2025-03-31 23:43:18 UTC +0000", or gives the zero time.
+func parseTime(text string) time.Time {
+	match := timeText.FindStringSubmatch(text)
+	if match == nil {
+		return time.Time{}
+	}
+	parsed, _ := time.Parse("2006-01-02 15:04:05 -0700", match[1]+" "+match[2]) // a failure gives the zero time
+	return parsed
+}
+
+func findPause(text string, patterns ...*regexp.Regexp) time.Duration {
+	for _, pattern := range patterns {
+		if match := pattern.FindStringSubmatch(text); match != nil {
+			seconds, _ := strconv.Atoi(match[1]) // the pattern admits only digits
+			return time.Duration(seconds) * time.Second
+		}
+	}
+	return 0
+}
+
+// date works out when the dump was taken and how long ibdiagnet paused. A later run leaves in place the files that it
+// does not write, so the log counts only if it is of this run.
+func (d *Dump) date(file string, run runInfo, beside Surroundings) {
+	d.Time = run.started
+	if d.Time.IsZero() {
+		d.Time = beside.Modified
+		d.warn("%s: the dump has no date, so the time of the file stands in for it", file)
+	}
+	d.Pause = findPause(run.arguments, pauseOption)
+	for _, other := range beside.Files {
+		var started time.Time
+		if match := runStart.FindStringSubmatch(other.Text); match != nil {
+			started = parseTime(match[1])
+		}
+		comparable := !started.IsZero() && !run.started.IsZero()
+		if comparable && started.Sub(run.started).Abs() > sameRun {
+			const mixed = "%s is from another run of ibdiagnet (%s, and the dump from %s), so it is not used"
+			d.warn(mixed, other.Name, started.UTC().Format(time.RFC3339), run.started.UTC().Format(time.RFC3339))
+		} else if isLog(other.Name) && d.Pause == 0 {
+			d.Pause = findPause(other.Text, pauseOption, pauseSlept)
+		}
+	}
+	if d.Pause == 0 {
+		d.Pause, d.PauseAssumed = time.Second, true
+	}
+}

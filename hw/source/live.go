@@ -1,0 +1,290 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/ibsim"
+	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/sa"
+	"github.com/ibtally/ibtally/hw/sim"
+)
+
+// Config sets up a source.
+type Config struct {
+	Kind   Kind
+	Sim    *sim.Sim // what answers, unless the kind is Hardware or Ibsim
+	Sysfs  string   // the folder that stands for /sys
+	Clock  mad.Clock
+	Access Access // as the user set it
+	// KeepTopology, if set, lets Discover reuse a topology of at most this age that has not been seen to change.
+	KeepTopology time.Duration
+	Shard        fabric.Shard
+}
+
+// Live is a source that answers MADs. It opens the device on first use.
+type Live struct {
+	config Config
+	access Access
+
+	client *mad.Client
+	ibsim  atomic.Pointer[ibsim.Client]
+	sa     *sa.Client
+	reader *pma.Reader
+	kept   keptTopology
+
+	mayReset    bool
+	closedStats mad.Stats // of the clients that have been closed
+}
+
+// NewLive makes a source with nothing open.
+func NewLive(config Config) *Live { return &Live{config: config, access: config.Access} }
+
+// Successor gives a source of the same fabric with nothing open.
+func (l *Live) Successor() Source { return NewLive(l.config) }
+
+// Traits says what the source can do.
+func (l *Live) Traits() Traits { return traits[l.config.Kind] }
+
+// Earlier is nil: a live source gives each reading when it is asked for.
+func (*Live) Earlier() *Reading { return nil }
+
+func (l *Live) open() error {
+	if l.client != nil {
+		return nil
+	}
+	transport, err := l.dial()
+	if err != nil {
+		return err
+	}
+	l.client = mad.NewClient(transport, l.config.Clock, l.access.MAD)
+	l.reader = pma.NewReader(l.client, nil)
+	l.forgetLevels()
+	return nil
+}
+
+// forgetLevels makes the next sweep ask the SA afresh.
+func (l *Live) forgetLevels() {
+	l.sa = sa.New(l.client, l.access.SALID)
+	l.reader.Levels = l.sa
+	if l.access.Level != nil {
+		l.reader.Levels = pma.FixedLevel(*l.access.Level)
+	}
+}
+
+// use runs work on the open device. If the transport fails, it is closed, so that the next use opens it again.
+func (l *Live) use(ctx context.Context, work func() error) error {
+	if err := l.open(); err != nil {
+		return err
+	}
+	err := work()
+	if err != nil && ctx.Err() == nil {
+		l.Close()
+	}
+	return err
+}
+
+// Close closes the device. The source can be used again.
+func (l *Live) Close() {
+	if l.client == nil {
+		return
+	}
+	l.closedStats = l.Stats()
+	l.ibsim.Store(nil)
+	l.client.Close()
+	l.client, l.kept = nil, keptTopology{}
+}
+
+// Release gives back the slot that ibsim would keep for a client that leaves without a word.
+func (l *Live) Release() {
+	if client := l.ibsim.Load(); client != nil {
+		_ = client.Release() // the process is ending
+	}
+}
+
+// Stats counts the MADs of the source's whole life.
+func (l *Live) Stats() mad.Stats {
+	total := l.closedStats
+	if l.client == nil {
+		return total
+	}
+	now := l.client.Stats()
+	total.Sent += now.Sent
+	total.Sets += now.Sets
+	total.Timeouts += now.Timeouts
+	total.Busy += now.Busy
+	total.Redirects += now.Redirects
+	total.Dropped += now.Dropped
+	total.Failed += now.Failed
+	return total
+}
+
+// Local opens the local port, and describes it.
+func (l *Live) Local() (mad.LocalPort, error) {
+	if err := l.open(); err != nil {
+		return mad.LocalPort{}, err
+	}
+	return l.client.Local(), nil
+}
+
+// Manager asks the SA about the local port, and gives the SA's LID.
+func (l *Live) Manager(ctx context.Context) (lid uint16, failure, err error) {
+	err = l.use(ctx, func() (err error) {
+		local := l.client.Local()
+		lid = cmp.Or(l.access.SALID, local.SMLID)
+		l.forgetLevels()
+		_, failure, err = l.sa.NodeInfo(ctx, local.LID)
+		return err
+	})
+	if failure != nil {
+		failure = fmt.Errorf("the SA at LID %d: %w", lid, failure)
+	}
+	return lid, failure, err
+}
+
+func (l *Live) discovery() fabric.Options { return fabric.Options{NoFDR10: l.access.NoFDR10} }
+
+// Discover walks the fabric, or gives the kept topology while that holds.
+func (l *Live) Discover(ctx context.Context) (found *fabric.Fabric, err error) {
+	now := l.config.Clock.Now()
+	if l.kept.fabric != nil && now.Sub(l.kept.found) < l.config.KeepTopology {
+		return l.kept.fabric, nil
+	}
+	keeps := l.config.KeepTopology > 0
+	if keeps {
+		l.Close() // the local LID, the subnet manager and capabilities may all have changed
+	}
+	err = l.use(ctx, func() (err error) {
+		found, err = fabric.Discover(ctx, l.client, l.discovery())
+		return err
+	})
+	if err == nil && keeps {
+		l.kept = keep(found, now)
+	}
+	return found, err
+}
+
+// Prepare gives a saved topology directed routes from the local port.
+func (l *Live) Prepare(ctx context.Context, f *fabric.Fabric) error {
+	return l.use(ctx, func() error { return f.AttachOnce(ctx, l.client) })
+}
+
+// Recheck reads some ports' state again, and reports whether their cables still lead to the same place.
+func (l *Live) Recheck(ctx context.Context, ports []*fabric.Port) (same bool, err error) {
+	err = l.use(ctx, func() (err error) {
+		same, err = fabric.Recheck(ctx, l.client, ports)
+		return err
+	})
+	return same, err
+}
+
+// ErrNoRight is the answer to a request that would clear counters outside WithResets.
+var ErrNoRight = errors.New("this would clear counters, and nobody has allowed that")
+
+// WithResets gives the right to clear counters for the length of one call.
+func (l *Live) WithResets(do func()) {
+	l.mayReset = true
+	defer func() { l.mayReset = false }()
+	do()
+}
+
+func (l *Live) checkRight(options pma.SweepOptions) error {
+	if options.Sets != nil && options.Sets.Clears() != "" && !l.mayReset {
+		return ErrNoRight
+	}
+	return nil
+}
+
+// Sweep reads some sets of some ports.
+func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options pma.SweepOptions) (sweep *pma.Sweep, err error) {
+	if err := l.checkRight(options); err != nil {
+		return nil, err
+	}
+	err = l.use(ctx, func() (err error) {
+		sweep, err = l.reader.Sweep(ctx, ports, options)
+		return err
+	})
+	if err == nil {
+		l.kept.observe(sweep)
+	}
+	return sweep, err
+}
+
+// Read discovers and sweeps at once, unless the source keeps its topology or reads only a shard of it.
+func (l *Live) Read(ctx context.Context, options pma.SweepOptions) (*Reading, error) {
+	if l.config.KeepTopology > 0 || l.config.Shard.Of > 0 {
+		return readInTurn(ctx, l, l.config.Shard, options)
+	}
+	if err := l.checkRight(options); err != nil {
+		return nil, err
+	}
+	reading := new(Reading)
+	err := l.use(ctx, func() (err error) {
+		reading.Fabric, reading.Sweep, err = l.reader.DiscoverAndSweep(ctx, l.discovery(), options)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	reading.Time = reading.Sweep.Time()
+	return reading, nil
+}
+
+// readInTurn discovers, and then sweeps.
+func readInTurn(ctx context.Context, from Source, shard fabric.Shard, options pma.SweepOptions) (*Reading, error) {
+	found, err := from.Discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ports, _ := found.SelectPorts(fabric.Filter{Shard: shard}) // only a filter with hosts can fail
+	sweep, err := from.Sweep(ctx, ports, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Reading{Time: sweep.Time(), Fabric: found, Sweep: sweep}, nil
+}
+
+// Query reads one attribute of one port.
+func (l *Live) Query(ctx context.Context, t pma.Target, q pma.Query) (reading pma.Reading, failure, err error) {
+	if q.Clears && !l.mayReset {
+		return reading, nil, ErrNoRight
+	}
+	err = l.use(ctx, func() (err error) {
+		reading, failure, err = l.reader.Query(ctx, t, q)
+		return err
+	})
+	return reading, failure, err
+}
+
+// Capabilities says what a port's agent supports.
+func (l *Live) Capabilities(ctx context.Context, t pma.Target) (caps attr.Capabilities, failure, err error) {
+	err = l.use(ctx, func() (err error) {
+		caps, failure, err = l.reader.Capabilities(ctx, t)
+		return err
+	})
+	return caps, failure, err
+}
+
+// Reset clears counters. It is the only place that lifts the client's ban on Sets.
+func (l *Live) Reset(ctx context.Context, targets []pma.Target, s pma.Selection) (failures []error, err error) {
+	if !l.mayReset {
+		return nil, ErrNoRight
+	}
+	err = l.use(ctx, func() (err error) {
+		usual := l.client.Config()
+		defer l.client.Configure(usual)
+		allowing := usual
+		allowing.AllowSets = true
+		l.client.Configure(allowing)
+		failures, err = l.reader.Reset(ctx, targets, s)
+		return err
+	})
+	return failures, err
+}

@@ -1,0 +1,109 @@
+// Package source gives topologies and readings, whether they come from a fabric that answers or from a file.
+package source
+
+import (
+	"context"
+	"time"
+
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/pma"
+)
+
+// Kind names a sort of source.
+type Kind string
+
+// The kinds of source.
+const (
+	Hardware Kind = "hardware"
+	Ibsim    Kind = "ibsim"
+	Scenario Kind = "scenario"
+	Topology Kind = "topology"
+	Snapshot Kind = "snapshot"
+	Dump     Kind = "dump"
+)
+
+// Traits say what a source can do, so that nobody need ask which kind it is.
+type Traits struct {
+	Kind  Kind
+	Title string // where the data comes from, as a heading
+	// Counters is false if it has a topology alone.
+	Counters bool
+	// Live means that a later reading shows a later moment.
+	Live bool
+	// LinkLimits means that it says which widths and speeds each port allows, and not only the active ones.
+	LinkLimits bool
+}
+
+var traits = map[Kind]Traits{
+	Hardware: {Hardware, "Read from hardware", true, true, true},
+	Ibsim:    {Ibsim, "Simulated, not hardware", true, true, true},
+	Scenario: {Scenario, "Simulated, not hardware", true, true, true},
+	Topology: {Topology, "From a saved topology", false, false, false},
+	Snapshot: {Snapshot, "From a snapshot", true, false, true},
+	Dump:     {Dump, "From an ibdiagnet dump", true, false, true},
+}
+
+// Reading is a topology with its problems, and the sets that were read of its ports at one time.
+type Reading struct {
+	Time   time.Time
+	Fabric *fabric.Fabric
+	Sweep  *pma.Sweep // nil if there are no counters
+	// Earlier is a first reading that the same file holds, or nil.
+	Earlier *Reading
+	// Caveat is what a reader of rates must know about this reading's time, or "".
+	Caveat string
+}
+
+// Located is the result of looking for one port.
+type Located struct {
+	Fabric *fabric.Fabric // what was found on the way; may be nil
+	Whole  bool           // Fabric is the whole subnet, and not only the port's surroundings
+	Port   *fabric.Port
+}
+
+// Source is a subnet that can be read. One goroutine uses it at a time.
+//
+// A result named failure concerns one port or address. A result named err means that the context has ended or the source
+// itself has failed; the next call opens it again.
+type Source interface {
+	Traits() Traits
+	// Earlier gives the first of two readings that the source holds, or nil.
+	Earlier() *Reading
+
+	Discover(ctx context.Context) (*fabric.Fabric, error)
+	// Locate finds one port. With linked, it also learns the other ports of its node and their peers.
+	Locate(ctx context.Context, a fabric.Address, linked bool, names map[uint64]string) (found Located, failure, err error)
+	// Prepare makes the ports of a saved topology ready to be read.
+	Prepare(ctx context.Context, f *fabric.Fabric) error
+	Recheck(ctx context.Context, ports []*fabric.Port) (same bool, err error)
+
+	Sweep(ctx context.Context, ports []*fabric.Port, options pma.SweepOptions) (*pma.Sweep, error)
+	// Read discovers the fabric and sweeps all its ports, or those of its shard.
+	Read(ctx context.Context, options pma.SweepOptions) (*Reading, error)
+	Query(ctx context.Context, t pma.Target, q pma.Query) (reading pma.Reading, failure, err error)
+	Capabilities(ctx context.Context, t pma.Target) (caps attr.Capabilities, failure, err error)
+
+	// WithResets gives the right to clear counters for the length of one call. Outside it, whatever would clear one
+	// fails with ErrNoRight.
+	WithResets(do func())
+	Reset(ctx context.Context, targets []pma.Target, s pma.Selection) (failures []error, err error)
+
+	// Local opens the local port, and describes it.
+	Local() (mad.LocalPort, error)
+	// Manager asks the SA about the local port, and gives the SA's LID.
+	Manager(ctx context.Context) (lid uint16, failure, err error)
+	Stats() mad.Stats
+
+	Access() Access
+	// SetAccess changes how the fabric is reached, apart from what the user has set.
+	SetAccess(Access)
+	// Refresh prepares a long-lived source for its next script.
+	Refresh(ctx context.Context)
+	// Successor gives a source of the same fabric with nothing open, for when a stuck script still holds this one.
+	Successor() Source
+	Close()
+	// Release gives back what would outlive the process. Unlike Close, it is safe while another goroutine is at work.
+	Release()
+}
