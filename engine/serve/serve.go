@@ -56,7 +56,7 @@ func (o *outcome) fail(why string) { o.failure, o.failures = why, o.failures+1 }
 // New makes a server that has no results yet.
 func New(config Config) *Server {
 	s := &Server{config: config}
-	s.page.Store(newPage(make([]outcome, len(config.Jobs))))
+	s.page.Store(&page{outcomes: make([]outcome, len(config.Jobs))})
 	return s
 }
 
