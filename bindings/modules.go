@@ -7,13 +7,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibtally/ibtally/bindings/internal/clock"
+	"github.com/ibtally/ibtally/bindings/internal/config"
+	"github.com/ibtally/ibtally/bindings/internal/html"
+	"github.com/ibtally/ibtally/bindings/internal/json"
+	"github.com/ibtally/ibtally/bindings/internal/process"
+	"github.com/ibtally/ibtally/bindings/internal/term"
 	"github.com/ibtally/ibtally/engine"
 	lua "github.com/yuin/gopher-lua"
 )
 
 // General gives the modules that need no fabric, for programs that embed the engine.
 func General() []*engine.Module {
-	return []*engine.Module{outModule(), clockModule(), jsonModule(), configModule(), termModule(), processModule(), htmlModule()}
+	return []*engine.Module{outModule(), clock.Module(), json.Module(), config.Module(), term.Module(), process.Module(), html.Module()}
 }
 
 // Modules gives every module. Nothing is opened until a script uses it.

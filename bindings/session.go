@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -167,7 +166,7 @@ func IbsimName() string { return cmp.Or(os.Getenv("IBSIM_SOCKNAME"), "sim") }
 
 // SystemPath gives the path of a file under /etc, or under IBTALLY_ETC if that is set.
 func SystemPath(relative string) string {
-	return filepath.Join(cmp.Or(os.Getenv("IBTALLY_ETC"), "/etc"), relative)
+	return sitefile.SystemPath(relative)
 }
 
 func (s *Session) sysfs() sysfs.Tree { return sysfs.Tree{FS: os.DirFS(cmp.Or(s.config.Sysfs, "/sys"))} }

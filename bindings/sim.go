@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibtally/ibtally/bindings/internal/json"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
@@ -26,7 +27,7 @@ const (
 
 // runScenario builds the simulated fabric. A scenario is data that people pass around, so it always runs in the sandbox.
 func (s *Session) runScenario(ctx context.Context, file string, source []byte) error {
-	e := &engine.Engine{Modules: []*engine.Module{s.simModule(), jsonModule()}, Bundled: s.config.Bundled}
+	e := &engine.Engine{Modules: []*engine.Module{s.simModule(), json.Module()}, Bundled: s.config.Bundled}
 	script, err := e.Load(file, source)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	luajson "github.com/ibtally/ibtally/bindings/internal/json"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/counter"
@@ -177,7 +178,7 @@ func loadState(c call, file string) (lua.LValue, error) {
 	case envelope.Format != stateFormat || envelope.Version != stateVersion:
 		err = errors.New("it has no format and version")
 	default:
-		if data, err = decodeJSON(c, envelope.Data); err == nil {
+		if data, err = luajson.Decode(c, envelope.Data); err == nil {
 			data, err = reviveSamples(c, data, 0)
 		}
 		if err == nil && data.Type() != lua.LTTable {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibtally/ibtally/bindings/internal/json"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/sim"
@@ -160,7 +161,7 @@ func (s *Session) testRun(c call) results {
 }
 
 func addRecord(c call, result *lua.LTable, line []byte) {
-	decoded, err := decodeJSON(c, line)
+	decoded, err := json.Decode(c, line)
 	c.Check(err)
 	result.RawGetString("records").(*lua.LTable).Append(decoded)
 	switch kind := decoded.(*lua.LTable).RawGetString("type").String(); kind {

@@ -1,0 +1,110 @@
+// Package config declares the Lua module that reads a site's files of settings.
+package config
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/sitefile"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// writeLimits starts the examples that need a file to read.
+const writeLimits = `local file = io.open("limits.conf", "w")
+file:write("symbols = 50\n")
+file:close()
+`
+
+// Module declares config.
+func Module() *engine.Module {
+	return &engine.Module{
+		Name: "config",
+		Summary: "Reads a site's files of `name = value` lines, however they were saved. " +
+			"A mistake in one stops the script with its file and line.",
+		Funcs: []engine.Func{{
+			Name:    "read",
+			Summary: "Reads every setting.",
+			Params:  bind.Params{engine.P("file", "string", "")},
+			Results: bind.Params{engine.P("settings", "table[]", "each has `name`, `value` and `line`")},
+			Trusted: true,
+			Example: writeLimits + `print(config.read("limits.conf")[1].value)`,
+			Run:     read,
+		}, {
+			Name: "override",
+			Summary: "Replaces values in a table of defaults with a file's. A name must be one of the table's, " +
+				"in any letter case; `a.b` reaches into a table inside it. " +
+				"A number must stay a number of 0 or more, and comes as a string above 2^53.",
+			Params:  bind.Params{engine.P("defaults", "table", "changed in place"), engine.P("file", "string", "")},
+			Results: bind.Params{engine.P("names", "string[]", "the names that the file set, in its order")},
+			Trusted: true,
+			Example: writeLimits +
+				"local limits = { symbols = 10, discards = 100 }\n" +
+				"config.override(limits, \"limits.conf\")\n" +
+				"print(limits.symbols)",
+			Run: override,
+		}, {
+			Name:    "system_file",
+			Summary: "Finds a file under /etc, or under `IBTALLY_ETC` if that is set. In the sandbox there are none.",
+			Params:  bind.Params{engine.P("path", "string", "relative to /etc")},
+			Results: bind.Params{engine.P("file", "string|nil", "nil if it does not exist")},
+			Example: `print(config.system_file("ibtally/health.conf"))`,
+			Run:     systemFile,
+		}},
+	}
+}
+
+func systemFile(c engine.Call) bind.Results {
+	if c.Settings().Sandbox {
+		return engine.Return(lua.LNil)
+	}
+	path := sitefile.SystemPath(c.Text(1))
+	if _, err := os.Stat(path); err != nil {
+		return engine.Return(lua.LNil)
+	}
+	return engine.Return(bind.String(path))
+}
+
+func read(c engine.Call) bind.Results {
+	settings := readSettings(c, c.Text(1), nil)
+	list := engine.List(c, settings, func(setting sitefile.Setting) lua.LValue {
+		return bind.Table(c,
+			bind.Named("name", bind.String(setting.Name)),
+			bind.Named("value", bind.String(setting.Value)),
+			bind.Named("line", bind.Number(setting.Line)),
+		)
+	})
+	return engine.Return(list)
+}
+
+// readSettings skips a title with a warning, unless it looks like a mistyped setting.
+func readSettings(c engine.Call, file string, known []string) []sitefile.Setting {
+	data, err := sitefile.Read(file)
+	c.Reject(err)
+	settings, titles, err := sitefile.ParseSettings(file, data)
+	c.Reject(err)
+	for _, title := range titles {
+		if looksLikeSetting(title.Name, known) {
+			c.Reject(sitefile.Errorf(file, title.Line, "expected name=value; start a comment with #"))
+		}
+		c.Warn(sitefile.Errorf(file, title.Line, "skipped, as a title: start a comment with #").Error())
+	}
+	return settings
+}
+
+// looksLikeSetting reports whether a title starts with a known name, or has an equals sign that is no decoration.
+func looksLikeSetting(title string, known []string) bool {
+	words := strings.FieldsFunc(title, func(r rune) bool { return strings.ContainsRune(" \t:,;=", r) })
+	if len(words) > 0 && indexOfName(known, words[0]) >= 0 {
+		return true
+	}
+	decorated := strings.Contains(title, "==") || strings.Contains(title, "=~=")
+	return strings.Contains(title, "=") && !decorated
+}
+
+// indexOfName finds a name in any letter case, or gives -1.
+func indexOfName(names []string, wanted string) int {
+	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) })
+}

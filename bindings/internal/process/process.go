@@ -1,0 +1,49 @@
+// Package process declares the Lua module that runs commands and sets the exit status.
+package process
+
+import (
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+)
+
+// Module declares process.
+func Module() *engine.Module {
+	return &engine.Module{
+		Name:    "process",
+		Summary: "Runs commands, with no shell in between, so that a node's name can never become a command.",
+		Funcs: []engine.Func{{
+			Name:    "run",
+			Summary: "Runs a command on ibtally's own streams, and passes signals on to it.",
+			Params: bind.Params{
+				engine.P("command", "string[]", "the program and its arguments"),
+				engine.P("options?", "table", "",
+					engine.P("capture?", "boolean", "give its standard output instead of showing it")),
+			},
+			Results: bind.Params{
+				engine.P("status", "integer",
+					"as in the shell: 128 plus a signal's number, 127 if it is not found, 126 if it cannot be run"),
+				engine.P("output?", "string", "what was captured"),
+			},
+			Trusted: true,
+			Example: `print(process.run({ "uname", "-n" }, { capture = true }))`,
+			Run:     run,
+		}, {
+			Name: "exit",
+			Summary: "Ends the script with exactly this status. Unlike `os.exit(0)`, it overrides what findings " +
+				"and unchecked records call for.",
+			Params:  bind.Params{engine.P("status", "integer", "0 to 255")},
+			Trusted: true,
+			Example: `process.exit(process.run { "true" })`,
+			Run:     exit,
+		}},
+	}
+}
+
+func exit(c engine.Call) bind.Results {
+	status := c.Number(1)
+	if status < 0 || status > 255 {
+		c.Raise("the status must be from 0 to 255")
+	}
+	c.Exit(int(status))
+	return nil
+}

@@ -1,0 +1,118 @@
+package process
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"golang.org/x/sys/unix"
+)
+
+// The statuses that a shell gives.
+const (
+	statusCannotRun = 126
+	statusNotFound  = 127
+	statusSignalled = 128 // plus the signal's number
+)
+
+func run(c engine.Call) bind.Results {
+	words := engine.Strings(c.Arg(1))
+	if len(words) == 0 {
+		c.Raise("the command is empty")
+	}
+	capture := c.Options(2).Flag("capture")
+
+	// What the script has written so far comes before what the command writes.
+	c.Progress("")
+	c.Pause(false)
+
+	command := newCommand(c, words)
+	var captured bytes.Buffer
+	if capture {
+		command.Stdout = &captured
+	}
+	if err := command.Start(); err != nil {
+		cause := cmp.Or(errors.Unwrap(err), err) // the wrapper only repeats the program's name
+		c.Warn("cannot run " + words[0] + ": " + cause.Error())
+		return engine.Return(bind.Number(startStatus(err)))
+	}
+	if !capture {
+		stopForwarding := forwardSignals(c, command.Process)
+		defer stopForwarding()
+	}
+	_ = command.Wait() // ProcessState says all
+	c.Check(c.Context().Err())
+
+	status := bind.Number(exitStatus(command.ProcessState))
+	if capture {
+		return engine.Return(status, bind.String(captured.String()))
+	}
+	return engine.Return(status)
+}
+
+// newCommand prepares a command that uses the script's streams, and is asked to end when the script has to.
+func newCommand(c engine.Call, words []string) *exec.Cmd {
+	settings := c.Settings()
+	command := exec.CommandContext(c.Context(), words[0], words[1:]...)
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	command.WaitDelay = time.Second
+	command.Stdin = settings.Stdin
+	command.Stdout = settings.Stdout
+	command.Stderr = settings.Stderr
+
+	// The command's text would spoil output that a program is going to parse.
+	stdoutIsParsed := settings.Format != "text" && settings.Output == "" && !settings.ReportToStderr
+	if stdoutIsParsed {
+		command.Stdout = settings.Stderr
+	}
+	return command
+}
+
+// startStatus gives the status of a command that could not be started.
+func startStatus(err error) int {
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
+		return statusNotFound
+	}
+	return statusCannotRun
+}
+
+func exitStatus(state *os.ProcessState) int {
+	wait := state.Sys().(syscall.WaitStatus)
+	if wait.Signaled() {
+		return statusSignalled + int(wait.Signal())
+	}
+	return state.ExitCode()
+}
+
+// forwardSignals sends ibtally's signals to the command instead, until stop is called.
+func forwardSignals(c engine.Call, command *os.Process) (stop func()) {
+	forward := func(signal syscall.Signal) bool {
+		if !sentByTerminal(signal) {
+			_ = command.Signal(signal) // it may have ended already
+		}
+		return true
+	}
+	return engine.Intercept(c.Context(), forward, syscall.SIGUSR1, syscall.SIGUSR2)
+}
+
+// sentByTerminal reports whether the command got the signal as well, so that passing it on would double it.
+func sentByTerminal(signal syscall.Signal) bool {
+	typed := signal == syscall.SIGINT || signal == syscall.SIGQUIT
+	return typed && inForeground()
+}
+
+func inForeground() bool {
+	tty, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer tty.Close()
+	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
+	return err == nil && int32(group) == int32(unix.Getpgrp())
+}

@@ -1,0 +1,109 @@
+// Package term declares the Lua module for colour, keys and the whole screen.
+package term
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// Module declares term. Each module has a screen of its own.
+func Module() *engine.Module {
+	s := new(screen)
+	return &engine.Module{
+		Name: "term",
+		Summary: "Colour, keys and the whole screen, when the text output goes to a terminal. " +
+			"The terminal is put back however the script ends.",
+		Funcs: []engine.Func{{
+			Name:    "size",
+			Summary: "Gives the terminal's size, or nil if the output is not text on a terminal.",
+			Results: bind.Params{engine.P("columns", "integer|nil", ""), engine.P("rows", "integer|nil", "")},
+			Example: `print(term.size() or "no terminal")`,
+			Run:     size,
+		}, {
+			Name:    "style",
+			Summary: "Marks text up, unless the output is no terminal or `NO_COLOR` is set.",
+			Params: bind.Params{
+				engine.P("text", "string", ""),
+				engine.P("style", "string", "bold, dim, reverse, red, green or yellow"),
+			},
+			Results: bind.Params{engine.P("text", "string", "")},
+			Example: `out.text(term.style("Findings", "bold"))`,
+			Run:     style,
+		}, {
+			Name:    "wrap",
+			Summary: "Breaks text at spaces.",
+			Params: bind.Params{
+				engine.P("text", "string", ""),
+				engine.P("width", "integer", ""),
+				engine.P("indent?", "integer", "columns before each line; the first line's are left to you"),
+			},
+			Results: bind.Params{engine.P("text", "string", "")},
+			Example: `print(term.wrap("reseat both ends of the cable", 16))`,
+			Run:     wrap,
+		}, {
+			Name:    "open",
+			Summary: "Takes over the screen and the keyboard.",
+			Results: bind.Params{engine.P("opened", "boolean", "false unless both input and output are a terminal")},
+			Example: "if term.open() then\n  term.draw { \"press a key\" }\n  term.key(5)\nend",
+			Run:     s.open,
+		}, {
+			Name:    "draw",
+			Summary: "Replaces what the open screen shows. What does not fit is cut off.",
+			Params:  bind.Params{engine.P("lines", "string[]", "")},
+			Example: `if term.open() then term.draw { "first line", "second line" } end`,
+			Run:     s.draw,
+		}, {
+			Name:    "key",
+			Summary: "Waits for a key on the open screen.",
+			Params:  bind.Params{engine.P("timeout", "number", "seconds")},
+			Results: bind.Params{
+				engine.P("key", "string|nil",
+					"a character, or enter, escape, backspace, up, down, left, right or resize; nil after the timeout"),
+			},
+			Example: `if term.open() then print(term.key(0.5)) end`,
+			Run:     s.key,
+		}, {
+			Name:    "ask_secret",
+			Summary: "Asks for a line without showing what is typed. Without a terminal it reads standard input.",
+			Params:  bind.Params{engine.P("prompt", "string", "")},
+			Results: bind.Params{engine.P("line", "string", "")},
+			Trusted: true,
+			Example: `if term.size() then fabric.configure { m_key = term.ask_secret("M_Key: ") } end`,
+			Run:     askSecret,
+		}},
+	}
+}
+
+func size(c engine.Call) bind.Results {
+	terminal := c.Terminal()
+	if terminal == nil {
+		return engine.Return(lua.LNil)
+	}
+	window := measure(terminal)
+	return engine.Return(bind.Number(window.columns), bind.Number(window.rows))
+}
+
+func style(c engine.Call) bind.Results {
+	name := c.Text(2)
+	code, known := record.Styles[name]
+	if !known {
+		names := slices.Sorted(maps.Keys(record.Styles))
+		c.Raise("unknown style %q%s", name, engine.Suggest(name, names))
+	}
+	if !c.Colour() {
+		return engine.Return(c.Arg(1))
+	}
+	return engine.Return(bind.String(code + c.Text(1) + record.Styles["plain"]))
+}
+
+func wrap(c engine.Call) bind.Results {
+	const maxIndent = 1000
+	width := int(c.Number(2))
+	indent := min(max(int(c.Number(3)), 0), maxIndent)
+	return engine.Return(bind.String(engine.Wrap(c.Text(1), width, indent)))
+}
