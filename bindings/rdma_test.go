@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/host"
 	"github.com/ibtally/ibtally/hw/rdma"
 	"github.com/ibtally/ibtally/hw/sysfs"
 	"github.com/ibtally/ibtally/scripts"
@@ -68,8 +69,9 @@ func TestRdmastatPrintsCapturedQPCountersAsRdmaDoes(t *testing.T) {
 			}
 		}
 		s := NewSession()
-		s.host.rdma = &rdma.Host{Sysfs: sysfs.Tree{FS: fstest.MapFS{"class/infiniband/mlx5_0/ports/1/state": {Data: []byte("4: ACTIVE")}}}, Now: time.Now,
+		stack := &rdma.Host{Sysfs: sysfs.Tree{FS: fstest.MapFS{"class/infiniband/mlx5_0/ports/1/state": {Data: []byte("4: ACTIVE")}}}, Now: time.Now,
 			Dial: func() (rdma.Conn, error) { return kernel, nil }, Command: func(pid uint32) string { return map[uint32]string{27323: "python3"}[pid] }}
+		s.host = host.New(host.Config{Hardware: true, RDMA: stack})
 		e := &engine.Engine{Modules: s.Modules(), Bundled: scripts.FS}
 		script, err := e.Find("rdmastat")
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/host"
 	"github.com/ibtally/ibtally/hw/ibsim"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/pma"
@@ -79,7 +80,7 @@ type Session struct {
 	names     map[uint64]string
 	earlier   mad.Stats // of the clients that have been closed
 	kept      keptFabric
-	host      hostSession
+	host      *host.Host
 
 	scenarioDir string // what a scenario's relative paths start from
 	tests       *testRun
@@ -93,6 +94,7 @@ func NewSession() *Session {
 // Configure chooses the source, and loads it if it is a file. Devices open on first use.
 func (s *Session) Configure(ctx context.Context, config Config) error {
 	config.Clock, config.Fabric = cmp.Or[engine.Clock](config.Clock, engine.RealClock{}), cmp.Or(config.Fabric, sourceHardware)
+	s.closeHost()
 	s.config, s.access, s.kind = config, config.Access, config.Fabric
 	if info, err := os.Stat(config.Sysfs); config.Sysfs != "" && (err != nil || !info.IsDir()) {
 		return fmt.Errorf("--sysfs: %s is not a folder: name the one that stands for /sys", config.Sysfs)
@@ -244,7 +246,7 @@ func (s *Session) stats() mad.Stats {
 
 // Close closes the device. The session can be used again.
 func (s *Session) Close() {
-	s.host.close()
+	s.closeHost()
 	if s.client != nil {
 		s.earlier = s.stats()
 		s.simulator.Store(nil)

@@ -42,6 +42,7 @@ func (c caseClock) Sleep(ctx context.Context, d time.Duration) error {
 // StartTests makes the session serve one test file, after which it cannot reach hardware. It gives the file's clock.
 func (s *Session) StartTests(file string, config Config) engine.Clock {
 	config.Clock = engine.NewVirtualClock(testStart)
+	s.closeHost()
 	s.config, s.kind, s.tests, s.scenarioDir = config, sourceScenario, &testRun{file: file}, filepath.Dir(file)
 	return caseClock{s}
 }

@@ -1,0 +1,86 @@
+package localhost
+
+import (
+	"encoding/binary"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/rdma"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// hostLink is a port of the local host, as a script holds it.
+type hostLink struct{ rdma.Link }
+
+func (*hostLink) TypeName() string { return "HostLink" }
+func (l *hostLink) String() string { return l.Name() }
+
+func (l *hostLink) Fields(string) []record.Field {
+	return []record.Field{record.Text("device", l.Device), record.Integer("port", uint64(l.Number))}
+}
+
+// failure converts an error in reading this link.
+func (l *hostLink) failure(c engine.Call, err error) *engine.Error {
+	return newError(c, l, "link", err)
+}
+
+func hostLinkType() *engine.Type {
+	return &engine.Type{
+		Name:    "HostLink",
+		Summary: "One port of a local RDMA device, as it was when listed. In a record it becomes `device` and `port`.",
+		Fields: []engine.Field{
+			bind.Field("name", "string", "such as mlx5_0/1",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Name()) }),
+			bind.Field("device", "string", "",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Device) }),
+			bind.Field("port", "integer", "",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Number(l.Number) }),
+			bind.Field("index", "integer|nil", "the kernel's number for the device; nil without netlink", linkIndex),
+			bind.Field("state", "string|nil", "Down, Initialize, Armed or Active; nil if it cannot be read", linkState),
+			bind.Field("physical_state", "string|nil", "such as LinkUp or Polling", linkPhysicalState),
+			bind.Field("link_layer", "string|nil", "InfiniBand, or Ethernet for RoCE and iWARP",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.LinkLayer) }),
+			bind.Field("rate", "string|nil", "in the kernel's words, such as 200 Gb/sec (4X HDR)",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.Rate) }),
+			bind.Field("gigabits", "number|nil", "the rate in Gb/s",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Nonzero(l.Gigabits()) }),
+			bind.Field("lid", "integer|nil", "",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Nonzero(l.LID) }),
+			bind.Field("guid", "string|nil", "an InfiniBand port's GUID, which `pma.read` takes", linkGUID),
+			bind.Field("netdev", "string|nil", "the network interface that goes with it",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.Netdev) }),
+		},
+	}
+}
+
+func linkIndex(_ engine.Call, l *hostLink) lua.LValue {
+	if !l.Parent.Netlink {
+		return lua.LNil
+	}
+	return bind.Number(l.Parent.Index)
+}
+
+func linkState(_ engine.Call, l *hostLink) lua.LValue {
+	if l.State == 0 {
+		return lua.LNil
+	}
+	return bind.String(fabric.StateName(l.State))
+}
+
+func linkPhysicalState(_ engine.Call, l *hostLink) lua.LValue {
+	if l.PhysicalState == 0 {
+		return lua.LNil
+	}
+	return bind.String(fabric.PhysicalStateName(l.PhysicalState))
+}
+
+// linkGUID gives the low half of the GID, which is a GUID only on InfiniBand.
+func linkGUID(_ engine.Call, l *hostLink) lua.LValue {
+	guid := binary.BigEndian.Uint64(l.GID[8:])
+	if guid == 0 || !l.InfiniBand() {
+		return lua.LNil
+	}
+	return bind.String(bind.GUID(guid))
+}

@@ -1,0 +1,117 @@
+package localhost
+
+import (
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+)
+
+func (b binding) rdmaModule() *engine.Module {
+	link := engine.P("link", "HostLink|string", `a link, or its name, such as "mlx5_0/1"`)
+	device := engine.P("device?", "string", "only this one")
+	options := engine.P("options?", "table", "",
+		engine.P("sysfs?", "boolean", "leave netlink alone, also when these links are read later"))
+	sample := resultOrFailure("sample", "Sample|nil", "a file that cannot be read leaves one counter absent")
+	const owner = "`pid`, `command` (nil once the process has exited) and `kernel` " +
+		"(true if the command is a kernel module)"
+
+	return &engine.Module{
+		Name: "rdma",
+		Summary: "Reads this host's RDMA devices, on InfiniBand or RoCE, from netlink and sysfs. " +
+			"It needs no root, and changes nothing.",
+		Types: []*engine.Type{hostLinkType()},
+		Funcs: []engine.Func{{
+			Name:    "devices",
+			Summary: "Names the devices without opening any.",
+			Params:  bind.Params{options},
+			Results: resultOrFailure("names", "string[]|nil", "nil if there is none"),
+			Example: `print(table.concat(assert(rdma.devices()), " "))`,
+			Run:     b.devices,
+		}, {
+			Name:    "links",
+			Summary: "Lists the ports. Among all devices, one that fails becomes an `unchecked` record.",
+			Params: bind.Params{
+				engine.P("name?", "string", "only this DEVICE or DEVICE/PORT; no other device is opened"),
+				options,
+			},
+			Results: resultOrFailure("links", "HostLink[]|nil", ""),
+			Example: `for _, link in ipairs(assert(rdma.links())) do print(link, link.state, link.rate) end`,
+			Run:     b.links,
+		}, {
+			Name: "counters",
+			Summary: "Reads the driver's own counters, such as retries and buffer drops: from netlink, " +
+				"or else from sysfs's hw_counters.",
+			Params:  bind.Params{link},
+			Results: sample,
+			Example: `print(rdma.counters("mlx5_0/1").out_of_buffer)`,
+			Run:     b.onLink(b.driverCounters),
+		}, {
+			Name: "port_counters",
+			Summary: "Reads the standard error and traffic counters from sysfs, under the names that `pma` uses. " +
+				"Error counters saturate at their narrow widths.",
+			Params:  bind.Params{link},
+			Results: sample,
+			Example: `print(rdma.port_counters("mlx5_0/1").PortXmitData * 4 .. " bytes")`,
+			Run:     b.onLink(b.portCounters),
+		}, {
+			Name: "qp_counters",
+			Summary: "Lists the counter sets that queue pairs are bound to. " +
+				"A link that fails becomes an `unchecked` record.",
+			Params: bind.Params{engine.P("link?", "HostLink|string", "only this link or device")},
+			Results: resultOrFailure("sets", "table[]|nil",
+				"each has `device`, `port`, `id`, `qp_type`, `lqpns`, `counters` (a Sample), "+owner),
+			Example: `for _, set in ipairs(assert(rdma.qp_counters())) do ` +
+				`print(set.command, set.counters.local_ack_timeout_err) end`,
+			Run: b.qpCounters,
+		}, {
+			Name:    "qp_mode",
+			Summary: "Says whether new queue pairs get counters by themselves.",
+			Params:  bind.Params{link},
+			Results: resultOrFailure("mode", "table|nil", "the booleans `auto`, `by_type` and `by_pid`"),
+			Example: `print(rdma.qp_mode("mlx5_0/1").auto)`,
+			Run:     b.onLink(qpMode),
+		}, {
+			Name:    "optional_counters",
+			Summary: "Lists the counters that count only while switched on.",
+			Params:  bind.Params{link},
+			Results: resultOrFailure("counters", "table[]|nil", "each has `name` and `enabled`"),
+			Example: `for _, counter in ipairs(assert(rdma.optional_counters("mlx5_1/1"))) do ` +
+				`print(counter.name, counter.enabled) end`,
+			Run: b.onLink(optionalCounters),
+		}, {
+			Name:    "mr_counters",
+			Summary: "Lists the memory regions. Only those with on-demand paging have any counter.",
+			Params:  bind.Params{device},
+			Results: resultOrFailure("regions", "table[]|nil", "each has `device`, `id` and `counters` (a Sample)"),
+			Example: `for _, region in ipairs(assert(rdma.mr_counters())) do ` +
+				`print(region.id, region.counters.page_faults) end`,
+			Run: b.onDevices(b.appendRegions),
+		}, {
+			Name:    "qps",
+			Summary: "Lists the queue pairs with their owners, whether or not they have counters.",
+			Params:  bind.Params{device},
+			Results: resultOrFailure("qps", "table[]|nil",
+				"each has `device`, `port`, `lqpn`, `qp_type`, `state`, "+owner),
+			Example: `for _, qp in ipairs(assert(rdma.qps())) do print(qp.command, qp.lqpn, qp.state) end`,
+			Run:     b.onDevices(appendQPs),
+		}, {
+			Name:    "host",
+			Summary: "Says whose counters these are, so that saved ones are compared only with their like.",
+			Results: resultOrFailure("host", "table|nil",
+				"`source` (hardware, a scenario, or the folder given to --sysfs) and `boot_id`, "+
+					"which changes at each boot and is nil if unknown"),
+			Example: `print(rdma.host().source)`,
+			Run:     b.identity,
+		}},
+	}
+}
+
+func (b binding) identity(c engine.Call) bind.Results {
+	source, boot, err := b.current().Identity()
+	if err != nil {
+		return fail(c, err)
+	}
+	return engine.Return(bind.Table(c,
+		bind.Named("source", bind.String(source)),
+		bind.Named("boot_id", bind.Optional(boot)),
+	))
+}
