@@ -3,6 +3,23 @@ local units = require "ibtally.units"
 
 local cabling = {}
 
+---What a line of text is about: a port's cable, or else a node.
+---@class CablingSubject
+---@field port? Port
+---@field node? Node
+
+---@class CablingChange: CablingSubject
+---@field kind string
+---@field message string
+---@field nodes? Node[] all the nodes that went or came together
+---@field border? Port[] their ports that lead to the rest of the fabric
+
+---@alias CablingNodeIndex table<string, Node> a fabric's nodes by GUID
+
+-- A link may fall this far below an expected rate: FDR's nominal 56 Gb/s carries 54.5.
+local RATE_TOLERANCE = 0.97
+
+---Writes a port's width and speed, as in "4X HDR".
 ---@param port Port
 ---@return string
 function cabling.rate(port)
@@ -13,10 +30,16 @@ end
 ---@param ports Port[]
 ---@return Port[]
 function cabling.links(ports)
-  local links, seen = {}, {}
+  local links = {}
+  local seen = {}
   for _, port in ipairs(ports) do
-    local link = port.peer and port.link
-    if link and not seen[link] then seen[link], links[#links + 1] = true, link end
+    if port.peer then
+      local link = port.link
+      if not seen[link] then
+        seen[link] = true
+        table.insert(links, link)
+      end
+    end
   end
   return links
 end
@@ -27,132 +50,240 @@ end
 ---@return string|nil
 function cabling.shortfall(port, expected)
   local gbps = port.gbps
-  if not gbps then return nil end
-  local width, speed, best = port:best()
-  if best and gbps < best then
-    return ("runs at %s (%.4g Gb/s); both ends allow %s %s (%.4g Gb/s)"):format(cabling.rate(port), gbps, width, speed,
-      best)
-  elseif expected and gbps < expected * 0.97 then -- FDR's nominal 56 Gb/s carries 54.5
+  if not gbps then
+    return nil
+  end
+  local best_width, best_speed, best_gbps = port:best()
+  if best_gbps and gbps < best_gbps then
+    return ("runs at %s (%.4g Gb/s); both ends allow %s %s (%.4g Gb/s)"):format(
+      cabling.rate(port), gbps, best_width, best_speed, best_gbps)
+  elseif expected and gbps < expected * RATE_TOLERANCE then
     return ("runs at %s (%.4g Gb/s); expected %.4g Gb/s"):format(cabling.rate(port), gbps, expected)
   end
+  return nil
 end
 
 ---@param found Fabric
----@return table<string, Node>
-local function by_guid(found)
+---@return CablingNodeIndex
+local function nodes_by_guid(found)
   local nodes = {}
-  for _, node in ipairs(found:nodes { all_shards = true }) do nodes[node.guid] = node end
+  for _, node in ipairs(found:nodes { all_shards = true }) do
+    nodes[node.guid] = node
+  end
   return nodes
 end
 
 ---Gathers the nodes that hang together with one and that the other fabric lacks: a dead switch takes its hosts along.
 ---@param start Node
----@param present table<string, Node>
----@param gathered table<Node, boolean>
+---@param present CablingNodeIndex the other fabric's nodes
+---@param gathered table<Node, boolean> changed in place
 ---@return Node[] nodes
 ---@return Port[] border their ports whose peers the other fabric has
-local function group(start, present, gathered)
-  local nodes, border = { start }, {}
+local function gather_group(start, present, gathered)
+  local nodes = { start }
+  local border = {}
   gathered[start] = true
+  -- The list grows as the loop goes through it.
   for _, node in ipairs(nodes) do
     for _, port in ipairs(node:ports()) do
-      local far = port.peer and port.peer.node
-      if far and present[far.guid] then
-        border[#border + 1] = port
-      elseif far and not gathered[far] then
-        gathered[far], nodes[#nodes + 1] = true, far
+      if port.peer then
+        local neighbour = port.peer.node
+        if present[neighbour.guid] then
+          table.insert(border, port)
+        elseif not gathered[neighbour] then
+          gathered[neighbour] = true
+          table.insert(nodes, neighbour)
+        end
       end
     end
   end
   return nodes, border
 end
 
----Lists the groups of nodes that one reading has and the other lacks.
----@param changes table[]
+---Chooses the port that a group is named after. A switch at its border is the likeliest cause.
+---@param border Port[]
+---@return Port|nil
+local function group_head(border)
+  for _, port in ipairs(border) do
+    if port.node.type == "switch" then
+      return port
+    end
+  end
+  return border[1]
+end
+
+---@param head Node
+---@param nodes Node[]
+---@param word "missing"|"extra"
+---@return string
+local function group_message(head, nodes, word)
+  local message
+  if word == "missing" then
+    message = head.short_name .. " is gone"
+  else
+    message = head.short_name .. " is new"
+  end
+
+  local others = {}
+  for _, node in ipairs(nodes) do
+    if node ~= head then
+      table.insert(others, node.short_name)
+    end
+  end
+  if #others == 0 then
+    return message
+  end
+  return ("%s, and with it %s: %s"):format(message, units.count(#others, "node"), units.some(others))
+end
+
+---Adds a change for each group of nodes that one reading has and the other lacks.
+---@param changes CablingChange[]
 ---@param reading Reading
----@param present table<string, Node>
----@param word string "missing" or "extra"
+---@param present CablingNodeIndex the other reading's nodes
+---@param word "missing"|"extra"
 local function add_groups(changes, reading, present, word)
   local gathered = {}
   for _, port in ipairs(reading.ports) do
     if not gathered[port.node] and not present[port.node.guid] then
-      local nodes, border = group(port.node, present, gathered)
-      local head, others = border[1] or port, {}
-      for _, edge in ipairs(border) do
-        if head.node.type ~= "switch" and edge.node.type == "switch" then head = edge end
+      local nodes, border = gather_group(port.node, present, gathered)
+      local head = group_head(border) or port
+      local message = group_message(head.node, nodes, word)
+      local change
+      if head.node.type == "switch" then
+        change = { kind = word .. "-switch", nodes = nodes, border = border, node = head.node, message = message }
+      else
+        change = { kind = word .. "-node", nodes = nodes, border = border, port = head, message = message }
       end
-      for _, node in ipairs(nodes) do
-        if node ~= head.node then others[#others + 1] = node.short_name end
-      end
-      local is_switch = head.node.type == "switch"
-      changes[#changes + 1] = {
-        kind = word .. (is_switch and "-switch" or "-node"), nodes = nodes, border = border,
-        node = is_switch and head.node or nil, port = not is_switch and head or nil,
-        message = head.node.short_name .. (word == "missing" and " is gone" or " is new")
-          .. (#others > 0 and (", and with it %s: %s"):format(units.count(#others, "node"), units.some(others)) or ""),
-      }
+      table.insert(changes, change)
     end
   end
+end
+
+---@param changes CablingChange[]
+---@param kind string
+---@param port Port
+---@param message string
+local function add_change(changes, kind, port, message)
+  table.insert(changes, { kind = kind, port = port, message = message })
+end
+
+---Adds a change if a cable that stayed in place runs at another rate.
+---@param changes CablingChange[]
+---@param before Port
+---@param now Port
+local function add_rate_change(changes, before, now)
+  if not before.width or not now.width then
+    return
+  elseif before.width == now.width and before.speed == now.speed then
+    return
+  end
+  local message = ("was %s, and is now %s"):format(cabling.rate(before), cabling.rate(now))
+  if (now.gbps or 0) < (before.gbps or 0) then
+    add_change(changes, "slower-link", now, message)
+  else
+    add_change(changes, "faster-link", now, message)
+  end
+end
+
+---@param changes CablingChange[]
+---@param before Port the end that is still cabled, in the old reading
+---@param now Port the same port in the new one
+local function add_move(changes, before, now)
+  local message = ("%s led to %s, and now leads to %s"):format(before.label, before.peer.label, now.peer.label)
+  add_change(changes, "moved-cable", now, message)
+end
+
+---@param present CablingNodeIndex
+---@param link Port
+---@return boolean
+local function has_both_ends(present, link)
+  return present[link.node.guid] ~= nil and present[link.peer.node.guid] ~= nil
+end
+
+---Adds what became of one cable of the old reading.
+---@param changes CablingChange[]
+---@param link Port
+---@param found Fabric the new reading's
+---@param present CablingNodeIndex its nodes
+---@return Port|nil successor the cable of the new reading that this accounts for
+local function follow_cable(changes, link, found, present)
+  local peer = link.peer --[[@as Port]]
+  local near = found:find(link)
+  local far = found:find(peer)
+  if near and far and near.peer == far then
+    add_rate_change(changes, link, near)
+    return near.link
+  elseif not has_both_ends(present, link) then
+    return nil -- the missing node is the change
+  elseif far and far.peer then
+    add_move(changes, peer, far)
+    return far.link
+  elseif near and near.peer then
+    add_move(changes, link, near)
+    return near.link
+  end
+  add_change(changes, "missing-cable", link, "the cable is gone, or its link is down")
+  return nil
 end
 
 ---Lists what differs between two readings. Each change has `kind`, `message`, and `port` or `node`. The kinds are
 ---missing- and extra- switch, node and cable; moved-cable; slower-link and faster-link.
 ---@param old Reading
 ---@param new Reading
----@return table[]
+---@return CablingChange[]
 function cabling.compare(old, new)
-  local changes, accounted = {}, {}
-  local was_there, is_there = by_guid(old.fabric), by_guid(new.fabric)
-  local function add(kind, port, message) changes[#changes + 1] = { kind = kind, port = port, message = message } end
-  add_groups(changes, old, is_there, "missing")
-  add_groups(changes, new, was_there, "extra")
+  local old_nodes = nodes_by_guid(old.fabric)
+  local new_nodes = nodes_by_guid(new.fabric)
+  local changes = {}
+  add_groups(changes, old, new_nodes, "missing")
+  add_groups(changes, new, old_nodes, "extra")
 
+  local accounted = {}
   for _, link in ipairs(cabling.links(old.ports)) do
-    local near, far = new.fabric:find(link), new.fabric:find(link.peer)
-    if near and far and near.peer == far then
-      accounted[near.link] = true
-      if link.width and near.width and (link.width ~= near.width or link.speed ~= near.speed) then
-        add((near.gbps or 0) < (link.gbps or 0) and "slower-link" or "faster-link", near,
-          ("was %s, and is now %s"):format(cabling.rate(link), cabling.rate(near)))
-      end
-    elseif is_there[link.node.guid] and is_there[link.peer.node.guid] then
-      local moved, stayed, left = far, link.peer, link
-      if not (far and far.peer) then moved, stayed, left = near, link, link.peer end
-      if moved and moved.peer then
-        accounted[moved.link] = true
-        add("moved-cable", moved, ("%s led to %s, and now leads to %s"):format(stayed.label, left.label,
-          moved.peer.label))
-      else
-        add("missing-cable", link, "the cable is gone, or its link is down")
-      end
+    local successor = follow_cable(changes, link, new.fabric, new_nodes)
+    if successor then
+      accounted[successor] = true
     end
   end
   for _, link in ipairs(cabling.links(new.ports)) do
-    if not accounted[link] and was_there[link.node.guid] and was_there[link.peer.node.guid] then
-      add("extra-cable", link, "the cable is new")
+    if not accounted[link] and has_both_ends(old_nodes, link) then
+      add_change(changes, "extra-cable", link, "the cable is new")
     end
   end
   return changes
 end
 
 ---Names both ends of a port's cable, or a node, for a line of text.
----@param subject table with `port` or `node`
+---@param subject CablingSubject
 ---@return string names
 ---@return string guids
 function cabling.place(subject)
   local port = subject.port
-  if not port then return subject.node.short_name, subject.node.guid end
-  local names, guids = port.label, port.guid .. "/" .. port.number
-  if not port.peer then return names, guids end
-  return names .. " <-> " .. port.peer.label, guids .. " <-> " .. port.peer.guid .. "/" .. port.peer.number
+  if not port then
+    return subject.node.short_name, subject.node.guid
+  end
+
+  local names = port.label
+  local guids = port.guid .. "/" .. port.number
+  local peer = port.peer
+  if peer then
+    names = names .. " <-> " .. peer.label
+    guids = guids .. " <-> " .. peer.guid .. "/" .. peer.number
+  end
+  return names, guids
 end
 
 ---Reports a change or a slow link as a finding.
----@param change table
+---@param change CablingChange
 function cabling.report(change)
   local names, guids = cabling.place(change)
-  out.finding { kind = change.kind, port = change.port, node = change.node, message = change.message,
-    text = ("%s: %s (%s)\n  %s"):format(change.kind, names, guids, change.message) }
+  out.finding {
+    kind = change.kind,
+    port = change.port,
+    node = change.node,
+    message = change.message,
+    text = ("%s: %s (%s)\n  %s"):format(change.kind, names, guids, change.message),
+  }
 end
 
 return cabling
