@@ -38,83 +38,202 @@ script {
 local dropin = require "ibtally.dropin"
 local attributes = require "ibtally.attributes"
 
-local ALL = 255
+local ALL_PORTS = 255
+local HIGHEST_PORT = 254
+local HIGHEST_LID = 49151
 
-local function parse_ports(text)
-  local function number(word, highest)
-    local n = dropin.number(word)
-    if not n or n > highest then
-      out.reject(("%q is not a port from 0 to 255, a list such as 1,4,8 or a range such as 1-10"):format(text))
-    end
-    return n
+-- Reads one number of the PORTS argument, whose whole text is for the message.
+local function parse_port(word, highest, text)
+  local number = dropin.number(word)
+  if not number or number > highest then
+    out.reject(("%q is not a port from 0 to 255, a list such as 1,4,8 or a range such as 1-10"):format(text))
   end
-  local ports, low, high = {}, text:match("^(%w+)%-(%w+)$")
-  if low then
-    for port = number(low, 254), number(high, 254) do ports[#ports + 1] = port end
-    if #ports < 2 then out.reject(("the range %s must run from low to high"):format(text)) end
-    return ports
-  end
-  for word in (text .. ","):gmatch("(.-),") do ports[#ports + 1] = number(word, word == text and ALL or 254) end
-  return ports
+  return number
 end
 
--- Gives the targets, each a LID or Port with a port number, and whether to add them up.
-local function find_targets(args, numbers)
-  local address = args.guid and args.address and dropin.guid(args.address) or args.address
-  local lid = address and not args.guid and dropin.number(address)
-  local target = lid and lid >= 1 and lid <= 49151 and lid or assert(fabric.locate(address))
-  local function located(options) return assert(fabric.locate(address, options)) end
-
-  local listed = numbers and #numbers > 1
-  local everything = not listed and (args.all_ports or numbers and numbers[1] == ALL)
-  local targets = {}
-  if everything and not args.loop_ports and assert(pma.capabilities(target)).all_ports then
-    targets[1] = { at = target, number = ALL }
-  elseif everything and (args.all_ports or args.loop_ports) then
-    local node = located().node
-    if node.type ~= "switch" and node.port_count > 1 then node = located({ linked = true }).node end
-    for _, port in ipairs(node:ports()) do targets[#targets + 1] = { at = port, number = port.number } end
-  elseif everything then
-    out.unchecked { kind = "unsupported", message = "the device does not support AllPortSelect: use -a" }
-  elseif not numbers then
-    local port = type(target) == "number" and located() or target
-    targets[1] = { at = port, number = port.number }
+-- Gives the port numbers that the argument names. 255, for all ports, can only stand alone.
+local function parse_ports(text)
+  local numbers = {}
+  local low, high = text:match("^(%w+)%-(%w+)$")
+  if low then
+    local first = parse_port(low, HIGHEST_PORT, text)
+    local last = parse_port(high, HIGHEST_PORT, text)
+    if first >= last then
+      out.reject(("the range %s must run from low to high"):format(text))
+    end
+    for number = first, last do
+      table.insert(numbers, number)
+    end
+  elseif text:find(",") then
+    for word in (text .. ","):gmatch("(.-),") do
+      table.insert(numbers, parse_port(word, HIGHEST_PORT, text))
+    end
   else
-    for i, number in ipairs(numbers) do targets[i] = { at = target, number = number } end
+    table.insert(numbers, parse_port(text, ALL_PORTS, text))
   end
-  return targets, args.all_ports and not args.loop_ports, lid
+  return numbers
+end
+
+-- Gives the address as fabric.locate takes it, and the same as a number if it is one.
+local function parse_address(args)
+  if not args.address then
+    return nil, nil
+  elseif args.guid then
+    return dropin.guid(args.address), nil
+  end
+  return args.address, dropin.number(args.address)
+end
+
+-- A LID is asked as it is, which needs no SMP. Any other address has to be located.
+local function find_agent(address, lid)
+  if lid and lid >= 1 and lid <= HIGHEST_LID then
+    return lid
+  end
+  local port = assert(fabric.locate(address))
+  return port
+end
+
+-- A list of ports overrides -a, which then only adds them up.
+local function wants_all_ports(args, numbers)
+  if not numbers then
+    return args.all_ports
+  elseif #numbers > 1 then
+    return false
+  end
+  return args.all_ports or numbers[1] == ALL_PORTS
+end
+
+local function target_for_each_port(address)
+  local node = assert(fabric.locate(address)).node
+  if node.type ~= "switch" and node.port_count > 1 then
+    -- An adapter's other ports can only be seen through their cables.
+    node = assert(fabric.locate(address, { linked = true })).node
+  end
+
+  local targets = {}
+  for _, port in ipairs(node:ports()) do
+    table.insert(targets, { at = port, number = port.number })
+  end
+  return targets
+end
+
+-- One request covers all ports if the agent has AllPortSelect. Otherwise it takes one for each.
+local function targets_for_all_ports(args, address, agent)
+  if args.loop_ports then
+    return target_for_each_port(address)
+  end
+  local capabilities = assert(pma.capabilities(agent))
+  if capabilities.all_ports then
+    return { { at = agent, number = ALL_PORTS } }
+  elseif args.all_ports then
+    return target_for_each_port(address)
+  end
+  out.unchecked { kind = "unsupported", message = "the device does not support AllPortSelect: use -a" }
+  return {}
+end
+
+-- Gives what to ask. A target has `at`, which is a LID or a Port, and a port's `number`.
+local function find_targets(args, address, lid, numbers)
+  local agent = find_agent(address, lid)
+  if wants_all_ports(args, numbers) then
+    return targets_for_all_ports(args, address, agent)
+  end
+
+  if not numbers then
+    local port = agent
+    if type(port) == "number" then
+      port = assert(fabric.locate(address)) -- a LID alone does not tell the port's number
+    end
+    return { { at = port, number = port.number } }
+  end
+
+  local targets = {}
+  for _, number in ipairs(numbers) do
+    table.insert(targets, { at = agent, number = number })
+  end
+  return targets
+end
+
+-- Reads a target, and notes in it what attributes.show needs. A failure is reported by itself, and gives nil.
+local function query(target, attribute, lid)
+  target.lid = lid or target.at.lid
+  target.capabilities = assert(pma.capabilities(target.at))
+  local sample = pma.query(target.at, attribute, { port = target.number })
+  return sample
+end
+
+-- Shows the targets one by one, and gives those that were shown.
+local function show_each(targets, attribute, lid)
+  local shown = {}
+  for _, target in ipairs(targets) do
+    local sample = query(target, attribute, lid)
+    if sample then
+      attributes.show(sample, target, target.number)
+      table.insert(shown, target)
+    end
+  end
+  return shown
+end
+
+-- Shows the sum of the targets, and gives those that were shown: all or none.
+local function show_sum(targets, attribute, lid)
+  local sum
+  local complete = true
+  for _, target in ipairs(targets) do
+    local sample = query(target, attribute, lid)
+    if not sample then
+      complete = false
+    elseif sum then
+      sum = sum:plus(sample)
+    else
+      sum = sample
+    end
+  end
+
+  -- A sum that lacks a port would be a wrong number.
+  if not sum or not complete then
+    return {}
+  end
+  attributes.show(sum, targets[1], ALL_PORTS)
+  return targets
+end
+
+local function show(args, targets, attribute, lid)
+  if args.all_ports and not args.loop_ports then
+    return show_sum(targets, attribute, lid)
+  end
+  return show_each(targets, attribute, lid)
+end
+
+local function reset(targets, attribute, mask)
+  for _, target in ipairs(targets) do
+    pma.reset(target.at, nil, { port = target.number, attribute = attribute, mask = mask })
+  end
 end
 
 function main(args, given)
-  local attribute, resetting = attributes.chosen(args), args.reset_after_read or args.reset_only
-  local numbers = args.ports and parse_ports(args.ports)
+  local attribute = attributes.chosen(args)
+  local numbers
+  if args.ports then
+    numbers = parse_ports(args.ports)
+  end
+  local resetting = args.reset_after_read or args.reset_only
   if args.mask and args.mask:match("^0x0+$") then
     out.reject("a reset mask of 0 selects nothing: give the bits to clear, or leave it out to clear all")
   elseif resetting and attribute == "PortSamplesControl" then
     out.reject("PortSamplesControl cannot be reset: leave out -r and -R")
   end
   dropin.configure(given)
-  local targets, summed, lid = find_targets(args, numbers)
 
-  local read, sum = {}, nil
-  for _, target in ipairs(args.reset_only and {} or targets) do
-    target.lid, target.capabilities = lid or target.at.lid, assert(pma.capabilities(target.at))
-    local sample = pma.query(target.at, attribute, { port = target.number })
-    if sample and summed then
-      sum = sum and sum:plus(sample) or sample
-    elseif sample then
-      attributes.show(sample, target, target.number)
+  local address, lid = parse_address(args)
+  local targets = find_targets(args, address, lid, numbers)
+  if args.reset_only then
+    reset(targets, attribute, args.mask)
+  else
+    local shown = show(args, targets, attribute, lid)
+    if args.reset_after_read then
+      reset(shown, attribute, args.mask) -- what was not shown must not be cleared
     end
-    read[#read + 1] = sample and target or nil
-  end
-  if summed and #read < #targets and not args.reset_only then
-    read = {} -- a sum that lacks a port would be a wrong number, and what was not shown must not be cleared
-  elseif sum then
-    attributes.show(sum, targets[1], ALL)
-  end
-
-  for _, target in ipairs(args.reset_only and targets or resetting and read or {}) do
-    pma.reset(target.at, nil, { port = target.number, attribute = attribute, mask = args.mask })
   end
   dropin.finish(args)
 end

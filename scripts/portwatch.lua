@@ -14,7 +14,7 @@ script {
 }
 
 local dropin = require "ibtally.dropin"
-local names = require "ibtally.errorreport"
+local errorreport = require "ibtally.errorreport"
 
 -- Counts each second above which a rate is excessive. A counter with no limit here is not watched, unless a file
 -- gives it one.
@@ -28,31 +28,50 @@ local THRESHOLDS = {
 local TRAFFIC = { "PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts" }
 
 local function read_thresholds(file)
-  local all = {}
-  for _, counter in ipairs(names.ERRORS) do all[counter] = THRESHOLDS[counter] or 0 end
-  for _, counter in ipairs(config.override(all, file)) do THRESHOLDS[counter] = all[counter] end
+  -- config.override takes only the names that its table has, and the file may name any error counter.
+  local limits = {}
+  for _, counter in ipairs(errorreport.ERRORS) do
+    limits[counter] = THRESHOLDS[counter] or 0
+  end
+  local named = config.override(limits, file)
+  for _, counter in ipairs(named) do
+    THRESHOLDS[counter] = limits[counter]
+  end
 end
 
 local function explain(counter)
-  local info = pma.describe(counter)
+  local info = assert(pma.describe(counter))
   return "\n   " .. info.meaning .. " " .. info.advice
+end
+
+local function report_rate(port, counter, rates, excessive)
+  local rate = rates:at_least(counter)
+  local state = rates:state(counter)
+  local what = "rate"
+  if excessive then
+    what = "excessive rate"
+  end
+  local text = ("Detected %s for %s (%.15g cnts/sec)"):format(what, counter, rate)
+  if state ~= "ok" then
+    text = text .. " or more: it was " .. state
+  end
+  text = text .. explain(counter)
+
+  if excessive then
+    out.finding { port = port, kind = "excessive-rate", counter = counter, value = rate, state = state, text = text }
+  else
+    out.record("rate", { port = port, counter = counter, value = rate, state = state, text = text })
+  end
 end
 
 local function check_errors(port, rates)
   local excessive = {}
-  for counter in rates:over(THRESHOLDS) do excessive[counter] = true end
-  for _, counter in ipairs(names.ERRORS) do
-    local rate = THRESHOLDS[counter] and rates:at_least(counter) or 0
-    if rate > 0 then
-      local state = rates:state(counter)
-      local text = ("Detected %srate for %s (%.15g cnts/sec)"):format(excessive[counter] and "excessive " or "",
-        counter, rate) .. (state == "ok" and "" or " or more: it was " .. state) .. explain(counter)
-      if excessive[counter] then
-        out.finding { port = port, kind = "excessive-rate", counter = counter, value = rate, state = state,
-          text = text }
-      else
-        out.record("rate", { port = port, counter = counter, value = rate, state = state, text = text })
-      end
+  for counter in rates:over(THRESHOLDS) do
+    excessive[counter] = true
+  end
+  for _, counter in ipairs(errorreport.ERRORS) do
+    if THRESHOLDS[counter] and rates:at_least(counter) > 0 then
+      report_rate(port, counter, rates, excessive[counter])
     end
   end
 end
@@ -60,67 +79,118 @@ end
 local function check_link(port, delta)
   local downs = delta:at_least("LinkDownedCounter")
   if downs > 0 then
-    out.finding { port = port, kind = "link-flap", counter = "LinkDownedCounter", value = downs,
-      text = ("Detected a link flap (LinkDownedCounter rose by %d)"):format(downs) .. explain("LinkDownedCounter") }
+    local text = ("Detected a link flap (LinkDownedCounter rose by %d)"):format(downs) .. explain("LinkDownedCounter")
+    out.finding { port = port, kind = "link-flap", counter = "LinkDownedCounter", value = downs, text = text }
   end
-  local reset = table.concat(delta:names("reset"), ", ")
-  if reset ~= "" then
-    out.unchecked { port = port, kind = "reset", message = "someone else reset " .. reset }
+
+  local reset = delta:names("reset")
+  if #reset > 0 then
+    out.unchecked { port = port, kind = "reset", message = "someone else reset " .. table.concat(reset, ", ") }
   end
   if delta:state("LinkDownedCounter") == "saturated" then
     out.unchecked { port = port, kind = "saturated", message = "LinkDownedCounter is saturated, so flaps go unseen" }
   end
 end
 
+-- A rate that is not known is shown by its state.
+local function rate_text(rates, counter)
+  local rate = rates[counter]
+  if not rate then
+    return rates:state(counter)
+  end
+  return ("%.15g"):format(rate)
+end
+
 local function show_traffic(port, rates)
   local lines = {}
   for _, counter in ipairs(TRAFFIC) do
-    local rate = rates[counter]
-    lines[#lines + 1] = ("   %s %s/second"):format(rate and ("%.15g"):format(rate) or rates:state(counter), counter)
+    table.insert(lines, ("   %s %s/second"):format(rate_text(rates, counter), counter))
   end
-  local sent, received = rates.PortXmitData and rates.PortXmitData * 4, rates.PortRcvData and rates.PortRcvData * 4
+
+  -- The data counters count words of 4 bytes.
+  local sent = rates.PortXmitData and rates.PortXmitData * 4
+  local received = rates.PortRcvData and rates.PortRcvData * 4
   if sent and received then
-    lines[#lines + 1] = ("   %.15g bytes/second sent, %.15g received"):format(sent, received)
+    table.insert(lines, ("   %.15g bytes/second sent, %.15g received"):format(sent, received))
   end
-  out.record("traffic", { port = port, sent_bytes_per_second = sent, received_bytes_per_second = received,
-    sent_packets_per_second = rates.PortXmitPkts, received_packets_per_second = rates.PortRcvPkts,
-    text = table.concat(lines, "\n") })
+  out.record("traffic", {
+    port = port,
+    sent_bytes_per_second = sent,
+    received_bytes_per_second = received,
+    sent_packets_per_second = rates.PortXmitPkts,
+    received_packets_per_second = rates.PortRcvPkts,
+    text = table.concat(lines, "\n"),
+  })
 end
 
 local function show_counters(port, new, old)
   local lines = { "   Counter\t\t\tNew ==> Old" }
-  for _, list in ipairs { names.ERRORS, TRAFFIC } do
+  for _, list in ipairs { errorreport.ERRORS, TRAFFIC } do
     for _, counter in ipairs(list) do
       if counter ~= "PortXmitWait" then
-        lines[#lines + 1] = ("   %s\t\t\t%s ==> %s"):format(counter, new:exact(counter), old:exact(counter))
+        table.insert(lines, ("   %s\t\t\t%s ==> %s"):format(counter, new:exact(counter), old:exact(counter)))
       end
     end
   end
   out.record("counters", { port = port, counters = new, text = table.concat(lines, "\n") })
 end
 
+local function compare(args, port, new, old)
+  local delta = new:since(old)
+  if args.verbose then
+    show_counters(port, new, old)
+  end
+  local rates = delta:per_second()
+  check_errors(port, rates)
+  check_link(port, delta)
+  if args.bandwidth then
+    show_traffic(port, rates)
+  end
+end
+
+local function find_port(args)
+  local address = args.address
+  if args.guid then
+    address = dropin.guid(address)
+  end
+  if args.port then
+    address = address .. "/" .. args.port
+  end
+  local port = assert(fabric.locate(address))
+  if not args.port and port.number == 0 then
+    out.reject("that is a switch: say which of its ports to watch")
+  end
+  return port
+end
+
 function main(args, given)
   dropin.configure(given)
-  if args.threshold_file then read_thresholds(args.threshold_file) end
-  local address = args.guid and dropin.guid(args.address) or args.address
-  local port = assert(fabric.locate(args.port and address .. "/" .. args.port or address))
-  if not args.port and port.number == 0 then out.reject("that is a switch: say which of its ports to watch") end
+  if args.threshold_file then
+    read_thresholds(args.threshold_file)
+  end
+  local port = find_port(args)
+
+  local rounds
+  if args.cycles >= 0 then
+    rounds = args.cycles + 1 -- the first reading gives no rate
+  end
 
   local old
-  for round in clock.every(args.pause, args.cycles >= 0 and args.cycles + 1 or nil) do
+  for round in clock.every(args.pause, rounds) do
     -- A failed poll is reported by itself, and the next one covers the gap.
     local new, err = pma.read(port)
-    if not new and err.kind == "moved" then
+    if new then
+      if old then
+        compare(args, port, new, old)
+      end
+      old = new
+    elseif err and err.kind == "moved" then
+      -- Its LID has changed, so look for it by its GUID.
       port = fabric.locate(port.guid .. "/" .. port.number) or port
-    elseif new and old then
-      local delta = new:since(old)
-      if args.verbose then show_counters(port, new, old) end
-      check_errors(port, delta:per_second())
-      check_link(port, delta)
-      if args.bandwidth then show_traffic(port, delta:per_second()) end
     end
-    old = new or old
-    if round ~= args.cycles + 1 then out.text("Checking counts...") end
+    if round ~= rounds then
+      out.text("Checking counts...")
+    end
   end
-  dropin.finish { errors = args.errors, verbose = 0 }
+  dropin.finish { errors = args.errors, verbose = 0 } -- here -v shows the counters, and not the MADs
 end

@@ -28,55 +28,160 @@ script {
 local dropin = require "ibtally.dropin"
 local report = require "ibtally.errorreport"
 
-local function read_thresholds(args, given)
-  local limits, shown, suppressed = {}, "", ""
-  for _, counter in ipairs(report.ERRORS) do limits[counter] = 0 end
-  local file = args.threshold_file or config.system_file("infiniband-diags/error_thresholds")
-  for _, counter in ipairs(file and config.override(limits, file) or {}) do
-    shown = shown .. ("[%s = %s]"):format(counter, limits[counter])
+-- Gives each error counter's limit, and the summary's text for those that a file set.
+local function read_thresholds(args)
+  local limits = {}
+  for _, counter in ipairs(report.ERRORS) do
+    limits[counter] = 0
   end
+
+  local text = ""
+  local file = args.threshold_file or config.system_file("infiniband-diags/error_thresholds")
+  if file then
+    for _, counter in ipairs(config.override(limits, file)) do
+      text = text .. ("[%s = %s]"):format(counter, limits[counter])
+    end
+  end
+  return limits, text
+end
+
+local function counters_suppressed_by(option)
+  if option.name == "suppress_common" then
+    return { "PortRcvSwitchRelayErrors" }
+  elseif option.name == "suppress" then
+    return option.value
+  end
+  return {}
+end
+
+-- Takes the counters that -s and -c name out of the limits. Gives the summary's text, which has them in that order.
+local function suppress(limits, given)
+  local text = ""
   for _, option in ipairs(given) do
-    local common = option.name == "suppress_common" and { "PortRcvSwitchRelayErrors" }
-    for _, counter in ipairs(common or option.name == "suppress" and option.value or {}) do
+    for _, counter in ipairs(counters_suppressed_by(option)) do
       if pma.describe(counter) then
-        limits[counter], suppressed = nil, suppressed .. " " .. counter
+        limits[counter] = nil
+        text = text .. " " .. counter
       else
         out.warn(("cannot suppress %q: there is no such counter"):format(counter))
       end
     end
   end
-  return limits, shown, suppressed
+  return text
 end
 
--- Gives the nodes to check, and their sweep if it could be made while discovering them.
-local function find_nodes(args, reading)
-  if args.route and args.load_cache then
-    out.reject("-D cannot be used with --load-cache: leave one out")
-  elseif args.route and not args.route:match("^0%f[,%z]") then
-    out.reject(("%q is not a directed route: it starts with 0, as in 0,1,3"):format(args.route))
+local function sweep_options(args)
+  if args.counters then
+    return { counters = "traffic" }
+  elseif args.data then
+    return { counters = "all", sums = true }
   end
-  local address = args.port_guid and dropin.guid(args.port_guid) or args.route
-  if address and not args.load_cache then
-    return { assert(fabric.locate(address, { linked = args.report_port })).node }
-  elseif not (args.load_cache or args.switch or args.ca or args.router) then
-    local sweep, found = pma.sweep_fabric(reading)
+  return { counters = "errors", sums = true }
+end
+
+local function wants_every_type(args)
+  return not (args.switch or args.ca or args.router)
+end
+
+-- Gives the address of the one node to check, or nil for all.
+local function chosen_address(args)
+  if args.route then
+    local starts_at_0 = args.route == "0" or args.route:match("^0,")
+    if args.load_cache then
+      out.reject("-D cannot be used with --load-cache: leave one out")
+    elseif not starts_at_0 then
+      out.reject(("%q is not a directed route: it starts with 0, as in 0,1,3"):format(args.route))
+    end
+  end
+  if args.port_guid then
+    return dropin.guid(args.port_guid)
+  end
+  return args.route
+end
+
+local function saved_nodes(file, address)
+  local found = fabric.load(file)
+  if not address then
+    return found:nodes()
+  end
+  local port, why = found:find(address)
+  if not port then
+    out.unchecked { kind = "not-found", message = why }
+    return {}
+  end
+  return { port.node }
+end
+
+-- Gives the nodes to choose from, and their sweep if it could be made while discovering them.
+local function find_nodes(args, options)
+  local address = chosen_address(args)
+  if args.load_cache then
+    return saved_nodes(args.load_cache, address)
+  elseif address then
+    local port = assert(fabric.locate(address, { linked = args.report_port }))
+    return { port.node }
+  elseif wants_every_type(args) then
+    local sweep, found = pma.sweep_fabric(options)
     return found:nodes(), sweep
   end
-  local found = args.load_cache and fabric.load(args.load_cache) or fabric.discover()
-  if not address then return found:nodes() end
-  local port, why = found:find(address)
-  if not port then out.unchecked { kind = "not-found", message = why } end
-  return { port and port.node }
+  return fabric.discover():nodes()
 end
 
-local function clear(args, sweep)
-  local ports, counters = {}, {}
-  for port in sweep:each() do ports[#ports + 1] = port end
-  local function add(list)
-    for _, counter in ipairs(list) do counters[#counters + 1] = counter end
+-- Gives the nodes of the wanted types: farthest first, as ibqueryerrors prints them.
+local function select_nodes(args, candidates)
+  local every_type = wants_every_type(args)
+  local nodes = {}
+  for i = #candidates, 1, -1 do
+    local node = candidates[i]
+    -- The flags --switch, --ca and --router are named after the types.
+    if every_type or args[node.type] then
+      table.insert(nodes, node)
+    end
   end
-  if args.clear_errors then add(report.ERRORS) end
-  if args.clear_counts then add(report.DATA) end
+  return nodes
+end
+
+local function summarize(totals, thresholds_text, suppressed_text)
+  local lines = {
+    "",
+    ("## Summary: %d nodes checked, %d bad nodes found"):format(totals.nodes, totals.bad_nodes),
+    ("##          %d ports checked, %d ports have errors beyond threshold"):format(totals.ports, totals.bad_ports),
+    "## Thresholds: " .. thresholds_text,
+  }
+  if totals.failed_ports > 0 then
+    table.insert(lines, ("##          %d PMA query failures"):format(totals.failed_ports))
+  end
+  table.insert(lines, "## Suppressed:" .. suppressed_text)
+  out.summary {
+    nodes = totals.nodes,
+    bad_nodes = totals.bad_nodes,
+    ports = totals.ports,
+    bad_ports = totals.bad_ports,
+    failed_ports = totals.failed_ports,
+    text = table.concat(lines, "\n"),
+  }
+end
+
+local function append_all(list, items)
+  for _, item in ipairs(items) do
+    table.insert(list, item)
+  end
+end
+
+-- Resets only the ports that were read, so that no count is lost unseen.
+local function clear(args, sweep)
+  local ports = {}
+  for port in sweep:each() do
+    table.insert(ports, port)
+  end
+
+  local counters = {}
+  if args.clear_errors then
+    append_all(counters, report.ERRORS)
+  end
+  if args.clear_counts then
+    append_all(counters, report.DATA)
+  end
   pma.reset(ports, counters)
   if args.clear_errors and args.details then
     pma.reset(ports, nil, { attribute = "PortXmitDiscardDetails" })
@@ -86,36 +191,29 @@ end
 
 function main(args, given)
   dropin.configure(given)
-  local limits, thresholds, suppressed = read_thresholds(args, given)
-  local every_type = not (args.switch or args.ca or args.router)
-  local reading = args.counters and { counters = "traffic" }
-    or { counters = args.data and "all" or "errors", sums = true }
-  local all, sweep = find_nodes(args, reading)
+  local limits, thresholds_text = read_thresholds(args)
+  local suppressed_text = suppress(limits, given)
 
-  -- Farthest first, as ibqueryerrors prints them.
-  local nodes = {}
-  for i = #all, 1, -1 do
-    if every_type or args[all[i].type] then nodes[#nodes + 1] = all[i] end
-  end
-
+  local options = sweep_options(args)
+  local candidates, sweep = find_nodes(args, options)
+  local nodes = select_nodes(args, candidates)
   local ports = fabric.ports_of(nodes)
-  sweep = sweep and sweep:only(ports) or pma.sweep(ports, reading)
-  local bad_nodes, bad_ports, checked
-  if args.counters then
-    bad_nodes, bad_ports, checked = 0, 0, report.counters(sweep, args)
+  if sweep then
+    sweep = sweep:only(ports) -- the same ports, in the order to print
   else
-    bad_nodes, bad_ports, checked = report.errors(sweep, nodes, limits, args)
+    sweep = pma.sweep(ports, options)
   end
 
-  local failed = #ports - sweep.count
-  out.summary {
-    nodes = #nodes, bad_nodes = bad_nodes, ports = checked, bad_ports = bad_ports, failed_ports = failed,
-    text = ("\n## Summary: %d nodes checked, %d bad nodes found\n"):format(#nodes, bad_nodes)
-      .. ("##          %d ports checked, %d ports have errors beyond threshold\n"):format(checked, bad_ports)
-      .. "## Thresholds: " .. thresholds .. "\n"
-      .. (failed > 0 and ("##          %d PMA query failures\n"):format(failed) or "")
-      .. "## Suppressed:" .. suppressed,
-  }
-  if args.clear_errors or args.clear_counts then clear(args, sweep) end
+  local totals = { nodes = #nodes, bad_nodes = 0, bad_ports = 0, failed_ports = #ports - sweep.count }
+  if args.counters then
+    totals.ports = report.counters(sweep, args)
+  else
+    totals.bad_nodes, totals.bad_ports, totals.ports = report.errors(sweep, nodes, limits, args)
+  end
+  summarize(totals, thresholds_text, suppressed_text)
+
+  if args.clear_errors or args.clear_counts then
+    clear(args, sweep)
+  end
   dropin.finish(args)
 end

@@ -22,88 +22,205 @@ script {
 
 local dropin = require "ibtally.dropin"
 
+-- What ibnetdiscover calls each type of node, in each place.
 local WORDS = {
   switch = { id = "S", header = "Switch", guid = "switchguid", list = "Switch", port = "SW" },
   ca = { id = "H", header = "Ca", guid = "caguid", list = "Ca", port = "CA" },
   router = { id = "R", header = "Rt", guid = "rtguid", list = "Router", port = "RT" },
 }
-local LISTS = {
-  list = { "ca", "switch", "router" }, Hca_list = { "ca" }, Switch_list = { "switch" }, Router_list = { "router" },
+local ALL_TYPES = { "switch", "ca", "router" }
+local TYPES_LISTED_BY = {
+  list = { "ca", "switch", "router" },
+  Hca_list = { "ca" },
+  Switch_list = { "switch" },
+  Router_list = { "router" },
 }
 
-local function id(node) return ('"%s-%s"'):format(WORDS[node.type].id, node.guid:sub(3)) end
-local function width(port) return port.width and port.width:match("^%d+X$") and port.width:lower() or "??" end
-local function speed(port) return port.speed and port.speed:match("^%u+%d*$") or "???" end
+local function node_id(node)
+  local digits = node.guid:sub(3) -- without the 0x
+  return ('"%s-%s"'):format(WORDS[node.type].id, digits)
+end
 
--- Visits the nodes of some types, farthest first.
+local function width_text(port)
+  local width = port.width
+  if width and width:match("^%d+X$") then
+    return width:lower()
+  end
+  return "??"
+end
+
+local function speed_text(port)
+  local speed = port.speed
+  if speed and speed:match("^%u+%d*$") then
+    return speed
+  end
+  return "???"
+end
+
+-- Visits the nodes of some types, farthest first, as ibnetdiscover prints them.
 local function each_node(found, types, visit)
-  for _, type in ipairs(types) do
-    local nodes = found:nodes { type = type }
-    for i = #nodes, 1, -1 do visit(nodes[i]) end
+  for _, node_type in ipairs(types) do
+    local nodes = found:nodes { type = node_type }
+    for i = #nodes, 1, -1 do
+      visit(nodes[i])
+    end
   end
 end
 
-local function emit_node(node, text)
-  out.record("node", { node = node, node_type = node.type, description = node.description, ports = node.port_count,
-    system_guid = node.system_guid, vendor_id = node.vendor_id, device_id = node.device_id, text = text })
+local function report_node(node, text)
+  out.record("node", {
+    node = node,
+    node_type = node.type,
+    description = node.description,
+    ports = node.port_count,
+    system_guid = node.system_guid,
+    vendor_id = node.vendor_id,
+    device_id = node.device_id,
+    text = text,
+  })
 end
 
-local function emit_port(port, text)
-  out.record("port", { port = port, state = port.state, width = port.width, speed = port.speed, gbps = port.gbps,
-    text = text })
+local function report_port(port, text)
+  out.record("port", {
+    port = port,
+    state = port.state,
+    width = port.width,
+    speed = port.speed,
+    gbps = port.gbps,
+    text = text,
+  })
 end
 
+local function port0_text(node, port0)
+  local capability = "base"
+  if node.enhanced_port0 then
+    capability = "enhanced"
+  end
+  return (" %s port 0 lid %d lmc %d"):format(capability, port0.lid, port0.lmc)
+end
+
+-- The lines that open a node's part of a topology file.
 local function node_text(node)
-  local words, guid = WORDS[node.type], "0x" .. dropin.short(node.guid)
-  local system, port0 = dropin.short(node.system_guid), ""
-  if node.type == "switch" then
-    local port = node:port(0)
-    guid = guid .. "(" .. dropin.short(port.guid) .. ")"
-    port0 = (" %s port 0 lid %d lmc %d"):format(node.enhanced_port0 and "enhanced" or "base", port.lid, port.lmc)
+  local chip_lines = ("\nvendid=0x%x\ndevid=0x%x\n"):format(node.vendor_id, node.device_id)
+
+  local system_line = ""
+  local system_guid = dropin.short(node.system_guid)
+  if system_guid ~= "0" then
+    system_line = "sysimgguid=0x" .. system_guid .. "\n"
   end
-  return ("\nvendid=0x%x\ndevid=0x%x\n"):format(node.vendor_id, node.device_id)
-    .. (system ~= "0" and "sysimgguid=0x" .. system .. "\n" or "")
-    .. ('%s=%s\n%s\t%d %s\t\t# "%s"%s'):format(words.guid, guid, words.header, node.port_count, id(node), node.name,
-      port0)
+
+  local words = WORDS[node.type]
+  local guid_line = words.guid .. "=0x" .. dropin.short(node.guid)
+  local header_line = ('%s\t%d %s\t\t# "%s"'):format(words.header, node.port_count, node_id(node), node.name)
+  if node.type == "switch" then
+    local port0 = node:port(0)
+    guid_line = guid_line .. "(" .. dropin.short(port0.guid) .. ")"
+    header_line = header_line .. port0_text(node, port0)
+  end
+  return chip_lines .. system_line .. guid_line .. "\n" .. header_line
 end
 
+-- A cable's line in a topology file. A switch's ports share its GUID and LID, so only other ports give theirs.
 local function link_text(port, full)
-  local peer, own_guid, own_lid, peer_guid = port.peer, "", "", ""
-  if port.node.type ~= "switch" then
-    own_guid, own_lid = "(" .. dropin.short(port.guid) .. ") ", ("lid %d lmc %d "):format(port.lid, port.lmc)
+  local on_switch = port.node.type == "switch"
+  local own_guid = ""
+  local own_lid = ""
+  if not on_switch then
+    own_guid = "(" .. dropin.short(port.guid) .. ") "
+    own_lid = ("lid %d lmc %d "):format(port.lid, port.lmc)
   end
-  if peer.node.type ~= "switch" then
-    peer_guid = (own_guid == "" and "(" or " (") .. dropin.short(peer.guid) .. ") "
+
+  local peer = port.peer
+  local peer_node = peer.node
+  local peer_guid = ""
+  if peer_node.type ~= "switch" then
+    peer_guid = "(" .. dropin.short(peer.guid) .. ") "
+    if not on_switch then
+      peer_guid = " " .. peer_guid
+    end
   end
-  local text = ('[%d]%s\t%s[%d]%s\t\t# %s"%s" lid %d %s%s'):format(port.number, own_guid, id(peer.node), peer.number,
-    peer_guid, own_lid, peer.node.name, peer.lid, width(port), speed(port))
+
+  local text = ('[%d]%s\t%s[%d]%s\t\t# %s"%s" lid %d %s%s'):format(
+    port.number, own_guid,
+    node_id(peer_node), peer.number, peer_guid,
+    own_lid, peer_node.name, peer.lid, width_text(port), speed_text(port))
   local info = full and port.info
-  return text .. (info and (" s=%d w=%d v=%d"):format(info.LinkSpeedActive, info.LinkWidthActive, info.VLCap) or "")
+  if info then
+    text = text .. (" s=%d w=%d v=%d"):format(info.LinkSpeedActive, info.LinkWidthActive, info.VLCap)
+  end
+  return text
+end
+
+local function max_hops(found)
+  local most = 0
+  for _, port in ipairs(found:ports()) do
+    local route = port.route
+    if route then
+      local _, hops = route:gsub(",", "")
+      most = math.max(most, hops)
+    end
+  end
+  return most
 end
 
 local function print_topology(found, args)
   out.text("#\n# Topology file: generated on " .. os.date("%a %b %e %H:%M:%S %Y") .. "\n#")
   if args.max_hops then
-    local hops = 0
-    for _, port in ipairs(found:ports()) do hops = math.max(hops, select(2, (port.route or ""):gsub(",", ""))) end
-    out.text(("# Reported max hops discovered: %d\n# Total MADs used: %d"):format(hops, fabric.stats().sent))
+    out.text(("# Reported max hops discovered: %d\n# Total MADs used: %d"):format(max_hops(found), fabric.stats().sent))
   end
-  if found.origin then
-    out.text(("# Initiated from node %s port %s"):format(found.origin.node.guid:sub(3), found.origin.guid:sub(3)))
+  local origin = found.origin
+  if origin then
+    out.text(("# Initiated from node %s port %s"):format(origin.node.guid:sub(3), origin.guid:sub(3)))
   end
-  each_node(found, { "switch", "ca", "router" }, function(node)
-    emit_node(node, node_text(node))
+
+  each_node(found, ALL_TYPES, function(node)
+    report_node(node, node_text(node))
     for _, port in ipairs(node:ports()) do
-      if port.peer then emit_port(port, link_text(port, args.full)) end
+      if port.peer then
+        report_port(port, link_text(port, args.full))
+      end
     end
   end)
 end
 
+local function port_address(port)
+  return ("%2s %5d %2d %s"):format(WORDS[port.node.type].port, port.lid, port.number, port.guid)
+end
+
+-- A port's line under --ports.
 local function port_text(port)
-  local function place(at) return ("%2s %5d %2d %s"):format(WORDS[at.node.type].port, at.lid, at.number, at.guid) end
-  local text, peer = ("%s %s %s"):format(place(port), width(port), speed(port)), port.peer
-  if not peer then return ("%s%36s'%s'"):format(text, "", port.node.name) end
-  return ("%s - %s ( '%s' - '%s' )"):format(text, place(peer), port.node.name, peer.node.name)
+  local own_end = ("%s %s %s"):format(port_address(port), width_text(port), speed_text(port))
+  local peer = port.peer
+  if not peer then
+    return ("%s%36s'%s'"):format(own_end, "", port.node.name)
+  end
+  return ("%s - %s ( '%s' - '%s' )"):format(own_end, port_address(peer), port.node.name, peer.node.name)
+end
+
+local function list_ports_of(node)
+  for number = node.port_count, 1, -1 do
+    local port = node:port(number)
+    if port then
+      report_port(port, port_text(port))
+    end
+  end
+end
+
+local function list_node(node)
+  local text = ('%s\t : %s ports %d devid 0x%x vendid 0x%x "%s"'):format(
+    WORDS[node.type].list, node.guid, node.port_count, node.device_id, node.vendor_id, node.name)
+  report_node(node, text)
+end
+
+-- Gives the types of node to list, or nil. Of -l, -H, -S and -R, the last one given wins.
+local function listed_types(given)
+  local types
+  for _, option in ipairs(given) do
+    if TYPES_LISTED_BY[option.name] then
+      types = TYPES_LISTED_BY[option.name]
+    end
+  end
+  return types
 end
 
 function main(args, given)
@@ -113,26 +230,28 @@ function main(args, given)
     out.reject("--diff is not supported: use `ibtally diff FILE`, which also sees moved cables and slower links")
   end
   dropin.configure(given)
-  if args.file then out.redirect(args.file) end
-  local found = args.load_cache and fabric.load(args.load_cache) or fabric.discover()
-  local listed
-  for _, option in ipairs(given) do listed = LISTS[option.name] or listed end
+  if args.file then
+    out.redirect(args.file)
+  end
 
+  local found
+  if args.load_cache then
+    found = fabric.load(args.load_cache)
+  else
+    found = fabric.discover()
+  end
+
+  local types = listed_types(given)
   if args.ports then
-    each_node(found, { "switch", "ca", "router" }, function(node)
-      for number = node.port_count, 1, -1 do
-        local port = node:port(number)
-        if port then emit_port(port, port_text(port)) end
-      end
-    end)
-  elseif listed then
-    each_node(found, listed, function(node)
-      emit_node(node, ('%s\t : %s ports %d devid 0x%x vendid 0x%x "%s"'):format(
-        WORDS[node.type].list, node.guid, node.port_count, node.device_id, node.vendor_id, node.name))
-    end)
+    each_node(found, ALL_TYPES, list_ports_of)
+  elseif types then
+    each_node(found, types, list_node)
   else
     print_topology(found, args)
   end
-  if args.cache then found:save_cache(args.cache) end
+
+  if args.cache then
+    found:save_cache(args.cache)
+  end
   dropin.finish(args)
 end

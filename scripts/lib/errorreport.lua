@@ -1,5 +1,6 @@
 -- The two reports of queryerrors, in the words of ibqueryerrors.
 local dropin = require "ibtally.dropin"
+local linkinfo = require "ibtally.linkinfo"
 
 local report = {}
 
@@ -13,97 +14,205 @@ report.DATA = {
   "PortUnicastXmitPkts", "PortUnicastRcvPkts", "PortMulticastXmitPkts", "PortMulticastRcvPkts",
 }
 
+---Counter names and their limits. A limit above 2^53 is a string.
+---@alias ErrorReportLimits table<string, number|string>
+
+---The flags of queryerrors that shape its reports.
+---@class ErrorReportOptions
+---@field report_port? boolean
+---@field details? boolean
+---@field data? boolean
+
+local ALL_PORTS = 255
 local DETAILS_OF = { PortXmitDiscards = "PortXmitDiscardDetails", PortRcvErrors = "PortRcvErrorDetails" }
-local PLAIN, SCALED = " [{name} == {value}]", " [{name} == {value} ({scaled})]"
+local PLAIN = " [{name} == {value}]"
+local SCALED = " [{name} == {value} ({scaled})]"
 
 ---@param port Port
 ---@return string
 local function link_line(port)
-  return "\n       Link info: " .. require("ibtally.linkinfo").line(port)
+  return "\n       Link info: " .. linkinfo.line(port)
 end
 
 ---Prints the data counters of every port.
 ---@param sweep Sweep
----@param args table
+---@param args ErrorReportOptions
 ---@return integer ports
 function report.counters(sweep, args)
+  local after
+  if args.report_port then
+    after = link_line
+  end
   out.samples("counters", sweep, {
     heading = 'Data Counters for {short_node_guid} "{node}"',
     line = "   GUID {short_port_guid} port {port}:{counters}",
     counter = SCALED,
-    after = args.report_port and link_line or nil,
+    after = after,
   })
   return sweep.count
+end
+
+---Reads the attribute that breaks a counter down, and reports it as a record.
+---@param port Port
+---@param number integer the port's number, or 255 for the switch's sum
+---@param attribute string
+---@return string text its counters that are not 0
+local function report_details(port, number, attribute)
+  local details, err = pma.query(port, attribute, { port = number })
+  if not details then
+    if err and err.kind == "unsupported" then
+      err:dismiss() -- the attribute is optional
+    end
+    return ""
+  end
+
+  -- The first two fields are PortSelect and CounterSelect.
+  local counters = { unpack(pma.attributes(attribute), 3) }
+  local text = details:format(PLAIN, { counters = counters, nonzero = true })
+  local all_ports
+  if number == ALL_PORTS then
+    all_ports = "yes"
+  end
+  out.record("details", {
+    port = port,
+    all_ports = all_ports,
+    attribute = details.attribute,
+    counters = details,
+    text = false,
+  })
+  return text
 end
 
 ---Writes the counters that are over their limits, with the details and data that were asked for.
 ---@param port Port
 ---@param number integer the port's number, or 255 for the switch's sum
 ---@param sample Sample
----@param limits table
----@param args table
+---@param limits ErrorReportLimits
+---@param args ErrorReportOptions
 ---@return string
-local function items(port, number, sample, limits, args)
-  local template = sample:bits("SymbolErrorCounter") == 64 and SCALED or PLAIN
-  local text = args.details and "" or sample:format(template, { over = limits })
-  for _, counter in ipairs(args.details and report.ERRORS or {}) do
-    local item = sample:format(template, { over = { [counter] = limits[counter] } })
-    text = text .. item
-    if item ~= "" and DETAILS_OF[counter] then
-      local details, err = pma.query(port, DETAILS_OF[counter], { port = number })
-      if details then
-        local names = { select(3, unpack(pma.attributes(DETAILS_OF[counter]))) }
-        text = text .. details:format(PLAIN, { counters = names, nonzero = true })
-        out.record("details", { port = port, all_ports = number == 255 and "yes" or nil,
-          attribute = details.attribute, counters = details, text = false })
-      elseif err.kind == "unsupported" then
-        err:dismiss()
+local function counters_text(port, number, sample, limits, args)
+  local template = PLAIN
+  if sample:bits("SymbolErrorCounter") == 64 then
+    template = SCALED
+  end
+
+  local text = ""
+  if args.details then
+    -- One counter at a time, since its details come right after it.
+    for _, counter in ipairs(report.ERRORS) do
+      local item = sample:format(template, { over = { [counter] = limits[counter] } })
+      text = text .. item
+      if item ~= "" and DETAILS_OF[counter] then
+        text = text .. report_details(port, number, DETAILS_OF[counter])
+      end
+    end
+  else
+    text = sample:format(template, { over = limits })
+  end
+
+  if args.data then
+    text = text .. sample:format(SCALED, { counters = report.DATA, nonzero = true })
+  end
+  return text
+end
+
+---Prints the lines that come before a node's first bad port.
+---@param sweep Sweep
+---@param port Port
+---@param limits ErrorReportLimits
+---@param args ErrorReportOptions
+local function print_node_heading(sweep, port, limits, args)
+  local node = port.node
+  if node.type == "switch" then
+    out.text(('Errors for 0x%s "%s"'):format(dropin.short(port.guid), node.name))
+  else
+    out.text(('Errors for "%s"'):format(node.name))
+  end
+
+  local sum = sweep:switch_sum(node)
+  if sum then
+    local counters = counters_text(port, ALL_PORTS, sum, limits, args)
+    out.text(("   GUID 0x%s port ALL:%s"):format(dropin.short(port.guid), counters))
+  end
+end
+
+---@param port Port
+---@param sample Sample
+---@param limits ErrorReportLimits
+---@param args ErrorReportOptions
+---@return string
+local function port_text(port, sample, limits, args)
+  local number = port.number
+  local counters = counters_text(port, number, sample, limits, args)
+  local text = ("   GUID 0x%s port %d:%s"):format(dropin.short(port.guid), number, counters)
+  if args.report_port then
+    text = text .. link_line(port)
+  end
+  return text
+end
+
+---Like ibqueryerrors on a clean fabric, this leaves port 0 out of the count where the switch has an all-port sum.
+---@param sweep Sweep
+---@param nodes Node[]
+---@return integer
+local function count_checked_ports(sweep, nodes)
+  local checked = sweep.count
+  for _, node in ipairs(nodes) do
+    if node.enhanced_port0 and sweep:switch_sum(node) then
+      local port0 = node:port(0)
+      if port0 and sweep:get(port0) then
+        checked = checked - 1
       end
     end
   end
-  return text .. (args.data and sample:format(SCALED, { counters = report.DATA, nonzero = true }) or "")
+  return checked
 end
 
 ---Reports each counter that is over its limit, with one line of text for each port.
 ---@param sweep Sweep
 ---@param nodes Node[]
----@param limits table
----@param args table
+---@param limits ErrorReportLimits
+---@param args ErrorReportOptions
 ---@return integer bad_nodes
 ---@return integer bad_ports
 ---@return integer checked_ports
 function report.errors(sweep, nodes, limits, args)
-  local bad_nodes, bad_ports, last = 0, 0, nil
+  local bad_nodes = 0
+  local bad_ports = 0
+  local last_node, last_port
   for port, counter, value, sample in sweep:over(limits) do
-    local node, text = port.node, false
-    if not last or last.node ~= node then
+    local node = port.node
+    if node ~= last_node then
+      last_node = node
       bad_nodes = bad_nodes + 1
-      local guid = node.type == "switch" and "0x" .. dropin.short(port.guid) .. " " or ""
-      out.text(('Errors for %s"%s"'):format(guid, node.name))
-      local sum = sweep:switch_sum(node)
-      if sum then
-        out.text(("   GUID 0x%s port ALL:%s"):format(dropin.short(port.guid), items(port, 255, sum, limits, args)))
-      end
+      print_node_heading(sweep, port, limits, args)
     end
-    if port ~= last then
-      bad_ports, last = bad_ports + 1, port
-      text = ("   GUID 0x%s port %d:"):format(dropin.short(port.guid), port.number)
-        .. items(port, port.number, sample, limits, args) .. (args.report_port and link_line(port) or "")
+
+    -- A port's first finding carries the text and the counters for all of them.
+    local text = false ---@type string|false
+    local counters
+    if port ~= last_port then
+      last_port = port
+      bad_ports = bad_ports + 1
+      text = port_text(port, sample, limits, args)
+      counters = sample
     end
+
     local state = sample:state(counter)
-    out.finding { port = port, kind = "over-threshold", counter = counter, value = value, state = state,
-      counters = text and sample or nil, text = text }
+    out.finding {
+      port = port,
+      kind = "over-threshold",
+      counter = counter,
+      value = value,
+      state = state,
+      counters = counters,
+      text = text,
+    }
     if state == "saturated" and counter ~= "PortXmitWait" then
       out.warn(("%s: %s is saturated, so the true count is higher"):format(port.label, counter))
     end
   end
-
-  -- Like ibqueryerrors on a clean fabric, leave port 0 out of the count where the switch has an all-port sum.
-  local checked = sweep.count
-  for _, node in ipairs(nodes) do
-    if node.enhanced_port0 and sweep:switch_sum(node) and sweep:get(node:port(0)) then checked = checked - 1 end
-  end
-  return bad_nodes, bad_ports, checked
+  return bad_nodes, bad_ports, count_checked_ports(sweep, nodes)
 end
 
 return report
