@@ -5,99 +5,183 @@ script {
 
 local units = require "ibtally.units"
 
--- The PMA and sysfs read the same hardware counters, so a sysfs reading must lie between two PMA readings.
-local function compare_with_sysfs(device, number)
-  local link
-  for _, candidate in ipairs(assert(rdma.links())) do
-    if candidate.device == device and candidate.port == number then link = candidate end
-  end
-  if not link then return nil, device .. "/" .. number .. " is not in this host's sysfs" end
-  local port = assert(fabric.locate())
-  local before, middle, after = assert(pma.read(port)), assert(rdma.port_counters(link)), assert(pma.read(port))
-  local same, different = 0, {}
-  for _, counter in ipairs(middle:names("ok")) do
-    if before:state(counter) == "ok" and after:state(counter) == "ok" then
-      if before[counter] <= middle[counter] and middle[counter] <= after[counter] then
-        same = same + 1
-      else
-        different[#different + 1] = ("%s is %s by PMA and %s in sysfs"):format(counter, after:exact(counter),
-          middle:exact(counter))
-      end
-    end
-  end
-  if #different > 0 then return false, units.some(different) .. ": please report this, with --trace" end
-  return same > 0 or nil, units.count(same, "counter") .. " agree"
-end
+-- Each check gives true (works), false (is wrong) or nil (cannot be used), and a sentence.
+-- A call that fails under `assert` means "cannot be used" too, and its error is the sentence.
 
-local function describe_devices()
+local function check_devices()
+  local links = assert(rdma.links())
+  if #links == 0 then
+    return nil, "none: load the adapter's driver"
+  end
   local names = {}
-  for i, link in ipairs(assert(rdma.links())) do
-    names[i] = ("%s/%d (%s, %s)"):format(link.device, link.port, link.link_layer, link.state)
+  for _, link in ipairs(links) do
+    table.insert(names, ("%s/%d (%s, %s)"):format(link.device, link.port, link.link_layer, link.state))
   end
-  return #names > 0 or nil, #names > 0 and units.some(names, 8) or "none: load the adapter's driver"
+  return true, units.some(names, 8)
 end
 
-local function ask_neighbour()
+local function check_permissions()
+  local device, number = fabric.device()
+  return true, ("%s/%d is open for management traffic"):format(device, number)
+end
+
+local function check_smp()
+  local port = assert(fabric.locate())
+  return true, ("the local port is %s, LID %d, %s"):format(port.label, port.lid, port.state)
+end
+
+local function check_sa()
+  local lid = assert(fabric.manager())
+  return true, "the subnet manager answers at LID " .. lid
+end
+
+local function check_pma()
+  local port = assert(fabric.locate())
+  local sample = assert(pma.read(port))
+  return true, ("the local port gives %d counters"):format(#sample:names())
+end
+
+local function check_neighbour()
   local port = assert(fabric.locate("0", { linked = true }))
-  if port.node.type == "switch" then return true, "this host is the switch " .. port.node.short_name end
-  if not port.peer then return nil, "the local port answers, but not its neighbour: check the cable and the M_Key" end
+  if port.node.type == "switch" then
+    return true, "this host is the switch " .. port.node.short_name
+  elseif not port.peer then
+    return nil, "the local port answers, but not its neighbour: check the cable and the M_Key"
+  end
   local sample = assert(pma.read(port.peer))
   return true, ("%s answers, with %d-bit data counters"):format(port.peer.label, sample:bits("PortXmitData"))
 end
 
-local function read_netlink()
-  local link = assert(rdma.links())[1]
-  if not link then return nil, "there is no RDMA port" end
-  return true, ("%d hardware counters on %s; %s"):format(#assert(rdma.counters(link)):names(), link.device,
-    units.count(#assert(rdma.qp_counters()), "QP counter"))
+local function find_host_link(device, number)
+  local links = assert(rdma.links())
+  for _, link in ipairs(links) do
+    if link.device == device and link.port == number then
+      return link
+    end
+  end
+  return nil
 end
 
--- Each check gives true (works), false (is wrong) or nil (cannot be used), and a sentence.
+-- The PMA and sysfs read the same hardware counters, so a sysfs reading must lie between two PMA readings.
+local function check_sysfs()
+  local device, number = fabric.device()
+  local link = find_host_link(device, number)
+  if not link then
+    return nil, device .. "/" .. number .. " is not in this host's sysfs"
+  end
+  local port = assert(fabric.locate())
+  local before = assert(pma.read(port))
+  local sysfs = assert(rdma.port_counters(link))
+  local after = assert(pma.read(port))
+
+  local agreeing = 0
+  local differences = {}
+  for _, counter in ipairs(sysfs:names("ok")) do
+    if before:state(counter) == "ok" and after:state(counter) == "ok" then
+      if before[counter] <= sysfs[counter] and sysfs[counter] <= after[counter] then
+        agreeing = agreeing + 1
+      else
+        local difference = ("%s is %s by PMA and %s in sysfs"):format(
+          counter, after:exact(counter), sysfs:exact(counter))
+        table.insert(differences, difference)
+      end
+    end
+  end
+
+  if #differences > 0 then
+    return false, units.some(differences) .. ": please report this, with --trace"
+  end
+  local sentence = units.count(agreeing, "counter") .. " agree"
+  if agreeing == 0 then
+    return nil, sentence
+  end
+  return true, sentence
+end
+
+local function check_netlink()
+  local links = assert(rdma.links())
+  local link = links[1]
+  if not link then
+    return nil, "there is no RDMA port"
+  end
+  local sample = assert(rdma.counters(link))
+  local sets = assert(rdma.qp_counters())
+  return true, ("%d hardware counters on %s; %s"):format(#sample:names(), link.device, units.count(#sets, "QP counter"))
+end
+
+local function check_acm()
+  local sample = assert(acm.counters())
+  return true, ("ibacm answers, with %d counters"):format(#sample:names())
+end
+
+-- A check is tried only if the one that it `needs` has passed. Its `advice` is added when a call fails.
 local CHECKS = {
-  { "devices", describe_devices },
-  { "permissions", function() return true, ("%s/%d is open for management traffic"):format(fabric.device()) end },
-  { "SMP", needs = "permissions", function()
-    local port = assert(fabric.locate())
-    return true, ("the local port is %s, LID %d, %s"):format(port.label, port.lid, port.state)
-  end },
-  { "SA", needs = "permissions", advice = "is a subnet manager running? Sweeps use SL 0 without one",
-    function() return true, "the subnet manager answers at LID " .. assert(fabric.manager()) end },
-  { "PMA", needs = "permissions", advice = "the port must be Active, and in the default partition (see --pkey-index)",
-    function()
-      local sample = assert(pma.read(assert(fabric.locate())))
-      return true, ("the local port gives %d counters"):format(#sample:names())
-    end },
-  { "neighbour", needs = "SMP", ask_neighbour },
-  { "sysfs", needs = "PMA", function() return compare_with_sysfs(fabric.device()) end },
-  { "netlink", read_netlink },
-  { "ACM", advice = "only acmperf needs it",
-    function() return true, ("ibacm answers, with %d counters"):format(#assert(acm.counters()):names()) end },
+  { name = "devices", run = check_devices },
+  { name = "permissions", run = check_permissions },
+  { name = "SMP", run = check_smp, needs = "permissions" },
+  {
+    name = "SA",
+    run = check_sa,
+    needs = "permissions",
+    advice = "is a subnet manager running? Sweeps use SL 0 without one",
+  },
+  {
+    name = "PMA",
+    run = check_pma,
+    needs = "permissions",
+    advice = "the port must be Active, and in the default partition (see --pkey-index)",
+  },
+  { name = "neighbour", run = check_neighbour, needs = "SMP" },
+  { name = "sysfs", run = check_sysfs, needs = "PMA" },
+  { name = "netlink", run = check_netlink },
+  { name = "ACM", run = check_acm, advice = "only acmperf needs it" },
 }
 
+local function run_check(check, passed)
+  if check.needs and not passed[check.needs] then
+    return nil, "not tried, since the " .. check.needs .. " check did not pass"
+  end
+  local ran, result, sentence = pcall(check.run)
+  if ran then
+    return result, sentence
+  end
+
+  local err = result --[[@as Error|string]]
+  if type(err) == "string" then
+    error(err, 0) -- a mistake in the script, and no verdict on the host
+  elseif check.advice then
+    return nil, err.message .. " (" .. check.advice .. ")"
+  end
+  return nil, err.message
+end
+
+local function styled_verdict(works)
+  if works then
+    return term.style("ok    ", "green")
+  elseif works == false then
+    return term.style("WRONG ", "red")
+  end
+  return term.style("no    ", "red")
+end
+
+local function report(name, works, message)
+  local sentence = term.wrap(message, 79, 18)
+  local text = ("%-12s%s%s"):format(name, styled_verdict(works), sentence)
+  out.record("check", { check = name, works = works == true, message = message, text = text })
+  if works == false then
+    out.finding { kind = "mismatch", check = name, message = message, text = false }
+  elseif not works then
+    out.unchecked { kind = "unavailable", check = name, message = message }
+  end
+end
+
 function main()
-  -- Each line below says why; the records of what failed are for the machine formats.
+  -- Each check's own line says why; the records of what failed are for the machine formats.
   out.view("unchecked", function() end)
-  local worked = {}
+  local passed = {}
   for _, check in ipairs(CHECKS) do
-    local name = check[1]
-    local works, message
-    if check.needs and not worked[check.needs] then
-      message = "not tried, since the " .. check.needs .. " check did not pass"
-    else
-      local ran, result, sentence = pcall(check[2])
-      if not ran and type(result) == "string" then error(result, 0) end
-      if ran then works, message = result, sentence else message = result.message end
-      if not ran and check.advice then message = message .. " (" .. check.advice .. ")" end
-    end
-    worked[name] = works
-    local word = works and "ok" or works == false and "WRONG" or "no"
-    local text = ("%-12s%s%s"):format(name, term.style(("%-6s"):format(word), works and "green" or "red"),
-      term.wrap(message, 79, 18))
-    out.record("check", { check = name, works = works == true, message = message, text = text })
-    if works == false then
-      out.finding { kind = "mismatch", check = name, message = message, text = false }
-    elseif not works then
-      out.unchecked { kind = "unavailable", check = name, message = message }
-    end
+    local works, message = run_check(check, passed)
+    passed[check.name] = works
+    report(check.name, works, message)
   end
 end

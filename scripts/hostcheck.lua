@@ -21,55 +21,130 @@ local hostselect = require "ibtally.hostselect"
 
 -- Counts each second above which a rise is a problem. The last two are the driver's own counters.
 local LIMITS = {
-  SymbolErrorCounter = 0, LinkErrorRecoveryCounter = 0, LinkDownedCounter = 0, PortRcvErrors = 0,
-  LocalLinkIntegrityErrors = 0, ExcessiveBufferOverrunErrors = 0, PortXmitDiscards = 100,
-  local_ack_timeout_err = 1, link_downed = 0,
+  SymbolErrorCounter = 0,
+  LinkErrorRecoveryCounter = 0,
+  LinkDownedCounter = 0,
+  PortRcvErrors = 0,
+  LocalLinkIntegrityErrors = 0,
+  ExcessiveBufferOverrunErrors = 0,
+  PortXmitDiscards = 100,
+  local_ack_timeout_err = 1,
+  link_downed = 0,
 }
 
-local function problem(name, kind, what, expected, actual, counter)
+-- The functions of `rdma` that read a link's counters. Their names are also keys in the state file.
+local SOURCES = { "port_counters", "counters" }
+
+local function adjust_limits(args)
+  if args.threshold_file then
+    config.override(LIMITS, args.threshold_file)
+  end
+  for _, counter in ipairs(args.ignore) do
+    if not pma.describe(counter) then
+      out.reject(("--ignore: %q is no counter that ibtally knows"):format(counter))
+    end
+    LIMITS[counter] = nil
+  end
+end
+
+-- Gives the device and the port number of "DEVICE/PORT". Any other name is a device's.
+local function split_name(name)
   local device, port = name:match("^(.*)/(%d+)$")
+  if not device then
+    return name, nil
+  end
+  return device, tonumber(port)
+end
+
+-- Reports a finding about a link or a device. With no name it is about the whole host.
+local function problem(name, kind, what, expected, actual, counter)
   local message = ("%s: expected %s, found %s"):format(what, expected, actual)
-  out.finding { device = device or name ~= "" and name or nil, port = tonumber(port or ""), kind = kind,
-    counter = counter, message = message, evidence = { expected = expected, actual = actual },
-    text = (name == "" and "" or name .. ": ") .. message }
+  local text = message
+  local device, port
+  if name then
+    device, port = split_name(name)
+    text = name .. ": " .. message
+  end
+  out.finding {
+    device = device,
+    port = port,
+    kind = kind,
+    counter = counter,
+    message = message,
+    evidence = { expected = expected, actual = actual },
+    text = text,
+  }
 end
 
 local function unknown(link, kind, message, counter)
   out.unchecked { link = link, kind = kind, counter = counter, message = message }
 end
 
-local function check_link(link, gigabits)
+local function check_link(link, least_gigabits)
   if not link.state then
     unknown(link, "unreadable", "its state cannot be read")
   elseif link.state ~= "Active" then
-    local physical = link.physical_state and " (" .. link.physical_state .. ")" or ""
-    problem(link.name, "port-state", "state", "Active", link.state .. physical)
-  elseif gigabits and not link.gigabits then
+    local actual = link.state
+    if link.physical_state then
+      actual = actual .. " (" .. link.physical_state .. ")"
+    end
+    problem(link.name, "port-state", "state", "Active", actual)
+  elseif least_gigabits and not link.gigabits then
     unknown(link, "unreadable", "its rate cannot be read")
-  elseif gigabits and link.gigabits < gigabits then
-    problem(link.name, "port-rate", "rate", gigabits .. " Gb/sec", link.rate)
+  elseif least_gigabits and link.gigabits < least_gigabits then
+    problem(link.name, "port-rate", "rate", least_gigabits .. " Gb/sec", link.rate)
+  end
+end
+
+local function report_rise(link, counter, delta)
+  local limit = LIMITS[counter]
+  local expected = "no rise"
+  if limit ~= 0 then
+    expected = "at most " .. limit .. "/s"
+  end
+
+  local rise = ("%d"):format(delta:at_least(counter))
+  if not delta[counter] then
+    rise = "at least " .. rise -- it saturated or was reset on the way
+  end
+  local actual = ("a rise of %s in %.0f s"):format(rise, delta.seconds)
+  problem(link.name, "counter-rose", counter, expected, actual, counter)
+end
+
+-- The delta is nil if there is no earlier reading to compare with.
+local function check_counter(link, counter, now, delta)
+  if delta and delta:at_least(counter) > LIMITS[counter] * delta.seconds then
+    report_rise(link, counter, delta)
+  elseif now:state(counter) == "saturated" then
+    local message = ("%s is stuck at %s, so rises go unseen: clear it, or --ignore it"):format(
+      counter, now:exact(counter))
+    unknown(link, "saturated", message, counter)
+  elseif delta and not delta[counter] then
+    local message = counter .. " was reset or unreadable since the last run, so its rise is not known"
+    unknown(link, delta:state(counter), message, counter)
   end
 end
 
 -- Gives the number of watched counters that the sample has.
 local function check_sample(link, now, before)
-  local watched, delta = 0, before and now.time > before.time and now:since(before)
-  if before and not delta then unknown(link, "clock", "the clock is not past the last run, so rises are not known") end
-  for _, name in ipairs(now:names("absent")) do
-    if LIMITS[name] then unknown(link, "unreadable", name .. " cannot be read; --ignore leaves it out", name) end
+  local delta
+  if before and now.time > before.time then
+    delta = now:since(before)
+  elseif before then
+    unknown(link, "clock", "the clock is not past the last run, so rises are not known")
   end
-  for _, name in ipairs(now:names()) do
-    local limit, rise = LIMITS[name], delta and delta:at_least(name) or 0
-    watched = watched + (limit and 1 or 0)
-    if limit and delta and rise > limit * delta.seconds then
-      local actual = ("a rise of %s%d in %.0f s"):format(delta[name] and "" or "at least ", rise, delta.seconds)
-      problem(link.name, "counter-rose", name, limit == 0 and "no rise" or "at most " .. limit .. "/s", actual, name)
-    elseif limit and now:state(name) == "saturated" then
-      unknown(link, "saturated", ("%s is stuck at %s, so rises go unseen: clear it, or --ignore it"):format(name,
-        now:exact(name)), name)
-    elseif limit and delta and not delta[name] then
-      unknown(link, delta:state(name), name .. " was reset or unreadable since the last run, so its rise is not known",
-        name)
+
+  for _, counter in ipairs(now:names("absent")) do
+    if LIMITS[counter] then
+      unknown(link, "unreadable", counter .. " cannot be read; --ignore leaves it out", counter)
+    end
+  end
+
+  local watched = 0
+  for _, counter in ipairs(now:names()) do
+    if LIMITS[counter] then
+      watched = watched + 1
+      check_counter(link, counter, now, delta)
     end
   end
   return watched
@@ -77,81 +152,176 @@ end
 
 -- Gives the readings to keep. One that failed leaves the earlier one in place, so that the next run covers the gap.
 local function check_counters(link, before)
-  local kept, watched = {}, 0
-  for _, source in ipairs { "port_counters", "counters" } do
+  local kept = {}
+  local watched = 0
+  for _, source in ipairs(SOURCES) do
     local now, err = rdma[source](link)
     if now then
       watched = watched + check_sample(link, now, before[source])
     elseif err.kind == "unsupported" and not before[source] then
-      err:dismiss()
+      err:dismiss() -- not every driver has both
     end
     kept[source] = now or before[source]
   end
-  if watched == 0 then unknown(link, "no-counters", "it has no error counter to watch; --links-only accepts that") end
+  if watched == 0 then
+    unknown(link, "no-counters", "it has no error counter to watch; --links-only accepts that")
+  end
   return kept
 end
 
-local function well_formed(links)
-  for _, kept in pairs(links) do
-    for _, sample in pairs(kept) do assert(sample:names()) end
-  end
-end
-
--- Gives the last run's readings by link, if they are of this boot.
-local function recall(file, host)
-  local saved, why = state.load(file)
-  if saved and not pcall(well_formed, saved.links) then saved, why = nil, file .. " is not hostcheck's state" end
-  if why then out.unchecked { kind = "state", message = why .. "; rises since the last run are not known" } end
-  return saved and saved.source == host.source and saved.boot_id == host.boot_id and saved.links or nil
-end
-
+-- Gives the selected links. Sysfs is read device by device, so that an excluded one is never opened.
 local function find_links(wanted)
   local devices = rdma.devices { sysfs = true }
-  local links, present, names = {}, {}, {}
-  for _, device in ipairs(devices or {}) do
-    for _, link in ipairs(wanted(device) and rdma.links(device, { sysfs = true }) or {}) do
-      if wanted(device, link.port) then
-        links[#links + 1], names[#names + 1], present[link.name], present[device] = link, link.name, true, true
+  if not devices then
+    return {}
+  end
+
+  local links = {}
+  for _, device in ipairs(devices) do
+    if wanted(device) then
+      local device_links = rdma.links(device, { sysfs = true }) or {}
+      for _, link in ipairs(device_links) do
+        if wanted(device, link.port) then
+          table.insert(links, link)
+        end
       end
     end
   end
-  if #links == 0 and devices then
+  if #links == 0 then
     out.unchecked { kind = "not-found", message = "no port is selected: this host has " .. table.concat(devices, ", ") }
   end
-  return links, present, #names > 0 and "only " .. table.concat(names, ", ") or "no port"
+  return links
+end
+
+-- Says what there is, for a finding about what is not.
+local function describe_links(links)
+  if #links == 0 then
+    return "no port"
+  end
+  local names = {}
+  for _, link in ipairs(links) do
+    table.insert(names, link.name)
+  end
+  return "only " .. table.concat(names, ", ")
+end
+
+local function expected_name(expectation)
+  if expectation.port then
+    return expectation.device .. "/" .. expectation.port
+  end
+  return expectation.device
+end
+
+-- Reports what --expect names and the host lacks. Gives the set of names that are there or have now been reported.
+local function check_presence(links, expectations, wanted)
+  local accounted = {}
+  for _, link in ipairs(links) do
+    accounted[link.name] = true
+    accounted[link.device] = true
+  end
+  for _, expectation in ipairs(expectations) do
+    local name = expected_name(expectation)
+    if not wanted(expectation.device, expectation.port) then
+      out.reject(name .. " is both expected and left out: drop one of the two")
+    end
+    if not accounted[name] then
+      problem(name, "port-missing", "port", "it to be there", describe_links(links))
+      accounted[name] = true
+    end
+  end
+  return accounted
+end
+
+local function check_links(links, expectations, default_rate)
+  local rates = {}
+  for _, expectation in ipairs(expectations) do
+    rates[expected_name(expectation)] = expectation.gigabits
+  end
+  for _, link in ipairs(links) do
+    -- The most specific rate wins.
+    local least_gigabits = rates[link.name] or rates[link.device] or default_rate
+    check_link(link, least_gigabits)
+  end
+end
+
+-- Reports the links that an earlier run read and that have gone since.
+local function check_vanished(earlier, links, accounted, wanted)
+  for name in pairs(earlier) do
+    local device, port = split_name(name)
+    if port and not accounted[name] and wanted(device, port) then
+      problem(name, "port-missing", "port", "it to be there, as earlier in this boot", describe_links(links))
+    end
+  end
+end
+
+-- A simulated host gets a file of its own, so that a trial does not replace the real host's readings.
+local function default_state_file(host)
+  if host.source == "hardware" then
+    return state.path("hostcheck.json")
+  end
+  local safe_source = host.source:gsub("%W", "_")
+  return state.path("hostcheck-" .. safe_source:sub(-100) .. ".json")
+end
+
+-- Raises unless this is a table of samples by link and source.
+local function assert_readings(readings)
+  for _, by_source in pairs(readings) do
+    for _, sample in pairs(by_source) do
+      assert(sample:names())
+    end
+  end
+end
+
+local function report_lost_state(why)
+  out.unchecked { kind = "state", message = why .. "; rises since the last run are not known" }
+end
+
+-- Gives the last run's readings by link, if they are of this boot.
+local function load_readings(file, host)
+  local saved, why = state.load(file)
+  if not saved then
+    if why then
+      report_lost_state(why)
+    end
+    return nil
+  elseif not pcall(assert_readings, saved.links) then
+    report_lost_state(file .. " is not hostcheck's state")
+    return nil
+  elseif saved.source ~= host.source or saved.boot_id ~= host.boot_id then
+    return nil
+  end
+  return saved.links
 end
 
 function main(args)
-  if args.threshold_file then config.override(LIMITS, args.threshold_file) end
-  for _, name in ipairs(args.ignore) do
-    if not pma.describe(name) then out.reject(("--ignore: %q is no counter that ibtally knows"):format(name)) end
-    LIMITS[name] = nil
-  end
-  local wanted, rates = hostselect.selector(args.include, args.exclude), {}
-  local expected = hostselect.expectations(args.expect)
+  adjust_limits(args)
+  local wanted = hostselect.selector(args.include, args.exclude)
+  local expectations = hostselect.expectations(args.expect)
   local host = assert(rdma.host())
-  local links, present, found = find_links(wanted)
-  for _, e in ipairs(expected) do
-    local name = e.port and e.device .. "/" .. e.port or e.device
-    if not wanted(e.device, e.port) then out.reject(name .. " is both expected and left out: drop one of the two") end
-    if not present[name] then problem(name, "port-missing", "port", "it to be there", found) end
-    rates[name], present[name] = e.gigabits, true
-  end
-  if args.ports and #links < args.ports then problem("", "port-count", "ports", args.ports, #links) end
-  for _, link in ipairs(links) do check_link(link, rates[link.name] or rates[link.device] or args.rate) end
-  if args.links_only then return out.summary { ports = #links, text = false } end
 
-  local suffix = host.source == "hardware" and "" or "-" .. host.source:gsub("%W", "_"):sub(-100)
-  local file = args.state or state.path("hostcheck" .. suffix .. ".json")
-  local earlier = recall(file, host)
-  local readings = earlier or {}
-  for name in pairs(readings) do
-    local device, port = name:match("^(.*)/(%d+)$")
-    if device and not present[name] and wanted(device, tonumber(port)) then
-      problem(name, "port-missing", "port", "it to be there, as earlier in this boot", found)
-    end
+  local links = find_links(wanted)
+  local accounted = check_presence(links, expectations, wanted)
+  if args.ports and #links < args.ports then
+    problem(nil, "port-count", "ports", args.ports, #links)
   end
-  for _, link in ipairs(links) do readings[link.name] = check_counters(link, readings[link.name] or {}) end
+  check_links(links, expectations, args.rate)
+  if args.links_only then
+    out.summary { ports = #links, text = false }
+    return
+  end
+
+  local file = args.state or default_state_file(host)
+  local earlier = load_readings(file, host)
+  if earlier then
+    check_vanished(earlier, links, accounted, wanted)
+  end
+
+  -- A link that has gone keeps its readings, so that the next run misses it too.
+  local readings = earlier or {}
+  for _, link in ipairs(links) do
+    local before = readings[link.name] or {}
+    readings[link.name] = check_counters(link, before)
+  end
   out.flush() -- the problems must be out before the readings that show them are replaced
   state.save(file, { source = host.source, boot_id = host.boot_id, links = readings })
   out.summary { ports = #links, compared = earlier ~= nil, text = false }

@@ -21,157 +21,339 @@ N is a number, a list or a range, such as 4,10-12. It needs no root, and changes
 local rdmatext = require "ibtally.rdmatext"
 local rdmawords = require "ibtally.rdmawords"
 
--- A reader adds rows for one link or device. A row is what rdmatext shows, with the fields of its record.
-local readers = {}
+-- Each add_ function adds the rows of one link or device. A row is what rdmatext shows, and its `record` holds the
+-- fields for the machine formats. A read that fails is reported by itself, and adds no row.
 
-function readers.show(rows, link)
+local function add_port_counters(rows, link)
   local counters = rdma.counters(link)
-  if not counters then return end
+  if not counters then
+    return
+  end
   for _, name in ipairs(counters:names("absent")) do
     out.unchecked { link = link, kind = "unreadable", counter = name, message = name .. " cannot be read" }
   end
-  rows[#rows + 1] = { device = link.device, port = link.port, words = {}, counters = counters,
-    record = { link = link } }
+  table.insert(rows, {
+    device = link.device,
+    port = link.port,
+    words = {},
+    counters = counters,
+    record = { link = link },
+  })
 end
 
-function readers.qp(rows, link, only)
+local function is_wanted_set(set, filters)
+  local qp_type = filters["qp-type"]
+  if qp_type and qp_type:upper() ~= set.qp_type then
+    return false
+  end
+  return rdmawords.passes(filters.cntn, { set.id })
+    and rdmawords.passes(filters.lqpn, set.lqpns)
+    and rdmawords.passes(filters.pid, { set.pid })
+end
+
+local function set_words(set)
+  -- As in ps, brackets mark an owner in the kernel.
+  local bracketed
+  if set.kernel then
+    bracketed = "[" .. set.command .. "]"
+  end
+  return {
+    { "cntn", set.id },
+    { "qp-type", set.qp_type },
+    { "pid", set.pid },
+    { "comm", set.command, bracketed },
+  }
+end
+
+local function add_qp_counters(rows, link, filters)
   local sets = rdma.qp_counters(link)
-  for _, set in ipairs(sets or {}) do
-    if rdmawords.passes(only.cntn, { set.id }) and rdmawords.passes(only.lqpn, set.lqpns)
-      and rdmawords.passes(only.pid, { set.pid })
-      and (not only["qp-type"] or only["qp-type"]:upper() == set.qp_type) then
-      local words = { { "cntn", set.id }, { "qp-type", set.qp_type }, { "pid", set.pid },
-        { "comm", set.command, set.kernel and "[" .. set.command .. "]" } }
-      rows[#rows + 1] = { device = link.device, port = link.port, ifindex = link.index, words = words,
-        counters = set.counters, lqpns = set.lqpns, record = set }
+  if not sets then
+    return
+  end
+  for _, set in ipairs(sets) do
+    if is_wanted_set(set, filters) then
+      table.insert(rows, {
+        device = link.device,
+        port = link.port,
+        ifindex = link.index,
+        words = set_words(set),
+        counters = set.counters,
+        lqpns = set.lqpns,
+        record = set,
+      })
     end
   end
 end
 
-function readers.qp_mode(rows, link)
+local function mode_text(mode)
+  if mode.by_type and mode.by_pid then
+    return "qp auto type,pid on"
+  elseif mode.by_type then
+    return "qp auto type on"
+  elseif mode.by_pid then
+    return "qp auto pid on"
+  end
+  return "qp auto off"
+end
+
+local function add_qp_mode(rows, link)
   local mode = rdma.qp_mode(link)
-  if not mode then return end
-  local by = mode.by_type and (mode.by_pid and "type,pid" or "type") or mode.by_pid and "pid"
-  local text = by and "qp auto " .. by .. " on" or "qp auto off"
-  rows[#rows + 1] = { device = link.device, port = link.port, ifindex = link.index, words = { { "mode", text } },
-    record = { link = link, auto = mode.auto, by_type = mode.by_type, by_pid = mode.by_pid } }
+  if not mode then
+    return
+  end
+  table.insert(rows, {
+    device = link.device,
+    port = link.port,
+    ifindex = link.index,
+    words = { { "mode", mode_text(mode) } },
+    record = { link = link, auto = mode.auto, by_type = mode.by_type, by_pid = mode.by_pid },
+  })
 end
 
-function readers.mr(rows, link, only)
-  for _, region in ipairs(rdma.mr_counters(link.device) or {}) do
-    if rdmawords.passes(only.mrn, { region.id }) then
-      rows[#rows + 1] = { device = link.device, ifindex = link.index, words = { { "mrn", region.id } },
-        counters = region.counters, record = region }
+local function add_mr_counters(rows, link, filters)
+  local regions = rdma.mr_counters(link.device)
+  if not regions then
+    return
+  end
+  for _, region in ipairs(regions) do
+    if rdmawords.passes(filters.mrn, { region.id }) then
+      table.insert(rows, {
+        device = link.device,
+        ifindex = link.index,
+        words = { { "mrn", region.id } },
+        counters = region.counters,
+        record = region,
+      })
     end
   end
 end
 
-local function optional_reader(title, all)
-  return function(rows, link)
-    local names = {}
-    for _, counter in ipairs(rdma.optional_counters(link) or {}) do
-      if all or counter.enabled then names[#names + 1] = counter.name end
-    end
-    if #names == 0 then return end
-    rows[#rows + 1] = { device = link.device, port = link.port, words = {}, list = { title, names },
-      record = { link = link, names = table.concat(names, ",") } }
+local function add_optional(rows, link, title, only_enabled)
+  local counters = rdma.optional_counters(link)
+  if not counters then
+    return
   end
+  local names = {}
+  for _, counter in ipairs(counters) do
+    if counter.enabled or not only_enabled then
+      table.insert(names, counter.name)
+    end
+  end
+  if #names == 0 then
+    return
+  end
+  table.insert(rows, {
+    device = link.device,
+    port = link.port,
+    words = {},
+    list = { title, names },
+    record = { link = link, names = table.concat(names, ",") },
+  })
 end
-readers.mode = optional_reader("optional-counters", false)
-readers.supported = optional_reader("supported optional-counters", true)
 
-local TYPES = { show = "port", qp = "qp", mr = "mr", qp_mode = "qp_mode", mode = "optional_enabled",
-  supported = "optional_supported" }
+local function add_enabled_optional(rows, link)
+  add_optional(rows, link, "optional-counters", true)
+end
 
-local function read(command, links, only)
+local function add_supported_optional(rows, link)
+  add_optional(rows, link, "supported optional-counters", false)
+end
+
+-- By the names that rdmawords gives. Memory regions belong to a device, not to each of its ports.
+local COMMANDS = {
+  show = { add_rows = add_port_counters, record_type = "port", has_counters = true },
+  qp = { add_rows = add_qp_counters, record_type = "qp", has_counters = true },
+  mr = { add_rows = add_mr_counters, record_type = "mr", has_counters = true, per_device = true },
+  qp_mode = { add_rows = add_qp_mode, record_type = "qp_mode" },
+  mode = { add_rows = add_enabled_optional, record_type = "optional_enabled" },
+  supported = { add_rows = add_supported_optional, record_type = "optional_supported" },
+}
+
+local function read_rows(command, links, filters)
   local rows = {}
-  for i, link in ipairs(links) do
-    -- Memory regions belong to a device, not to each of its ports.
-    if command ~= "mr" or i == 1 or link.device ~= links[i - 1].device then readers[command](rows, link, only) end
+  local last_device
+  for _, link in ipairs(links) do
+    local already_read = command.per_device and link.device == last_device
+    if not already_read then
+      command.add_rows(rows, link, filters)
+    end
+    last_device = link.device
   end
   return rows
 end
 
--- Turns a row's totals into rates. A counter that comes with advice means trouble, and goes first.
-local function rate_row(row, before, pretty)
-  local rates, first, rest = row.counters:since(before):per_second(), {}, {}
-  local rated = { device = row.device, port = row.port, ifindex = row.ifindex, words = row.words, lqpns = row.lqpns,
-    counters = rates, record = row.record, heading = rdmatext.heading(row), trouble = 0, total = 0 }
-  for _, name in ipairs(rates:names()) do
-    local rate, info = rates[name], pma.describe(name)
-    local trouble = info and info.advice
-    if not rate then
-      out.unchecked { device = row.device, port = row.port, kind = rates:state(name), counter = name,
-        message = ("%s%s is %s, so its rate is not known"):format(rated.heading, name, rates:state(name)) }
-    elseif rate > 0 then
-      table.insert(trouble and first or rest, ("%s %.1f/s"):format(name, rate))
-      rated.total, rated.trouble = rated.total + rate, rated.trouble + (trouble and rate or 0)
-    end
-    if not rate then table.insert(first, name .. " " .. rates:state(name)) end
-  end
-  for _, text in ipairs(rest) do first[#first + 1] = text end
-  local gap = pretty and "\n    " or " "
-  rated.text = rated.heading:sub(1, -2) .. gap .. (#first > 0 and table.concat(first, gap) or "idle")
-  return rated
+-- A counter that comes with advice means trouble.
+local function is_trouble(counter)
+  local info = pma.describe(counter)
+  return info and info.advice
 end
 
-local function busiest(a, b)
-  if a.trouble ~= b.trouble then return a.trouble > b.trouble end
-  if a.total ~= b.total then return a.total > b.total end
+-- Writes the rates that are not 0. Trouble, and what is not known, goes first.
+local function rates_text(heading, urgent, ordinary, pretty)
+  local items = {}
+  for _, item in ipairs(urgent) do
+    table.insert(items, item)
+  end
+  for _, item in ipairs(ordinary) do
+    table.insert(items, item)
+  end
+  if #items == 0 then
+    items = { "idle" }
+  end
+
+  local gap = " "
+  if pretty then
+    gap = "\n    "
+  end
+  local without_last_space = heading:sub(1, -2)
+  return without_last_space .. gap .. table.concat(items, gap)
+end
+
+-- Gives a row like this one, with rates for its totals. Its `trouble`, `total` and `heading` are for sorting.
+local function rate_row(row, before, pretty)
+  local rates = row.counters:since(before):per_second()
+  local heading = rdmatext.heading(row)
+  local urgent = {}
+  local ordinary = {}
+  local trouble = 0
+  local total = 0
+  for _, name in ipairs(rates:names()) do
+    local rate = rates[name]
+    if not rate then
+      local state = rates:state(name)
+      out.unchecked {
+        device = row.device,
+        port = row.port,
+        kind = state,
+        counter = name,
+        message = ("%s%s is %s, so its rate is not known"):format(heading, name, state),
+      }
+      table.insert(urgent, name .. " " .. state)
+    elseif rate > 0 then
+      local item = ("%s %.1f/s"):format(name, rate)
+      total = total + rate
+      if is_trouble(name) then
+        trouble = trouble + rate
+        table.insert(urgent, item)
+      else
+        table.insert(ordinary, item)
+      end
+    end
+  end
+
+  return {
+    device = row.device,
+    port = row.port,
+    ifindex = row.ifindex,
+    words = row.words,
+    lqpns = row.lqpns,
+    counters = rates,
+    record = row.record,
+    text = rates_text(heading, urgent, ordinary, pretty),
+    heading = heading,
+    trouble = trouble,
+    total = total,
+  }
+end
+
+local function most_trouble_first(a, b)
+  if a.trouble ~= b.trouble then
+    return a.trouble > b.trouble
+  elseif a.total ~= b.total then
+    return a.total > b.total
+  end
   return a.heading < b.heading
 end
 
-local function report(kind, rows, args)
+local function report(record_type, rows, args)
   for _, row in ipairs(rows) do
-    row.record.counters = row.counters
-    row.record.text = not args.json and (row.text or rdmatext.text(row, args.pretty))
-    out.record(kind, row.record)
+    local record = row.record
+    record.counters = row.counters
+    if args.json then
+      record.text = false -- one array for all the rows follows
+    else
+      record.text = row.text or rdmatext.text(row, args.pretty)
+    end
+    out.record(record_type, record)
   end
-  if args.json then out.text(rdmatext.json(rows, args.pretty)) end
+  if args.json then
+    out.text(rdmatext.json(rows, args.pretty))
+  end
 end
 
-local function watch(command, links, only, args)
+-- The kernel reuses a counter's number, so its owner is part of its identity.
+local function identity(row)
+  return table.concat({ row.device, row.port or 0, row.record.id or 0, row.record.pid or 0 }, " ")
+end
+
+local function watch(command, links, filters, args)
+  local rounds
+  if args.count then
+    rounds = args.count + 1 -- the first reading gives no rate
+  end
+
   local before = {}
-  for round in clock.every(args.every, args.count and args.count + 1) do
-    local now, rated = {}, {}
-    for _, row in ipairs(read(command, links, only)) do
-      -- The kernel reuses a counter's number, so its owner is part of its identity.
-      local key = table.concat({ row.device, row.port or 0, row.record.id or 0, row.record.pid or 0 }, " ")
+  for round in clock.every(args.every, rounds) do
+    local now = {}
+    local rate_rows = {}
+    for _, row in ipairs(read_rows(command, links, filters)) do
+      local key = identity(row)
       now[key] = row.counters
-      if before[key] then rated[#rated + 1] = rate_row(row, before[key], args.pretty) end
+      if before[key] then
+        table.insert(rate_rows, rate_row(row, before[key], args.pretty))
+      end
     end
-    table.sort(rated, busiest)
-    if round > 2 and not args.json then out.text("") end
-    if round > 1 then report(TYPES[command] .. "_rate", rated, args) end
+    table.sort(rate_rows, most_trouble_first)
+
+    if round > 2 and not args.json then
+      out.text("") -- between two reports
+    end
+    if round > 1 then
+      report(command.record_type .. "_rate", rate_rows, args)
+    end
     before = now
   end
 end
 
-local function explain_off(links)
+-- QP counters are off by default, and an empty list would not say so.
+local function warn_if_qp_counters_are_off(links)
   for _, link in ipairs(links) do
     local mode, err = rdma.qp_mode(link)
-    if not mode then
-      err:dismiss()
-    elseif not mode.auto then
-      out.warn(("%s gives new QPs no counters; on mlx5, root turns them on with `rdma statistic qp set link %s "
-        .. "auto type,pid on`"):format(link.name, link.name))
+    if mode and not mode.auto then
+      local remedy = ("rdma statistic qp set link %s auto type,pid on"):format(link.name)
+      out.warn(("%s gives new QPs no counters; on mlx5, root turns them on with `%s`"):format(link.name, remedy))
+    elseif err then
+      err:dismiss() -- this is only a hint
     end
   end
 end
 
-function main(args)
-  local command, only = rdmawords.parse(args.words)
-  if args.count and not args.every then out.reject("--count goes with --every") end
-  if args.every and command ~= "show" and command ~= "qp" and command ~= "mr" then
-    out.reject("--every needs counters: use it with show, qp or mr")
-  end
-  local links, err = rdma.links(only.link or only.dev)
-  if not links and err.kind == "not-found" then
+local function find_links(filters)
+  local links, err = rdma.links(filters.link or filters.dev)
+  if err and err.kind == "not-found" then
     err:dismiss()
     out.reject(err.message)
   end
   assert(links, err)
-  if command == "qp" and term.size() then explain_off(links) end
-  if args.every then return watch(command, links, only, args) end
-  report(TYPES[command], read(command, links, only), args)
+  return links
+end
+
+function main(args)
+  local name, filters = rdmawords.parse(args.words)
+  local command = COMMANDS[name]
+  if args.count and not args.every then
+    out.reject("--count goes with --every")
+  elseif args.every and not command.has_counters then
+    out.reject("--every needs counters: use it with show, qp or mr")
+  end
+
+  local links = find_links(filters)
+  if name == "qp" and term.size() then
+    warn_if_qp_counters_are_off(links)
+  end
+  if args.every then
+    watch(command, links, filters, args)
+  else
+    report(command.record_type, read_rows(command, links, filters), args)
+  end
 end

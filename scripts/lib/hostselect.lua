@@ -1,17 +1,57 @@
 -- Chooses the local host's devices and ports by name.
 local hostselect = {}
 
+---@class HostExpectation
+---@field device string
+---@field port integer|nil nil for the device as a whole
+---@field gigabits number|nil the least rate
+
+---@param glob string with * and ?
+---@param name string
+---@return boolean
 local function fits(glob, name)
-  local pattern = glob:gsub("[%^%$%(%)%%%.%[%]%+%-]", "%%%0"):gsub("%*", ".*"):gsub("%?", ".")
+  local pattern = glob:gsub("[%^%$%(%)%%%.%[%]%+%-]", "%%%0") -- escapes what is special only to Lua
+  pattern = pattern:gsub("%*", ".*")
+  pattern = pattern:gsub("%?", ".")
   return name:match("^" .. pattern .. "$") ~= nil
 end
 
--- A name may itself hold a comma, so a value counts both whole and as a list.
-local function any(values, test)
+---Says whether a glob takes in all of a device, or the given port of it.
+---@param glob string
+---@param device string
+---@param port integer|nil
+---@return boolean
+local function covers(glob, device, port)
+  if not glob:find("/") then
+    return fits(glob, device)
+  end
+  return port ~= nil and fits(glob, device .. "/" .. port)
+end
+
+---Says whether a glob may take in some port of a device.
+---@param glob string
+---@param device string
+---@return boolean
+local function touches(glob, device)
+  local device_glob = glob:match("^[^/]*")
+  return fits(device_glob, device)
+end
+
+---Says whether some glob passes a test. A name may itself hold a comma, so a value counts both whole and as a list.
+---@param values string[]
+---@param test fun(glob: string, device: string, port: integer|nil): boolean
+---@param device string
+---@param port integer|nil
+---@return boolean
+local function any_glob(values, test, device, port)
   for _, value in ipairs(values) do
-    if test(value) then return true end
+    if test(value, device, port) then
+      return true
+    end
     for glob in value:gmatch("[^,]+") do
-      if test(glob) then return true end
+      if test(glob, device, port) then
+        return true
+      end
     end
   end
   return false
@@ -23,29 +63,48 @@ end
 ---@return fun(device: string, port: integer|nil): boolean wanted without a port: whether to open the device at all
 function hostselect.selector(include, exclude)
   return function(device, port)
-    local function covers(glob)
-      if not glob:find("/") then return fits(glob, device) end
-      return port ~= nil and fits(glob, device .. "/" .. port)
+    if any_glob(exclude, covers, device, port) then
+      return false
+    elseif #include == 0 then
+      return true
+    elseif port then
+      return any_glob(include, covers, device, port)
     end
-    local function touches(glob) return fits(glob:match("^[^/]*"), device) end
-    return not any(exclude, covers) and (#include == 0 or any(include, port and covers or touches))
+    return any_glob(include, touches, device)
   end
+end
+
+---@param value string DEVICE[/PORT][=GB/S]
+---@return HostExpectation|nil expectation nil if the value has another form
+local function parse_expectation(value)
+  local device, port_part, rate_part = value:match("^([^/=]+)(/?%d*)(=?[%d.]*)$")
+  if not device or port_part == "/" then
+    return nil
+  end
+
+  local gigabits
+  if rate_part ~= "" then
+    gigabits = tonumber(rate_part:match("^=(.*)") or "")
+    if not gigabits or gigabits <= 0 then
+      return nil
+    end
+  end
+  return { device = device, port = tonumber(port_part:sub(2)), gigabits = gigabits }
 end
 
 ---Reads values of the form DEVICE[/PORT][=GB/S], and stops with status 2 at any other.
 ---@param values string[]
----@return table[] expected each has `device`, and perhaps `port` and `gigabits`
+---@return HostExpectation[]
 function hostselect.expectations(values)
-  local list = {}
-  for i, value in ipairs(values) do
-    local device, port, rate = value:match("^([^/=]+)(/?%d*)(=?[%d.]*)$")
-    local gigabits = rate and tonumber(rate:sub(2))
-    if not device or port == "/" or rate ~= "" and not (rate:find("^=") and gigabits and gigabits > 0) then
+  local expectations = {}
+  for _, value in ipairs(values) do
+    local expectation = parse_expectation(value)
+    if not expectation then
       out.reject(("--expect %q: write DEVICE, DEVICE/PORT or DEVICE/PORT=GB/S, as in mlx5_0/1=400"):format(value))
     end
-    list[i] = { device = device, port = tonumber(port:sub(2)), gigabits = gigabits }
+    table.insert(expectations, expectation)
   end
-  return list
+  return expectations
 end
 
 return hostselect
