@@ -23,76 +23,148 @@ local readings = require "ibtally.readings"
 local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
 
--- Reads the ports that `choose` picks: from the saved topology if their cables are still as it says.
-local function read(args, choose)
+-- Reads some ports: from the saved topology if their cables are still as it says.
+-- `choose` picks them from a fabric, and says whether that has all of them.
+local function read_ports(args, choose)
   local file = args.topology or os.getenv("IBTALLY_TOPOLOGY") or config.system_file("ibtally/topology")
   if file then
     local saved = fabric.load(file)
+    -- A host that the file does not know raises.
     local known, ports, complete = pcall(choose, saved)
-    if known and complete and saved:recheck(ports) then return readings.sweep(saved, ports) end
+    if known and complete and saved:recheck(ports) then
+      return readings.sweep(saved, ports)
+    end
     out.warn(file .. " does not match these hosts' cables now, so the fabric is discovered")
   end
   local found = fabric.discover()
-  return readings.sweep(found, (choose(found)))
+  local ports = choose(found)
+  return readings.sweep(found, ports)
+end
+
+local function read_before(args)
+  local hosts = args.hosts or os.getenv("SLURM_JOB_NODELIST")
+  if not hosts then
+    out.reject("name the job's hosts with --hosts")
+  end
+  return read_ports(args, function(found)
+    local ports = found:ports { hosts = hosts }
+    return ports, true
+  end)
+end
+
+local function read_after(args, before)
+  return read_ports(args, function(found)
+    local ports = readings.same_ports(found, before.ports)
+    local complete = #ports == #before.ports
+    return ports, complete
+  end)
+end
+
+local function report_traffic(port, delta)
+  -- The data counters count words of 4 bytes.
+  local sent = delta.PortXmitData and delta.PortXmitData * 4
+  local received = delta.PortRcvData and delta.PortRcvData * 4
+  out.record("traffic", {
+    port = port,
+    sent_bytes = sent,
+    received_bytes = received,
+    seconds = delta.seconds,
+    counters = delta,
+    text = ("%-28s sent %9s  received %9s"):format(port.label, units.si(sent, "B"), units.si(received, "B")),
+  })
+end
+
+local function report(args, before)
+  clock.sleep("1ms") -- a virtual clock does not move while a command runs
+  local after = read_after(args, before)
+  local taken = readings.pair(before, after)
+  for port, delta in taken.delta:each() do
+    if port.node.type == "ca" then
+      report_traffic(port, delta)
+    end
+  end
+  local _, case = diagnosis.run(taken)
+  verdict.report(case, true)
 end
 
 -- A fabric that cannot be read must not keep a job from running. It is reported, and gives nil.
 local function try(action, ...)
   local done, result = pcall(action, ...)
-  if not done and (type(result) == "string" or result.kind == "input") then error(result, 0) end
-  return done and result or nil
-end
-
-local function read_before(args)
-  local hosts = args.hosts or os.getenv("SLURM_JOB_NODELIST") or out.reject("name the job's hosts with --hosts")
-  return read(args, function(found) return found:ports { hosts = hosts }, true end)
-end
-
-local function report(args, before)
-  clock.sleep("1ms") -- a virtual clock does not move while a command runs
-  local taken = readings.pair(before, read(args, function(found)
-    local ports = readings.same_ports(found, before.ports)
-    return ports, #ports == #before.ports
-  end))
-  for port, delta in taken.delta:each() do
-    if port.node.type == "ca" then
-      local sent, received = delta.PortXmitData and delta.PortXmitData * 4, delta.PortRcvData and delta.PortRcvData * 4
-      out.record("traffic", { port = port, sent_bytes = sent, received_bytes = received, seconds = delta.seconds,
-        counters = delta,
-        text = ("%-28s sent %9s  received %9s"):format(port.label, units.si(sent, "B"), units.si(received, "B")) })
-    end
+  if done then
+    return result
   end
-  verdict.report(select(2, diagnosis.run(taken)), true)
+  local is_mistake = type(result) == "string" or result.kind == "input"
+  if is_mistake then
+    error(result, 0)
+  end
+  return nil
 end
 
 local function state_file(id)
-  if not id:match("^[%w_][%w_.+-]*$") then out.reject("a job's ID may hold only letters, digits and _ . + -") end
+  if not id:match("^[%w_][%w_.+-]*$") then
+    out.reject("a job's ID may hold only letters, digits and _ . + -")
+  end
   return state.path("job-" .. id .. ".snap")
 end
 
-local function stop(args, file)
+local function start(args, file)
+  local before = try(read_before, args)
+  if before then
+    history.save(file, before.sweep, { swept_only = true })
+  end
+end
+
+-- Gives the ports that a sweep asked, whether or not they answered.
+local function asked_ports(sweep)
+  local ports = {}
+  for port in sweep:each() do
+    table.insert(ports, port)
+  end
+  for port in sweep:failures() do
+    table.insert(ports, port)
+  end
+  return ports
+end
+
+local function stop(args, id, file)
   local before, why = readings.load(file)
-  if not before then out.reject(("was `job start %s` run? %s"):format(args.command[2], why)) end
-  before.ports = {}
-  for port in before.sweep:each() do table.insert(before.ports, port) end
-  for port in before.sweep:failures() do table.insert(before.ports, port) end
+  if not before then
+    return out.reject(("was `job start %s` run? %s"):format(id, why))
+  end
+  before.ports = asked_ports(before.sweep)
   report(args, before)
-  out.flush()
+  out.flush() -- the report must be out before the reading behind it is deleted
   os.remove(file)
+end
+
+-- Gives the command's exit status.
+local function run_command(args)
+  local before = try(read_before, args)
+  local status = process.run(args.command)
+  if before then
+    try(report, args, before)
+  end
+  return status
 end
 
 function main(args)
   diagnosis.load_rules()
-  local verb, status = #args.command == 2 and args.command[1], 0
-  if verb == "start" then
-    local file, before = state_file(args.command[2]), try(read_before, args)
-    if before then history.save(file, before.sweep, { swept_only = true }) end
-  elseif verb == "stop" then
-    try(stop, args, state_file(args.command[2]))
-  else
-    local before = try(read_before, args)
-    status = process.run(args.command)
-    if before then try(report, args, before) end
+  local verb, id
+  if #args.command == 2 then
+    verb, id = unpack(args.command)
   end
-  if status ~= 0 or not args.strict then process.exit(status) end
+
+  local status = 0
+  if verb == "start" then
+    start(args, state_file(id))
+  elseif verb == "stop" then
+    try(stop, args, id, state_file(id))
+  else
+    status = run_command(args)
+  end
+
+  -- Unless the script exits here, findings and unchecked ports set the status.
+  if status ~= 0 or not args.strict then
+    process.exit(status)
+  end
 end

@@ -17,33 +17,68 @@ script {
 local readings = require "ibtally.readings"
 local units = require "ibtally.units"
 
+-- Gives the history to add to, or nil. A FILE outweighs the environment.
+local function history_folder(args)
+  if args.history then
+    return args.history
+  elseif args.file then
+    return nil
+  end
+  return os.getenv("IBTALLY_HISTORY")
+end
+
 local function take(args, folder)
   local now = readings.live()
-  if now.sweep.count == 0 then
+  local ports = now.sweep.count
+  if ports == 0 then
     out.unchecked { kind = "not-saved", message = "no port could be read, so no snapshot was written" }
     return
   end
-  local file, deleted = args.file, 0
+
+  local file = args.file
+  local deleted = 0
   if file then
     history.save(file, now.sweep)
   else
     file, deleted = history.add(folder, now.sweep, { keep = args.keep })
   end
-  out.record("snapshot", { file = file, time = now.time, ports = now.sweep.count, deleted = deleted,
-    text = ("%s: %s"):format(file, units.count(now.sweep.count, "port")) })
+  out.record("snapshot", {
+    file = file,
+    time = now.time,
+    ports = ports,
+    deleted = deleted,
+    text = ("%s: %s"):format(file, units.count(ports, "port")),
+  })
+end
+
+-- A mistake in the script or in the user's input will not go away by waiting.
+local function is_mistake(err)
+  return type(err) == "string" or err.kind == "input"
+end
+
+local function take_regularly(args, folder)
+  for _ in clock.every(args.every, args.count) do
+    -- An outage is when the history matters most, so a device that has gone does not end it.
+    local done, err = pcall(take, args, folder)
+    if not done and is_mistake(err) then
+      error(err, 0)
+    end
+  end
 end
 
 function main(args)
-  local folder = args.history or not args.file and os.getenv("IBTALLY_HISTORY")
-  if (args.file ~= nil) == (folder and true or false) then
+  local folder = history_folder(args)
+  local both = args.file and folder
+  local neither = not args.file and not folder
+  if both or neither then
     out.reject("give either a FILE or --history DIR")
   elseif args.every and not folder then
     out.reject("--every needs --history DIR")
   end
-  if not args.every then return take(args, folder) end
-  for _ in clock.every(args.every, args.count) do
-    -- An outage is when the history matters most, so a device that has gone does not end it.
-    local done, err = pcall(take, args, folder)
-    if not done and (type(err) == "string" or err.kind == "input") then error(err, 0) end
+
+  if args.every then
+    take_regularly(args, folder)
+  else
+    take(args, folder)
   end
 end
