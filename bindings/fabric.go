@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/hostlist"
@@ -120,7 +121,7 @@ func (s *Session) fabricModule() *engine.Module {
 				if n, err := strconv.ParseFloat(strings.TrimRight(c.Text(1), "GgBbps/ec "), 64); err == nil && n > 0 {
 					return ret(num(n))
 				}
-				lanes, speed, err := parseRate(c.Text(1))
+				lanes, speed, err := bind.Rate(c.Text(1))
 				c.Reject(err)
 				return ret(num(float64(lanes) * speed.LaneBits() / 1e9))
 			},
@@ -143,14 +144,6 @@ func portsOf(c call) results {
 		}
 	}
 	return ret(list)
-}
-
-func parseRate(text string) (int, fabric.Speed, error) {
-	lanes, speed := fabric.ParseRate(text)
-	if speed == 0 {
-		return 0, 0, fmt.Errorf("%q is not a link rate such as 4xHDR: the widths are 1, 2, 4, 8 and 12, and the speeds %s", text, strings.Join(fabric.SpeedNames, ", "))
-	}
-	return cmp.Or(lanes, 4), speed, nil
 }
 
 func hostNames(c call, v lua.LValue) []string {

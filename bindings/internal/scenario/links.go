@@ -1,0 +1,112 @@
+package scenario
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/sim"
+)
+
+// linkEvents happen to cables and to the traffic on them.
+var linkEvents = []event{
+	badCable, flap, degrade, congest, flow, wrongPartition, stuckInInitialize, unplug, swapCables,
+}
+
+var badCable = event{
+	name: "bad_cable",
+	summary: "Damages what a port receives. Like every function below, it takes `at` (a delay; none by default) " +
+		"and `lasting` (for ever by default).",
+	options: bind.Params{portOption, engine.P("ber?", "number", "the bit error rate; 1e-9")},
+	example: `port = "leaf01/3", ber = 1e-9, at = "2s"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.BadCable(c.cabledPort("port"), c.share("ber", 1e-9))
+	},
+}
+
+var flap = event{
+	name:    "flap",
+	summary: "Drops a link again and again.",
+	options: bind.Params{portOption, engine.P("every?", "number|string", "2s")},
+	example: `port = "leaf01/3", every = "2s"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.Flap(c.cabledPort("port"), cmp.Or(c.duration("every"), 2*time.Second))
+	},
+}
+
+var degrade = event{
+	name:    "degrade",
+	summary: "Retrains a link below what its ends allow.",
+	options: bind.Params{portOption, engine.P("rate", "string", "")},
+	example: `port = "leaf01/3", rate = "1xEDR"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		lanes, speed := c.rate("rate")
+		return s.Degrade(c.cabledPort("port"), lanes, speed)
+	},
+}
+
+var congest = event{
+	name:    "congest",
+	summary: "Makes several hosts flood one.",
+	options: bind.Params{portOption, engine.P("senders?", "integer", "6")},
+	example: `port = "gpu003", senders = 6`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.Congest(c.cabledPort("port"), c.integer("senders", 6, 1, 1000))
+	},
+}
+
+var flow = event{
+	name:    "flow",
+	summary: "Sends from one host to another at a steady rate.",
+	options: bind.Params{
+		engine.P("from", "string", ""),
+		engine.P("to", "string", ""),
+		engine.P("bytes_per_second", "number", ""),
+	},
+	example: `from = "gpu001", to = "gpu005", bytes_per_second = 1e9`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		bytesPerSecond := max(c.options.Number("bytes_per_second", 0), 0)
+		return s.Flow(c.cabledPort("from"), c.cabledPort("to"), bytesPerSecond)
+	},
+}
+
+var wrongPartition = event{
+	name:    "wrong_partition",
+	summary: "Makes the switch refuse some of a host's packets.",
+	options: bind.Params{portOption},
+	example: `port = "gpu003"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.WrongPartition(c.cabledPort("port"))
+	},
+}
+
+var stuckInInitialize = event{
+	name:    "stuck_in_initialize",
+	summary: "Keeps the subnet manager from bringing a link up.",
+	options: bind.Params{portOption},
+	example: `port = "gpu003"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.LeaveInitializing(c.cabledPort("port"))
+	},
+}
+
+var unplug = event{
+	name:    "unplug",
+	summary: "Takes a cable out.",
+	options: bind.Params{portOption},
+	example: `port = "leaf01/3", at = 2, lasting = 10`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.Unplug(c.cabledPort("port"))
+	},
+}
+
+var swapCables = event{
+	name:    "swap_cables",
+	summary: "Exchanges the far ends of two cables.",
+	options: bind.Params{portOption, engine.P("with", "string", "")},
+	example: `port = "leaf01/2", with = "leaf01/3"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.SwapCables(c.cabledPort("port"), c.cabledPort("with"))
+	},
+}

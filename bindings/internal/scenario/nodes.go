@@ -1,0 +1,94 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/sim"
+)
+
+// nodeEvents happen to whole nodes and to their addresses.
+var nodeEvents = []event{reboot, powerOff, silence, setLID, setGUID}
+
+var reboot = event{
+	name:    "reboot",
+	summary: "Restarts a node: its links drop for a moment, and its counters start again.",
+	options: bind.Params{nodeOption},
+	example: `node = "gpu003", at = 2`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.Reboot(c.node("node"))
+	},
+}
+
+var powerOff = event{
+	name:    "power_off",
+	summary: "Takes down all of a node's links.",
+	options: bind.Params{nodeOption},
+	example: `node = "leaf02", at = 2`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.PowerOff(c.node("node"))
+	},
+}
+
+var silence = event{
+	name:    "silence",
+	summary: "Makes a node ignore queries. It still forwards traffic.",
+	options: bind.Params{nodeOption, engine.P("agent?", "string", "pma (the default), smp or all")},
+	example: `node = "leaf02"`,
+	change:  silenceAgents,
+}
+
+func silenceAgents(c call, s *sim.Sim) sim.Change {
+	agent := cmp.Or(c.text("agent"), "pma")
+	if !slices.Contains([]string{"pma", "smp", "all"}, agent) {
+		c.Raise("agent must be pma, smp or all, not %q", agent)
+	}
+	pma := agent == "pma" || agent == "all"
+	smp := agent == "smp" || agent == "all"
+	return s.Silence(c.node("node"), pma, smp)
+}
+
+var setLID = event{
+	name:    "set_lid",
+	summary: "Gives a port another LID, which may be one in use.",
+	options: bind.Params{
+		portOption,
+		engine.P("lid?", "integer", ""),
+		engine.P("like?", "string", "take this port's present LID instead"),
+		engine.P("lmc?", "integer", "0"),
+	},
+	example: `port = "gpu003", lid = 200`,
+	change:  changeLID,
+}
+
+func changeLID(c call, s *sim.Sim) sim.Change {
+	lid := uint16(c.integer("lid", 0, 0, 0xffff))
+	if c.options.Has("like") {
+		lid = c.port("like").LID()
+	}
+	port := c.port("port")
+	lmc := uint8(c.integer("lmc", 0, 0, 7))
+	return s.SetLID(port, lid, lmc)
+}
+
+var setGUID = event{
+	name:    "set_guid",
+	summary: "Gives a node another GUID, which may be one in use.",
+	options: bind.Params{
+		nodeOption,
+		engine.P("guid?", "string", ""),
+		engine.P("like?", "string", "take this node's GUID instead"),
+	},
+	example: `node = "gpu003", like = "gpu004"`,
+	change:  changeGUID,
+}
+
+func changeGUID(c call, s *sim.Sim) sim.Change {
+	target := c.node("node")
+	if c.options.Has("like") {
+		return s.SetGUID(target, c.node("like").GUID)
+	}
+	return s.SetGUID(target, c.guid("guid"))
+}
