@@ -14,6 +14,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/ibtally/ibtally/bindings/internal/localhost"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/host"
 	"github.com/ibtally/ibtally/hw/rdma"
@@ -71,8 +72,10 @@ func TestRdmastatPrintsCapturedQPCountersAsRdmaDoes(t *testing.T) {
 		s := NewSession()
 		stack := &rdma.Host{Sysfs: sysfs.Tree{FS: fstest.MapFS{"class/infiniband/mlx5_0/ports/1/state": {Data: []byte("4: ACTIVE")}}}, Now: time.Now,
 			Dial: func() (rdma.Conn, error) { return kernel, nil }, Command: func(pid uint32) string { return map[uint32]string{27323: "python3"}[pid] }}
-		s.host = host.New(host.Config{Hardware: true, RDMA: stack})
-		e := &engine.Engine{Modules: s.Modules(), Bundled: scripts.FS}
+		replayed := host.New(host.Config{Hardware: true, RDMA: stack})
+		// Modules that come later replace those of the same name.
+		modules := append(s.Modules(), localhost.Modules(func() *host.Host { return replayed })...)
+		e := &engine.Engine{Modules: modules, Bundled: scripts.FS}
 		script, err := e.Find("rdmastat")
 		if err != nil {
 			t.Fatal(err)

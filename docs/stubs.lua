@@ -12,7 +12,7 @@ fabric = {}
 ---@return Fabric fabric
 function fabric.discover() end
 
----Reads a saved topology: ibnetdiscover's text or cache, or a snapshot. A sweep of its ports checks that each LID still has the same owner.
+---Reads a saved topology: ibnetdiscover's text or cache, a snapshot, or an ibdiagnet dump. A sweep of its ports checks that each LID still has the same owner.
 ---@param file string
 ---@return Fabric fabric
 function fabric.load(file) end
@@ -23,11 +23,6 @@ function fabric.load(file) end
 ---@return Port|nil port
 ---@return Error? err
 function fabric.locate(address, options) end
-
----Lists the ports that have counters, node by node.
----@param nodes Node[]
----@return Port[] ports
-function fabric.ports_of(nodes) end
 
 ---Sets how the fabric is reached. What the user set with global options stays as it is.
 ---@param options { device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, node_name_map?: string, trace?: boolean }
@@ -43,9 +38,13 @@ function fabric.manager() end
 ---@return integer port
 function fabric.device() end
 
----Says what kind of source the script is reading.
+---Names the kind of source that the script is reading. To decide what to do, use `fabric.traits`.
 ---@return string kind
 function fabric.source() end
+
+---Says what the source can do.
+---@return { title: string, counters: boolean, live: boolean, link_limits: boolean } traits
+function fabric.traits() end
 
 ---Counts the MADs that this process has sent.
 ---@return table counts
@@ -87,7 +86,7 @@ function Fabric:links(filter) end
 ---@return string? why
 function Fabric:find(address) end
 
----Lists what discovery could not find out. These have been reported as `unchecked` already.
+---Lists what discovery could not find out. Those of `fabric.discover` have been reported as `unchecked`.
 ---@return table[] problems
 function Fabric:problems() end
 
@@ -131,6 +130,7 @@ function Node:port(number) end
 ---@field node Node its node
 ---@field number integer its number
 ---@field label string a short name, such as leaf01/3
+---@field cage_label string|nil its place on the front panel, such as 1/2/1, if an ibdiagnet dump gives it
 ---@field guid string the port GUID, which all ports of a switch share
 ---@field lid integer the base LID that reaches it
 ---@field lmc integer it answers to 2^lmc LIDs
@@ -156,24 +156,18 @@ function Port:best(options) end
 ---Reads port counters from the performance management agents. Nothing here but `reset` changes a counter.
 pma = {}
 
----Reads one port's error and traffic counters, each in the widest form that the port has.
+---Reads one port's counters. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
----@param options? { counters?: string, fec?: boolean }
+---@param options? { sets?: table, counters?: string, fec?: boolean }
 ---@return Sample|nil sample
 ---@return Error? err
 function pma.read(target, options) end
 
----Reads many ports at once, as `read` would. Ports that fail become `unchecked` records.
----@param ports Port[]
----@param options? { counters?: string, fec?: boolean, sums?: boolean }
+---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
+---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
+---@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
-
----Discovers the fabric and sweeps all its ports. It is quicker than doing one after the other.
----@param options? { counters?: string, fec?: boolean, sums?: boolean }
----@return Sweep sweep
----@return Fabric fabric
-function pma.sweep_fabric(options) end
 
 ---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
@@ -198,7 +192,7 @@ function pma.capabilities(target) end
 function pma.reset(target, counters, options) end
 
 ---Describes an attribute that ibtally does not know, such as a vendor's counters. It can be read, and never set.
----@param attribute { name: string, id: integer, class?: integer, oui?: integer, start?: integer, fields: table[] }
+---@param attribute { name: string, id: integer, class?: integer, oui?: integer, start?: integer, clears?: boolean, fields: table[] }
 ---@return Attribute attribute
 function pma.declare(attribute) end
 
@@ -207,12 +201,17 @@ function pma.declare(attribute) end
 ---@return string[] names
 function pma.attributes(attribute) end
 
+---Lists the counters and gauges of a set.
+---@param set string|Attribute errors, traffic, fec, or an attribute
+---@return string[] names
+function pma.counters(set) end
+
 ---Explains a counter of any source.
 ---@param counter string
----@return table|nil info
+---@return { unit: string, meaning: string, advice?: string, set?: string, metric?: string, bytes?: integer, reset_masks: table }|nil info
 function pma.describe(counter) end
 
----One reading of a set of counters, or the difference between two. Each counter is a field under its standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in a record.
+---One reading of a set of counters, or the difference between two. Each counter is a field under its standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in a record. Using a counter that was not asked for raises. Reading one as nil because it is stuck, was reset or could not be read is reported as `unchecked`, unless the script asks why with `state` or `names`.
 ---@class Sample
 ---@field time number when it was read, in seconds since 1970
 ---@field kind string total, delta or rate
@@ -529,7 +528,7 @@ function pma.describe(counter) end
 ---@field route_cache_count number?
 local Sample = {}
 
----Gives what was counted after an earlier reading.
+---Gives what was counted after an earlier reading of the same port, link or endpoint.
 ---@param earlier Sample
 ---@return Sample delta
 function Sample:since(earlier) end
@@ -538,15 +537,21 @@ function Sample:since(earlier) end
 ---@return Sample rate
 function Sample:per_second() end
 
----Iterates over the counters that are strictly above their thresholds. One that is saturated or was reset counts if even its lower bound is above, and is otherwise reported as `unchecked`.
+---Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
+---@param options? { optional?: string[] }
 ---@return function iterator
-function Sample:over(thresholds) end
+function Sample:over(thresholds, options) end
 
----Says how far a counter can be trusted.
+---Says how far a counter can be trusted. What follows from that is then the script's to report.
 ---@param counter string
 ---@return string state
 function Sample:state(counter) end
+
+---Gives a data counter in bytes, or nil if it is not known.
+---@param counter string
+---@return number|nil bytes
+function Sample:bytes(counter) end
 
 ---Gives all the digits of a total or delta.
 ---@param counter string
@@ -558,13 +563,13 @@ function Sample:exact(counter) end
 ---@return number bound
 function Sample:at_least(counter) end
 
----Gives a counter's width on this device.
+---Gives a counter's width on this device: the greater, if it has two.
 ---@param counter string
 ---@return integer|nil bits
 function Sample:bits(counter) end
 
 ---Lists the counters that it has, in the device's order.
----@param state? string only those in this state
+---@param state? string only those in this state; absent includes failed
 ---@return string[] names
 function Sample:names(state) end
 
@@ -579,12 +584,14 @@ function Sample:plus(other) end
 ---@return string text
 function Sample:format(template, filter) end
 
----One sample for each of many ports. The ports that could not be read have been reported as `unchecked`.
+---One sample for each of many ports. The ports and sets that could not be read have been reported as `unchecked`.
 ---@class Sweep
 ---@field kind string total, delta or rate
 ---@field count integer the number of ports that were read
+---@field failed integer the number that were not
 ---@field time number|nil when its last port was read
 ---@field seconds number the longest time that a delta or rate covers
+---@field fabric Fabric|nil the topology that its ports belong to
 local Sweep = {}
 
 ---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`.
@@ -597,13 +604,14 @@ function Sweep:since(earlier, options) end
 ---@return Sweep rates
 function Sweep:per_second() end
 
----Iterates over the counters that are strictly above their thresholds. One that is saturated or was reset counts if even its lower bound is above, and is otherwise reported as `unchecked`.
+---Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
+---@param options? { optional?: string[] }
 ---@return function iterator
-function Sweep:over(thresholds) end
+function Sweep:over(thresholds, options) end
 
 ---Iterates over the ports that were read.
----@param counters? string[] only the ports where one of these is above 0, saturated or reset
+---@param counters? string[] only the ports where one of these is above 0, or in doubt
 ---@return function iterator
 function Sweep:each(counters) end
 
@@ -616,18 +624,29 @@ function Sweep:failures() end
 ---@return Sample|nil sample
 function Sweep:get(port) end
 
----Narrows the sweep to some ports, which may come from another discovery.
----@param ports Port[]
+---Narrows the sweep to some ports or nodes, in their order. They may come from another discovery.
+---@param ports Port[]|Node[]
 ---@return Sweep sweep
 function Sweep:only(ports) end
+
+---Gives the ports of both sweeps. A port that both have read keeps its later sample.
+---@param other Sweep
+---@return Sweep sweep
+function Sweep:merge(other) end
+
+---Counts the ports that have a set. That is 0 if it was not asked for, or the file does not hold it.
+---@param set string|Attribute
+---@return integer ports
+function Sweep:having(set) end
 
 ---Gives a switch's own sum over all its ports, if the sweep asked for `sums` and the switch has one.
 ---@param node Node
 ---@return Sample|nil sample
 function Sweep:switch_sum(node) end
 
----An attribute that a script has declared, for `pma.query`.
+---An attribute that a script has declared, for `pma.query` and as a set of `pma.sweep`.
 ---@class Attribute
+---@field name string as it was declared
 
 ---Reads subnet management attributes. It cannot set them.
 smp = {}
@@ -644,7 +663,7 @@ history = {}
 
 ---Writes a snapshot, whole or not at all.
 ---@param file string
----@param sweep Sweep totals of errors and traffic, from one discovery
+---@param sweep Sweep totals of errors, traffic and any other sets, from one discovery
 ---@param options? { swept_only?: boolean }
 function history.save(file, sweep, options) end
 
@@ -656,11 +675,15 @@ function history.save(file, sweep, options) end
 ---@return integer deleted
 function history.add(folder, sweep, options) end
 
----Reads a snapshot, or a saved topology, which has no sweep and no time. A damaged file is never half read.
+---Reads a snapshot, an ibdiagnet dump, or a saved topology, which has no sweep and no time. A damaged snapshot is never half read.
 ---@param file string
 ---@return table|nil reading
 ---@return string? why
 function history.load(file) end
+
+---Gives the first of two readings that the source itself holds, as an ibdiagnet dump does.
+---@return table|nil reading
+function history.earlier() end
 
 ---Lists a history's snapshots, oldest first.
 ---@param folder string
@@ -735,13 +758,13 @@ function rdma.host() end
 ---@class HostLink
 ---@field name string such as mlx5_0/1
 ---@field device string
----@field port integer
+---@field number integer the port's number
 ---@field index integer|nil the kernel's number for the device; nil without netlink
 ---@field state string|nil Down, Initialize, Armed or Active; nil if it cannot be read
 ---@field physical_state string|nil such as LinkUp or Polling
 ---@field link_layer string|nil InfiniBand, or Ethernet for RoCE and iWARP
 ---@field rate string|nil in the kernel's words, such as 200 Gb/sec (4X HDR)
----@field gigabits number|nil the rate in Gb/s
+---@field gbps number|nil the rate in Gb/s
 ---@field lid integer|nil
 ---@field guid string|nil an InfiniBand port's GUID, which `pma.read` takes
 ---@field netdev string|nil the network interface that goes with it
@@ -821,16 +844,11 @@ function out.unchecked(fields) end
 ---@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
 function out.summary(fields) end
 
----Reports a record of the script's own type. It leaves the exit status alone.
+---Reports a record of the script's own type. It leaves the exit status alone. Given a sweep, it reports one with `port` and `counters` for each port that was read.
 ---@param type string
----@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
-function out.record(type, fields) end
-
----Reports a record with `port` and `counters` for each port that a sweep read. It is several times quicker than a loop over `out.record`.
----@param type string the script's own record type
----@param sweep Sweep
----@param text { line: string, counter: string, heading?: string, after?: function } the text form
-function out.samples(type, sweep, text) end
+---@param fields table|Sweep names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
+---@param text? { line?: string, counter?: string, heading?: string, after?: function } the text form of a sweep's records
+function out.record(type, fields, text) end
 
 ---Writes a line, such as a heading, that only the text format has.
 ---@param line string
@@ -867,7 +885,7 @@ function out.redirect(file) end
 ---@param help? string the metric's description
 function out.metric(name, value, labels, help) end
 
----Reports a sample's counters as series. Counters of 4-byte words become bytes; absent, saturated and reset ones are left out.
+---Reports a sample's counters as series. Counters of 4-byte words become bytes; those that are absent or in doubt are left out.
 ---@param names table the metric's name for each counter
 ---@param sample Sample
 ---@param labels? table label names and values
@@ -875,7 +893,7 @@ function out.metrics(names, sample, labels) end
 
 ---Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.
 ---@class Error
----@field kind string timeout, busy, redirect, unsupported, refused, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, unavailable, input or failed
+---@field kind string timeout, busy, redirect, unsupported, refused, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, not-in-dump, unavailable, input or failed
 ---@field message string the cause, in words
 local Error = {}
 
@@ -937,6 +955,11 @@ function config.override(defaults, file) end
 ---@param path string relative to /etc
 ---@return string|nil file
 function config.system_file(path) end
+
+---Lists the site's libraries in one folder of the search path, apart from tests.
+---@param folder string such as "checks"
+---@return string[] names
+function config.libraries(folder) end
 
 ---Colour, keys and the whole screen, when the text output goes to a terminal. The terminal is put back however the script ends.
 term = {}
@@ -1039,7 +1062,7 @@ function sim.node(options) end
 function sim.cable(options) end
 
 ---Changes what kind of performance agent some nodes have. By default all have 64-bit counters, and switches have AllPortSelect.
----@param options? { node?: string, error_bits?: integer, data_bits?: integer, all_ports?: boolean, xmit_wait?: boolean, fec?: boolean, basic?: boolean, redirects?: integer }
+---@param options? { node?: string, error_bits?: integer, wide_errors?: boolean, data_bits?: integer, all_ports?: boolean, xmit_wait?: boolean, fec?: boolean, basic?: boolean, redirects?: integer }
 function sim.model(options) end
 
 ---Makes every host send to two others.
@@ -1097,6 +1120,10 @@ function sim.power_off(options) end
 ---Makes a node ignore queries. It still forwards traffic.
 ---@param options? { node: string, agent?: string, at?: number|string, lasting?: number|string }
 function sim.silence(options) end
+
+---Makes a node fail every query for one attribute.
+---@param options? { node: string, attribute: string, status?: integer, at?: number|string, lasting?: number|string }
+function sim.mishandle(options) end
 
 ---Gives a port another LID, which may be one in use.
 ---@param options? { port: string, lid?: integer, like?: string, lmc?: integer, at?: number|string, lasting?: number|string }

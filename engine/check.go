@@ -128,10 +128,7 @@ func (c *checker) checkExpr(expr ast.Expr) {
 			c.report(e.Line(), "unknown global %q%s", name, Suggest(name, append(tableKeys(globals), c.locals...)))
 		}
 	case *ast.AttrGetExpr:
-		name, key := c.global(e.Object), constantKey(e.Key)
-		if module, ok := globals.RawGetString(name).(*lua.LTable); ok && name != "_G" && key != "" && module.RawGetString(key) == lua.LNil && !c.defined["."+key] {
-			c.report(e.Line(), "%s has no function %q%s", name, key, Suggest(key, tableKeys(module)))
-		}
+		c.checkMember(e)
 	case *ast.StringExpr:
 		c.checkTerm(e)
 	case *ast.FuncCallExpr:
@@ -142,6 +139,20 @@ func (c *checker) checkExpr(expr ast.Expr) {
 		}
 		c.checkOptions(e)
 	}
+}
+
+// checkMember looks for a function that its module does not have.
+func (c *checker) checkMember(e *ast.AttrGetExpr) {
+	name, key := c.global(e.Object), constantKey(e.Key)
+	module, isTable := c.it.state.GetGlobal(name).(*lua.LTable)
+	if !isTable || name == "_G" || key == "" {
+		return
+	}
+	hasAsFormer := func(m *Module) bool { return m.Name == name && m.former(key) != nil }
+	if module.RawGetString(key) != lua.LNil || c.defined["."+key] || slices.ContainsFunc(c.it.engine.Modules, hasAsFormer) {
+		return
+	}
+	c.report(e.Line(), "%s has no function %q%s", name, key, Suggest(key, tableKeys(module)))
 }
 
 // checkTerm looks at names, keys and strings that are very nearly a term.

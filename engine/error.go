@@ -45,7 +45,7 @@ var ErrorType = &Type{
 	Name:    "Error",
 	Summary: "Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.",
 	Fields: []Field{
-		{"kind", "string", "timeout, busy, redirect, unsupported, refused, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, unavailable, input or failed",
+		{"kind", "string", "timeout, busy, redirect, unsupported, refused, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, not-in-dump, unavailable, input or failed",
 			func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Kind) }},
 		{"message", "string", "the cause, in words", func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Message) }},
 	},
@@ -81,6 +81,23 @@ func (c Call) reportPending() {
 	for _, e := range pending {
 		c.Report(e)
 	}
+	if c.ledger != nil {
+		c.ledger.Report(c)
+	}
+}
+
+// Ledger keeps what a script may still attend to, such as a value that it has read without asking why it is missing.
+type Ledger interface {
+	// Report emits what the script has not attended to. It is called whenever pending errors are reported.
+	Report(Call)
+}
+
+// Ledger gives the interpreter's one ledger, which start makes on first use.
+func (it *Interpreter) Ledger(start func() Ledger) Ledger {
+	if it.ledger == nil {
+		it.ledger = start()
+	}
+	return it.ledger
 }
 
 // raised gives the Error that stopped a script, if it was one.

@@ -110,6 +110,12 @@ var builtinFlagTypes = []FlagType{
 		}
 		return constant(lua.LString(path)), nil
 	}},
+	{Name: "path", Placeholder: "FILE", Parse: func(path string) (maker, error) {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("%s cannot be read (%w): check the path", path, errors.Unwrap(err))
+		}
+		return constant(lua.LString(path)), nil
+	}},
 }
 
 func (e *Engine) flagType(name string) (found *FlagType, known []string) {
@@ -190,7 +196,7 @@ func (e *Engine) checkFlag(f Flag, earlier []Flag) error {
 	if f.kind() == "choice" && len(f.Choices) == 0 {
 		return fmt.Errorf("%s needs choices = { ... }", f.name())
 	}
-	if f.Default != "" && f.kind() != "file" {
+	if f.Default != "" && f.kind() != "file" && f.kind() != "path" {
 		if _, err := e.parseValue(&f, f.Default); err != nil {
 			return fmt.Errorf("the default of %s: %w", f.name(), err)
 		}

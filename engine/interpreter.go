@@ -61,6 +61,7 @@ type Interpreter struct {
 	lastType      string
 	said          map[string]bool
 	pending       []*Error
+	ledger        Ledger
 	findings      int
 	unchecked     int
 	progressShown bool

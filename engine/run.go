@@ -122,7 +122,7 @@ func classify(err error) (status int, message string) {
 func (it *Interpreter) settle() error {
 	it.cleanUp()
 	defer it.Progress("")
-	if len(it.pending) == 0 {
+	if len(it.pending) == 0 && it.ledger == nil {
 		return nil
 	}
 	return it.protect(context.Background(), Call.reportPending)

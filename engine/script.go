@@ -189,6 +189,25 @@ func (e *Engine) Resource(name, extension string) (source []byte, file string, e
 	return source, file, err
 }
 
+// Libraries names the libraries in one folder of the search path, as require takes them, in order.
+func (e *Engine) Libraries(folder string) (names []string, err error) {
+	for _, dir := range e.folders() {
+		entries, err := os.ReadDir(filepath.Join(dir, strings.ReplaceAll(folder, ".", "/")))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return nil, err
+		}
+		for _, entry := range entries {
+			name, isLua := strings.CutSuffix(entry.Name(), ".lua")
+			isHidden := strings.HasPrefix(name, ".")
+			if isLua && !isHidden && !strings.HasSuffix(name, "_test") {
+				names = append(names, folder+"."+name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
 // Entry is one script that can be run by name.
 type Entry struct {
 	Name, Summary string

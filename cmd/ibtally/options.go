@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibtally/ibtally/bindings"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/scripts"
 )
@@ -162,6 +163,9 @@ func (a *app) start(adjust func(*bindings.Config)) (engine.Options, error) {
 	}
 	if notice := a.session.Notice(); err == nil && notice != "" {
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.program, notice)
+	}
+	for _, warning := range a.session.Warnings() {
+		fmt.Fprintf(a.stderr, "%s: %s\n", a.program, record.Printable(warning, false))
 	}
 	return options, err
 }

@@ -56,10 +56,10 @@ func (s surface) addDeclarations(t *testing.T) {
 		s.add("environment", variable[0])
 	}
 	for _, m := range a.engine.Modules {
-		s.addFuncs(m.Name+".", m.Funcs)
+		s.addFuncs(m.Name+".", slices.Concat(m.Funcs, m.Former))
 		for _, typ := range m.Types {
 			s.addFuncs(typ.Name+":", typ.Methods)
-			for _, f := range typ.Fields {
+			for _, f := range slices.Concat(typ.Fields, typ.FormerFields) {
 				s.add("lua", typ.Name+"."+f.Name)
 			}
 		}
@@ -187,7 +187,7 @@ func (s surface) addHeaderFields(t *testing.T) {
 		try("args."+strings.Fields(field)[0], `args = { { "--a", type = "number", `+field+` } }`)
 	}
 	try("args.choices", `args = { { "--a", type = "choice", choices = { "a" } } }`)
-	for kind := range strings.FieldsSeq("flag count string file integer number duration mask list hostlist port version") {
+	for kind := range strings.FieldsSeq("flag count string file path integer number duration mask list hostlist port version") {
 		try("args.type "+kind, `args = { { "--a", type = "`+kind+`" } }`)
 	}
 }

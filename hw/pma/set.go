@@ -106,6 +106,21 @@ func SetNames() (names []string) {
 	return names
 }
 
+// SetHolding names the standard set that has a field, or else the first attribute that has it, or gives "".
+func SetHolding(field string) string {
+	for _, set := range standardSets {
+		if slices.ContainsFunc(set.members, func(m member) bool { return m[0].field.Name == field }) {
+			return set.Name
+		}
+	}
+	for _, a := range attr.All {
+		if a.Field(field) != nil {
+			return a.Name
+		}
+	}
+	return ""
+}
+
 // Fields describes the set's fields, in order.
 func (s *Set) Fields() (infos []counter.Info) {
 	for _, m := range s.members {

@@ -82,6 +82,9 @@ func (s *Sweep) Asked(name string) bool {
 	return true
 }
 
+// IsStored reports whether the sweep was loaded from a file, so that nobody chose its sets.
+func (s *Sweep) IsStored() bool { return len(s.asked) == 0 }
+
 // AskedSet reports whether the sweep asked for a set.
 func (s *Sweep) AskedSet(name string) bool {
 	for _, list := range s.asked {

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -52,8 +53,23 @@ func Module() *engine.Module {
 			Results: bind.Params{engine.P("file", "string|nil", "nil if it does not exist")},
 			Example: `print(config.system_file("ibtally/health.conf"))`,
 			Run:     systemFile,
+		}, {
+			Name:    "libraries",
+			Summary: "Lists the site's libraries in one folder of the search path, apart from tests.",
+			Params:  bind.Params{engine.P("folder", "string", `such as "checks"`)},
+			Results: bind.Params{engine.P("names", "string[]", "as `require` takes them, in order")},
+			Example: `for _, name in ipairs(config.libraries("checks")) do print(name) end`,
+			Run:     libraries,
 		}},
 	}
+}
+
+func libraries(c engine.Call) bind.Results {
+	names, err := c.Engine().Libraries(c.Text(1))
+	if err != nil {
+		c.Reject(fmt.Errorf("the search path cannot be listed (%w): check its permissions", err))
+	}
+	return engine.Return(engine.List(c, names, bind.String))
 }
 
 func systemFile(c engine.Call) bind.Results {

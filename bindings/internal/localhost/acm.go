@@ -47,7 +47,7 @@ func (b binding) acmModule() *engine.Module {
 			},
 			Results: resultOrFailure("sample", "Sample|nil", ""),
 			Example: `print(acm.counters().resolve_count, acm.counters("192.0.2.1").no_data)`,
-			Run:     b.onDaemon(2, b.acmCounters),
+			Run:     b.onDaemon(2, acmCounters),
 		}, {
 			Name: "resolve",
 			Summary: "Asks for a path, as a program would. The daemon counts the request, " +
@@ -117,23 +117,29 @@ func listEndpoints(c engine.Call, client *acm.Client, options engine.Table) (lua
 	return list, nil
 }
 
-func (b binding) acmCounters(c engine.Call, client *acm.Client, options engine.Table) (lua.LValue, error) {
-	var sample *counter.Sample
+func acmCounters(c engine.Call, client *acm.Client, options engine.Table) (lua.LValue, error) {
+	var values *counter.Sample
 	var err error
+	// An endpoint can be named in several ways, and only names of one sort can be compared.
+	sort, name := "endpoint", "all endpoints"
 	switch which := c.Arg(1).(type) {
 	case *lua.LUserData:
-		sample, err = client.ByEndpoint(c.Context(), bind.Object[*endpoint](which).Endpoint)
+		chosen := bind.Object[*endpoint](which).Endpoint
+		name = fmt.Sprintf("%s port %d partition %s", bind.GUID(chosen.GUID), chosen.Port, pkeyText(chosen.PKey))
+		values, err = client.ByEndpoint(c.Context(), chosen)
 	case lua.LString:
-		sample, err = client.ByAddress(c.Context(), parseAddress(c, string(which), options))
+		sort, name = "endpoint name", string(which)
+		values, err = client.ByAddress(c.Context(), parseAddress(c, name, options))
 	case lua.LNumber:
-		sample, err = countersByNumber(c, client, which)
+		sort, name = "endpoint number", which.String()
+		values, err = countersByNumber(c, client, which)
 	default:
-		sample, err = client.Combined(c.Context())
+		values, err = client.Combined(c.Context())
 	}
 	if err != nil {
 		return nil, err
 	}
-	return b.wrap(c, sample, nil), nil
+	return c.Wrap(ownedBy(sort, name, values)), nil
 }
 
 func countersByNumber(c engine.Call, client *acm.Client, number lua.LNumber) (*counter.Sample, error) {

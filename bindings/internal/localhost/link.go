@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/rdma"
 	lua "github.com/yuin/gopher-lua"
@@ -19,6 +21,13 @@ func (l *hostLink) String() string { return l.Name() }
 
 func (l *hostLink) Fields(string) []record.Field {
 	return []record.Field{record.Text("device", l.Device), record.Integer("port", uint64(l.Number))}
+}
+
+// sample makes a sample of the link, or of a part of it that has a name of its own.
+func (l *hostLink) sample(name string, values *counter.Sample) *samples.Sample {
+	sample := ownedBy("link", name, values)
+	sample.Subject = l
+	return sample
 }
 
 // failure converts an error in reading this link.
@@ -35,8 +44,7 @@ func hostLinkType() *engine.Type {
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Name()) }),
 			bind.Field("device", "string", "",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Device) }),
-			bind.Field("port", "integer", "",
-				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Number(l.Number) }),
+			bind.Field("number", "integer", "the port's number", linkNumber),
 			bind.Field("index", "integer|nil", "the kernel's number for the device; nil without netlink", linkIndex),
 			bind.Field("state", "string|nil", "Down, Initialize, Armed or Active; nil if it cannot be read", linkState),
 			bind.Field("physical_state", "string|nil", "such as LinkUp or Polling", linkPhysicalState),
@@ -44,16 +52,23 @@ func hostLinkType() *engine.Type {
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.LinkLayer) }),
 			bind.Field("rate", "string|nil", "in the kernel's words, such as 200 Gb/sec (4X HDR)",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.Rate) }),
-			bind.Field("gigabits", "number|nil", "the rate in Gb/s",
-				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Nonzero(l.Gigabits()) }),
+			bind.Field("gbps", "number|nil", "the rate in Gb/s", linkGbps),
 			bind.Field("lid", "integer|nil", "",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Nonzero(l.LID) }),
 			bind.Field("guid", "string|nil", "an InfiniBand port's GUID, which `pma.read` takes", linkGUID),
 			bind.Field("netdev", "string|nil", "the network interface that goes with it",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.Netdev) }),
 		},
+		FormerFields: []engine.Field{
+			bind.Field("port", "integer", "", linkNumber),
+			bind.Field("gigabits", "number|nil", "", linkGbps),
+		},
 	}
 }
+
+func linkNumber(_ engine.Call, l *hostLink) lua.LValue { return bind.Number(l.Number) }
+
+func linkGbps(_ engine.Call, l *hostLink) lua.LValue { return bind.Nonzero(l.Gigabits()) }
 
 func linkIndex(_ engine.Call, l *hostLink) lua.LValue {
 	if !l.Parent.Netlink {

@@ -5,26 +5,24 @@ import (
 	"context"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/host"
-	lua "github.com/yuin/gopher-lua"
 )
 
 // Modules declares rdma and acm. They ask for the current host at each call, since each test case has its own.
-// wrap makes a Sample, whose subject may be nil.
-func Modules(
-	current func() *host.Host,
-	wrap func(c engine.Call, sample *counter.Sample, subject engine.Object) lua.LValue,
-) []*engine.Module {
-	b := binding{current: current, wrap: wrap}
+func Modules(current func() *host.Host) []*engine.Module {
+	b := binding{current: current}
 	return []*engine.Module{b.rdmaModule(), b.acmModule()}
 }
 
 // binding is what the functions of both modules share.
-type binding struct {
-	current func() *host.Host
-	wrap    func(c engine.Call, sample *counter.Sample, subject engine.Object) lua.LValue
+type binding struct{ current func() *host.Host }
+
+// ownedBy makes a sample that is only ever compared with those of the same owner.
+func ownedBy(sort, name string, values *counter.Sample) *samples.Sample {
+	return &samples.Sample{Sample: values, Owner: &samples.Identity{Sort: sort, Key: name, Name: name}}
 }
 
 // newError converts a failure. The subject may be nil; field is its name in a record.

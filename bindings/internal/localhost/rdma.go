@@ -43,7 +43,7 @@ func (b binding) rdmaModule() *engine.Module {
 			Params:  bind.Params{link},
 			Results: sample,
 			Example: `print(rdma.counters("mlx5_0/1").out_of_buffer)`,
-			Run:     b.onLink(b.driverCounters),
+			Run:     b.onLink(driverCounters),
 		}, {
 			Name: "port_counters",
 			Summary: "Reads the standard error and traffic counters from sysfs, under the names that `pma` uses. " +
@@ -51,7 +51,7 @@ func (b binding) rdmaModule() *engine.Module {
 			Params:  bind.Params{link},
 			Results: sample,
 			Example: `print(rdma.port_counters("mlx5_0/1").PortXmitData * 4 .. " bytes")`,
-			Run:     b.onLink(b.portCounters),
+			Run:     b.onLink(portCounters),
 		}, {
 			Name: "qp_counters",
 			Summary: "Lists the counter sets that queue pairs are bound to. " +
@@ -84,7 +84,7 @@ func (b binding) rdmaModule() *engine.Module {
 			Results: resultOrFailure("regions", "table[]|nil", "each has `device`, `id` and `counters` (a Sample)"),
 			Example: `for _, region in ipairs(assert(rdma.mr_counters())) do ` +
 				`print(region.id, region.counters.page_faults) end`,
-			Run: b.onDevices(b.appendRegions),
+			Run: b.onDevices(appendRegions),
 		}, {
 			Name:    "qps",
 			Summary: "Lists the queue pairs with their owners, whether or not they have counters.",

@@ -54,16 +54,17 @@ func (b binding) onDevices(appendResources resourceLister) func(engine.Call) bin
 	}
 }
 
-func (b binding) appendRegions(c engine.Call, list *lua.LTable, stack *rdma.Host, device rdma.Device) error {
+func appendRegions(c engine.Call, list *lua.LTable, stack *rdma.Host, device rdma.Device) error {
 	regions, err := stack.MRs(device)
 	if err != nil {
 		return err
 	}
 	for _, region := range regions {
+		name := fmt.Sprintf("region %d of %s", region.Number, device.Name)
 		list.Append(bind.Table(c,
 			bind.Named("device", bind.String(device.Name)),
 			bind.Named("id", bind.Number(region.Number)),
-			bind.Named("counters", b.wrap(c, region.Counters, nil)),
+			bind.Named("counters", c.Wrap(ownedBy("memory region", name, region.Counters))),
 		))
 	}
 	return nil

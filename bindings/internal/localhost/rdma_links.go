@@ -77,20 +77,20 @@ func onlyLink(c engine.Call, links []rdma.Link) *hostLink {
 	return &hostLink{links[0]}
 }
 
-func (b binding) driverCounters(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error) {
+func driverCounters(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error) {
 	sample, err := stack.Counters(link.Link)
 	if err != nil {
 		return nil, err
 	}
-	return b.wrap(c, sample, link), nil
+	return c.Wrap(link.sample(link.Name(), sample)), nil
 }
 
-func (b binding) portCounters(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error) {
+func portCounters(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error) {
 	sample, err := stack.PortCounters(link.Link)
 	if err != nil {
 		return nil, err
 	}
-	return b.wrap(c, sample, link), nil
+	return c.Wrap(link.sample(link.Name(), sample)), nil
 }
 
 func qpMode(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error) {
@@ -138,20 +138,20 @@ func (b binding) qpCounters(c engine.Call) bind.Results {
 			continue
 		}
 		for _, set := range sets {
-			list.Append(b.counterSet(c, link, set))
+			list.Append(counterSet(c, link, set))
 		}
 	}
 	return engine.Return(list)
 }
 
-func (b binding) counterSet(c engine.Call, link *hostLink, set rdma.QPCounter) lua.LValue {
+func counterSet(c engine.Call, link *hostLink, set rdma.QPCounter) lua.LValue {
 	table := bind.Table(c,
 		bind.Named("device", bind.String(link.Device)),
 		bind.Named("port", bind.Number(link.Number)),
 		bind.Named("id", bind.Number(set.ID)),
 		bind.Named("qp_type", bind.Optional(set.QPType)),
 		bind.Named("lqpns", engine.List(c, set.LQPNs, bind.Number[uint32])),
-		bind.Named("counters", b.wrap(c, set.Counters, link)),
+		bind.Named("counters", c.Wrap(link.sample(fmt.Sprintf("counter set %d of %s", set.ID, link.Name()), set.Counters))),
 	)
 	addOwner(table, set.Owner)
 	return table

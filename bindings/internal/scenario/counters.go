@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/sim"
@@ -63,7 +64,7 @@ func eachCounter(c call, s *sim.Sim, changeOne counterChange) sim.Change {
 	var changes []sim.Change
 	for key, value := counters.Next(lua.LNil); key != lua.LNil; key, value = counters.Next(key) {
 		name := key.String()
-		c.lab.CheckCounter(c.Call, name)
+		samples.CheckName(c.Call, name)
 		change, err := changeOne(c, s, port, name, value)
 		c.Check(err)
 		changes = append(changes, change)

@@ -6,11 +6,13 @@ import (
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
 // nodeEvents happen to whole nodes and to their addresses.
-var nodeEvents = []event{reboot, powerOff, silence, setLID, setGUID}
+var nodeEvents = []event{reboot, powerOff, silence, mishandle, setLID, setGUID}
 
 var reboot = event{
 	name:    "reboot",
@@ -30,6 +32,27 @@ var powerOff = event{
 	change: func(c call, s *sim.Sim) sim.Change {
 		return s.PowerOff(c.node("node"))
 	},
+}
+
+var mishandle = event{
+	name:    "mishandle",
+	summary: "Makes a node fail every query for one attribute.",
+	options: bind.Params{
+		nodeOption,
+		engine.P("attribute", "string", "a standard attribute"),
+		engine.P("status?", "integer", "the MAD status that it answers with; by default it does not answer"),
+	},
+	example: `node = "leaf02", attribute = "PortExtendedSpeedsCounters"`,
+	change:  mishandleAttribute,
+}
+
+func mishandleAttribute(c call, s *sim.Sim) sim.Change {
+	name := c.text("attribute")
+	a := cmp.Or(attr.Find(attr.ClassPMA, name), attr.Find(attr.ClassSMP, name))
+	if a == nil {
+		c.Raise("unknown attribute %q%s", name, engine.Suggest(name, attr.Names(attr.ClassPMA)))
+	}
+	return s.Mishandle(c.node("node"), a, mad.Status(c.integer("status", 0, 1, 0x7fff)))
 }
 
 var silence = event{

@@ -94,8 +94,11 @@ func (c call) cabledPort(name string) *fabric.Port {
 func (c call) portAt(text string) *fabric.Port {
 	address, err := fabric.ParseAddress(text)
 	c.Check(err)
-	port, err := c.lab.Find(c.simulator().Fabric, address)
-	c.Check(err)
+	f := c.simulator().Fabric
+	port, err := f.Find(address)
+	if err != nil {
+		c.Check(bind.WithSuggestion(f, address, err))
+	}
 	return port
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
-	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
@@ -25,10 +24,6 @@ type Lab interface {
 	Simulator(c engine.Call) *sim.Sim
 	// Load does all of sim.load.
 	Load(c engine.Call, file string)
-	// CheckCounter raises for a misspelt counter.
-	CheckCounter(c engine.Call, name string)
-	// Find finds a port. Its error suggests the right spelling.
-	Find(f *fabric.Fabric, address fabric.Address) (*fabric.Port, error)
 }
 
 // Module declares sim.

@@ -130,6 +130,7 @@ var model = setting{
 	options: bind.Params{
 		engine.P("node?", "string", "one node; all of them by default"),
 		engine.P("error_bits?", "integer", "32 for the narrow error counters only, or 64"),
+		engine.P("wide_errors?", "boolean", "false leaves the 64-bit error counters at 0, as many adapters do"),
 		engine.P("data_bits?", "integer", "32 for no PortCountersExtended at all, or 64"),
 		engine.P("all_ports?", "boolean", "AllPortSelect"),
 		engine.P("xmit_wait?", "boolean", "PortXmitWait and QP1Dropped"),
@@ -182,6 +183,9 @@ func setModel(c call, agent *sim.Model) {
 	// The wide error counters are part of PortCountersExtended.
 	if !agent.Caps.Extended() {
 		agent.Caps &^= attr.ExtendedErrors
+	}
+	if c.options.Has("wide_errors") {
+		agent.DeadWideErrors = !c.options.Flag("wide_errors")
 	}
 	if c.options.Has("basic") {
 		agent.Basic = c.options.Flag("basic")

@@ -1,0 +1,190 @@
+// Package history declares the Lua module that saves and loads readings.
+package history
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
+	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/bindings/internal/subnet"
+	"github.com/ibtally/ibtally/bindings/internal/sweeps"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/snapshot"
+	"github.com/ibtally/ibtally/hw/source"
+	lua "github.com/yuin/gopher-lua"
+)
+
+const sweepAll = "local sweep = pma.sweep(\"all\")\n"
+
+type binding struct{ *session.Session }
+
+// Module declares history.
+func Module(s *session.Session) *engine.Module {
+	b := binding{s}
+	return &engine.Module{
+		Name: "history",
+		Summary: "Saves and loads snapshots: a topology with one exact reading of its counters. " +
+			"A history is a folder of them.",
+		Funcs: []engine.Func{{
+			Name:    "save",
+			Summary: "Writes a snapshot, whole or not at all.",
+			Params: bind.Params{
+				engine.P("file", "string", ""),
+				engine.P("sweep", "Sweep", "totals of errors, traffic and any other sets, from one discovery"),
+				engine.P("options?", "table", "",
+					engine.P("swept_only?", "boolean", "leave out the nodes that the sweep did not touch")),
+			},
+			Trusted: true,
+			Example: sweepAll + `history.save("now.snap", sweep)`,
+			Run:     b.save,
+		}, {
+			Name: "add",
+			Summary: "Writes a snapshot into a history, and thins the older ones to one an hour, " +
+				"and after two days to one a day.",
+			Params: bind.Params{
+				engine.P("folder", "string", ""),
+				engine.P("sweep", "Sweep", ""),
+				engine.P("options?", "table", "", engine.P("keep?", "string|integer",
+					`an age such as "30d", or a number of snapshots, beyond which all are deleted`)),
+			},
+			Results: bind.Params{engine.P("file", "string", ""), engine.P("deleted", "integer", "")},
+			Trusted: true,
+			Example: sweepAll + `print(history.add("snapshots", sweep, { keep = "30d" }))`,
+			Run:     b.add,
+		}, {
+			Name: "load",
+			Summary: "Reads a snapshot, an ibdiagnet dump, or a saved topology, which has no sweep and no time. " +
+				"A damaged snapshot is never half read.",
+			Params: bind.Params{engine.P("file", "string", "")},
+			Results: bind.Params{
+				engine.P("reading", "table|nil", "`fabric`, `sweep`, `time` and `file`"),
+				engine.P("why?", "string", "why it cannot be read"),
+			},
+			Trusted: true,
+			Example: sweepAll + "history.save(\"now.snap\", sweep)\nprint(history.load(\"now.snap\").sweep)",
+			Run:     b.load,
+		}, {
+			Name:    "earlier",
+			Summary: "Gives the first of two readings that the source itself holds, as an ibdiagnet dump does.",
+			Results: bind.Params{engine.P("reading", "table|nil",
+				"as from `load`, and with a `caveat` if its time is in doubt; nil if the source has none")},
+			Example: `print(history.earlier())`,
+			Run:     b.earlier,
+		}, {
+			Name:    "list",
+			Summary: "Lists a history's snapshots, oldest first.",
+			Params: bind.Params{
+				engine.P("folder", "string", ""),
+				engine.P("since?", "number", "start with the last one taken at or before this time"),
+			},
+			Results: bind.Params{engine.P("snapshots", "table[]", "each has `file` and `time`")},
+			Trusted: true,
+			Example: sweepAll + "history.add(\"snapshots\", sweep)\nprint(history.list(\"snapshots\", clock.now() - 3600)[1].file)",
+			Run:     list,
+		}},
+	}
+}
+
+// snapshot takes the sweep in argument 2.
+func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
+	w := bind.Object[*sweeps.Sweep](c.Arg(2))
+	samples.NeedKind(c, w.Kind, counter.Total)
+	if len(w.Ports) == 0 || !w.AskedSet("errors") || !w.AskedSet("traffic") {
+		c.Raise("a snapshot needs a sweep of at least one port, with errors and traffic")
+	}
+	topology := w.Ports[0].Owner.Fabric
+	for _, port := range w.Ports {
+		if port.Owner.Fabric != topology {
+			c.Raise("the sweep's ports come from more than one discovery")
+		}
+	}
+	taken := w.Time()
+	if taken.IsZero() {
+		taken = b.Clock().Now()
+	}
+	return &snapshot.Snapshot{Time: taken, Source: b.Name(), Fabric: topology, Sweep: w.Sweep}
+}
+
+func write(file string, taken *snapshot.Snapshot, sweptOnly bool) error {
+	return engine.WriteAtomic(file, func(w io.Writer) error { return taken.Write(w, sweptOnly) })
+}
+
+func (b binding) save(c engine.Call) bind.Results {
+	c.Reject(write(c.Text(1), b.snapshot(c), c.Options(3).Flag("swept_only")))
+	return nil
+}
+
+func parseKeep(text string) (keep snapshot.Keep, err error) {
+	if text == "" {
+		return keep, nil
+	}
+	if _, notNumber := strconv.ParseFloat(text, 64); notNumber != nil {
+		keep.Age, err = engine.ParseDuration(text)
+	} else {
+		keep.Count, err = strconv.Atoi(text)
+	}
+	if err != nil || keep.Count <= 0 && keep.Age <= 0 {
+		return keep, fmt.Errorf("keep must be an age such as 30d, or a number of snapshots, not %q", text)
+	}
+	return keep, nil
+}
+
+func (b binding) add(c engine.Call) bind.Results {
+	keep, err := parseKeep(c.Options(3).Text("keep"))
+	c.Reject(err)
+	folder, taken := c.Text(1), b.snapshot(c)
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		c.Reject(fmt.Errorf("cannot make the history %s (%w): check the path and its permissions", folder, errors.Unwrap(err)))
+	}
+	file := snapshot.NewPath(folder, taken.Time)
+	c.Reject(write(file, taken, false))
+	deleted, err := snapshot.Thin(folder, taken.Time.Add(time.Millisecond), keep)
+	c.Reject(err)
+	return engine.Return(bind.String(file), bind.Number(deleted))
+}
+
+func (b binding) load(c engine.Call) bind.Results {
+	reading, err := subnet.Open(c, c.Text(1))
+	if err != nil {
+		return engine.Return(lua.LNil, bind.String(err.Error()))
+	}
+	return engine.Return(b.convert(c, c.Text(1), reading))
+}
+
+func (b binding) earlier(c engine.Call) bind.Results {
+	reading := b.Source().Earlier()
+	if reading == nil {
+		return engine.Return(lua.LNil)
+	}
+	return engine.Return(b.convert(c, b.Name(), reading))
+}
+
+func (b binding) convert(c engine.Call, file string, reading *source.Reading) *lua.LTable {
+	f := subnet.New(c, b.Session, reading.Fabric)
+	table := bind.Table(c, bind.Named("file", bind.String(file)), bind.Named("fabric", c.Wrap(f)))
+	if reading.Sweep != nil {
+		table.RawSetString("sweep", c.Wrap(sweeps.Of(f, reading.Sweep)))
+		table.RawSetString("time", bind.Time(reading.Time))
+		table.RawSetString("caveat", bind.Optional(reading.Caveat))
+	}
+	return table
+}
+
+func list(c engine.Call) bind.Results {
+	stored, err := snapshot.List(c.Text(1))
+	c.Reject(err)
+	since := int64(c.Number(2) * 1000)
+	for len(stored) > 1 && stored[1].Time.UnixMilli() <= since {
+		stored = stored[1:]
+	}
+	return engine.Return(engine.List(c, stored, func(s snapshot.Stored) lua.LValue {
+		return bind.Table(c, bind.Named("file", bind.String(s.Path)), bind.Named("time", bind.Time(s.Time)))
+	}))
+}

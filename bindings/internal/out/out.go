@@ -1,0 +1,185 @@
+// Package out declares the Lua module that reports records.
+package out
+
+import (
+	"errors"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/counter"
+	lua "github.com/yuin/gopher-lua"
+)
+
+const fieldsSummary = "names and values, kept in order. " +
+	"`text` is the record's text form, or false for none, and is left out of the other formats"
+
+var (
+	fieldsParam = engine.P("fields", "table", fieldsSummary)
+	labelsParam = engine.P("labels?", "table", "label names and values")
+	typeParam   = engine.P("type", "string", "")
+)
+
+// Module declares out.
+func Module() *engine.Module {
+	return &engine.Module{
+		Name:    "out",
+		Summary: "Reports records, which reach the user in whichever format they chose.",
+		Types:   []*engine.Type{engine.ErrorType},
+		Funcs: []engine.Func{{
+			Name:    "finding",
+			Summary: "Reports something that is wrong. The exit status becomes 1.",
+			Params:  bind.Params{fieldsParam},
+			Example: `out.finding { kind = "too-warm", message = "check the fans", celsius = 71 }`,
+			Run:     emit(record.Finding),
+		}, {
+			Name: "unchecked",
+			Summary: "Reports something that could not be checked. Without findings, the exit status becomes 3. " +
+				"Its text goes to standard error.",
+			Params:  bind.Params{engine.P("fields", "table|Error", "as for a finding, or an error")},
+			Example: `out.unchecked { kind = "no-sensor", message = "the temperature cannot be read" }`,
+			Run:     emit(record.Unchecked),
+		}, {
+			Name:    "summary",
+			Summary: "Adds fields to the `summary` record that ends every run.",
+			Params:  bind.Params{fieldsParam},
+			Example: `out.summary { ports = 12, text = "12 ports checked" }`,
+			Run:     emit(record.Summary),
+		}, {
+			Name: "record",
+			Summary: "Reports a record of the script's own type. It leaves the exit status alone. " +
+				"Given a sweep, it reports one with `port` and `counters` for each port that was read.",
+			Params: bind.Params{
+				typeParam,
+				engine.P("fields", "table|Sweep", fieldsSummary),
+				engine.P("text?", "table", "the text form of a sweep's records", sweepForm...),
+			},
+			Example: `out.record("rack", { name = "A1", hosts = 16 })
+out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "traffic" }),
+  { heading = "{node}", line = "  port {port}:{counters}", counter = " {name}={scaled}" })`,
+			Run: emitOwn,
+		}, {
+			Name:    "text",
+			Summary: "Writes a line, such as a heading, that only the text format has.",
+			Params:  bind.Params{engine.P("line", "string", "")},
+			Example: `out.text("Ports with errors:")`,
+			Run:     procedure(func(c engine.Call) { c.Print(c.Text(1)) }),
+		}, {
+			Name:    "view",
+			Summary: "Supplies the text form of every record of one type, also of those that ibtally reports by itself.",
+			Params: bind.Params{
+				typeParam,
+				engine.P("view", "function", "gets the record's fields, and gives its text, or nil for none"),
+			},
+			Example: `out.view("rack", function(rack) return rack.name .. " is full" end)
+out.record("rack", { name = "A1" })`,
+			Run: procedure(func(c engine.Call) { c.SetView(c.Text(1), c.Arg(2)) }),
+		}, {
+			Name:    "warn",
+			Summary: "Writes a diagnostic to standard error.",
+			Params:  bind.Params{engine.P("message", "string", "")},
+			Example: `out.warn("using the default limits")`,
+			Run:     procedure(func(c engine.Call) { c.Warn(c.Text(1)) }),
+		}, {
+			Name:    "reject",
+			Summary: "Stops with status 2 because the user's input is wrong. It shows the message and no traceback.",
+			Params:  bind.Params{engine.P("message", "string", "the cause, and what to do next")},
+			Example: `if #arg > 0 then out.reject("this script takes no arguments") end`,
+			Run:     procedure(func(c engine.Call) { c.Reject(errors.New(c.Text(1))) }),
+		}, {
+			Name:    "progress",
+			Summary: "Shows a status line on a terminal, until the next output.",
+			Params:  bind.Params{engine.P("status", "string", "")},
+			Example: `out.progress("waiting for the second reading")`,
+			Run:     procedure(func(c engine.Call) { c.Progress(c.Text(1)) }),
+		}, {
+			Name:    "flush",
+			Summary: "Makes all output so far reach its reader, and puts an `--output` file in place.",
+			Example: `out.flush()`,
+			Run:     procedure(engine.Call.Publish),
+		}, {
+			Name:    "redirect",
+			Summary: "Sends the output to a file, as `--output` does. Call it before reporting anything.",
+			Params:  bind.Params{engine.P("file", "string", "")},
+			Trusted: true,
+			Example: "out.redirect(\"racks.txt\")\nout.text(\"A1\")",
+			Run:     procedure(func(c engine.Call) { c.Redirect(c.Text(1)) }),
+		}, {
+			Name:    "metric",
+			Summary: "Reports one Prometheus series under a name of your choice. A name that ends in `_total` is a counter.",
+			Params: bind.Params{
+				engine.P("name", "string", ""),
+				engine.P("value", "number", ""),
+				labelsParam,
+				engine.P("help?", "string", "the metric's description"),
+			},
+			Example: `out.metric("site_racks", 12, { room = "east" })`,
+			Run:     procedure(emitMetric),
+		}, {
+			Name: "metrics",
+			Summary: "Reports a sample's counters as series. Counters of 4-byte words become bytes; " +
+				"those that are absent or in doubt are left out.",
+			Params: bind.Params{
+				engine.P("names", "table", "the metric's name for each counter"),
+				engine.P("sample", "Sample", ""),
+				labelsParam,
+			},
+			Example: `out.metrics({ PortXmitData = "site_sent_bytes_total" }, pma.read("gpu001"), { host = "gpu001" })`,
+			Run:     procedure(emitMetrics),
+		}},
+		Former: []engine.Func{{
+			Name:   "samples",
+			Params: bind.Params{typeParam, engine.P("sweep", "Sweep", ""), engine.P("text", "table", "", sweepForm...)},
+			Run:    emitOwn,
+		}},
+	}
+}
+
+// procedure makes a function that has no results.
+func procedure(run func(engine.Call)) func(engine.Call) bind.Results {
+	return func(c engine.Call) bind.Results {
+		run(c)
+		return nil
+	}
+}
+
+func emit(recordType string) func(engine.Call) bind.Results {
+	return procedure(func(c engine.Call) {
+		if failure, isError := engine.As[*engine.Error](c.Arg(1)); isError {
+			c.Report(failure)
+		} else {
+			c.Emit(recordType, c.Options(1).LTable)
+		}
+	})
+}
+
+func emitOwn(c engine.Call) bind.Results {
+	if fields, isTable := c.Arg(2).(*lua.LTable); isTable {
+		c.Emit(c.Text(1), fields)
+	} else {
+		emitSweep(c)
+	}
+	return nil
+}
+
+func emitMetric(c engine.Call) {
+	c.EmitSeries(c.Options(3), engine.Series{Name: c.Text(1), Value: c.Number(2), Help: c.Text(4)})
+}
+
+func emitMetrics(c engine.Call) {
+	names, sample := c.Options(1), bind.Object[*samples.Sample](c.Arg(2))
+	series := make([]engine.Series, 0, len(sample.Values))
+	for key, metric := names.Next(lua.LNil); key != lua.LNil; key, metric = names.Next(key) {
+		i := samples.IndexOf(c, sample.Layout, key.String())
+		switch sample.State(i) {
+		case counter.OK:
+			info, _ := samples.Describe(key.String())
+			value := sample.Float(i) * max(info.Bytes(), 1)
+			series = append(series, engine.Series{Name: metric.String(), Help: info.Meaning, Value: value})
+		case counter.Failed:
+			sample.Doubt(c, i)
+		}
+	}
+	c.EmitSeries(c.Options(3), series...)
+}

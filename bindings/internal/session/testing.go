@@ -1,0 +1,49 @@
+package session
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/sim"
+	"github.com/ibtally/ibtally/hw/source"
+)
+
+// testStart is when every test's clock starts.
+var testStart = time.Date(2026, time.January, 5, 12, 0, 0, 0, time.UTC)
+
+// caseClock is whichever virtual clock the session has at the moment.
+type caseClock struct{ session *Session }
+
+func (c caseClock) Now() time.Time { return c.session.Clock().Now() }
+
+func (c caseClock) Sleep(ctx context.Context, d time.Duration) error {
+	err := c.session.Clock().Sleep(ctx, d)
+	if c.session.sim != nil {
+		c.session.sim.Advance()
+	}
+	return err
+}
+
+// StartTests makes the session serve one test file, after which it cannot reach hardware. It gives the file's clock.
+func (s *Session) StartTests(file string, config Config) engine.Clock {
+	config.Name = "test"
+	config.Clock = engine.NewVirtualClock(testStart)
+	s.config, s.testing = config, true
+	s.scenarioDir = filepath.Dir(file)
+	s.EndCase()
+	return caseClock{s}
+}
+
+// Testing reports whether the session serves a test.
+func (s *Session) Testing() bool { return s.testing }
+
+// BeginCase gives the session an empty simulated fabric, on a new clock.
+func (s *Session) BeginCase() {
+	s.config.Clock = engine.NewVirtualClock(testStart)
+	s.useLive(source.Scenario, sim.New(s.config.Clock))
+}
+
+// EndCase leaves the session with no fabric.
+func (s *Session) EndCase() { s.useLive(source.Scenario, nil) }

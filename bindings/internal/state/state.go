@@ -1,0 +1,105 @@
+// Package state declares the Lua module that keeps a little data from one run to the next.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/engine"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// Module declares state.
+func Module(s *session.Session) *engine.Module {
+	file := engine.P("file", "string", "")
+	return &engine.Module{
+		Name:    "state",
+		Summary: "Keeps a little data from one run to the next.",
+		Funcs: []engine.Func{{
+			Name: "path",
+			Summary: "Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and " +
+				"`$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder.",
+			Params:  bind.Params{engine.P("name", "string", "a file's name")},
+			Results: bind.Params{engine.P("path", "string", "")},
+			Trusted: true,
+			Example: `print(state.path("racks.json"))`,
+			Run:     func(c engine.Call) bind.Results { return path(c, s.Testing()) },
+		}, {
+			Name: "save",
+			Summary: "Replaces a file atomically. A damaged one is kept as FILE.damaged, " +
+				"and one from a newer ibtally is left alone.",
+			Params: bind.Params{file, engine.P("data", "table",
+				"lists, tables with string keys, strings, numbers, booleans, and samples of totals, which stay exact")},
+			Results: bind.Params{engine.P("saved", "boolean|nil", ""), bind.Failure},
+			Trusted: true,
+			Example: `state.save("last.json", { sample = pma.read("gpu001") })`,
+			Run:     save,
+		}, {
+			Name:    "load",
+			Summary: "Reads what `save` wrote.",
+			Params:  bind.Params{file},
+			Results: bind.Params{
+				engine.P("data", "table|nil", ""),
+				engine.P("why?", "string", "why the file is of no use; nil if it does not exist"),
+			},
+			Trusted: true,
+			Example: "state.save(\"last.json\", { runs = 1 })\nprint(state.load(\"last.json\").runs)",
+			Run:     load,
+		}},
+	}
+}
+
+func folder() (string, error) {
+	if dir := os.Getenv("IBTALLY_STATE_DIR"); dir != "" {
+		return dir, nil
+	}
+	if os.Geteuid() == 0 {
+		return "/var/lib/ibtally", nil
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
+		return filepath.Join(dir, "ibtally"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local/state/ibtally"), err
+}
+
+func path(c engine.Call, testing bool) bind.Results {
+	name := c.Text(1)
+	if testing {
+		c.Raise("a test must not touch the real state: give the script a file from test.file")
+	}
+	if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
+		c.Raise("%q is not a plain file name", name)
+	}
+	dir, err := folder()
+	if err != nil {
+		c.Abandon(fmt.Errorf("there is no folder for state files (%w): set IBTALLY_STATE_DIR", err))
+	}
+	_ = os.MkdirAll(dir, 0o755) // saving will report it, and the script's other checks still run
+	return engine.Return(bind.String(filepath.Join(dir, name)))
+}
+
+func save(c engine.Call) bind.Results {
+	if err := writeFile(c, c.Text(1), encode(c, c.Arg(2), 0)); err != nil {
+		c.Check(context.Cause(c.Context()))
+		return c.Fail(&engine.Error{Kind: "failed", Message: "the state was not saved: " + err.Error()})
+	}
+	return engine.Return(lua.LTrue)
+}
+
+func load(c engine.Call) bind.Results {
+	data, err := readFile(c, c.Text(1))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return engine.Return(lua.LNil, lua.LNil)
+	case err != nil:
+		return engine.Return(lua.LNil, bind.String(err.Error()))
+	}
+	return engine.Return(data)
+}

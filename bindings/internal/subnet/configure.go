@@ -1,0 +1,63 @@
+package subnet
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/mad"
+)
+
+var accessOptions = engine.P("options", "table", "",
+	engine.P("device?", "string", "the local adapter"),
+	engine.P("port?", "integer", "its port"),
+	engine.P("timeout?", "number", "seconds for each attempt"),
+	engine.P("smp_window?", "integer", "SMPs in flight"),
+	engine.P("m_key?", "string", "the M_Key"),
+	engine.P("pkey_index?", "integer", "the P_Key index of PMA and SA requests"),
+	engine.P("service_level?", "integer", "use this SL, and do not ask the SA"),
+	engine.P("sa_lid?", "integer", "where the SA is"),
+	engine.P("fdr10?", "boolean", "false skips the vendor's query that tells FDR10 from QDR"),
+	engine.P("node_name_map?", "string", "a file of GUIDs and names"),
+	engine.P("trace?", "boolean", "log every MAD"),
+)
+
+func (b binding) configure(c engine.Call) bind.Results {
+	options, access := c.Options(1), b.Source().Access()
+	access.Device = cmp.Or(options.Text("device"), access.Device)
+	access.Port = bind.Within(c, options, "port", access.Port, 0, 254)
+	access.SALID = uint16(bind.Within(c, options, "sa_lid", int(access.SALID), 1, mad.MaxUnicastLID))
+	if options.Has("service_level") {
+		access.Level = new(uint8(bind.Within(c, options, "service_level", 0, 0, 15)))
+	}
+	if options.Has("fdr10") {
+		access.NoFDR10 = !options.Flag("fdr10")
+	}
+	if options.Has("node_name_map") {
+		if c.Settings().Sandbox {
+			c.Raise("node_name_map is not available in the sandbox; use the global option")
+		}
+		access.NodeNameMap = options.Text("node_name_map")
+	}
+	configureClient(c, options, &access.MAD)
+	b.Source().SetAccess(access)
+	return nil
+}
+
+func configureClient(c engine.Call, options engine.Table, client *mad.Config) {
+	client.Timeout = cmp.Or(bind.Duration(c, options.Get("timeout")), client.Timeout)
+	client.SMPWindow = bind.Within(c, options, "smp_window", client.SMPWindow, 1, 4096)
+	client.PKeyIndex = uint16(bind.Within(c, options, "pkey_index", int(client.PKeyIndex), 0, 0xffff))
+	if options.Has("m_key") {
+		key, err := engine.ParseUint(options.Text("m_key"))
+		if err != nil {
+			c.Reject(fmt.Errorf("the M_Key is wrong: %w", err))
+		}
+		client.MKey = key
+	}
+	if options.Flag("trace") {
+		stderr := c.Settings().Stderr
+		client.Trace = func(line string) { fmt.Fprintln(stderr, line) }
+	}
+}

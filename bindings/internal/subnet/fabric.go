@@ -1,0 +1,250 @@
+package subnet
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/topofile"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// Fabric owns one object for each node and port, so that scripts can use them as table keys.
+type Fabric struct {
+	engine.Unique
+	*fabric.Fabric
+	ports []Port // by Port.Index
+	nodes map[*fabric.Node]*Node
+	shard fabric.Shard
+}
+
+// New hands a topology to a script, with the site's names for its nodes.
+func New(c engine.Call, s *session.Session, f *fabric.Fabric) *Fabric {
+	f.Rename(s.Names(c))
+	return &Fabric{Fabric: f, ports: make([]Port, f.PortCount()), nodes: map[*fabric.Node]*Node{}, shard: s.Shard()}
+}
+
+// TypeName is "Fabric".
+func (*Fabric) TypeName() string { return "Fabric" }
+
+func (f *Fabric) String() string {
+	nodes := map[fabric.NodeType]int{}
+	ends := 0
+	for _, n := range f.Nodes {
+		nodes[n.Type]++
+		for _, port := range n.Ports {
+			if port != nil && port.Peer != nil {
+				ends++
+			}
+		}
+	}
+	return fmt.Sprintf("fabric of %d switches, %d adapters, %d routers and %d cables",
+		nodes[fabric.Switch], nodes[fabric.CA], nodes[fabric.Router], ends/2)
+}
+
+// Port gives the object of one of its ports.
+func (f *Fabric) Port(p *fabric.Port) *Port {
+	object := &f.ports[p.Index]
+	if object.Port == nil {
+		object.Port, object.Owner = p, f
+	}
+	return object
+}
+
+// Node gives the object of one of its nodes.
+func (f *Fabric) Node(n *fabric.Node) *Node {
+	if f.nodes[n] == nil {
+		f.nodes[n] = &Node{Node: n, owner: f}
+	}
+	return f.nodes[n]
+}
+
+func (f *Fabric) wrapPort(c engine.Call, p *fabric.Port) lua.LValue {
+	if p == nil {
+		return lua.LNil
+	}
+	return c.Wrap(f.Port(p))
+}
+
+func (f *Fabric) wrapPorts(c engine.Call, ports []*fabric.Port) lua.LValue {
+	return engine.List(c, ports, func(p *fabric.Port) lua.LValue { return c.Wrap(f.Port(p)) })
+}
+
+func (f *Fabric) problem(c engine.Call, problem fabric.Problem) *lua.LTable {
+	fields := bind.Table(c, bind.Named("kind", bind.String(problem.Kind)))
+	if problem.Port != nil {
+		fields.RawSetString("port", f.wrapPort(c, problem.Port))
+	} else if problem.Node != nil {
+		fields.RawSetString("node", c.Wrap(f.Node(problem.Node)))
+	}
+	fields.RawSetString("message", bind.String(problem.Message))
+	return fields
+}
+
+// ReportProblems emits what discovery could not find out as unchecked records.
+func (f *Fabric) ReportProblems(c engine.Call) {
+	for _, problem := range f.Problems {
+		c.Emit(record.Unchecked, f.problem(c, problem))
+	}
+}
+
+var nodeTypes = map[string]fabric.NodeType{"": 0, "switch": fabric.Switch, "ca": fabric.CA, "router": fabric.Router}
+
+// filter reads argument 2.
+func (f *Fabric) filter(c engine.Call) fabric.Filter {
+	options := c.Options(2)
+	nodeType, known := nodeTypes[options.Text("type")]
+	if !known {
+		c.Raise("type must be switch, ca or router, not %q", options.Text("type"))
+	}
+	filter := fabric.Filter{Type: nodeType, Linked: options.Flag("linked")}
+	if options.Has("hosts") {
+		filter.Hosts = append([]string{}, hostNames(c, options.Get("hosts"))...) // an empty list chooses none
+	}
+	if !options.Flag("all_shards") {
+		filter.Shard = f.shard
+	}
+	return filter
+}
+
+func fabricType(s *session.Session) *engine.Type {
+	hosts := engine.P("hosts?", "string|string[]",
+		"only the adapters of these hosts, as a hostlist or a list; a host that has none is an error")
+	nodeType := engine.P("type?", "string", "switch, ca or router")
+	return &engine.Type{
+		Name:    "Fabric",
+		Summary: "A subnet as it was discovered or saved. Its lists come nearest first.",
+		Fields: []engine.Field{
+			bind.Field("origin", "Port|nil", "where discovery started",
+				func(c engine.Call, f *Fabric) lua.LValue { return f.wrapPort(c, f.Origin) }),
+		},
+		Methods: []engine.Func{{
+			Name:    "nodes",
+			Summary: "Lists nodes.",
+			Params: bind.Params{engine.P("filter?", "table", "", nodeType, hosts,
+				engine.P("all_shards?", "boolean", "under `serve --shard`, the other shards' nodes too"))},
+			Results: bind.Params{engine.P("nodes", "Node[]", "")},
+			Example: `for _, node in ipairs(fabric.discover():nodes { type = "switch" }) do print(node.name) end`,
+			Run:     onFabric(listNodes),
+		}, {
+			Name: "ports",
+			Summary: "Lists the ports that have counters, down ones included. " +
+				"With `hosts` and no `type`, it adds the switch ends of their cables.",
+			Params: bind.Params{engine.P("filter?", "table", "", nodeType, hosts,
+				engine.P("linked?", "boolean", "only ports that have a peer"))},
+			Results: bind.Params{engine.P("ports", "Port[]", "")},
+			Example: `print(#fabric.discover():ports { hosts = "gpu[001-004]" })`,
+			Run:     onFabric(listPorts),
+		}, {
+			Name:    "links",
+			Summary: "Lists each cable once, as the port that is its `link`.",
+			Params:  bind.Params{engine.P("filter?", "table", "", hosts)},
+			Results: bind.Params{engine.P("ports", "Port[]", "")},
+			Example: `for _, port in ipairs(fabric.discover():links()) do print(port, port.peer) end`,
+			Run:     onFabric(listLinks),
+		}, {
+			Name:    "find",
+			Summary: "Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.",
+			Params:  bind.Params{engine.P("address", "string|integer|Port", AddressForms)},
+			Results: bind.Params{foundPort, engine.P("why?", "string", "why there is none")},
+			Example: `print(fabric.discover():find("gpu001").peer)`,
+			Run:     onFabric(find),
+		}, {
+			Name:    "problems",
+			Summary: "Lists what discovery could not find out. Those of `fabric.discover` have been reported as `unchecked`.",
+			Results: bind.Params{engine.P("problems", "table[]",
+				"each has `kind` (unreachable, too-far, incomplete or duplicate-guid), `message`, and mostly `port` or `node`")},
+			Example: `for _, problem in ipairs(fabric.discover():problems()) do print(problem.message) end`,
+			Run:     onFabric(listProblems),
+		}, {
+			Name: "recheck",
+			Summary: "Asks the live fabric about just these ports: refreshes their state, " +
+				"and tests that their cables still lead to the same place.",
+			Params:  bind.Params{engine.P("ports", "Port[]", "")},
+			Results: bind.Params{engine.P("unchanged", "boolean", "")},
+			Example: "local found = fabric.discover()\nprint(found:recheck(found:ports { hosts = \"gpu002\" }))",
+			Run:     onFabric(binding{s}.recheck),
+		}, {
+			Name:    "save_cache",
+			Summary: "Writes the binary cache that ibnetdiscover's `--cache` does, without any M_Key.",
+			Params:  bind.Params{engine.P("file", "string", "")},
+			Trusted: true,
+			Example: `fabric.discover():save_cache("fabric.cache")`,
+			Run:     onFabric(saveCache),
+		}},
+	}
+}
+
+func onFabric(method func(engine.Call, *Fabric) bind.Results) func(engine.Call) bind.Results {
+	return func(c engine.Call) bind.Results { return method(c, bind.Object[*Fabric](c.Arg(1))) }
+}
+
+func listNodes(c engine.Call, f *Fabric) bind.Results {
+	nodes, err := f.SelectNodes(f.filter(c))
+	c.Reject(err)
+	return engine.Return(engine.List(c, nodes, func(n *fabric.Node) lua.LValue { return c.Wrap(f.Node(n)) }))
+}
+
+func listPorts(c engine.Call, f *Fabric) bind.Results {
+	ports, err := f.SelectPorts(f.filter(c))
+	c.Reject(err)
+	return engine.Return(f.wrapPorts(c, ports))
+}
+
+func listLinks(c engine.Call, f *Fabric) bind.Results {
+	ports, err := f.SelectPorts(f.filter(c))
+	c.Reject(err)
+	links := slices.DeleteFunc(ports, func(p *fabric.Port) bool { return p.Peer == nil || p.Link() != p })
+	return engine.Return(f.wrapPorts(c, links))
+}
+
+func find(c engine.Call, f *Fabric) bind.Results {
+	if other, isPort := engine.As[*Port](c.Arg(2)); isPort {
+		same := f.Same(other.Port)
+		if same == nil {
+			return engine.Return(lua.LNil, bind.String(other.String()+" is not on this fabric"))
+		}
+		return engine.Return(f.wrapPort(c, same))
+	}
+
+	address := ParseAddress(c, c.Text(2))
+	port, err := f.Find(address)
+	if err != nil {
+		why := bind.WithSuggestion(f.Fabric, address, err)
+		return engine.Return(lua.LNil, bind.String(why.Error()))
+	}
+	return engine.Return(f.wrapPort(c, port))
+}
+
+func listProblems(c engine.Call, f *Fabric) bind.Results {
+	return engine.Return(engine.List(c, f.Problems, func(p fabric.Problem) lua.LValue { return f.problem(c, p) }))
+}
+
+func (b binding) recheck(c engine.Call, f *Fabric) bind.Results {
+	f.Prepare(c, b.Session)
+	same, err := b.Source().Recheck(c.Context(), Bare(PortList(c.Arg(2))))
+	c.Abandon(err)
+	return engine.Return(lua.LBool(same))
+}
+
+// Prepare makes the ports of a saved topology ready to be read.
+func (f *Fabric) Prepare(c engine.Call, s *session.Session) {
+	if f.Saved {
+		c.Abandon(s.Source().Prepare(c.Context(), f.Fabric))
+	}
+}
+
+func saveCache(c engine.Call, f *Fabric) bind.Results {
+	data, err := topofile.EncodeCache(f.Fabric)
+	c.Reject(err)
+	c.Reject(engine.WriteAtomic(c.Text(2), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}))
+	return nil
+}

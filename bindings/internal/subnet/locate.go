@@ -1,0 +1,68 @@
+package subnet
+
+import (
+	"errors"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/pma"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// AddressForms describes what can stand for a port.
+const AddressForms = `a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N`
+
+var foundPort = engine.P("port", "Port|nil", "port 0 of a switch, unless the address names another")
+
+// ParseAddress stops the script if the text is no address.
+func ParseAddress(c engine.Call, text string) fabric.Address {
+	address, err := fabric.ParseAddress(text)
+	c.Reject(err)
+	return address
+}
+
+// Resolve gives the port that an argument stands for, ready to be read.
+func Resolve(c engine.Call, s *session.Session, target lua.LValue) (*Port, error) {
+	if port, isPort := engine.As[*Port](target); isPort {
+		port.Owner.Prepare(c, s)
+		return port, nil
+	}
+	return locate(c, s, ParseAddress(c, c.ToString(target)), false)
+}
+
+func locate(c engine.Call, s *session.Session, address fabric.Address, linked bool) (*Port, error) {
+	names := s.Names(c)
+	if address.Kind == fabric.ByName {
+		c.Progress("discovering the fabric")
+	}
+	found, failure, err := s.Source().Locate(c.Context(), address, linked, names)
+	c.Progress("")
+	c.Abandon(err)
+
+	switch {
+	case failure == nil:
+		f := New(c, s, found.Fabric)
+		// What discovery missed elsewhere says nothing about a port that it found.
+		if !found.Whole {
+			f.ReportProblems(c)
+		}
+		return f.Port(found.Port), nil
+	case found.Whole && errors.Is(failure, fabric.ErrNotFound):
+		New(c, s, found.Fabric).ReportProblems(c)
+		return nil, bind.WithSuggestion(found.Fabric, address, failure)
+	case found.Whole:
+		c.Reject(failure) // the address fits several ports
+	}
+	return nil, failure
+}
+
+// Fail gives the results nil, err. The port may be nil.
+func Fail(c engine.Call, port *Port, err error) bind.Results {
+	failure := &engine.Error{Kind: pma.KindOf(err), Message: err.Error()}
+	if port != nil {
+		failure.Subject, failure.SubjectField = port, "port"
+	}
+	return c.Fail(failure)
+}

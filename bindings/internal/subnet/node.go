@@ -1,0 +1,109 @@
+package subnet
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/fabric"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// Node is a fabric.Node as a script holds it.
+type Node struct {
+	engine.Unique
+	*fabric.Node
+	owner *Fabric
+	guid  lua.LValue // kept, because scripts use it as a key for each of its ports
+}
+
+// TypeName is "Node".
+func (*Node) TypeName() string { return "Node" }
+
+// Fields names the node in a record.
+func (n *Node) Fields(name string) []record.Field {
+	return []record.Field{record.Text(name, n.Name), record.Text(name+"_guid", bind.GUID(n.GUID))}
+}
+
+// View lists its ports, for the REPL.
+func (n *Node) View() string {
+	rows := [][]string{{"port", "lid", "state", "rate", "peer"}}
+	for _, port := range n.Ports {
+		if port == nil {
+			continue
+		}
+		peer := ""
+		if port.Peer != nil {
+			peer = port.Peer.Label()
+		}
+		number, lid := strconv.Itoa(int(port.Number)), strconv.Itoa(int(port.LID()))
+		rows = append(rows, []string{number, lid, stateOf(port), rateOf(port), peer})
+	}
+	return fmt.Sprintf("%v, a %s with %d ports\n%s", n.Node, n.Type, n.NumPorts(), bind.Columns(rows, len(rows)-1))
+}
+
+func nodeGUID(_ engine.Call, n *Node) lua.LValue {
+	if n.guid == nil {
+		n.guid = bind.String(bind.GUID(n.GUID))
+	}
+	return n.guid
+}
+
+var nodeType = &engine.Type{
+	Name:    "Node",
+	Summary: "A switch, adapter or router. In a record, `node = node` gives `node` and `node_guid`.",
+	Fields: []engine.Field{
+		bind.Field("guid", "string", "the node GUID", nodeGUID),
+		bind.Field("name", "string", "from the node name map, or else the description made printable",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Name) }),
+		bind.Field("short_name", "string", "the name without a managed switch's prefix and model",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.ShortName()) }),
+		bind.Field("host", "string|nil", "the first word of an adapter's name",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.Optional(n.Host()) }),
+		bind.Field("description", "string", "as the node gave it: any bytes",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Description) }),
+		bind.Field("type", "string", "switch, ca or router",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Type.String()) }),
+		bind.Field("port_count", "integer", "the number of external ports",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.Number(n.NumPorts()) }),
+		bind.Field("system_guid", "string", "shared by the nodes of one chassis",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.String(bind.GUID(n.SystemGUID)) }),
+		bind.Field("vendor_id", "integer", "the vendor",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.Number(n.VendorID) }),
+		bind.Field("device_id", "integer", "the chip",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.Number(n.DeviceID) }),
+		bind.Field("enhanced_port0", "boolean", "whether a switch's port 0 has counters",
+			func(_ engine.Call, n *Node) lua.LValue { return lua.LBool(n.EnhancedPort0()) }),
+		bind.Field("incomplete", "boolean", "some query about it failed",
+			func(_ engine.Call, n *Node) lua.LValue { return lua.LBool(n.Incomplete) }),
+		bind.Field("duplicate", "boolean", "another node has the same GUID",
+			func(_ engine.Call, n *Node) lua.LValue { return lua.LBool(n.Duplicate) }),
+	},
+	Methods: []engine.Func{{
+		Name:    "ports",
+		Summary: "Lists the ports that have counters. An adapter's uncabled ports cannot be seen.",
+		Results: bind.Params{engine.P("ports", "Port[]", "")},
+		Example: `print(#fabric.locate("leaf01").node:ports())`,
+		Run:     portsOfNode,
+	}, {
+		Name:    "port",
+		Summary: "Gives one port.",
+		Params:  bind.Params{engine.P("number", "integer", "")},
+		Results: bind.Params{engine.P("port", "Port|nil", "")},
+		Example: `print(fabric.locate("leaf01").node:port(3).state)`,
+		Run:     portOfNode,
+	}},
+}
+
+func portsOfNode(c engine.Call) bind.Results {
+	n := bind.Object[*Node](c.Arg(1))
+	return engine.Return(n.owner.wrapPorts(c, n.CountedPorts()))
+}
+
+func portOfNode(c engine.Call) bind.Results {
+	n := bind.Object[*Node](c.Arg(1))
+	port, _ := n.Port(int(c.Number(2))) // nil says it all
+	return engine.Return(n.owner.wrapPort(c, port))
+}

@@ -1,0 +1,213 @@
+package subnet
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/fabric"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// Port is a fabric.Port as a script holds it.
+type Port struct {
+	engine.Unique
+	*fabric.Port
+	Owner *Fabric
+	node  *Node // once a script has asked for it
+}
+
+// PortList reads a list of ports, or of nodes, which stand for their ports that have counters.
+func PortList(list lua.LValue) []*Port {
+	items := engine.Items(list)
+	ports := make([]*Port, 0, len(items))
+	for _, item := range items {
+		node, isNode := engine.As[*Node](item)
+		if !isNode {
+			ports = append(ports, bind.Object[*Port](item))
+			continue
+		}
+		for _, port := range node.Ports {
+			if port != nil && port.HasCounters() {
+				ports = append(ports, node.owner.Port(port))
+			}
+		}
+	}
+	return ports
+}
+
+// Bare gives the ports as package hw takes them.
+func Bare(ports []*Port) []*fabric.Port {
+	bare := make([]*fabric.Port, len(ports))
+	for i, port := range ports {
+		bare[i] = port.Port
+	}
+	return bare
+}
+
+// TypeName is "Port".
+func (*Port) TypeName() string { return "Port" }
+
+// Identity is the same in every discovery.
+func (p *Port) Identity() *samples.Identity {
+	return &samples.Identity{Sort: "port", Key: fmt.Sprint(p.Key()), Name: p.String()}
+}
+
+// BothEnds is how a finding names its cable.
+func (p *Port) BothEnds() string {
+	if p.Peer == nil {
+		return p.String()
+	}
+	return p.String() + " <-> " + p.Peer.String()
+}
+
+// Fields names the port in a record, and under the name "port" also its peer.
+func (p *Port) Fields(name string) []record.Field {
+	if name != "port" {
+		return endFields(strings.TrimSuffix(name, "_port")+"_", p.Port)
+	}
+	fields := append(endFields("", p.Port), record.Integer("lid", uint64(p.LID())))
+	if p.Peer != nil {
+		fields = append(fields, endFields("peer_", p.Peer)...)
+	}
+	return fields
+}
+
+func endFields(prefix string, port *fabric.Port) []record.Field {
+	return []record.Field{
+		record.Text(prefix+"node", port.Node.Name),
+		record.Text(prefix+"node_guid", bind.GUID(port.Node.GUID)),
+		record.Integer(prefix+"port", uint64(port.Number)),
+		record.Text(prefix+"port_guid", bind.GUID(port.GUID)),
+	}
+}
+
+// View describes the port, for the REPL.
+func (p *Port) View() string {
+	peer := "none"
+	if p.Peer != nil {
+		peer = p.Peer.String()
+	}
+	return p.String() + "\n" + bind.Columns([][]string{
+		{"guid", bind.GUID(p.GUID)},
+		{"lid", strconv.Itoa(int(p.LID()))},
+		{"state", stateOf(p.Port)},
+		{"rate", rateOf(p.Port)},
+		{"peer", peer},
+	}, 0)
+}
+
+func stateOf(p *fabric.Port) string {
+	if !p.Known {
+		return ""
+	}
+	return fabric.StateName(p.State())
+}
+
+func rateOf(p *fabric.Port) string {
+	if p.State() <= fabric.StateDown || p.Number == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s %s, %.4g Gb/s", p.WidthName(), p.SpeedName(), p.BitsPerSecond()/1e9)
+}
+
+var portType = &engine.Type{
+	Name: "Port",
+	Summary: "One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, " +
+		"`port_guid` and `lid`, and the first four again with `peer_` in front for the other end.",
+	Fields: []engine.Field{
+		bind.Field("node", "Node", "its node", portNode),
+		bind.Field("number", "integer", "its number",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.Number) }),
+		bind.Field("label", "string", "a short name, such as leaf01/3",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.String(p.Label()) }),
+		bind.Field("cage_label", "string|nil", "its place on the front panel, such as 1/2/1, if an ibdiagnet dump gives it",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.CageLabel) }),
+		bind.Field("guid", "string", "the port GUID, which all ports of a switch share",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.String(bind.GUID(p.GUID)) }),
+		bind.Field("lid", "integer", "the base LID that reaches it",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.LID()) }),
+		bind.Field("lmc", "integer", "it answers to 2^lmc LIDs",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.LMC()) }),
+		bind.Field("peer", "Port|nil", "the other end of its cable",
+			func(c engine.Call, p *Port) lua.LValue { return p.Owner.wrapPort(c, p.Peer) }),
+		bind.Field("link", "Port", "the end that stands for its cable: the same for both ends, and a switch's if there is one",
+			func(c engine.Call, p *Port) lua.LValue { return p.Owner.wrapPort(c, p.Link()) }),
+		bind.Field("state", "string|nil", "Down, Initialize, Armed or Active",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(stateOf(p.Port)) }),
+		bind.Field("physical_state", "string|nil", "such as LinkUp, Polling or Disabled", physicalState),
+		bind.Field("width", "string|nil", "1X to 12X, or unknown(CODE); nil while down", whileUp((*fabric.Port).WidthName)),
+		bind.Field("speed", "string|nil", "SDR to XDR, or unknown(CODES); nil while down", whileUp((*fabric.Port).SpeedName)),
+		bind.Field("gbps", "number|nil", "data capacity in each direction, if known",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Nonzero(p.BitsPerSecond() / 1e9) }),
+		bind.Field("route", "string|nil", "a directed route to it", route),
+		bind.Field("shares_lid_with", "Port|nil", "another port that answers to its LID",
+			func(c engine.Call, p *Port) lua.LValue { return p.Owner.wrapPort(c, p.SharesLIDWith()) }),
+		bind.Field("info", "Sample", "its PortInfo, as discovery read it", portInfo),
+	},
+	Methods: []engine.Func{{
+		Name:    "best",
+		Summary: "Gives the best rate that both ends of its cable support and have enabled.",
+		Params: bind.Params{engine.P("options?", "table", "",
+			engine.P("enabled?", "boolean", "false counts what is supported but switched off, too"))},
+		Results: bind.Params{
+			engine.P("width", "string|nil", ""), engine.P("speed", "string|nil", ""), engine.P("gbps", "number|nil", ""),
+		},
+		Example: `print(fabric.discover():find("gpu001"):best())`,
+		Run:     best,
+	}},
+}
+
+func portNode(c engine.Call, p *Port) lua.LValue {
+	if p.node == nil {
+		p.node = p.Owner.Node(p.Node)
+	}
+	return c.Wrap(p.node)
+}
+
+func physicalState(_ engine.Call, p *Port) lua.LValue {
+	if !p.Known {
+		return lua.LNil
+	}
+	return bind.String(fabric.PhysicalStateName(p.PhysicalState()))
+}
+
+func whileUp(get func(*fabric.Port) string) func(engine.Call, *Port) lua.LValue {
+	return func(_ engine.Call, p *Port) lua.LValue {
+		if p.State() <= fabric.StateDown {
+			return lua.LNil
+		}
+		return bind.String(get(p.Port))
+	}
+}
+
+func route(_ engine.Call, p *Port) lua.LValue {
+	if !p.Agent().Routed {
+		return lua.LNil
+	}
+	return bind.String(p.Agent().Route.String())
+}
+
+func portInfo(c engine.Call, p *Port) lua.LValue {
+	info := attr.PortInfo.Sample(p.Info[:], 0)
+	return c.Wrap(&samples.Sample{Sample: &info, Subject: p, Attribute: attr.PortInfo.Name})
+}
+
+func best(c engine.Call) bind.Results {
+	views := []fabric.View{fabric.Supported}
+	if c.Options(2).Get("enabled") != lua.LFalse {
+		views = append(views, fabric.Enabled)
+	}
+	lanes, speed := bind.Object[*Port](c.Arg(1)).Best(views...)
+	if lanes == 0 || speed == 0 {
+		return engine.Return(lua.LNil)
+	}
+	width := strconv.Itoa(lanes) + "X"
+	gbps := float64(lanes) * speed.LaneBits() / 1e9
+	return engine.Return(bind.String(width), bind.String(speed.String()), bind.Number(gbps))
+}

@@ -1,0 +1,100 @@
+package sweeps
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/pma"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// attribute is one that a script has declared.
+type attribute struct{ pma.Query }
+
+func (*attribute) TypeName() string { return "Attribute" }
+
+func (a *attribute) String() string {
+	return fmt.Sprintf("attribute %s (class 0x%02x, id 0x%04x)", a.Attribute.Name, a.Attribute.Class, a.Attribute.ID)
+}
+
+var attributeType = &engine.Type{
+	Name:    "Attribute",
+	Summary: "An attribute that a script has declared, for `pma.query` and as a set of `pma.sweep`.",
+	Fields: []engine.Field{
+		bind.Field("name", "string", "as it was declared",
+			func(_ engine.Call, a *attribute) lua.LValue { return bind.String(a.Attribute.Name) }),
+	},
+}
+
+var declareFunc = engine.Func{
+	Name:    "declare",
+	Summary: "Describes an attribute that ibtally does not know, such as a vendor's counters. It can be read, and never set.",
+	Params: bind.Params{engine.P("attribute", "table", "",
+		engine.P("name", "string", "for messages"),
+		engine.P("id", "integer", "the attribute ID"),
+		engine.P("class?", "integer", "the management class; PMA (4) by default, and never an SMP or SA class"),
+		engine.P("oui?", "integer", "the vendor, for classes 0x30 to 0x4f"),
+		engine.P("start?", "integer", "the MAD byte at which the data starts; 64 by default"),
+		engine.P("clears?", "boolean", "the device clears counters when it answers, so asking needs the right to reset"),
+		engine.P("fields", "table[]", "each has `name`, `offset` and `bits`, and perhaps `unit`; offset 0 is the top bit "+
+			"of the first data byte. `counter = false` marks a gauge, which may be `signed` and have a `scale`. "+
+			"In the PMA class, data byte 1 carries the port number"),
+	)},
+	Results: bind.Params{engine.P("attribute", "Attribute", "")},
+	Example: `local mine = pma.declare {
+  name = "MyErrors", id = 0x12,
+  fields = { { name = "Symbols", offset = 32, bits = 16 } },
+}
+print(pma.query("leaf01/3", mine).Symbols)
+print(pma.sweep("all", { sets = { mine } }))`,
+	Run: declare,
+}
+
+func declare(c engine.Call) bind.Results {
+	options := c.Options(1)
+	a := &attr.Attribute{
+		Name:  options.Text("name"),
+		ID:    uint16(bind.Within(c, options, "id", 0, 1, 0xffff)),
+		Class: uint8(bind.Within(c, options, "class", mad.ClassPMA, mad.ClassPMA, 0x7f)),
+	}
+	query := pma.Query{
+		Attribute: a,
+		OUI:       uint32(bind.Within(c, options, "oui", 0, 0, 0xffffff)),
+		Start:     bind.Within(c, options, "start", 64, 24, mad.Size-1),
+		Clears:    options.Flag("clears"),
+	}
+
+	room := (mad.Size - query.Start) * 8
+	for _, item := range engine.Items(options.Get("fields")) {
+		f := declareField(c, engine.Table{LTable: item.(*lua.LTable)})
+		isNamed := f.Name != "" && a.Field(f.Name) == nil
+		fits := f.Bits >= 1 && f.Bits <= 64 && f.Offset >= 0 && f.Offset <= room-f.Bits
+		if !isNamed || !fits {
+			c.Raise("field %d needs a name of its own, 1 to 64 bits, and an offset that keeps it within the %d bits of data",
+				len(a.Fields)+1, room)
+		}
+		a.Fields = append(a.Fields, f)
+	}
+	return engine.Return(c.Wrap(&attribute{query}))
+}
+
+func declareField(c engine.Call, spec engine.Table) *attr.Field {
+	f := &attr.Field{
+		Name:    spec.Text("name"),
+		Offset:  int(spec.Number("offset", -1)),
+		Bits:    int(spec.Number("bits", 0)),
+		Counter: spec.Get("counter") != lua.LFalse,
+		Signed:  spec.Flag("signed"),
+		Scale:   spec.Number("scale", 0),
+		Info:    counter.Info{Unit: spec.Text("unit")},
+	}
+	if f.Counter && slices.ContainsFunc([]string{"signed", "scale"}, spec.Has) {
+		c.Raise("%s cannot be signed or scaled unless it is a gauge: add counter = false", f.Name)
+	}
+	return f
+}

@@ -1,0 +1,182 @@
+package sweeps
+
+import (
+	"fmt"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
+	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/bindings/internal/subnet"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/source"
+	lua "github.com/yuin/gopher-lua"
+)
+
+type binding struct{ *session.Session }
+
+func (b binding) live() bool { return b.Source().Traits().Live }
+
+var (
+	targetParam = engine.P("target", "Port|string|integer", "a port, or its address: "+subnet.AddressForms)
+	portOption  = engine.P("port?", "integer", "another port of the same node; 255 means all of them. "+
+		"With a LID as the target, nothing else is asked of the node")
+	sweepParam = engine.P("options?", "table", "", setsOption, countersOption, fecOption,
+		engine.P("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"))
+	sampleOrFailure = bind.Params{engine.P("sample", "Sample|nil", ""), bind.Failure}
+)
+
+// PMAModule declares pma.
+func PMAModule(s *session.Session) *engine.Module {
+	b := binding{s}
+	return &engine.Module{
+		Name:    "pma",
+		Summary: "Reads port counters from the performance management agents. Nothing here but `reset` changes a counter.",
+		Types:   []*engine.Type{samples.Type(b.live), b.sweepType(), attributeType},
+		Terms:   samples.Terms,
+		Funcs: []engine.Func{{
+			Name: "read",
+			Summary: "Reads one port's counters. An error counter is read in both widths where the port has them: " +
+				"its total is the greater, and a rise in either counts.",
+			Params:  bind.Params{targetParam, engine.P("options?", "table", "", setsOption, countersOption, fecOption)},
+			Results: sampleOrFailure,
+			Example: `print(pma.read("leaf01/3").SymbolErrorCounter)`,
+			Run:     b.read,
+		}, {
+			Name: "sweep",
+			Summary: "Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. " +
+				"The loss of a set other than errors and traffic costs only that set.",
+			Params: bind.Params{
+				engine.P("ports", "Port[]|Node[]|string", `or "all", which discovers the fabric and reads it at the same time`),
+				sweepParam,
+			},
+			Results: bind.Params{engine.P("sweep", "Sweep", "")},
+			Example: `print(pma.sweep("all", { sets = { "errors", "PortXmitDiscardDetails" } }))`,
+			Run:     b.sweep,
+		}, {
+			Name:    "query",
+			Summary: "Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.",
+			Params: bind.Params{
+				targetParam,
+				engine.P("attribute", "string|Attribute", "a name from `pma.attributes()`, or the result of `pma.declare`"),
+				engine.P("options?", "table", "", portOption, engine.P("modifier?", "integer", "the attribute modifier")),
+			},
+			Results: sampleOrFailure,
+			Example: `print(pma.query("leaf01/3", "PortXmitDataSL").XmtDataSL0)`,
+			Run:     b.query,
+		}, {
+			Name:    "capabilities",
+			Summary: "Says what a port's agent supports.",
+			Params:  bind.Params{targetParam},
+			Results: bind.Params{
+				engine.P("capabilities", "table|nil", "`mask` and `mask2`, and the booleans `all_ports`, `extended`, "+
+					"`extended_errors`, `xmit_wait`, `qp1_dropped` and `rs_fec`"),
+				bind.Failure,
+			},
+			Example: `print(pma.capabilities("leaf01").extended_errors)`,
+			Run:     b.capabilities,
+		}, b.resetFunc(), declareFunc, {
+			Name:    "attributes",
+			Summary: "Lists the standard attributes, or the fields of one.",
+			Params:  bind.Params{engine.P("attribute?", "string", "")},
+			Results: bind.Params{engine.P("names", "string[]", "")},
+			Example: `print(table.concat(pma.attributes("PortRcvErrorDetails"), " "))`,
+			Run:     listAttributes,
+		}, {
+			Name:    "counters",
+			Summary: "Lists the counters and gauges of a set.",
+			Params:  bind.Params{engine.P("set", "string|Attribute", "errors, traffic, fec, or an attribute")},
+			Results: bind.Params{engine.P("names", "string[]", "")},
+			Example: `print(table.concat(pma.counters("errors"), " "))`,
+			Run:     listCounters,
+		}, {
+			Name:    "describe",
+			Summary: "Explains a counter of any source.",
+			Params:  bind.Params{engine.P("counter", "string", "")},
+			Results: bind.Params{counterInfo},
+			Example: `print(pma.describe("PortXmitDiscards").meaning)`,
+			Run:     describe,
+		}},
+		Former: []engine.Func{{Name: "sweep_fabric", Params: bind.Params{sweepParam}, Run: b.sweepFabric}},
+	}
+}
+
+// ask runs a request. One that clears counters needs the user's leave, and all output must be out before it goes.
+func (b binding) ask(c engine.Call, clears bool, request func(source.Source) error) {
+	from := b.Source()
+	if !clears {
+		c.Abandon(request(from))
+		return
+	}
+	needResets(c)
+	c.Publish()
+	from.WithResets(func() { c.Abandon(request(from)) })
+}
+
+func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.SweepOptions) *Sweep {
+	var prepared *subnet.Fabric
+	for _, port := range ports {
+		if port.Owner != prepared {
+			prepared = port.Owner
+			prepared.Prepare(c, b.Session)
+		}
+	}
+	var sweep *pma.Sweep
+	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
+		sweep, err = from.Sweep(c.Context(), subnet.Bare(ports), options)
+		return err
+	})
+	return newSweep(sweep, ports)
+}
+
+func (b binding) read(c engine.Call) bind.Results {
+	options := sweepOptions(c, c.Options(2))
+	port, err := subnet.Resolve(c, b.Session, c.Arg(1))
+	if err != nil {
+		return subnet.Fail(c, nil, err)
+	}
+	w := b.readPorts(c, []*subnet.Port{port}, options)
+	if err := w.Entries[0].Err; err != nil {
+		return subnet.Fail(c, port, err)
+	}
+	w.reportFailures(c)
+	return engine.Return(c.Wrap(w.Sample(0)))
+}
+
+func (b binding) sweep(c engine.Call) bind.Results {
+	options := sweepOptions(c, c.Options(2))
+	if c.Arg(1).Type() == lua.LTString {
+		if c.Text(1) != "all" {
+			c.Raise(`ports must be a list or "all", not %q: to read one port, use pma.read`, c.Text(1))
+		}
+		return engine.Return(c.Wrap(b.readAll(c, options)))
+	}
+
+	ports := subnet.PortList(c.Arg(1))
+	c.Progress(fmt.Sprintf("reading %d ports", len(ports)))
+	w := b.readPorts(c, ports, options)
+	c.Progress("")
+	w.reportFailures(c)
+	return engine.Return(c.Wrap(w))
+}
+
+func (b binding) readAll(c engine.Call, options pma.SweepOptions) *Sweep {
+	b.Names(c) // a wrong file is better said before the work than after
+	c.Progress("discovering and reading the fabric")
+	var reading *source.Reading
+	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
+		reading, err = from.Read(c.Context(), options)
+		return err
+	})
+	c.Progress("")
+
+	w := Of(subnet.New(c, b.Session, reading.Fabric), reading.Sweep)
+	w.fabric.ReportProblems(c)
+	w.reportFailures(c)
+	return w
+}
+
+func (b binding) sweepFabric(c engine.Call) bind.Results {
+	w := b.readAll(c, sweepOptions(c, c.Options(1)))
+	return engine.Return(c.Wrap(w), c.Wrap(w.fabric))
+}

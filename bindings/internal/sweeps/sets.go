@@ -1,0 +1,118 @@
+package sweeps
+
+import (
+	"slices"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/pma"
+	lua "github.com/yuin/gopher-lua"
+)
+
+// The options that choose what is read.
+var (
+	setsOption = engine.P("sets?", "table", "what to read: any of errors, traffic and fec, names of standard "+
+		"attributes, and results of `pma.declare`. By default, errors and traffic")
+	countersOption = engine.P("counters?", "string", "short for the sets errors, traffic, or both (all)")
+	fecOption      = engine.P("fec?", "boolean", "short for adding the set fec: the RS-FEC counters, where a port has them")
+)
+
+var shortSets = map[string][]string{"errors": {"errors"}, "traffic": {"traffic"}, "all": {"errors", "traffic"}}
+
+// findSet reads a set's name, or a declared attribute.
+func findSet(c engine.Call, v lua.LValue) *pma.Set {
+	if own, isDeclared := engine.As[*attribute](v); isDeclared {
+		return pma.SetOf(own.Query)
+	}
+	name := c.ToString(v)
+	set := pma.FindSet(name)
+	if set == nil {
+		known := slices.Concat(pma.SetNames(), attr.Names(attr.ClassPMA), attr.Names(attr.ClassSMP))
+		c.Raise("unknown set %q%s", name, engine.Suggest(name, known))
+	}
+	return set
+}
+
+func sweepOptions(c engine.Call, options engine.Table) pma.SweepOptions {
+	short := options.Text("counters")
+	if short == "" && !options.Has("sets") {
+		short = "all"
+	}
+	names, known := shortSets[short]
+	if !known && short != "" {
+		c.Raise("counters must be errors, traffic or all, not %q", short)
+	}
+
+	var sets []*pma.Set
+	for _, name := range names {
+		sets = append(sets, pma.FindSet(name))
+	}
+	if options.Flag("fec") {
+		sets = append(sets, pma.FindSet("fec"))
+	}
+	for _, item := range engine.Items(options.Get("sets")) {
+		sets = append(sets, findSet(c, item))
+	}
+	if sets == nil {
+		c.Raise(`the list of sets is empty: write one such as { "errors", "fec" }`)
+	}
+	list, err := pma.Choose(sets...)
+	c.Check(err)
+	return pma.SweepOptions{Sets: list, Sums: options.Flag("sums")}
+}
+
+func findAttribute(c engine.Call, class uint8, name string) *attr.Attribute {
+	a := attr.Find(class, name)
+	if a == nil {
+		c.Raise("unknown attribute %q%s", name, engine.Suggest(name, attr.Names(class)))
+	}
+	return a
+}
+
+func listAttributes(c engine.Call) bind.Results {
+	if c.Arg(1) == lua.LNil {
+		return engine.Return(engine.List(c, attr.Names(attr.ClassPMA), bind.String))
+	}
+	fields := findAttribute(c, attr.ClassPMA, c.Text(1)).Fields
+	return engine.Return(engine.List(c, fields, func(f *attr.Field) lua.LValue { return bind.String(f.Name) }))
+}
+
+func listCounters(c engine.Call) bind.Results {
+	fields := findSet(c, c.Arg(1)).Fields()
+	return engine.Return(engine.List(c, fields, func(f counter.Info) lua.LValue { return bind.String(f.Name) }))
+}
+
+var counterInfo = engine.P("info", "table|nil", "nil for a counter that ibtally does not know",
+	engine.P("unit", "string", "what it counts"),
+	engine.P("meaning", "string", ""),
+	engine.P("advice?", "string", ""),
+	engine.P("set?", "string", "the set that a sweep reads it with"),
+	engine.P("metric?", "string", "its name in Prometheus, without prefix or `_total`"),
+	engine.P("bytes?", "integer", "the bytes in one count, if it counts data"),
+	engine.P("reset_masks", "table", "for each attribute that can clear it alone, the mask that does"),
+)
+
+func describe(c engine.Call) bind.Results {
+	info, known := samples.Describe(c.Text(1))
+	if !known {
+		return engine.Return(lua.LNil)
+	}
+	masks := c.L.CreateTable(0, 0)
+	for _, a := range attr.All {
+		if f := a.Field(info.Name); f != nil && f.Select != 0 {
+			masks.RawSetString(a.Name, bind.Number(f.Select))
+		}
+	}
+	return engine.Return(bind.Table(c,
+		bind.Named("unit", bind.String(info.Unit)),
+		bind.Named("meaning", bind.String(info.Meaning)),
+		bind.Named("advice", bind.Optional(info.Advice)),
+		bind.Named("set", bind.Optional(pma.SetHolding(info.Name))),
+		bind.Named("metric", bind.Optional(info.Metric)),
+		bind.Named("bytes", bind.Nonzero(info.Bytes())),
+		bind.Named("reset_masks", masks),
+	))
+}

@@ -1,0 +1,143 @@
+// Package sweeps declares the Lua modules pma and smp, and the type Sweep.
+package sweeps
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/samples"
+	"github.com/ibtally/ibtally/bindings/internal/subnet"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/pma"
+)
+
+// Sweep is a pma.Sweep as a script holds it.
+type Sweep struct {
+	*pma.Sweep
+	Ports []*subnet.Port // beside Entries
+	Kind  counter.Kind
+
+	fabric       *subnet.Fabric // nil if it has no ports, and was not made of a whole fabric
+	failuresSaid bool
+}
+
+func newSweep(sweep *pma.Sweep, ports []*subnet.Port) *Sweep {
+	w := &Sweep{Sweep: sweep, Ports: ports}
+	if len(ports) > 0 {
+		w.fabric = ports[0].Owner
+	}
+	return w
+}
+
+// Of hands a script a sweep of one fabric's ports.
+func Of(f *subnet.Fabric, sweep *pma.Sweep) *Sweep {
+	ports := make([]*subnet.Port, len(sweep.Entries))
+	for i := range sweep.Entries {
+		ports[i] = f.Port(sweep.Entries[i].Port)
+	}
+	return &Sweep{Sweep: sweep, Ports: ports, fabric: f}
+}
+
+// with gives a sweep like w with other entries. They start with w's own, and any further ones are of the other's ports.
+func (w *Sweep) with(entries *pma.Sweep, other *Sweep) *Sweep {
+	ports := slices.Clone(w.Ports)
+	for i := len(ports); i < len(entries.Entries); i++ {
+		ports = append(ports, other.Ports[other.Find(entries.Entries[i].Port)])
+	}
+	return &Sweep{Sweep: entries, Ports: ports, Kind: w.Kind, fabric: w.fabric}
+}
+
+// TypeName is "Sweep".
+func (*Sweep) TypeName() string { return "Sweep" }
+
+func (w *Sweep) String() string {
+	return fmt.Sprintf("sweep of %ss: %d of %d ports read", w.Kind, w.Count(), len(w.Entries))
+}
+
+// Sample gives the sample of entry i, which must have been read.
+func (w *Sweep) Sample(i int) *samples.Sample {
+	e := &w.Entries[i]
+	sample := &samples.Sample{Sample: &e.Sample, Subject: w.Ports[i], FailureSaid: w.failuresSaid && e.Missed != nil}
+	if w.Kind == counter.Rate {
+		sample.Sample = new(e.Sample.PerSecond())
+	}
+	return sample
+}
+
+// needAsked raises for a counter that the sweep never asked for, which would otherwise pass every test.
+func (w *Sweep) needAsked(c engine.Call, name string) {
+	if w.Asked(name) && !w.IsStored() {
+		return
+	}
+	if _, known := samples.Describe(name); !known {
+		samples.CheckName(c, name, w.fieldNames()...)
+	}
+	if !w.Asked(name) {
+		c.Raise("this sweep did not read %s: see the options of pma.sweep", name)
+	}
+}
+
+func (w *Sweep) fieldNames() (names []string) {
+	seen := map[*counter.Layout]bool{nil: true}
+	for i := range w.Entries {
+		if layout := w.Entries[i].Sample.Layout; !seen[layout] {
+			seen[layout] = true
+			names = append(names, samples.FieldNames(layout)...)
+		}
+	}
+	return names
+}
+
+// byLayout remembers what has been worked out for each layout, of which a sweep has few.
+type byLayout[T any] struct {
+	work   func(*counter.Layout) T
+	known  map[*counter.Layout]T
+	last   *counter.Layout
+	ofLast T
+}
+
+func forEachLayout[T any](work func(*counter.Layout) T) *byLayout[T] {
+	return &byLayout[T]{work: work, known: map[*counter.Layout]T{}}
+}
+
+func (b *byLayout[T]) get(layout *counter.Layout) T {
+	if layout == b.last {
+		return b.ofLast
+	}
+	result, known := b.known[layout]
+	if !known {
+		result = b.work(layout)
+		b.known[layout] = result
+	}
+	b.last, b.ofLast = layout, result
+	return result
+}
+
+// View gives a line for each of the first ports, for the REPL.
+func (w *Sweep) View() string {
+	rows := [][]string{{"port", "sent", "received", "errors above 0"}}
+	for i := range w.Entries[:min(len(w.Entries), engine.MaxViewRows)] {
+		label := w.Ports[i].Label()
+		if err := w.Entries[i].Err; err != nil {
+			rows = append(rows, []string{label, "", "", "not read: " + pma.KindOf(err)})
+			continue
+		}
+		s := w.Sample(i)
+		sent, received := s.Data(s.Layout.Index("PortXmitData")), s.Data(s.Layout.Index("PortRcvData"))
+		rows = append(rows, []string{label, sent, received, errorsAboveZero(s)})
+	}
+	return w.String() + "\n" + bind.Columns(rows, len(w.Entries))
+}
+
+func errorsAboveZero(s *samples.Sample) string {
+	template := samples.ParseTemplate("{name}={value} ")
+	var text []byte
+	for i, f := range s.Layout.Fields {
+		if f.Set == "errors" && f.Name != "PortXmitWait" && s.Values[i] != 0 {
+			text = s.AppendTemplate(text, template, i)
+		}
+	}
+	return string(text)
+}
