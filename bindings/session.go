@@ -89,6 +89,9 @@ func (s *Session) Source() string { return s.inner.Name() }
 // Notice says that the source is not hardware, or is "".
 func (s *Session) Notice() string { return s.inner.Notice() }
 
+// File gives the path that the source was loaded from, or "".
+func (s *Session) File() string { return s.inner.File() }
+
 // Warnings says what is missing from the source's file, or odd about it.
 func (s *Session) Warnings() []string { return s.inner.Warnings() }
 

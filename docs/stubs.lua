@@ -104,6 +104,7 @@ function Fabric:save_cache(file) end
 ---@field guid string the node GUID
 ---@field name string from the node name map, or else the description made printable
 ---@field short_name string the name without a managed switch's prefix and model
+---@field label string the short name, with the end of the GUID if other nodes have that name too
 ---@field host string|nil the first word of an adapter's name
 ---@field description string as the node gave it: any bytes
 ---@field type string switch, ca or router
@@ -129,7 +130,7 @@ function Node:port(number) end
 ---@class Port
 ---@field node Node its node
 ---@field number integer its number
----@field label string a short name, such as leaf01/3
+---@field label string its node's `label` and its number, such as leaf01/3
 ---@field cage_label string|nil its place on the front panel, such as 1/2/1, if an ibdiagnet dump gives it
 ---@field guid string the port GUID, which all ports of a switch share
 ---@field lid integer the base LID that reaches it
@@ -165,7 +166,7 @@ function pma.read(target, options) end
 
 ---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
----@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean }
+---@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
 
@@ -211,7 +212,7 @@ function pma.counters(set) end
 ---@return { unit: string, meaning: string, advice?: string, set?: string, metric?: string, bytes?: integer, reset_masks: table }|nil info
 function pma.describe(counter) end
 
----One reading of a set of counters, or the difference between two. Each counter is a field under its standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in a record. Using a counter that was not asked for raises. Reading one as nil because it is stuck, was reset or could not be read is reported as `unchecked`, unless the script asks why with `state` or `names`.
+---One reading of a set of counters, or the difference between two. Each counter is a field under its standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in a record. Using a counter that was not asked for raises. Reading one as nil because it is in doubt (stuck, reset, wrapped, impossible or failed) is reported as `unchecked`, unless the script asks why with `state` or `names`.
 ---@class Sample
 ---@field time number when it was read, in seconds since 1970
 ---@field kind string total, delta or rate
@@ -553,7 +554,7 @@ function Sample:state(counter) end
 ---@return number|nil bytes
 function Sample:bytes(counter) end
 
----Gives all the digits of a total or delta.
+---Gives all the digits of a total or delta, even of a total that is impossible.
 ---@param counter string
 ---@return string|nil digits
 function Sample:exact(counter) end
@@ -634,7 +635,7 @@ function Sweep:only(ports) end
 ---@return Sweep sweep
 function Sweep:merge(other) end
 
----Counts the ports that have a set. That is 0 if it was not asked for, or the file does not hold it.
+---Counts the ports that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.
 ---@param set string|Attribute
 ---@return integer ports
 function Sweep:having(set) end
@@ -670,8 +671,8 @@ function history.save(file, sweep, options) end
 ---Writes a snapshot into a history, and thins the older ones to one an hour, and after two days to one a day.
 ---@param folder string
 ---@param sweep Sweep
----@param options? { keep?: string|integer }
----@return string file
+---@param options? { keep?: string|integer, keep_going?: boolean }
+---@return string|nil file
 ---@return integer deleted
 function history.add(folder, sweep, options) end
 
@@ -847,7 +848,7 @@ function out.summary(fields) end
 ---Reports a record of the script's own type. It leaves the exit status alone. Given a sweep, it reports one with `port` and `counters` for each port that was read.
 ---@param type string
 ---@param fields table|Sweep names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
----@param text? { line?: string, counter?: string, heading?: string, after?: function } the text form of a sweep's records
+---@param text? { line: string, counter: string, heading?: string, after?: function } the text form of a sweep's records
 function out.record(type, fields, text) end
 
 ---Writes a line, such as a heading, that only the text format has.
@@ -858,6 +859,11 @@ function out.text(line) end
 ---@param type string
 ---@param view function gets the record's fields, and gives its text, or nil for none
 function out.view(type, view) end
+
+---Calls a function with every record of one type, in any format, also with those that ibtally reports by itself.
+---@param type string
+---@param watcher function gets the record's fields
+function out.watch(type, watcher) end
 
 ---Writes a diagnostic to standard error.
 ---@param message string
@@ -893,7 +899,7 @@ function out.metrics(names, sample, labels) end
 
 ---Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.
 ---@class Error
----@field kind string timeout, busy, redirect, unsupported, refused, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, not-in-dump, unavailable, input or failed
+---@field kind string timeout, unreliable, busy, redirect, unsupported, refused, impossible, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, not-in-dump, unavailable, input or failed
 ---@field message string the cause, in words
 local Error = {}
 
@@ -1062,7 +1068,7 @@ function sim.node(options) end
 function sim.cable(options) end
 
 ---Changes what kind of performance agent some nodes have. By default all have 64-bit counters, and switches have AllPortSelect.
----@param options? { node?: string, error_bits?: integer, wide_errors?: boolean, data_bits?: integer, all_ports?: boolean, xmit_wait?: boolean, fec?: boolean, basic?: boolean, redirects?: integer }
+---@param options? { node?: string, error_bits?: integer, wide_errors?: boolean, data_bits?: integer, all_ports?: boolean, xmit_wait?: boolean, fec?: boolean, fec_mode?: integer, wraps?: boolean, step?: number|string, delay?: number|string, basic?: boolean, redirects?: integer }
 function sim.model(options) end
 
 ---Makes every host send to two others.
@@ -1122,7 +1128,7 @@ function sim.power_off(options) end
 function sim.silence(options) end
 
 ---Makes a node fail every query for one attribute.
----@param options? { node: string, attribute: string, status?: integer, at?: number|string, lasting?: number|string }
+---@param options? { node: string, attribute: string, status?: integer, all_ones?: boolean, at?: number|string, lasting?: number|string }
 function sim.mishandle(options) end
 
 ---Gives a port another LID, which may be one in use.
@@ -1130,7 +1136,7 @@ function sim.mishandle(options) end
 function sim.set_lid(options) end
 
 ---Gives a node another GUID, which may be one in use.
----@param options? { node: string, guid?: string, like?: string, at?: number|string, lasting?: number|string }
+---@param options? { node: string, guid?: string, like?: string, port_only?: boolean, at?: number|string, lasting?: number|string }
 function sim.set_guid(options) end
 
 ---Sets counters of any attribute. Each sticks at its own width.
@@ -1141,8 +1147,8 @@ function sim.set_counters(options) end
 ---@param options? { port: string, counters: table, at?: number|string, lasting?: number|string }
 function sim.rise(options) end
 
----Zeroes a port's counters, as another tool would.
----@param options? { port: string, at?: number|string, lasting?: number|string }
+---Zeroes counters, as another tool would.
+---@param options? { port?: string, set?: string, at?: number|string, lasting?: number|string }
 function sim.clear(options) end
 
 ---Silences the subnet manager. The routes stay.

@@ -126,6 +126,7 @@ func (c Call) Emit(kind string, table *lua.LTable) {
 	switch kind {
 	case record.Finding:
 		c.findings++
+		c.failing = c.failing || c.isGrave(Table{table}.Text("severity"))
 	case record.Unchecked:
 		// Two readings of one silent node say the same thing twice.
 		line := string(record.AppendLine(nil, &r))
@@ -134,6 +135,11 @@ func (c Call) Emit(kind string, table *lua.LTable) {
 		}
 		c.said[line] = true
 		c.unchecked++
+	}
+	for _, watcher := range c.watchers[kind] {
+		c.L.Push(watcher)
+		c.L.Push(table)
+		c.L.Call(1, 0)
 	}
 	if c.out.format == "text" {
 		c.writeText(kind, table)
@@ -145,6 +151,22 @@ func (c Call) Emit(kind string, table *lua.LTable) {
 	for _, f := range r.Fields {
 		c.summary = setField(c.summary, f)
 	}
+}
+
+// Severities lists the severities of findings, worst first.
+var Severities = []string{"critical", "major", "minor"}
+
+// isGrave reports whether a finding changes the status. One with no severity that is known here always does.
+func (it *Interpreter) isGrave(severity string) bool {
+	return it.options.FailOn == "" || slices.Index(Severities, severity) <= slices.Index(Severities, it.options.FailOn)
+}
+
+// Watch makes a Lua function see every record of one type.
+func (c Call) Watch(kind string, watcher lua.LValue) {
+	if c.watchers == nil {
+		c.watchers = map[string][]lua.LValue{}
+	}
+	c.watchers[kind] = append(c.watchers[kind], watcher)
 }
 
 // write sends a record to everything but the text output.

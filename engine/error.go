@@ -45,7 +45,8 @@ var ErrorType = &Type{
 	Name:    "Error",
 	Summary: "Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.",
 	Fields: []Field{
-		{"kind", "string", "timeout, busy, redirect, unsupported, refused, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, not-in-dump, unavailable, input or failed",
+		{"kind", "string", "timeout, unreliable, busy, redirect, unsupported, refused, impossible, no-lid, duplicate-lid, moved, unpaired, " +
+			"not-found, no-counters, not-in-dump, unavailable, input or failed",
 			func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Kind) }},
 		{"message", "string", "the cause, in words", func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Message) }},
 	},

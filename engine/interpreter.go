@@ -21,8 +21,9 @@ import (
 type Options struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	Format         string // one of Formats; "" takes the script's default
-	Output         string // a file to replace instead of writing to Stdout
+	Format         string   // one of Formats; "" takes the script's default
+	Output         string   // a file to replace instead of writing to Stdout
+	Inputs         []string // files that the run depends on, which its output must not replace
 	ReportToStderr bool
 	Clock          Clock
 	Program        string // starts each diagnostic
@@ -34,6 +35,8 @@ type Options struct {
 	Sandbox     bool
 	AllowResets bool // even without resets = true in a header
 	DenyResets  bool // even with it
+	// FailOn, one of Severities, keeps findings of a lesser severity from changing the status.
+	FailOn string
 
 	// Observe, if set, sees every record.
 	Observe func(*record.Record)
@@ -51,6 +54,7 @@ type Interpreter struct {
 	metatables map[string]*lua.LTable
 	topics     map[lua.LValue]string
 	sources    map[string][]byte
+	inputs     []string
 	name       string
 	resets     bool
 
@@ -62,7 +66,9 @@ type Interpreter struct {
 	said          map[string]bool
 	pending       []*Error
 	ledger        Ledger
+	watchers      map[string][]lua.LValue
 	findings      int
+	failing       bool // some finding changes the status
 	unchecked     int
 	progressShown bool
 	quiet         bool
@@ -192,6 +198,7 @@ func (c Call) Redirect(file string) {
 	if c.options.Output != "" || c.options.Metrics != nil {
 		c.Reject(fmt.Errorf("the output already goes elsewhere, and cannot also go to %s: name one file", file))
 	}
+	c.Replaces(file)
 	c.Check(c.flush())
 	o := c.options
 	o.Output = file
@@ -202,7 +209,9 @@ func (c Call) Redirect(file string) {
 
 // Include counts another run's findings and unchecked records as this one's, and gives its status.
 func (it *Interpreter) Include(r Result) int {
-	it.findings, it.unchecked = it.findings+r.Findings, it.unchecked+r.Unchecked
+	it.findings += r.Findings
+	it.unchecked += r.Unchecked
+	it.failing = it.failing || r.Findings > 0 && (it.options.FailOn == "" || r.Status == StatusFindings)
 	return r.Status
 }
 

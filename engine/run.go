@@ -83,6 +83,7 @@ func (e *Engine) Run(ctx context.Context, s *Script, args *Arguments, o Options)
 }
 
 func (c Call) runScript(s *Script, args *Arguments) {
+	c.noteInputs(s, args)
 	chunk, err := s.chunk, error(nil)
 	if s.chunk = nil; chunk == nil {
 		chunk, err = mend.Parse(s.Source, s.File)
@@ -164,7 +165,7 @@ func (it *Interpreter) finish(err error) Result {
 // Status gives the exit status that the records so far call for.
 func (it *Interpreter) Status() int {
 	switch {
-	case it.findings > 0:
+	case it.failing:
 		return StatusFindings
 	case it.unchecked > 0:
 		return StatusUnchecked

@@ -34,11 +34,12 @@ type Engine struct {
 
 // Script is a parsed script.
 type Script struct {
-	Name   string
-	File   string // as shown in messages
-	Source []byte
-	Header Header
-	chunk  []ast.Stmt // used up by the first run
+	Name     string
+	File     string // as shown in messages
+	Source   []byte
+	Header   Header
+	chunk    []ast.Stmt // used up by the first run
+	fromFile bool       // File is a path, and not only a name
 }
 
 // Load parses source text and reads its header, without running anything.
@@ -50,6 +51,14 @@ func (e *Engine) Load(file string, source []byte) (*Script, error) {
 	}
 	if syntax, ok := errors.AsType[*mend.SyntaxError](err); ok && syntax.File == file {
 		return nil, fmt.Errorf("%w%s", err, quoteLine(source, syntax.Line))
+	}
+	return s, err
+}
+
+func (e *Engine) loadFile(path string, source []byte) (*Script, error) {
+	s, err := e.Load(path, source)
+	if err == nil {
+		s.fromFile = true
 	}
 	return s, err
 }
@@ -79,10 +88,10 @@ func (e *Engine) Find(name string) (*Script, error) {
 		if err != nil {
 			return nil, err
 		}
-		return e.Load(name, source)
+		return e.loadFile(name, source)
 	}
 	if source, file, err := e.search(name + ".lua"); err == nil {
-		return e.Load(file, source)
+		return e.loadFile(file, source)
 	} else if file != "" {
 		return nil, err
 	}

@@ -1,68 +1,132 @@
 script {
-  summary = "Compare two snapshots or saved topologies, or one with the live fabric",
+  summary = "Compare two snapshots, dumps or saved topologies, or one with the live fabric",
   args = {
-    { "old", type = "file", required = true, help = "a snapshot or a saved topology" },
-    { "new", type = "file", help = "a later one; the fabric as it is now by default" },
+    { "old", type = "path", required = true, help = "a snapshot, an ibdiagnet dump or a saved topology" },
+    { "new", type = "path", help = "a later one; the fabric as it is now by default" },
   },
 }
 
 local cabling = require "ibtally.cabling"
+local changes = require "ibtally.changes"
+local clears = require "ibtally.clears"
+local doubts = require "ibtally.doubts"
 local readings = require "ibtally.readings"
+local rises = require "ibtally.rises"
 local units = require "ibtally.units"
 
-local function compare_names(old, new)
+-- Any other counter's rise is minor.
+local MAJOR = { LinkDownedCounter = true }
+for _, counter in ipairs(rises.CABLE) do
+  MAJOR[counter] = true
+end
+
+local function report_names(old, new)
   for _, node in ipairs(old.fabric:nodes()) do
     local was = node:ports()[1]
     local is = was and new.fabric:find(was)
     if is and is.node.name ~= node.name then
-      out.record("renamed", { node = is.node, old_name = node.name,
-        text = ('renamed: "%s" is now "%s" (%s)'):format(node.name, is.node.name, node.guid) })
+      local text = ('renamed: "%s" is now "%s" (%s)'):format(node.name, is.node.name, node.guid)
+      out.record("renamed", { node = is.node, old_name = node.name, text = text })
     end
     if is and is.lid ~= was.lid then
-      out.record("new-lid", { node = is.node, old_lid = was.lid, lid = is.lid,
-        text = ("new-lid: %s: was %d, and is now %d"):format(node.short_name, was.lid, is.lid) })
+      local text = ("new-lid: %s: was %d, and is now %d"):format(node.label, was.lid, is.lid)
+      out.record("new-lid", { node = is.node, old_lid = was.lid, lid = is.lid, text = text })
     end
   end
 end
 
+local function rise_finding(port, counter, value, state)
+  local severity = MAJOR[counter] and "major" or "minor"
+  local text = ("%s counter-rose: %s: %s +%.0f at %s"):format(
+    severity, cabling.place { port = port }, counter, value, port.label)
+  if state ~= "ok" then
+    text = ("%s, or more (%s)"):format(text, state)
+  end
+  return {
+    kind = "counter-rose",
+    severity = severity,
+    port = port,
+    counter = counter,
+    value = value,
+    state = state,
+    text = text,
+  }
+end
+
+-- Gives a finding for each error counter that rose, and reports those that cannot be compared.
+local function find_rises(delta)
+  local errors = {}
+  for _, counter in ipairs(pma.counters("errors")) do
+    if counter ~= "PortXmitWait" then
+      table.insert(errors, counter)
+    end
+  end
+
+  local findings = {}
+  local unsure = doubts.new()
+  for port, sample in delta:each(clears.WATCHED) do
+    local clear = clears.of(sample)
+    if clear then
+      unsure:add(clears.doubt(port, clear))
+    end
+  end
+  for port, sample in delta:each(errors) do
+    for _, counter in ipairs(errors) do
+      local state = sample:state(counter)
+      local value = sample:at_least(counter)
+      local cause = state ~= "reset" and doubts.cause(counter, state)
+      if value > 0 then
+        table.insert(findings, rise_finding(port, counter, value, state))
+      end
+      if cause then
+        unsure:add { kind = state, port = port, counter = counter, message = cause .. ", so its rise is not known" }
+      end
+    end
+  end
+  unsure:emit()
+  return findings
+end
+
 local function compare_counters(old, new)
-  if new.time < old.time then out.reject("NEW is older than OLD: give them the other way round") end
-  if new.time == old.time then return 0 end
+  if new.time < old.time then
+    out.reject("NEW is older than OLD: give them the other way round")
+  elseif new.time == old.time then
+    return {}
+  end
   local common = readings.same_ports(new.fabric, old.ports)
-  local delta = new.sweep:only(common):since(old.sweep:only(common))
-  local any_rise, count = {}, 0
-  for _, counter in ipairs(require("ibtally.errorreport").ERRORS) do
-    any_rise[counter] = counter ~= "PortXmitWait" and 0 or nil
+  return find_rises(new.sweep:only(common):since(old.sweep:only(common)))
+end
+
+local function read_new(args, old)
+  if args.new then
+    return readings.expected(args.new)
+  elseif old.sweep and fabric.traits().counters then
+    return readings.live(nil, { "errors", "traffic" })
   end
-  for port, counter, rise, sample in delta:over(any_rise) do
-    local state = sample:state(counter)
-    count = count + 1
-    out.finding { kind = "counter-rose", port = port, counter = counter, value = rise, state = state,
-      text = ("counter-rose: %s: %s +%d%s"):format(cabling.place { port = port }, counter, rise,
-        state == "ok" and "" or " or more (" .. state .. ")") }
-  end
-  return count
+  local found = fabric.discover()
+  return { fabric = found, ports = found:ports() }
 end
 
 function main(args)
   local old = readings.expected(args.old)
-  local new = args.new and readings.expected(args.new)
-  if not new and old.sweep and fabric.source() ~= "topology" then
-    new = readings.live()
-  elseif not new then
-    local found = fabric.discover()
-    new = { fabric = found, ports = found:ports() }
+  local new = read_new(args, old)
+  local findings = cabling.compare(old, new)
+
+  local summary = { changes = #findings }
+  local text = units.count(#findings, "change") .. " of nodes, cables or rates"
+  if old.sweep and new.sweep then
+    local rose = compare_counters(old, new)
+    for _, finding in ipairs(rose) do
+      table.insert(findings, finding)
+    end
+    summary.rises = #rose
+    summary.seconds = new.time - old.time
+    summary.text = ("%s; %s rose in %s"):format(text, units.count(#rose, "error counter"), units.duration(summary.seconds))
+  else
+    summary.text = text .. "; a saved topology has no counters to compare"
   end
 
-  local changes = cabling.compare(old, new)
-  for _, change in ipairs(changes) do cabling.report(change) end
-  compare_names(old, new)
-  local text, rises, seconds = units.count(#changes, "change") .. " of nodes, cables or rates", nil, nil
-  if old.sweep and new.sweep then
-    rises, seconds = compare_counters(old, new), new.time - old.time
-    text = ("%s; %s rose in %s"):format(text, units.count(rises, "error counter"), units.duration(seconds))
-  else
-    text = text .. "; a saved topology has no counters to compare"
-  end
-  out.summary { changes = #changes, rises = rises, seconds = seconds, text = text }
+  out.summary(summary)
+  changes.report(findings)
+  report_names(old, new)
 end

@@ -15,7 +15,7 @@ local function check_devices()
   end
   local names = {}
   for _, link in ipairs(links) do
-    table.insert(names, ("%s/%d (%s, %s)"):format(link.device, link.port, link.link_layer, link.state))
+    table.insert(names, ("%s/%d (%s, %s)"):format(link.device, link.number, link.link_layer, link.state))
   end
   return true, units.some(names, 8)
 end
@@ -55,7 +55,7 @@ end
 local function find_host_link(device, number)
   local links = assert(rdma.links())
   for _, link in ipairs(links) do
-    if link.device == device and link.port == number then
+    if link.device == device and link.number == number then
       return link
     end
   end

@@ -2,15 +2,17 @@ script {
   summary = "Say what is wrong with the fabric, where, and what to do",
   description = [[
 Reads every port twice and judges what rose in between. It clears nothing.
-`ibtally show ibtally.diagnosis.rules` prints the thresholds and the advice.]],
+A site adds a check of its own as checks/NAME.lua in /etc/ibtally/scripts.]],
   examples = {
     "ibtally health --window 1m --expect cabling.topo",
     "ibtally health --since 2d --history /var/lib/ibtally/history",
+    "ibtally --fabric /var/tmp/ibdiagnet2 health",
   },
   args = {
-    { "--expect", type = "file", help = "a saved topology, to find what is missing, extra or moved" },
+    { "--expect", type = "path", help = "a saved topology, to find what is missing, extra or moved" },
     { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
+    { "--rules", help = "print the thresholds, severities and advice in force, and read nothing" },
     { "--all", help = "show everything in full, even if it does not fit the screen" },
   },
   args_from = "ibtally.readings",
@@ -18,16 +20,32 @@ Reads every port twice and judges what rose in between. It clears nothing.
 
 local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
+local rules = require "ibtally.diagnosis.rules"
 local verdict = require "ibtally.verdict"
+
+-- Prints a table as lines that health.conf takes.
+local function print_rules(settings, prefix)
+  for name, value in pairs(settings) do
+    if type(value) == "table" then
+      print_rules(value, prefix .. name .. ".")
+    else
+      local text = tostring(value)
+      out.record("rule", { name = prefix .. name, value = text, text = prefix .. name .. " = " .. text })
+    end
+  end
+end
 
 function main(args)
   diagnosis.load_rules(args.threshold_file)
-  local options = { expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate) }
-  options.expect = args.expect and readings.expected(args.expect, args.hosts)
+  if args.rules then
+    return print_rules(rules, "")
+  end
 
   verdict.hold_unchecked()
-  local taken = readings.take(args)
-  local findings, case = diagnosis.run(taken, options)
-  if #taken.earlier > 0 then diagnosis.date(taken, options, findings) end
+  local options = {
+    expect = args.expect and readings.expected(args.expect, args.hosts),
+    expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
+  }
+  local _, case = diagnosis.run(readings.take(args), options)
   verdict.report(case, args.all)
 end

@@ -80,7 +80,7 @@ local function unknown(link, kind, message, counter)
   out.unchecked { link = link, kind = kind, counter = counter, message = message }
 end
 
-local function check_link(link, least_gigabits)
+local function check_link(link, least_gbps)
   if not link.state then
     unknown(link, "unreadable", "its state cannot be read")
   elseif link.state ~= "Active" then
@@ -89,10 +89,10 @@ local function check_link(link, least_gigabits)
       actual = actual .. " (" .. link.physical_state .. ")"
     end
     problem(link.name, "port-state", "state", "Active", actual)
-  elseif least_gigabits and not link.gigabits then
+  elseif least_gbps and not link.gbps then
     unknown(link, "unreadable", "its rate cannot be read")
-  elseif least_gigabits and link.gigabits < least_gigabits then
-    problem(link.name, "port-rate", "rate", least_gigabits .. " Gb/sec", link.rate)
+  elseif least_gbps and link.gbps < least_gbps then
+    problem(link.name, "port-rate", "rate", least_gbps .. " Gb/sec", link.rate)
   end
 end
 
@@ -104,7 +104,7 @@ local function report_rise(link, counter, delta)
   end
 
   local rise = ("%d"):format(delta:at_least(counter))
-  if not delta[counter] then
+  if delta:state(counter) ~= "ok" then
     rise = "at least " .. rise -- it saturated or was reset on the way
   end
   local actual = ("a rise of %s in %.0f s"):format(rise, delta.seconds)
@@ -119,6 +119,8 @@ local function check_counter(link, counter, now, delta)
     local message = ("%s is stuck at %s, so rises go unseen: clear it, or --ignore it"):format(
       counter, now:exact(counter))
     unknown(link, "saturated", message, counter)
+  elseif now:state(counter) == "impossible" then
+    unknown(link, "impossible", counter .. " has an impossible value, so rises go unseen: clear it, or --ignore it", counter)
   elseif delta and not delta[counter] then
     local message = counter .. " was reset or unreadable since the last run, so its rise is not known"
     unknown(link, delta:state(counter), message, counter)
@@ -134,7 +136,7 @@ local function check_sample(link, now, before)
     unknown(link, "clock", "the clock is not past the last run, so rises are not known")
   end
 
-  for _, counter in ipairs(now:names("absent")) do
+  for _, counter in ipairs(now:names("failed")) do
     if LIMITS[counter] then
       unknown(link, "unreadable", counter .. " cannot be read; --ignore leaves it out", counter)
     end
@@ -142,7 +144,7 @@ local function check_sample(link, now, before)
 
   local watched = 0
   for _, counter in ipairs(now:names()) do
-    if LIMITS[counter] then
+    if LIMITS[counter] and now:state(counter) ~= "failed" then
       watched = watched + 1
       check_counter(link, counter, now, delta)
     end
@@ -181,7 +183,7 @@ local function find_links(wanted)
     if wanted(device) then
       local device_links = rdma.links(device, { sysfs = true }) or {}
       for _, link in ipairs(device_links) do
-        if wanted(device, link.port) then
+        if wanted(device, link.number) then
           table.insert(links, link)
         end
       end
@@ -235,12 +237,12 @@ end
 local function check_links(links, expectations, default_rate)
   local rates = {}
   for _, expectation in ipairs(expectations) do
-    rates[expected_name(expectation)] = expectation.gigabits
+    rates[expected_name(expectation)] = expectation.gbps
   end
   for _, link in ipairs(links) do
     -- The most specific rate wins.
-    local least_gigabits = rates[link.name] or rates[link.device] or default_rate
-    check_link(link, least_gigabits)
+    local least_gbps = rates[link.name] or rates[link.device] or default_rate
+    check_link(link, least_gbps)
   end
 end
 

@@ -61,30 +61,30 @@ local function read_after(args, before)
 end
 
 local function report_traffic(port, delta)
-  -- The data counters count words of 4 bytes.
-  local sent = delta.PortXmitData and delta.PortXmitData * 4
-  local received = delta.PortRcvData and delta.PortRcvData * 4
+  local sent = delta:bytes("PortXmitData")
+  local received = delta:bytes("PortRcvData")
   out.record("traffic", {
     port = port,
     sent_bytes = sent,
     received_bytes = received,
     seconds = delta.seconds,
     counters = delta,
-    text = ("%-28s sent %9s  received %9s"):format(port.label, units.si(sent, "B"), units.si(received, "B")),
+    text = ("%s sent %9s  received %9s"):format(units.fit(port.label, 28), units.si(sent, "B"), units.si(received, "B")),
   })
 end
 
 local function report(args, before)
   clock.sleep("1ms") -- a virtual clock does not move while a command runs
+  verdict.hold_unchecked()
   local after = read_after(args, before)
   local taken = readings.pair(before, after)
+  local _, case = diagnosis.run(taken)
+  verdict.report(case, true)
   for port, delta in taken.delta:each() do
     if port.node.type == "ca" then
       report_traffic(port, delta)
     end
   end
-  local _, case = diagnosis.run(taken)
-  verdict.report(case, true)
 end
 
 -- A fabric that cannot be read must not keep a job from running. It is reported, and gives nil.

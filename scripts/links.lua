@@ -2,7 +2,7 @@ script {
   summary = "Find links that are slower than they should be, and cables that are missing, extra or moved",
   examples = { "ibtally topology cabling.topo; ibtally links --expect cabling.topo --expect-rate 4xNDR" },
   args = {
-    { "--expect", type = "file", help = "a saved topology to compare with" },
+    { "--expect", type = "path", help = "a saved topology to compare with" },
     { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
     { "--hosts", type = "hostlist", help = "only these hosts' cables" },
     { "--all", help = "also list the links that are fine" },
@@ -10,39 +10,55 @@ script {
 }
 
 local cabling = require "ibtally.cabling"
+local changes = require "ibtally.changes"
 local readings = require "ibtally.readings"
 local units = require "ibtally.units"
+
+local function report_link(link)
+  out.record("link", {
+    port = link,
+    state = link.state,
+    width = link.width,
+    speed = link.speed,
+    gbps = link.gbps,
+    text = ("%s: %s, %s"):format(cabling.place { port = link }, cabling.rate(link), link.state),
+  })
+end
 
 function main(args)
   local least = args.expect_rate and fabric.gbps(args.expect_rate)
   local expected = args.expect and readings.expected(args.expect, args.hosts)
   local found = fabric.discover()
-  local now = { fabric = found, ports = found:ports { hosts = args.hosts } }
+  local now = { fabric = found, ports = readings.ports(found, args.hosts) }
 
-  local links, slow, problems = cabling.links(now.ports), {}, 0
+  local links = cabling.links(now.ports)
+  local findings = {}
+  local is_slow = {}
   for _, link in ipairs(links) do
     local shortfall = cabling.shortfall(link, least)
     if shortfall then
-      cabling.report { kind = "slow-link", port = link, message = shortfall }
-      slow[link], problems = true, problems + 1
+      is_slow[link] = true
+      table.insert(findings, { kind = "slow-link", port = link, message = shortfall })
     elseif not link.gbps then
       out.unchecked { kind = "unknown-rate", port = link, message = "its rate is not known: " .. cabling.rate(link) }
     elseif args.all then
-      out.record("link", { port = link, state = link.state, width = link.width, speed = link.speed, gbps = link.gbps,
-        text = ("%s: %s, %s"):format(cabling.place { port = link }, cabling.rate(link), link.state) })
+      report_link(link)
     end
   end
 
   for _, change in ipairs(expected and cabling.compare(expected, now) or {}) do
-    if change.kind == "slower-link" then change.kind = not slow[change.port.link] and "slow-link" end
-    if change.kind and change.kind ~= "faster-link" then
-      cabling.report(change)
-      problems = problems + 1
+    if change.kind == "slower-link" and not is_slow[change.port.link] then
+      change.kind = "slow-link"
+    end
+    if change.kind ~= "slower-link" and change.kind ~= "faster-link" then
+      table.insert(findings, change)
     end
   end
-  if fabric.source() == "topology" and not least and not expected then
-    out.unchecked { kind = "no-limits",
-      message = "a saved topology does not say what its ports allow: give --expect-rate or --expect" }
+  changes.report(findings)
+
+  if not fabric.traits().link_limits and not least and not expected then
+    local message = "a saved topology does not say what its ports allow: give --expect-rate or --expect"
+    out.unchecked { kind = "no-limits", message = message }
   end
-  out.summary { links = #links, text = units.count(#links, "link") .. ", " .. units.count(problems, "finding") }
+  out.summary { links = #links, text = units.count(#links, "link") .. ", " .. units.count(#findings, "finding") }
 end

@@ -10,30 +10,8 @@ script {
   examples = { "ibtally metrics --output /var/lib/prometheus/node-exporter/ibtally.prom" },
 }
 
-local COUNTERS = {
-  PortXmitData = "transmit_data_bytes",
-  PortRcvData = "receive_data_bytes",
-  PortXmitPkts = "transmit_packets",
-  PortRcvPkts = "receive_packets",
-  PortUnicastXmitPkts = "unicast_transmit_packets",
-  PortUnicastRcvPkts = "unicast_receive_packets",
-  PortMulticastXmitPkts = "multicast_transmit_packets",
-  PortMulticastRcvPkts = "multicast_receive_packets",
-  SymbolErrorCounter = "symbol_error",
-  LinkErrorRecoveryCounter = "link_error_recovery",
-  LinkDownedCounter = "link_downed",
-  PortRcvErrors = "receive_errors",
-  PortRcvRemotePhysicalErrors = "receive_remote_physical_errors",
-  PortRcvSwitchRelayErrors = "receive_switch_relay_errors",
-  PortXmitDiscards = "transmit_discards",
-  PortXmitConstraintErrors = "transmit_constraint_errors",
-  PortRcvConstraintErrors = "receive_constraint_errors",
-  LocalLinkIntegrityErrors = "local_link_integrity_errors",
-  ExcessiveBufferOverrunErrors = "excessive_buffer_overrun_errors",
-  VL15Dropped = "vl15_dropped",
-  PortXmitWait = "transmit_wait",
-  QP1Dropped = "qp1_dropped",
-}
+local doubts = require "ibtally.doubts"
+
 local STATES = { Down = 1, Initialize = 2, Armed = 3, Active = 4 }
 local UPLINK_TYPES = { switch = "SW", ca = "CA", router = "RT" }
 local BYTES_PER_GBIT = 1e9 / 8
@@ -41,8 +19,11 @@ local BYTES_PER_GBIT = 1e9 / 8
 -- Gives the metric's name for each counter.
 local function counter_metrics(prefix)
   local names = {}
-  for counter, name in pairs(COUNTERS) do
-    names[counter] = prefix .. name .. "_total"
+  for _, set in ipairs { "traffic", "errors" } do
+    for _, counter in ipairs(pma.counters(set)) do
+      local metric = pma.describe(counter).metric
+      names[counter] = metric and prefix .. metric .. "_total"
+    end
   end
   return names
 end
@@ -218,6 +199,12 @@ local function export_stats(prefix, sample, labels)
     out.metric(prefix .. "stat_total", sample[counter], labels, "A count, under the name that its source gives it.")
   end
   export_saturated(prefix .. "stat_saturated", sample, labels)
+  for _, state in ipairs { "failed", "impossible" } do
+    for _, counter in ipairs(sample:names(state)) do
+      local message = doubts.cause(counter, state) .. ", so it is not exported"
+      out.unchecked { kind = state, device = labels.device, port = labels.port, counter = counter, message = message }
+    end
+  end
 end
 
 local function export_host_ports()
@@ -226,7 +213,7 @@ local function export_host_ports()
     return
   end
   for _, link in ipairs(links) do
-    local labels = { device = link.device, port = link.port }
+    local labels = { device = link.device, port = link.number }
     local standard = rdma.port_counters(link)
     if standard then
       out.metrics(HOST_COUNTERS, standard, labels)

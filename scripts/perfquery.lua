@@ -81,7 +81,11 @@ local function parse_address(args)
   elseif args.guid then
     return dropin.guid(args.address), nil
   end
-  return args.address, dropin.number(args.address)
+  local lid = dropin.number(args.address)
+  if lid == 0 then
+    return args.address, nil -- that is the directed route to the local port
+  end
+  return args.address, lid
 end
 
 -- A LID is asked as it is, which needs no SMP. Any other address has to be located.

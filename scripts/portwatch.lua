@@ -87,16 +87,17 @@ local function check_link(port, delta)
   if #reset > 0 then
     out.unchecked { port = port, kind = "reset", message = "someone else reset " .. table.concat(reset, ", ") }
   end
-  if delta:state("LinkDownedCounter") == "saturated" then
-    out.unchecked { port = port, kind = "saturated", message = "LinkDownedCounter is saturated, so flaps go unseen" }
+  local state = delta:state("LinkDownedCounter")
+  if state ~= "ok" and state ~= "reset" then
+    out.unchecked { port = port, kind = state, message = ("LinkDownedCounter is %s, so flaps go unseen"):format(state) }
   end
 end
 
--- A rate that is not known is shown by its state.
+-- A rate that is not known is shown by its state, and reported by itself.
 local function rate_text(rates, counter)
   local rate = rates[counter]
   if not rate then
-    return rates:state(counter)
+    return rates:format("{value}", { counters = { counter } })
   end
   return ("%.15g"):format(rate)
 end
@@ -107,9 +108,8 @@ local function show_traffic(port, rates)
     table.insert(lines, ("   %s %s/second"):format(rate_text(rates, counter), counter))
   end
 
-  -- The data counters count words of 4 bytes.
-  local sent = rates.PortXmitData and rates.PortXmitData * 4
-  local received = rates.PortRcvData and rates.PortRcvData * 4
+  local sent = rates:bytes("PortXmitData")
+  local received = rates:bytes("PortRcvData")
   if sent and received then
     table.insert(lines, ("   %.15g bytes/second sent, %.15g received"):format(sent, received))
   end
@@ -128,7 +128,9 @@ local function show_counters(port, new, old)
   for _, list in ipairs { errorreport.ERRORS, TRAFFIC } do
     for _, counter in ipairs(list) do
       if counter ~= "PortXmitWait" then
-        table.insert(lines, ("   %s\t\t\t%s ==> %s"):format(counter, new:exact(counter), old:exact(counter)))
+        local filter = { counters = { counter } }
+        local now, before = new:format("{value}", filter), old:format("{value}", filter)
+        table.insert(lines, ("   %s\t\t\t%s ==> %s"):format(counter, now, before))
       end
     end
   end

@@ -121,8 +121,8 @@ local function find_nodes(args, options)
     local port = assert(fabric.locate(address, { linked = args.report_port }))
     return { port.node }
   elseif wants_every_type(args) then
-    local sweep, found = pma.sweep_fabric(options)
-    return found:nodes(), sweep
+    local sweep = pma.sweep("all", options)
+    return sweep.fabric:nodes(), sweep
   end
   return fabric.discover():nodes()
 end
@@ -168,13 +168,17 @@ local function append_all(list, items)
   end
 end
 
--- Resets only the ports that were read, so that no count is lost unseen.
-local function clear(args, sweep)
+local function ports_read(sweep)
   local ports = {}
   for port in sweep:each() do
     table.insert(ports, port)
   end
+  return ports
+end
 
+-- Resets only the ports that were read, so that no count is lost unseen.
+local function clear(args, sweep)
+  local ports = ports_read(sweep)
   local counters = {}
   if args.clear_errors then
     append_all(counters, report.ERRORS)
@@ -197,14 +201,19 @@ function main(args, given)
   local options = sweep_options(args)
   local candidates, sweep = find_nodes(args, options)
   local nodes = select_nodes(args, candidates)
-  local ports = fabric.ports_of(nodes)
   if sweep then
-    sweep = sweep:only(ports) -- the same ports, in the order to print
+    sweep = sweep:only(nodes) -- the same ports, in the order to print
   else
-    sweep = pma.sweep(ports, options)
+    sweep = pma.sweep(nodes, options)
   end
 
-  local totals = { nodes = #nodes, bad_nodes = 0, bad_ports = 0, failed_ports = #ports - sweep.count }
+  local totals = { nodes = #nodes, bad_nodes = 0, bad_ports = 0, failed_ports = sweep.failed }
+  if args.counters and args.clear_errors then
+    -- Errors that are about to be cleared must be shown, although --counters alone leaves them out.
+    local errors = pma.sweep(nodes, { counters = "errors", sums = true })
+    totals.bad_nodes, totals.bad_ports = report.errors(errors, nodes, limits, args)
+    sweep = sweep:only(ports_read(errors))
+  end
   if args.counters then
     totals.ports = report.counters(sweep, args)
   else

@@ -29,12 +29,12 @@ local function add_port_counters(rows, link)
   if not counters then
     return
   end
-  for _, name in ipairs(counters:names("absent")) do
+  for _, name in ipairs(counters:names("failed")) do
     out.unchecked { link = link, kind = "unreadable", counter = name, message = name .. " cannot be read" }
   end
   table.insert(rows, {
     device = link.device,
-    port = link.port,
+    port = link.number,
     words = {},
     counters = counters,
     record = { link = link },
@@ -74,7 +74,7 @@ local function add_qp_counters(rows, link, filters)
     if is_wanted_set(set, filters) then
       table.insert(rows, {
         device = link.device,
-        port = link.port,
+        port = link.number,
         ifindex = link.index,
         words = set_words(set),
         counters = set.counters,
@@ -103,7 +103,7 @@ local function add_qp_mode(rows, link)
   end
   table.insert(rows, {
     device = link.device,
-    port = link.port,
+    port = link.number,
     ifindex = link.index,
     words = { { "mode", mode_text(mode) } },
     record = { link = link, auto = mode.auto, by_type = mode.by_type, by_pid = mode.by_pid },
@@ -144,7 +144,7 @@ local function add_optional(rows, link, title, only_enabled)
   end
   table.insert(rows, {
     device = link.device,
-    port = link.port,
+    port = link.number,
     words = {},
     list = { title, names },
     record = { link = link, names = table.concat(names, ",") },

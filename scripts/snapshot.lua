@@ -40,7 +40,10 @@ local function take(args, folder)
   if file then
     history.save(file, now.sweep)
   else
-    file, deleted = history.add(folder, now.sweep, { keep = args.keep })
+    file, deleted = history.add(folder, now.sweep, { keep = args.keep, keep_going = args.every ~= nil })
+  end
+  if not file then
+    return -- a full disk has been reported, and may have room next time
   end
   out.record("snapshot", {
     file = file,

@@ -16,98 +16,172 @@ q quits. When the output is not a terminal it prints a table each round.]],
 local load = require "ibtally.load"
 local units = require "ibtally.units"
 
-local BARS, TRAIL = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }, 8
+local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
+local TRAIL = 8
+local NUMBERS_WIDTH = 36
 local SORT_KEYS = { u = "use", s = "sent", r = "received", w = "waits" }
 
 local function chosen(rows, view)
-  local kept, filter = {}, view.filter:lower()
+  local kept = {}
+  local filter = view.filter:lower()
   for _, row in ipairs(rows) do
     if filter == "" or (row.port.label .. "\n" .. row.port.peer.label):lower():find(filter, 1, true) then
-      kept[#kept + 1] = row
+      table.insert(kept, row)
     end
   end
   load.sort(kept, view.sort)
   return kept
 end
 
+local function bar(use)
+  if not use then
+    return "?"
+  end
+  local height = math.ceil(use * #BARS)
+  return BARS[math.max(math.min(height, #BARS), 1)]
+end
+
 local function remember(trails, rows)
   for _, row in ipairs(rows) do
     local trail = trails[row.port] or {}
-    trail[#trail + 1] = row.use and BARS[math.max(math.min(math.ceil(row.use * #BARS), #BARS), 1)] or "?"
-    if #trail > TRAIL then table.remove(trail, 1) end
+    table.insert(trail, bar(row.use))
+    if #trail > TRAIL then
+      table.remove(trail, 1)
+    end
     trails[row.port] = trail
   end
 end
 
+local function status_line(view, rows, shown)
+  local line = os.date("%H:%M:%S  ")
+  if not rows then
+    return line .. "reading..."
+  end
+  line = ("%s%s, by %s"):format(line, units.count(shown, "port"), view.sort)
+  if view.unread > 0 then
+    line = line .. term.style(("  %d not read"):format(view.unread), "red")
+  end
+  if view.unknown > 0 then
+    line = line .. term.style(("  %d with ? (stuck, reset or impossible)"):format(view.unknown), "yellow")
+  end
+  return line
+end
+
+local function keys_line(view)
+  if view.typing then
+    return "filter: " .. view.filter .. "_"
+  end
+  return term.style("u s r w: sort   q: quit   /: filter ", "dim") .. view.filter
+end
+
 local function draw(view, rows, trails)
   local columns, height = term.size()
-  local names, kept = math.max(columns - 36 - TRAIL, 16), chosen(rows or {}, view)
-  local status = rows and ("%s, by %s"):format(units.count(#kept, "port"), view.sort) or "reading..."
+  local names = math.max(columns - NUMBERS_WIDTH - TRAIL, 16)
+  local kept = chosen(rows or {}, view)
   local lines = {
-    os.date("%H:%M:%S  ") .. status
-      .. (view.unread > 0 and term.style(("  %d not read"):format(view.unread), "red") or ""),
-    view.typing and "filter: " .. view.filter .. "_"
-      or term.style("u s r w: sort   q: quit   /: filter ", "dim") .. view.filter,
+    status_line(view, rows, #kept),
+    keys_line(view),
     term.style(load.line(nil, names) .. " TREND   ", "reverse"),
   }
   for rank = 1, math.min(#kept, height - #lines) do
-    lines[#lines + 1] = load.line(kept[rank], names) .. " " .. table.concat(trails[kept[rank].port])
+    local row = kept[rank]
+    table.insert(lines, load.line(row, names) .. " " .. table.concat(trails[row.port]))
   end
   term.draw(lines)
 end
 
--- Acts on a key, and tells whether to go on.
-local function press(view, key)
-  if not view.typing then
-    view.sort, view.typing = SORT_KEYS[key] or view.sort, key == "/"
-    return key ~= "q"
-  elseif key == "enter" or key == "escape" then
-    view.typing, view.filter = false, key == "enter" and view.filter or ""
+local function type_filter(view, key)
+  if key == "enter" then
+    view.typing = false
+  elseif key == "escape" then
+    view.typing = false
+    view.filter = ""
   elseif key == "backspace" then
     view.filter = view.filter:sub(1, -2)
   elseif #key == 1 then
     view.filter = view.filter .. key
   end
-  return true
 end
 
-local function watch(args, view, read)
-  -- Text would spoil the screen; the first line counts the unread ports instead.
-  out.view("unchecked", function(record) return not (record.port or record.node) and record.message end)
-  local rows, trails = nil, {}
+-- Acts on a key, and tells whether to go on.
+local function press(view, key)
+  if view.typing then
+    type_filter(view, key)
+    return true
+  end
+  view.sort = SORT_KEYS[key] or view.sort
+  view.typing = key == "/"
+  return key ~= "q"
+end
+
+local function show_live(args, view, read)
+  -- Text would spoil the screen; the first line counts the unchecked ports instead.
+  out.view("unchecked", function(record)
+    return not (record.port or record.node or record.places) and record.message
+  end)
+  local rows
+  local trails = {}
   for _ = 1, args.count or math.huge do
     local due = clock.now() + args.every
     repeat
       draw(view, rows, trails)
       local key = term.key(due - clock.now())
-      if key and not press(view, key) then return end
+      if key and not press(view, key) then
+        return
+      end
     until not key
     rows = read()
     remember(trails, rows)
   end
 end
 
+local function print_tables(args, view, read)
+  -- The first round only waits, since the first reading gives no rate.
+  for round in clock.every(args.every, args.count and args.count + 1) do
+    if round > 1 then
+      local rows = chosen(read(), view)
+      if round > 2 then
+        out.text("")
+      end
+      out.text(units.time(clock.now()))
+      out.text(load.line(nil, 44))
+      for rank = 1, math.min(args.top, #rows) do
+        load.report(rows[rank])
+      end
+    end
+  end
+end
+
 function main(args)
-  if fabric.source() == "snapshot" then
-    out.reject("top needs a live fabric: for snapshots, use `perfreport --since`")
+  local traits = fabric.traits()
+  if traits.counters and not traits.live then
+    out.reject("top needs a live fabric: for a file, use `perfreport`")
   end
   local ports = fabric.discover():ports { hosts = args.hosts, linked = true }
-  local view, last = { sort = args.sort, filter = args.filter or "", unread = 0 }, pma.sweep(ports)
-  if last.count == 0 then return end
+  local last = pma.sweep(ports)
+  if last.count == 0 then
+    return
+  end
+
+  local view = { sort = args.sort, filter = args.filter or "", unread = 0, unknown = 0 }
   local function read()
     local now = pma.sweep(ports)
     local rows = load.rows(now:since(last):per_second())
-    last, view.unread = now, #ports - #rows
+    last = now
+    view.unread = #ports - #rows
+    view.unknown = 0
+    for _, row in ipairs(rows) do
+      if next(row.doubts) then
+        view.unknown = view.unknown + 1
+      end
+    end
     load.report_unknown(rows)
     return rows
   end
 
-  if term.open() then return watch(args, view, read) end
-  for round in clock.every(args.every, args.count and args.count + 1) do
-    if round > 1 then
-      local rows = chosen(read(), view)
-      out.text((round > 2 and "\n" or "") .. units.time(clock.now()) .. "\n" .. load.line(nil, 44))
-      for rank = 1, math.min(args.top, #rows) do load.report(rows[rank]) end
-    end
+  if term.open() then
+    show_live(args, view, read)
+  else
+    print_tables(args, view, read)
   end
 end

@@ -63,7 +63,7 @@ func (a *app) check(args settings) int {
 		if _, err := os.Stat(file); err == nil {
 			file = asPath(file)
 		}
-		s, err := a.engine.Find(file)
+		s, err := a.find(file)
 		var problems []error
 		if err == nil {
 			role := ""
@@ -130,7 +130,7 @@ func (a *app) test(args settings) int {
 		}
 	}
 	for _, file := range files {
-		s, err := a.engine.Find(asPath(file))
+		s, err := a.find(asPath(file))
 		if err != nil {
 			status = a.fail(err)
 			continue

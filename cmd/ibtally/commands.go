@@ -153,7 +153,7 @@ func (a *app) list(settings) int {
 
 func (a *app) show(args settings) int {
 	name := args.text("script")
-	s, err := a.engine.Find(name)
+	s, err := a.find(name)
 	if err == nil {
 		return a.print(string(s.Source))
 	} else if source, _, missing := a.engine.Resource(name, ".lua"); missing == nil {
@@ -200,7 +200,7 @@ func (a *app) repl() int {
 				words = append(strings.Fields(words[0]), "")
 				words = words[:max(len(words)-1, 1)]
 			}
-			s, err := a.engine.Find(words[0])
+			s, err := a.find(words[0])
 			c.Reject(err)
 			args, err := a.engine.Parse(s.Header, nil, words[1:])
 			if c.Reject(err); args.Help {

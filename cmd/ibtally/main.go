@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/ibtally/ibtally/bindings"
 	"github.com/ibtally/ibtally/engine"
@@ -29,6 +30,7 @@ type app struct {
 	engine         *engine.Engine
 	session        *bindings.Session
 	globals        settings
+	loadLimit      time.Duration // --max-time, if it follows the name of a script that is not yet read
 	stuck          bool
 }
 
@@ -39,25 +41,20 @@ func main() {
 	os.Exit(run(os.Args))
 }
 
-func run(argv []string) (status int) {
+func run(argv []string) int {
 	ctx, release := engine.WithSignals(context.Background())
 	defer release()
 	a := newApp(ctx)
-	defer func() {
-		if failure := recover(); failure != nil {
-			status = a.fail(fmt.Errorf("internal error: %v; please report it, with the command line", failure))
-		}
-		if a.session.Release(); !a.stuck {
-			a.session.Close()
-		}
-	}()
 	name := filepath.Base(argv[0])
-	if script, ok := dropIns[name]; ok {
-		a.program = name
+	script, isDropIn := dropIns[name]
+	if !isDropIn {
+		return a.finish(func() int { return a.dispatch(argv[1:]) })
+	}
+	a.program = name
+	return a.finish(func() int {
 		s, err := a.engine.FindBundled(script)
 		return a.runScript(name, s, err, argv[1:])
-	}
-	return a.dispatch(argv[1:])
+	})
 }
 
 func newApp(ctx context.Context) *app {
@@ -139,11 +136,25 @@ func (a *app) dispatch(words []string) int {
 			return c.run(a, args.Uses)
 		}
 	}
-	s, err := a.engine.Find(words[0])
+	a.takeMaxTime(words[1:])
+	s, err := a.find(words[0])
 	if hint := engine.Suggest(words[0], commandNames()); err != nil && hint != "" && !engine.IsPath(words[0]) && !strings.Contains(err.Error(), "\n") {
 		err = fmt.Errorf("no script or command is named %q%s", words[0], hint)
 	}
 	return a.runScript("ibtally "+words[0], s, err, words[1:])
+}
+
+// takeMaxTime looks for that option among a script's words, which cannot be parsed until the script has been read.
+func (a *app) takeMaxTime(words []string) {
+	for i, word := range words {
+		if word == "--" {
+			return
+		}
+		if name, _, _ := strings.Cut(word, "="); name == "--max-time" {
+			uses, _, _ := a.engine.ParseLeading(globalFlags, words[i:min(i+2, len(words))]) // parse reports mistakes
+			a.loadLimit = settings(uses).duration("--max-time")
+		}
+	}
 }
 
 // parse reads a command's words, and gives nil and a status if that is already the end.
@@ -157,7 +168,7 @@ func (a *app) parse(command string, header engine.Header, words []string) (*engi
 	case args.Version:
 		return nil, a.print(versionText())
 	}
-	a.globals = append(a.globals, args.Globals...)
+	a.globals, a.loadLimit = append(a.globals, args.Globals...), 0
 	return args, 0
 }
 

@@ -37,9 +37,10 @@ func period(name, help string) engine.Flag {
 }
 
 var globalFlags = []engine.Flag{
-	option("--fabric", "SOURCE", "hardware (the default), demo, ibsim, or a file: a saved topology, a scenario or a snapshot; also IBTALLY_FABRIC"),
+	option("--fabric", "SOURCE", "hardware (the default), demo, ibsim, or a file: a saved topology, a scenario, a snapshot or an ibdiagnet dump; also IBTALLY_FABRIC"),
 	{Names: []string{"--format"}, Choices: engine.Formats, Help: "json is one object a line"},
 	option("--output", "FILE", "replace this file, whole or not at all"),
+	{Names: []string{"--fail-on"}, Choices: engine.Severities, Help: "only findings of this severity or worse make the status 1"},
 	option("--sysfs", "DIR", "the folder that stands for /sys"),
 	{Names: []string{"--node-name-map"}, Type: "file", Help: "names for node GUIDs (default /etc/rdma/ib-node-name-map)"},
 	option("--device", "NAME", "the local adapter (default: the first with an active InfiniBand port)"),
@@ -147,7 +148,8 @@ func (a *app) options() (engine.Options, bindings.Config, error) {
 		}
 	}
 	options := engine.Options{Stdout: a.stdout, Stderr: a.stderr, Format: g.text("--format"), Output: g.text("--output"), Clock: clock, Program: a.program,
-		Source: source, MaxTime: g.duration("--max-time"), MaxMemory: memory, Sandbox: g.has("--sandbox"), AllowResets: g.has("--allow-reset")}
+		Source: source, MaxTime: g.duration("--max-time"), MaxMemory: memory, Sandbox: g.has("--sandbox"), AllowResets: g.has("--allow-reset"),
+		FailOn: g.text("--fail-on")}
 	return options, bindings.Config{Fabric: source, Sysfs: g.text("--sysfs"), Clock: clock, Access: access, Bundled: scripts.FS, Stderr: a.stderr,
 		MaxTime: options.MaxTime, MaxMemory: memory}, cmp.Or(sizeError, accessError, misuse)
 }
@@ -158,14 +160,20 @@ func (a *app) start(adjust func(*bindings.Config)) (engine.Options, error) {
 	if adjust != nil {
 		adjust(&config)
 	}
-	if err == nil {
-		err = a.session.Configure(a.ctx, config)
+	if err != nil {
+		return options, err
 	}
-	if notice := a.session.Notice(); err == nil && notice != "" {
+	err = a.load(config.Fabric, func() error { return a.session.Configure(a.ctx, config) })
+	if err != nil {
+		return options, err
+	}
+
+	if notice := a.session.Notice(); notice != "" {
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.program, notice)
 	}
 	for _, warning := range a.session.Warnings() {
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.program, record.Printable(warning, false))
 	}
-	return options, err
+	options.Inputs = []string{a.session.File()}
+	return options, nil
 }

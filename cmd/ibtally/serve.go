@@ -115,7 +115,7 @@ func (a *app) jobs(lines []string) (jobs []serve.Job, err error) {
 		if err != nil {
 			return nil, err
 		}
-		s, err := a.engine.Find(words[0])
+		s, err := a.find(words[0])
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -140,7 +141,7 @@ func TestTopOnATerminal(t *testing.T) {
 		t.Errorf("8 rows leave room for 5 ports:\n%s", screen)
 	}
 	s.exchange("q", "\x1b[?1049l")
-	s.ends(0)
+	s.ends(3) // the demo's older switch has stuck waits
 
 	s = startTerminal(t, t.TempDir(), "top")
 	s.exchange("", "TREND")
@@ -148,11 +149,40 @@ func TestTopOnATerminal(t *testing.T) {
 	s.ends(130)
 }
 
+// rowsOf counts the rows that output takes on a terminal of 80 columns.
+func rowsOf(screen string) (rows int) {
+	codes := regexp.MustCompile(`.*\r\x1b\[K|\x1b\[\d+m|\r`)
+	for line := range strings.Lines(codes.ReplaceAllString(screen, "")) {
+		rows += max((len(strings.TrimSuffix(line, "\n"))+79)/80, 1)
+	}
+	return rows
+}
+
+func expectScreen(t *testing.T, screen string, texts ...string) {
+	t.Helper()
+	if rows := rowsOf(screen); rows > 23 {
+		t.Errorf("%d rows leave no room for a prompt:\n%s", rows, screen)
+	}
+	expect(t, outcome{stdout: screen}, 0, texts...)
+}
+
 func TestHealthFitsATerminal(t *testing.T) {
 	t.Parallel()
 	s := startTerminal(t, t.TempDir(), "--virtual-time", "health")
-	if screen := s.exchange("", "discovering the fabric", "\x1b[31mbad-cable", "was reset."); strings.Count(screen, "\n") > 21 {
-		t.Errorf("more than 24 lines:\n%s", screen)
-	}
+	expectScreen(t, s.exchange("", "0x10000` clears it"), "\x1b[31mcritical bad-cable", "blind-spot")
+	s.ends(1)
+}
+
+func TestATerminalGetsTheWorstAndACountOfTheRest(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, dir+"/many.lua", `
+		sim.fat_tree { leaves = 6, hosts = 8 }
+		for host = 2, 16 do sim.flap { port = ("gpu%03d"):format(host) } end
+		for host = 17, 46 do sim.degrade { port = ("gpu%03d"):format(host), rate = "4xEDR" } end
+		sim.set_counters { port = "leaf01/1", counters = { PortXmitWait = "0xffffffffffffffff" } }`)
+	s := startTerminal(t, dir, "--fabric", dir+"/many.lua", "--virtual-time", "health")
+	screen := s.exchange("", "clears it")
+	expectScreen(t, screen, "45 findings", "> Reseat", "link-flap, 30 slow-link. --all", "not checked: leaf01/1")
 	s.ends(1)
 }

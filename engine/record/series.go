@@ -7,7 +7,7 @@ import (
 )
 
 // prose changes from one run to the next, so as a label it would make endless series.
-var prose = []string{"message", "advice", "evidence", "time", "first_seen", "error"}
+var prose = []string{"message", "advice", "evidence", "time", "first_seen", "last_seen", "error"}
 
 const maxReasons = 10
 
@@ -77,7 +77,7 @@ func (m *Metrics) addCounters(name, help string, labels, counters []Field) error
 	for _, c := range counters {
 		set, err := m.Labels(append(slices.DeleteFunc(slices.Clone(labels), func(f Field) bool { return f.Name == "counter" }), Text("counter", c.Name)))
 		if err == nil && (c.Doubt || c.Kind == Null) {
-			err = m.Set(name+"_unknown", "1 for a counter that is saturated or was reset.", set, 1)
+			err = m.Set(name+"_unknown", "1 for a counter whose value is in doubt, as when it is saturated or was reset.", set, 1)
 		} else if err == nil {
 			err = m.Set(name, help, set, c.Float())
 		}

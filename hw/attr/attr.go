@@ -50,6 +50,7 @@ type Field struct {
 	Signed       bool    // a gauge in two's complement
 	Scale        float64 // what one step of a gauge is worth; 0 means 1
 	Text         bool    // characters, which end at the first zero byte
+	Declared     bool    // by a script
 }
 
 // Get reads a field of at most 64 bits.
@@ -101,6 +102,7 @@ func (f *Field) Describe() counter.Field {
 	field := counter.Field{Name: f.Name, Bits: uint8(min(f.Bits, 64)), Hex: uint8(f.Hex), Setting: !f.Counter}
 	field.Signed, field.Scale, field.Unit = f.Signed, f.Scale, f.Info.Unit
 	field.Text = f.Text || f.Bits > 64
+	field.Declared = f.Declared
 	return field
 }
 
@@ -139,6 +141,21 @@ func (a *Attribute) Field(name string) *Field {
 		}
 	}
 	return nil
+}
+
+// AllOnes reports whether every one of many counters is full, which is a failing device and not a count.
+func (a *Attribute) AllOnes(data []byte) bool {
+	const many = 8
+	counters := 0
+	for _, f := range a.Fields {
+		if f.Counter && f.Get(data) != f.Max() {
+			return false
+		}
+		if f.Counter {
+			counters++
+		}
+	}
+	return counters >= many
 }
 
 // Sample decodes every field, as a device with these capabilities has them. Text comes last, and a key never.

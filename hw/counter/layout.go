@@ -33,7 +33,8 @@ type Field struct {
 	Text       bool    // its value is Sample.Text
 	Signed     bool    // a gauge in two's complement
 	Scale      float64 // what one step of a gauge is worth; 0 means 1
-	Unit       string  // of a field that a script declared
+	Unit       string  // what it counts or measures, if that is known
+	Declared   bool    // by a script
 	Set        string  // the set that it was read with, if any
 }
 

@@ -60,5 +60,5 @@ func (s *Sample) exceeds(i int, limit Limit) bool {
 	if s.Kind == Rate || !s.Layout.Fields[i].Plain() {
 		return s.Float(i) > limit.real
 	}
-	return s.Values[i] > limit.whole
+	return s.bound(i) > limit.whole
 }

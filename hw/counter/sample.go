@@ -8,17 +8,19 @@ type State uint8
 
 // The states of a value. Those after Absent leave only a lower bound, which may be 0.
 const (
-	OK        State = iota
-	Absent          // the device or the file does not have it
-	Saturated       // it is stuck at its maximum
-	Reset           // it fell between two readings
-	Failed          // it is there, and could not be read
+	OK         State = iota
+	Absent           // the device or the file does not have it
+	Saturated        // it is stuck at its maximum
+	Reset            // it fell between two readings
+	Wrapped          // it is narrow, and may have come round to zero between two readings
+	Impossible       // no device can have counted that
+	Failed           // it is there, and could not be read
 
 	// unasked shows as Absent, and Sample.Asked tells the two apart.
 	unasked State = 255
 )
 
-var stateNames = [...]string{"ok", "absent", "saturated", "reset", "failed"}
+var stateNames = [...]string{"ok", "absent", "saturated", "reset", "wrapped", "impossible", "failed"}
 
 func (s State) String() string { return stateNames[s] }
 
@@ -102,6 +104,8 @@ func (s *Sample) state(i int) State {
 		return OK
 	case s.Values[i] == allOnes(f.Bits), s.rare != nil && s.onlyNarrowCounts(i):
 		return Saturated
+	case s.Values[i] >= nearlyFull:
+		return Impossible
 	}
 	return OK
 }
@@ -120,6 +124,22 @@ func (s *Sample) Known(i int) bool {
 	return state == OK || state == Saturated && s.Kind == Total
 }
 
+// Held reports whether total i is what the device holds, although that may be impossible.
+func (s *Sample) Held(i int) bool {
+	return s.Known(i) || s.Kind == Total && s.state(i) == Impossible
+}
+
+// bound gives counter i, or its lower bound. Of an impossible total, only the narrow form can be believed.
+func (s *Sample) bound(i int) uint64 {
+	if s.Values[i] < nearlyFull || s.state(i) != Impossible {
+		return s.Values[i]
+	}
+	if _, narrow, apart := s.Widths(i); apart {
+		return narrow
+	}
+	return 0
+}
+
 // Float gives value i, or its lower bound when the state is not OK.
 func (s *Sample) Float(i int) float64 {
 	f := &s.Layout.Fields[i]
@@ -127,9 +147,9 @@ func (s *Sample) Float(i int) float64 {
 	case f.Setting:
 		return f.convert(s.Values[i])
 	case s.Kind == Rate:
-		return float64(s.Values[i]) / s.Span.Seconds()
+		return float64(s.bound(i)) / s.Span.Seconds()
 	}
-	return float64(s.Values[i])
+	return float64(s.bound(i))
 }
 
 // Text gives the value of a text field.

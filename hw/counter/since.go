@@ -77,7 +77,11 @@ func (s *Sample) change(i int, before *Sample, j int) cell {
 	if now.counted() && then.counted() && (s.disagrees(i) || before.disagrees(j)) {
 		return riseOfForms(s.forms(i), before.forms(j))
 	}
-	return rise(now, then)
+	change := rise(now, then)
+	if change.state == Impossible && j >= 0 {
+		change.value = narrowRise(s.forms(i), before.forms(j))
+	}
+	return change
 }
 
 func (s *Sample) disagrees(i int) bool {

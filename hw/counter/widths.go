@@ -71,6 +71,11 @@ func totalOf(value uint64, bits uint8) cell {
 // lags reports whether the narrow form has counted what the wide one has not.
 func (f forms) lags() bool { return f.narrow.value > f.wide.value }
 
+// narrowRise gives what the narrow form has surely counted, for when the wide one is of no use.
+func narrowRise(now, then forms) uint64 {
+	return rise(now.narrow, then.narrow).value
+}
+
 // riseOfForms subtracts each form from its like, since the greater of the two need not be the same one both times.
 func riseOfForms(now, then forms) cell {
 	wide, narrow := rise(now.wide, then.wide), rise(now.narrow, then.narrow)
@@ -84,6 +89,9 @@ func riseOfForms(now, then forms) cell {
 		return cell{wide.value, Failed}
 	case narrow.state == Absent:
 		return wide
+	case wide.state == Reset && narrow.state == OK && now.narrow.value >= now.wide.value:
+		// The narrow form has counted all along, so the wide one's value is not all new.
+		return cell{narrow.value, Reset}
 	case !then.lags() && wide.value >= narrow.value:
 		// The wide form has kept up, so it does not matter whether the narrow one is stuck or was cleared.
 		return wide

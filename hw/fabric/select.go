@@ -3,7 +3,6 @@ package fabric
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -138,13 +137,4 @@ func (f *Fabric) Same(other *Port) (same *Port) {
 		}
 	}
 	return same
-}
-
-// Label is a short name for a port, such as leaf01/3.
-func (p *Port) Label() string {
-	name := strings.TrimSpace(p.Node.ShortName())
-	if name == "" {
-		name = fmt.Sprintf("0x%016x", p.Node.GUID)
-	}
-	return name + "/" + strconv.Itoa(int(p.Number))
 }

@@ -1,6 +1,7 @@
 package mad
 
 import (
+	"bytes"
 	"encoding/binary"
 	"time"
 )
@@ -74,9 +75,15 @@ func (r *Request) answeredBy(p *Packet) bool {
 	case p.Length < Size || got.Modifier() != asked.Modifier():
 		return false
 	case got.Class() == ClassPMA && selectsPort(got.Attribute()):
-		return got.Data()[1] == asked.Data()[1]
+		return got.Data()[1] == asked.Data()[1] || got.AllOnes()
 	}
 	return true
+}
+
+// AllOnes spots the reply of a failing device. The client passes it on, so that the device is not taken for a silent one.
+func (m *Message) AllOnes() bool {
+	data := m.Data()
+	return data[0] == 0xff && bytes.Count(data, []byte{0xff}) == len(data)
 }
 
 // selectsPort reports whether a standard PMA attribute echoes PortSelect.

@@ -76,7 +76,7 @@ func (r *Reader) Query(ctx context.Context, t Target, q Query) (reading Reading,
 	}
 	if hasTwoLayouts(q.Attribute) {
 		asked := q.Attribute
-		q.Attribute, failure, err = r.speedsLayout(ctx, t, caps)
+		q.Attribute, failure, err = r.speedsLayout(ctx, t, caps, asked)
 		if failure != nil || err != nil {
 			return reading, failure, err
 		}
@@ -100,6 +100,9 @@ func (r *Reader) get(ctx context.Context, t Target, q Query, caps attr.Capabilit
 	if failure != nil || err != nil {
 		return reading, explain(q.Attribute, failure), err
 	}
+	if q.Attribute.Class == attr.ClassPMA && reply.Message.AllOnes() {
+		return reading, explain(q.Attribute, errAllOnes), nil
+	}
 	return newReading(q.Attribute, reply.Message[q.start():], caps, reply.Time), nil, nil
 }
 
@@ -122,7 +125,18 @@ func (r *Reader) confirm(ctx context.Context, t Target) (failure, err error) {
 
 var fecCapable, fecMode = attr.PortInfoExtended.Field("CapMask"), attr.PortInfoExtended.Field("FECModeActive")
 
-// layoutForFEC reads a PortInfoExtended.
+// inLowLatencyMode reports whether a PortInfoExtended has a low-latency Reed-Solomon code active, without or with
+// retransmission. Such a port has the RS-FEC counters too, although perfquery shows the other layout for it.
+func inLowLatencyMode(info []byte) bool {
+	mode := fecMode.Get(info)
+	return fecCapable.Get(info)&1 == 1 && (mode == 3 || mode == 14)
+}
+
+func hasRSFECCounters(info []byte) bool {
+	return layoutForFEC(info) == attr.ExtendedSpeedsRSFEC || inLowLatencyMode(info)
+}
+
+// layoutForFEC reads a PortInfoExtended as perfquery does.
 func layoutForFEC(info []byte) *attr.Attribute {
 	mode := fecMode.Get(info)
 	reedSolomon := mode == 2 || mode == 4
@@ -132,13 +146,16 @@ func layoutForFEC(info []byte) *attr.Attribute {
 	return attr.ExtendedSpeeds
 }
 
-func (r *Reader) speedsLayout(ctx context.Context, t Target, caps attr.Capabilities) (a *attr.Attribute, failure, err error) {
+func (r *Reader) speedsLayout(ctx context.Context, t Target, caps attr.Capabilities, asked *attr.Attribute) (a *attr.Attribute, failure, err error) {
 	if !caps.Has(attr.RSFEC) {
 		return attr.ExtendedSpeeds, nil, nil
 	}
 	reply, failure, err := r.client.Do(ctx, r.prepare(new(mad.Request), t, Query{Attribute: attr.PortInfoExtended}))
 	if mad.Unsupported(failure) {
 		return attr.ExtendedSpeeds, nil, err
+	}
+	if asked == attr.ExtendedSpeedsRSFEC && failure == nil && inLowLatencyMode(reply.Message.Data()) {
+		return asked, nil, err
 	}
 	return layoutForFEC(reply.Message.Data()), explain(attr.PortInfoExtended, failure), err
 }

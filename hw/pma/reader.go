@@ -52,6 +52,7 @@ func NewReader(client *mad.Client, levels Levels) *Reader {
 // The reasons why a port has no reading, beside those of packages mad and fabric.
 var (
 	errNoLID        = errors.New("it has no LID: is a subnet manager running?")
+	errAllOnes      = errors.New("every counter in its reply is all ones, which cannot be true")
 	errDuplicateLID = errors.New("another port has the same LID, so their counters cannot be told apart")
 )
 
@@ -125,7 +126,8 @@ func KindOf(err error) string {
 		err  error
 		kind string
 	}{{mad.ErrLost, "timeout"}, {mad.ErrBusy, "busy"}, {mad.ErrRedirects, "redirect"}, {errNoLID, "no-lid"}, {errDuplicateLID, "duplicate-lid"},
-		{fabric.ErrMoved, "moved"}, {fabric.ErrNotFound, "not-found"}, {errUnpaired, "unpaired"}} {
+		{fabric.ErrMoved, "moved"}, {fabric.ErrNotFound, "not-found"}, {errUnpaired, "unpaired"},
+		{errAllOnes, "impossible"}, {errUnreliable, "unreliable"}} {
 		if errors.Is(err, known.err) {
 			return known.kind
 		}

@@ -52,7 +52,7 @@ func TestAnOldAgentIsAskedForTheNarrowCountersAlone(t *testing.T) {
 }
 
 func TestFECCountersAreReadInEachReedSolomonMode(t *testing.T) {
-	for mode, want := range []bool{false, false, true, false, true} {
+	for mode, want := range map[int]bool{0: false, 1: false, 2: true, 3: true, 4: true, 14: true} {
 		tap := wiretap.New(t, twoHosts)
 		tap.Sim.Model(tap.Sim.Named("leaf01")).Caps |= attr.RSFEC
 		tap.Edit = func(reply *mad.Packet) bool {

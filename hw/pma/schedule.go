@@ -114,7 +114,7 @@ func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepO
 		return nil, err
 	}
 	failSharedLIDs(s.visits)
-	return s.sweep, nil
+	return s.sweep, r.askAgain(ctx, s.sweep, options)
 }
 
 // DiscoverAndSweep reads each agent as soon as discovery has found it, since the two use different windows.
@@ -147,7 +147,7 @@ func (r *Reader) DiscoverAndSweep(ctx context.Context, discovery fabric.Options,
 	for i, p := range ports {
 		s.sweep.Entries[i] = *read[p.Index]
 	}
-	return f, s.sweep, nil
+	return f, s.sweep, r.askAgain(ctx, s.sweep, options)
 }
 
 // found takes an agent from discovery. The visits wait until the service levels have proved uniform.

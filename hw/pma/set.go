@@ -149,12 +149,12 @@ var (
 	withRSFEC = &condition{
 		decide: func(p *fabric.Port, caps attr.Capabilities) (bool, bool) { return false, mayUseRSFEC(p, caps) },
 		ask:    attr.PortInfoExtended,
-		answer: func(info []byte) bool { return layoutForFEC(info) == attr.ExtendedSpeedsRSFEC },
+		answer: hasRSFECCounters,
 	}
 	withoutRSFEC = &condition{
 		decide: func(p *fabric.Port, caps attr.Capabilities) (bool, bool) { return p.Number != 0, mayUseRSFEC(p, caps) },
 		ask:    attr.PortInfoExtended,
-		answer: func(info []byte) bool { return layoutForFEC(info) == attr.ExtendedSpeeds },
+		answer: func(info []byte) bool { return !hasRSFECCounters(info) },
 	}
 )
 

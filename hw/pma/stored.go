@@ -192,7 +192,7 @@ func (e *Entry) answer(a *attr.Attribute) (reading Reading, held bool) {
 			continue
 		}
 		i := e.Sample.Layout.Index(f.Name)
-		if e.Sample.Known(i) {
+		if e.Sample.Held(i) {
 			f.Put(data, e.Sample.As(i, f.Bits))
 			held = true
 		} else {

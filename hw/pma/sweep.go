@@ -36,6 +36,7 @@ type Sweep struct {
 	asked   []*SetList // a counter must be in each of these; a stored sweep has none
 	byIndex []int32    // entries by Port.Index, for the ports that were swept
 	byKey   map[fabric.Key]int
+	heard   map[*fabric.Port]bool // the agents that answered something, among those with unread ports
 }
 
 // SweepOptions adjust a sweep.
@@ -45,6 +46,8 @@ type SweepOptions struct {
 	Sets *SetList
 	// Sums reads each switch's all-port sum first, and skips its external ports if that is zero.
 	Sums bool
+	// Patient asks once more, and waits longer, where there was no answer.
+	Patient bool
 }
 
 func (o SweepOptions) list() *SetList {
@@ -178,6 +181,18 @@ func (s *Sweep) Merge(other *Sweep) *Sweep {
 	return merged
 }
 
+// fastestLink is 12 lanes of XDR, in bits each second.
+const fastestLink = 2400e9
+
+// Capacity gives the most bits that a port can have carried each second between two readings of it.
+func Capacity(now, then *fabric.Port) float64 {
+	capacity := max(now.BitsPerSecond(), then.BitsPerSecond())
+	if capacity == 0 || now.Number == 0 {
+		return fastestLink
+	}
+	return capacity
+}
+
 // errUnpaired marks a port that is in only one of two sweeps.
 var errUnpaired = errors.New("it is in only one of the two readings")
 
@@ -209,6 +224,7 @@ func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 		if err != nil {
 			return nil, err
 		}
+		sample.LimitTo(Capacity(now.Port, then.Port))
 		delta.Sample, delta.Missed = sample, slices.Concat(now.Missed, then.Missed)
 	}
 

@@ -26,6 +26,7 @@ type visit struct {
 	memory    map[int]*stepMemory // by step, for the few that need it
 	followed  bool                // it has already started again at a new LID
 	confirmed bool
+	heard     bool // the agent has answered something
 }
 
 // stepMemory is what one port's query has shown about the agent's other ports.
@@ -79,6 +80,7 @@ func (w *worker) gotCapabilities(reply *mad.Packet, err error) {
 		w.confirm()
 		return
 	}
+	w.heard = true
 	w.begin(attr.GetCapabilities(reply.Message.Data()))
 }
 
@@ -172,6 +174,9 @@ func (w *worker) confirm() { w.proof.Start(w.agent) }
 func (w *worker) proved(lid uint16, err error) {
 	v := w.visit
 	w.release()
+	if v.heard && slices.ContainsFunc(v.entries, func(e *Entry) bool { return e.Err != nil }) {
+		v.noteHeard()
+	}
 	target := At(v.agent)
 	if err == nil && lid == target.LID {
 		v.confirmed = true

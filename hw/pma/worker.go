@@ -127,6 +127,10 @@ func (w *worker) gotCondition(reply *mad.Packet, err error) {
 func (w *worker) gotReply(reply *mad.Packet, err error) {
 	s := &w.plan.steps[w.step]
 	patient := w.patience.Keep(err)
+	w.heard = w.heard || err == nil
+	if err == nil && (reply.Message.AllOnes() || s.Attribute.AllOnes(reply.Message[s.start():])) {
+		err = errAllOnes
+	}
 	switch {
 	case err == nil:
 		w.giveUp = nil

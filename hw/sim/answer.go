@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -9,7 +10,10 @@ import (
 	"github.com/ibtally/ibtally/hw/mad"
 )
 
-const subnetPrefix = 0xfe80 << 48
+const (
+	subnetPrefix = 0xfe80 << 48
+	reedSolomon  = 2
+)
 
 func gid(p *fabric.Port) (gid [16]byte) {
 	binary.BigEndian.PutUint64(gid[:], subnetPrefix)
@@ -117,7 +121,7 @@ func (s *Sim) answerSMP(at *fabric.Port, m *mad.Message) bool {
 	case id == attr.PortInfoExtended.ID && s.node(n).Caps.Has(attr.RSFEC):
 		extendedCaps.Put(data, 1)
 		if s.usesFEC(port) {
-			fecMode.Put(data, 2)
+			fecMode.Put(data, uint64(cmp.Or(s.node(n).FECMode, reedSolomon)))
 		}
 	default:
 		status = mad.StatusUnsupported
@@ -209,10 +213,10 @@ func (s *Sim) reset(a *attr.Attribute, mask uint64, ports []*fabric.Port) {
 func (s *Sim) fill(data []byte, a *attr.Attribute, model Model, ports []*fabric.Port) {
 	var sums [48]uint64
 	for _, p := range ports {
-		state, span := s.port(p), s.span(p)
+		state, span := s.port(p), s.spanAt(p, s.now.Truncate(model.Step))
 		for i, f := range a.Fields {
 			if f.Counter && model.counts(f) {
-				sums[i] += min(state.unbounded(f, span), f.Max()-sums[i])
+				sums[i] += min(model.shown(f, state.unbounded(f, span)), f.Max()-sums[i])
 			}
 		}
 	}

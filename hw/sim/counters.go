@@ -50,7 +50,6 @@ type portState struct {
 	since   time.Duration
 	wobble  float32                // how far the rates swing over time, below 1
 	offsets map[*attr.Field]uint64 // what resets and presets have added to a view
-	aged    bool
 }
 
 func (s *Sim) port(p *fabric.Port) *portState {
@@ -64,13 +63,16 @@ func (s *Sim) port(p *fabric.Port) *portState {
 }
 
 // span gives the seconds' worth of its rates that a port has counted since they were last settled.
-func (s *Sim) span(p *fabric.Port) float64 {
+func (s *Sim) span(p *fabric.Port) float64 { return s.spanAt(p, s.now) }
+
+func (s *Sim) spanAt(p *fabric.Port, now time.Duration) float64 {
 	state := s.port(p)
-	span := (s.now - state.since).Seconds()
+	now = max(now, state.since)
+	span := (now - state.since).Seconds()
 	if state.wobble != 0 {
 		const pace = 0.4
 		swing := func(t time.Duration) float64 { return math.Sin(pace*t.Seconds()+float64(p.Node.GUID>>8%97)) / pace }
-		span += float64(state.wobble) * (swing(s.now) - swing(state.since))
+		span += float64(state.wobble) * (swing(now) - swing(state.since))
 	}
 	return span
 }
@@ -95,7 +97,6 @@ func (s *Sim) settle(p *fabric.Port) *portState {
 type view struct {
 	quantity int
 	share    float64
-	brief    bool // too narrow to have an old total, so it starts when first read
 }
 
 var views = makeViews()
@@ -124,9 +125,9 @@ func makeViews() map[*attr.Field]view {
 			stem := strings.TrimRight(f.Name, "0123456789")
 			level, _ := strconv.Atoi(f.Name[len(stem):])
 			if quantity, ok := split[stem]; ok {
-				views[f] = view{quantity, levels[level], true}
+				views[f] = view{quantity, levels[level]}
 			} else if quantity, ok := quantityOf[f.Name]; ok {
-				views[f] = view{quantity, 1, quantity == correctableBlocks || quantity == correctedSymbols}
+				views[f] = view{quantity, 1}
 			}
 		}
 	}
@@ -140,12 +141,7 @@ func (state *portState) unbounded(f *attr.Field, span float64) uint64 {
 	if v.share != 1 {
 		count = uint64(float64(count) * v.share)
 	}
-	offset, set := state.offsets[f]
-	if !set && v.brief && state.aged {
-		offset = -count
-		state.offset(f, offset)
-	}
-	return count + offset
+	return count + state.offsets[f]
 }
 
 func (state *portState) offset(f *attr.Field, by uint64) {
@@ -209,7 +205,22 @@ func (s *Sim) Clear(p *fabric.Port) Change {
 	return func() func() {
 		s.refresh()
 		state := s.settle(p)
-		state.totals, state.offsets, state.aged = [quantities]uint64{}, nil, false
+		state.totals, state.offsets = [quantities]uint64{}, nil
+		return nil
+	}
+}
+
+// ClearSet zeroes a port's error counters or its traffic counters, as ibqueryerrors does with -k or -K.
+func (s *Sim) ClearSet(p *fabric.Port, traffic bool) Change {
+	return func() func() {
+		s.refresh()
+		for _, c := range attr.PortCounters {
+			for _, f := range []*attr.Field{c.Narrow, c.Wide} {
+				if f != nil && c.Traffic == traffic {
+					s.setField(p, f, 0)
+				}
+			}
+		}
 		return nil
 	}
 }

@@ -149,6 +149,22 @@ func (s *Sim) SetGUID(n *fabric.Node, guid uint64) Change {
 	}
 }
 
+// SetPortGUID gives a port, or all ports of a switch, another GUID. The node keeps its own.
+func (s *Sim) SetPortGUID(p *fabric.Port, guid uint64) Change {
+	set := func(guid uint64) {
+		for _, other := range p.Node.Ports {
+			if other != nil && other.Agent() == p.Agent() {
+				other.GUID = guid
+			}
+		}
+	}
+	return func() func() {
+		before := p.GUID
+		set(guid)
+		return func() { set(before) }
+	}
+}
+
 func (s *Sim) count(p *fabric.Port, quantity int, n uint64) { s.port(p).totals[quantity] += n }
 
 // Unplug takes a cable out.

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"bytes"
+
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
@@ -12,6 +14,9 @@ type attributeKey struct {
 }
 
 func keyOf(m *mad.Message) attributeKey { return attributeKey{m.IsSMP(), m.Attribute()} }
+
+// AllOnes stands for a status, in an answer that claims success and holds nothing but ones.
+const AllOnes mad.Status = 0xffff
 
 // Mishandle makes a node answer every query for one attribute with a status, or not at all if that is 0.
 func (s *Sim) Mishandle(n *fabric.Node, a *attr.Attribute, status mad.Status) Change {
@@ -34,6 +39,11 @@ func (n *nodeState) mishandles(m *mad.Message) bool {
 // mishandle reports whether there is a reply.
 func (n *nodeState) mishandle(m *mad.Message) bool {
 	status := n.mishandled[keyOf(m)]
+	if status == AllOnes {
+		copy(m.Data(), bytes.Repeat([]byte{0xff}, mad.Size))
+		m.Answer(0)
+		return true
+	}
 	m.Answer(status)
 	return status != 0
 }

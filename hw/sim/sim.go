@@ -31,6 +31,24 @@ type Model struct {
 	Redirects int
 	// DeadWideErrors leaves the 64-bit error counters at 0, as some real adapters do. Waits are still counted there.
 	DeadWideErrors bool
+	// Chosen means that a scenario has said whether they are, so that growing old does not.
+	Chosen bool
+	// Wraps makes the 32-bit traffic counters come round to zero, instead of sticking.
+	Wraps bool
+	// Step is how often the counters move, if not all the time.
+	Step time.Duration
+	// Delay is how long the agent takes for each answer, beside the wire's latency.
+	Delay time.Duration
+	// FECMode is the code that PortInfoExtended names, if not plain Reed-Solomon.
+	FECMode uint8
+}
+
+// shown gives a count as the agent shows it, before it sticks.
+func (m Model) shown(f *attr.Field, count uint64) uint64 {
+	if quantity := views[f].quantity; m.Wraps && f.Bits == 32 && quantity >= xmitData && quantity <= rcvPackets {
+		return count & f.Max()
+	}
+	return count
 }
 
 // counts reports whether the agent keeps a counter up to date.

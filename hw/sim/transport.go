@@ -83,10 +83,20 @@ func (t *Transport) Send(request *mad.Packet) error {
 		}
 		t.busyUntil[lid] = reply.due.Add(s.Wire.Latency)
 	}
-	reply.due = reply.due.Add(s.Wire.Latency)
+	reply.due = reply.due.Add(s.Wire.Latency + s.agentDelay(request))
 	t.damage(reply)
 	heap.Push(&t.pending, reply)
 	return nil
+}
+
+func (s *Sim) agentDelay(request *mad.Packet) time.Duration {
+	if request.Message.Class() != mad.ClassPMA {
+		return 0
+	}
+	if agent := s.owner(s.Origin(), request.Address.LID); agent != nil {
+		return s.node(agent.Node).Delay
+	}
+	return 0
 }
 
 func (t *Transport) delivery(p *mad.Packet) *delivery {

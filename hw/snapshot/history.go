@@ -18,7 +18,7 @@ const nameTime = "20060102T150405.000Z"
 
 var (
 	historyName = regexp.MustCompile(`^ibtally-(\d{8}T\d{6}\.\d{3}Z)-[0-9a-f]{8}\.jsonl\.gz$`)
-	// unfinishedName is what a writer that was killed leaves behind.
+	// unfinishedName is what a killed writer of the first release leaves behind.
 	unfinishedName = regexp.MustCompile(`^\.ibtally-\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}\.jsonl\.gz\d+$`)
 )
 
@@ -56,26 +56,71 @@ type Keep struct {
 	Count int
 }
 
-// surplus chooses what to delete: all but one snapshot an hour after the first hour, all but one a day after the first
-// two days, and whatever is beyond keep. The newest always stays.
-func surplus(list []Stored, now time.Time, keep Keep) (gone []Stored) {
-	var kept []Stored
+// A gap between two snapshots is a jump if it is longer than both of these.
+const (
+	longestPlainGap = 25 * time.Hour
+	mostTypicalGaps = 4
+)
+
+// ages gives each snapshot's age by the history's own pace. A jump counts as one typical gap: it may be a clock that
+// is wrong, and must not make every snapshot old at once.
+func ages(list []Stored, now time.Time) []time.Duration {
+	gaps := make([]time.Duration, len(list))
 	for i, s := range list {
-		age, slot := now.Sub(s.Time), time.Duration(0)
-		if age > 48*time.Hour {
-			slot = 24 * time.Hour
-		} else if age > time.Hour {
-			slot = time.Hour
+		next := now
+		if i+1 < len(list) {
+			next = list[i+1].Time
 		}
+		gaps[i] = next.Sub(s.Time)
+	}
+	typical := slices.Sorted(slices.Values(gaps))[(len(gaps)-1)/2]
+
+	ages := make([]time.Duration, len(list))
+	var age time.Duration
+	for i, gap := range slices.Backward(gaps) {
+		if gap > max(longestPlainGap, mostTypicalGaps*typical) {
+			gap = min(typical, time.Hour)
+		}
+		age += gap
+		ages[i] = age
+	}
+	return ages
+}
+
+// slotAt gives the time in which one snapshot of an age is enough, or 0.
+func slotAt(age time.Duration) time.Duration {
+	switch {
+	case age > 48*time.Hour:
+		return 24 * time.Hour
+	case age > time.Hour:
+		return time.Hour
+	}
+	return 0
+}
+
+// surplus chooses what to delete: all but one snapshot an hour after the first hour, all but one a day after the first
+// two days, and whatever is beyond keep. The newest always stays. So do those from the future, since either their clock
+// or this one is wrong.
+func surplus(list []Stored, now time.Time, keep Keep) (gone []Stored) {
+	list = slices.DeleteFunc(list, func(s Stored) bool { return s.Time.After(now) })
+	if len(list) == 0 {
+		return nil
+	}
+	newest := list[len(list)-1].Time
+
+	var kept []Stored
+	for i, age := range ages(list, now) {
+		s, slot := list[i], slotAt(age)
 		crowded := slot > 0 && len(kept) > 0 && kept[len(kept)-1].Time.Truncate(slot).Equal(s.Time.Truncate(slot))
-		if i < len(list)-1 && (crowded || keep.Age > 0 && age > keep.Age) {
+		tooOld := keep.Age > 0 && age > keep.Age
+		if s.Time.Before(newest) && (crowded || tooOld) {
 			gone = append(gone, s)
 		} else {
 			kept = append(kept, s)
 		}
 	}
-	if keep.Count > 0 && len(kept) > keep.Count {
-		gone = append(gone, kept[:len(kept)-keep.Count]...)
+	for keep.Count > 0 && len(kept) > keep.Count && kept[0].Time.Before(newest) {
+		gone, kept = append(gone, kept[0]), kept[1:]
 	}
 	return gone
 }

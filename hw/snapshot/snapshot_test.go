@@ -46,7 +46,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 				facts = append(facts, fmt.Sprint(place, " ", f.Name, " ", e.Sample.Values[i], " ", e.Sample.State(i)))
 			}
 		}
-		for _, want := range []string{"leaf01/2 PortXmitData 18446744073709551614 ok", "leaf01/2 SymbolErrorCounter 7 ok", "leaf01/2 PortFECUncorrectableBlockCtr 0 ok",
+		for _, want := range []string{"leaf01/2 PortXmitData 18446744073709551614 impossible", "leaf01/2 SymbolErrorCounter 7 ok", "leaf01/2 PortFECUncorrectableBlockCtr 0 ok",
 			"gpu002 mlx5_0/1 PortRcvErrors 65535 saturated", "gpu002 mlx5_0/1 PortXmitWait 0 absent", "gpu004 mlx5_0/1 timeout"} {
 			if !slices.Contains(facts, want) {
 				t.Errorf("lost: %s", want)

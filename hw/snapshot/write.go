@@ -20,7 +20,7 @@ func (v orderedValues) MarshalJSON() ([]byte, error) {
 	b := append(make([]byte, 0, 1024), '{')
 	for i := range v.sample.Layout.Fields {
 		f := &v.sample.Layout.Fields[i]
-		if !inCounters(f.Set) || !v.sample.Known(i) {
+		if !inCounters(f.Set) || !v.sample.Held(i) {
 			continue
 		}
 		if len(b) > 1 {
@@ -148,7 +148,7 @@ func (w *writer) addSample(l *writtenLine, e *pma.Entry) {
 		if f.Bits == 0 {
 			continue
 		}
-		if !sample.Known(i) {
+		if !sample.Held(i) {
 			put(&l.States, f.Name, sample.State(i).String())
 			continue
 		}

@@ -19,6 +19,7 @@ const startSize = 16 << 10
 // Content is what a file holds.
 type Content struct {
 	Kind     Kind
+	Path     string   // of the file itself, if a folder was named
 	Reading  *Reading // nil for a scenario
 	Scenario []byte   // its Lua source
 	Warnings []string // what is missing from the file, or odd about it
@@ -36,6 +37,14 @@ func Open(path string) (*Content, error) {
 			return nil, err
 		}
 	}
+	content, err := openFile(path)
+	if err == nil {
+		content.Path = path
+	}
+	return content, err
+}
+
+func openFile(path string) (*Content, error) {
 	data, err := sitefile.Read(path)
 	if err != nil {
 		return nil, err

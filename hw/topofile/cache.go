@@ -2,6 +2,7 @@ package topofile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -123,7 +124,12 @@ func parseCache(file string, data []byte) (*fabric.Fabric, error) {
 }
 
 func parseCachedPorts(file string, f *fabric.Fabric, records []byte) error {
-	byKey := make(map[[portKeySize]byte]*fabric.Port, len(records)/portSize)
+	// Two ports may have one GUID and number, so a cable's end is found by the keys of both its ends.
+	type key = [portKeySize]byte
+	type cableEnd struct{ own, far key }
+	byKey := make(map[key]*fabric.Port, len(records)/portSize)
+	byCable := make(map[cableEnd]*fabric.Port, len(records)/portSize)
+	var ports []*fabric.Port
 	for record := range slices.Chunk(records, portSize) {
 		owners, number := f.WithGUID(order.Uint64(record[77:])), record[8]
 		if len(owners) == 0 || int(number) > owners[0].NumPorts() || number == 0 && owners[0].Type != fabric.Switch {
@@ -133,13 +139,17 @@ func parseCachedPorts(file string, f *fabric.Fabric, records []byte) error {
 		if info := record[13:77]; bytes.Count(info, []byte{0}) < len(info) {
 			p.SetInfo(info)
 		}
-		byKey[[portKeySize]byte(record)] = p
+		byKey[key(record)] = p
+		byCable[cableEnd{key(record), key(record[86:])}] = p
+		ports = append(ports, p)
 	}
-	for record := range slices.Chunk(records, portSize) {
+	for i, p := range ports {
+		record := records[i*portSize:]
 		if record[85] == 0 {
 			continue
 		}
-		p, peer := byKey[[portKeySize]byte(record)], byKey[[portKeySize]byte(record[86:])]
+		own, far := key(record), key(record[86:])
+		peer := cmp.Or(byCable[cableEnd{far, own}], byKey[far])
 		if peer == nil || peer == p || p.Number == 0 || peer.Number == 0 {
 			return damaged(file, "%v is cabled to a port that it does not hold", p)
 		}

@@ -11,6 +11,7 @@ local cabling = {}
 ---@class CablingChange: CablingSubject
 ---@field kind string
 ---@field message string
+---@field severity? Severity
 ---@field nodes? Node[] all the nodes that went or came together
 ---@field border? Port[] their ports that lead to the rest of the fabric
 
@@ -44,23 +45,72 @@ function cabling.links(ports)
   return links
 end
 
----Says how a link falls short of what both ends allow, or of an expected rate.
+---Names a port in the same way in every reading.
+---@param port Port
+---@return string
+function cabling.key(port)
+  return port.node.guid .. "/" .. port.number
+end
+
+---Describes a port as plain data, for a finding's facts.
+---@param port Port
+---@return { label: string, node_guid: string, port: integer }
+function cabling.identify(port)
+  return { label = port.label, node_guid = port.node.guid, port = port.number }
+end
+
+---Gives the local port if its link is down, since discovery then sees nothing else.
+---@param found Fabric
+---@return Port|nil
+function cabling.cut_off(found)
+  local origin = found.origin
+  if origin and origin.node.type ~= "switch" and origin.state == "Down" then
+    return origin
+  end
+  return nil
+end
+
+---@class Shortfall
+---@field rate string
+---@field gbps number
+---@field best_rate? string what both ends allow, if that is more
+---@field wanted_gbps number
+
+---Measures how a link falls short of what both ends allow, or of an expected rate.
 ---@param port Port
 ---@param expected? number Gb/s
----@return string|nil
-function cabling.shortfall(port, expected)
+---@return Shortfall|nil
+function cabling.measure_shortfall(port, expected)
   local gbps = port.gbps
   if not gbps then
     return nil
   end
   local best_width, best_speed, best_gbps = port:best()
   if best_gbps and gbps < best_gbps then
-    return ("runs at %s (%.4g Gb/s); both ends allow %s %s (%.4g Gb/s)"):format(
-      cabling.rate(port), gbps, best_width, best_speed, best_gbps)
+    return { rate = cabling.rate(port), gbps = gbps, best_rate = best_width .. " " .. best_speed, wanted_gbps = best_gbps }
   elseif expected and gbps < expected * RATE_TOLERANCE then
-    return ("runs at %s (%.4g Gb/s); expected %.4g Gb/s"):format(cabling.rate(port), gbps, expected)
+    return { rate = cabling.rate(port), gbps = gbps, wanted_gbps = expected }
   end
   return nil
+end
+
+---@param shortfall Shortfall
+---@return string
+function cabling.word_shortfall(shortfall)
+  local actual = ("runs at %s (%.4g Gb/s)"):format(shortfall.rate, shortfall.gbps)
+  if shortfall.best_rate then
+    return ("%s; both ends allow %s (%.4g Gb/s)"):format(actual, shortfall.best_rate, shortfall.wanted_gbps)
+  end
+  return ("%s; expected %.4g Gb/s"):format(actual, shortfall.wanted_gbps)
+end
+
+---Says how a link falls short, if it does.
+---@param port Port
+---@param expected? number Gb/s
+---@return string|nil
+function cabling.shortfall(port, expected)
+  local shortfall = cabling.measure_shortfall(port, expected)
+  return shortfall and cabling.word_shortfall(shortfall)
 end
 
 ---@param found Fabric
@@ -119,15 +169,15 @@ end
 local function group_message(head, nodes, word)
   local message
   if word == "missing" then
-    message = head.short_name .. " is gone"
+    message = head.label .. " is gone"
   else
-    message = head.short_name .. " is new"
+    message = head.label .. " is new"
   end
 
   local others = {}
   for _, node in ipairs(nodes) do
     if node ~= head then
-      table.insert(others, node.short_name)
+      table.insert(others, node.label)
     end
   end
   if #others == 0 then
@@ -222,16 +272,29 @@ local function follow_cable(changes, link, found, present)
     add_move(changes, link, near)
     return near.link
   end
-  add_change(changes, "missing-cable", link, "the cable is gone, or its link is down")
+  -- If the link is up at both ends, only discovery's question was lost, and discovery has said so.
+  local is_up = near and far and near.physical_state == "LinkUp" and far.physical_state == "LinkUp"
+  if not is_up then
+    add_change(changes, "missing-cable", link, "the cable is gone, or its link is down")
+  end
   return nil
 end
 
 ---Lists what differs between two readings. Each change has `kind`, `message`, and `port` or `node`. The kinds are
----missing- and extra- switch, node and cable; moved-cable; slower-link and faster-link.
+---missing- and extra- switch, node and cable; moved-cable; slower-link and faster-link; and local-port-down.
 ---@param old Reading
 ---@param new Reading
 ---@return CablingChange[]
 function cabling.compare(old, new)
+  -- What cannot be seen has not gone, and what could not be seen is not new.
+  local cut_off = cabling.cut_off(new.fabric)
+  if cut_off then
+    local message = "this host's own port is down, so the rest of the fabric was not checked"
+    return { { kind = "local-port-down", port = cut_off, message = message } }
+  elseif cabling.cut_off(old.fabric) then
+    return {}
+  end
+
   local old_nodes = nodes_by_guid(old.fabric)
   local new_nodes = nodes_by_guid(new.fabric)
   local changes = {}
@@ -253,16 +316,16 @@ function cabling.compare(old, new)
   return changes
 end
 
----Names both ends of a port's cable, or a node, for a line of text.
+---Names both ends of a port's cable, always in one order, or a node, for a line of text.
 ---@param subject CablingSubject
 ---@return string names
 ---@return string guids
 function cabling.place(subject)
-  local port = subject.port
-  if not port then
-    return subject.node.short_name, subject.node.guid
+  if not subject.port then
+    return subject.node.label, subject.node.guid
   end
 
+  local port = subject.port.link
   local names = port.label
   local guids = port.guid .. "/" .. port.number
   local peer = port.peer
@@ -277,12 +340,17 @@ end
 ---@param change CablingChange
 function cabling.report(change)
   local names, guids = cabling.place(change)
+  local title = change.kind
+  if change.severity then
+    title = change.severity .. " " .. title
+  end
   out.finding {
     kind = change.kind,
+    severity = change.severity,
     port = change.port,
     node = change.node,
     message = change.message,
-    text = ("%s: %s (%s)\n  %s"):format(change.kind, names, guids, change.message),
+    text = ("%s: %s (%s)\n  %s"):format(title, names, guids, change.message),
   }
 end
 

@@ -1,126 +1,226 @@
--- Turns two readings into a ranked list of causes. The checks are in diagnosis/, and the thresholds in its rules.
-local readings = require "ibtally.readings"
+-- Turns two readings into a ranked list of causes, by running every check on them.
+local Case = require "ibtally.diagnosis.case"
+local checks = require "ibtally.checks"
 local rules = require "ibtally.diagnosis.rules"
-local units = require "ibtally.units"
+local steps = require "ibtally.diagnosis.steps"
 
 local diagnosis = {}
 
-local RANK = { critical = 1, major = 2, minor = 3 }
-local PLACE, count = {}, 0
-for kind in pairs(rules) do PLACE[kind], count = count, count + 1 end
+---@class DiagnosisOptions
+---@field expect? Reading a saved topology to compare the cabling with
+---@field expect_gbps? number the least that any link should run at
+---@field visit? fun(interval: Taken) gets each step of a history
 
----@class Case what the checks share
----@field before Reading
----@field after Reading
----@field delta Sweep
----@field findings table[]
----@field notes string[]
-local Case = {}
-Case.__index = Case
+local LAST_RANK = 1000
 
----Names a cable, or a node, in the same way in every reading.
----@param subject table with `port` or `node`
----@return string
-local function key_of(subject)
-  local link = subject.port and subject.port.link
-  return link and link.node.guid .. "/" .. link.number or subject.node.guid
-end
-
----Adds a finding, unless its cable already has one of that kind.
----@param kind string
----@param finding table `port` or `node`, `message`, `evidence`, and perhaps `weight`, which ranks it among its kind
----@return table finding
-function Case:add(kind, finding)
-  local key = kind .. " " .. key_of(finding)
-  if not self.by_key[key] then
-    finding.kind, finding.key, finding.severity = kind, key, rules[kind].severity
-    finding.advice = finding.advice or rules[kind].advice
-    self.by_key[key], self.findings[#self.findings + 1] = finding, finding
+---Lets a file set a limit for any counter, although most have none.
+---@return string[] added
+local function offer_every_counter()
+  local added = {}
+  for _, attribute in ipairs(pma.attributes()) do
+    for _, counter in ipairs(pma.counters(attribute)) do
+      if pma.describe(counter) and not rules.per_hour[counter] then
+        rules.per_hour[counter] = math.huge
+        table.insert(added, counter)
+      end
+    end
   end
-  return self.by_key[key]
-end
-
----Gives the finding of a kind on a port's cable, if there is one.
----@param kind string
----@param port Port
----@return table|nil
-function Case:found(kind, port)
-  return self.by_key[kind .. " " .. key_of { port = port }]
-end
-
----Notes that whatever else is seen at a port follows from a cause that has been reported.
----@param port Port|nil
-function Case:explain(port)
-  if port then self.explained[port.node.guid .. "/" .. port.number] = true end
-end
-
----@param port Port
----@return boolean
-function Case:is_explained(port)
-  return self.explained[port.node.guid .. "/" .. port.number] == true
+  return added
 end
 
 ---Applies a site's overrides.
 ---@param file? string /etc/ibtally/health.conf by default, if it exists
 function diagnosis.load_rules(file)
   file = file or config.system_file("ibtally/health.conf")
-  for _, name in ipairs(file and config.override(rules, file) or {}) do
-    local kind = name:match("^(.*)%.severity$")
-    if kind and not RANK[rules[kind].severity] then
-      out.reject(("%s: %s must be critical, major or minor"):format(file, name))
+  if not file then
+    return
+  end
+  for _, broken in ipairs(checks.broken) do
+    out.warn(("%s cannot set the names of %s: %s"):format(file, broken.name, broken.why))
+  end
+
+  local offered = offer_every_counter()
+  config.override(rules, file)
+  for _, counter in ipairs(offered) do
+    if rules.per_hour[counter] == math.huge then
+      rules.per_hour[counter] = nil
+    end
+  end
+  for counter, limit in pairs(rules.per_hour) do
+    rules.per_hour[counter] = tonumber(limit) -- a very large one comes as a string
+  end
+  for kind in pairs(checks.kinds) do
+    if not checks.SEVERITIES[rules[kind].severity] then
+      out.reject(("%s: %s.severity must be critical, major or minor"):format(file, kind))
     end
   end
 end
 
----Sorts findings, worst first.
----@param findings table[]
-function diagnosis.rank(findings)
-  table.sort(findings, function(a, b)
-    if a.severity ~= b.severity then return RANK[a.severity] < RANK[b.severity] end
-    if a.kind ~= b.kind then return PLACE[a.kind] < PLACE[b.kind] end
+---@param a Finding
+---@param b Finding
+---@return boolean
+local function is_worse(a, b)
+  local a_stopped, b_stopped = a.ongoing == false, b.ongoing == false
+  if a_stopped ~= b_stopped then
+    return b_stopped
+  elseif a.severity ~= b.severity then
+    return checks.SEVERITIES[a.severity] < checks.SEVERITIES[b.severity]
+  end
+  local a_rank = checks.kinds[a.kind].rank or LAST_RANK
+  local b_rank = checks.kinds[b.kind].rank or LAST_RANK
+  if a_rank ~= b_rank then
+    return a_rank < b_rank
+  elseif a.kind ~= b.kind then
+    return a.kind < b.kind
+  elseif a.weight ~= b.weight then
     return (a.weight or 0) > (b.weight or 0)
-  end)
+  end
+  return (a.key or "") < (b.key or "")
 end
 
----Finds what is wrong, worst first. It reports nothing itself.
----@param taken table from ibtally.readings
----@param options? table `expect`, a saved Reading to compare the cabling with; `expect_gbps`
----@return table[] findings each with `kind`, `severity`, `port` or `node`, `message`, `evidence`, `advice` and `key`
----@return Case case with `notes` for the reader, and `unsure`: the fields of what could not be checked
+---Sorts findings: those that go on before those that have stopped, and then the worst first.
+---@param findings Finding[]
+function diagnosis.rank(findings)
+  table.sort(findings, is_worse)
+end
+
+---Calls a function of a check. A mistake in a site's is noted, and the other checks go on.
+---@param case Case
+---@param check Check
+---@param call fun()
+local function guard(case, check, call)
+  if not check.site then
+    return call()
+  end
+  local done, why = pcall(call)
+  if not done then
+    case:doubt { kind = "check-failed", message = ("the check %s failed: %s"):format(check.name, tostring(why)) }
+  end
+end
+
+---Tells whether a check has what it needs, and notes a doubt if nothing else will say why not.
+---@param case Case
+---@param check Check
+---@return boolean
+local function needs_are_met(case, check)
+  for _, set in ipairs(check.needs or {}) do
+    if not case.delta then
+      case:doubt {
+        kind = "one-reading",
+        message = "one reading holds only totals, so only the links were judged: errors and traffic need --since",
+      }
+      return false
+    elseif case.delta.count > 0 and case.delta:having(set) == 0 then
+      local message = "the check %s did not run, since no port has %s in both readings"
+      case:doubt { kind = "unmet-need", message = message:format(check.name, checks.set_name(set)) }
+      return false
+    end
+  end
+  return true
+end
+
+---@param taken Taken
+---@param options DiagnosisOptions
+---@return Case
+local function judge(taken, options)
+  local case = Case.new(taken, options)
+  for _, check in ipairs(checks.list) do
+    if needs_are_met(case, check) then
+      guard(case, check, function()
+        check.run(case)
+      end)
+    end
+  end
+  return case
+end
+
+---Lists the sets and error counters that only some of the cabled ports have.
+---@param case Case
+---@return table[]
+local function coverage_of(case)
+  local cabled = {}
+  for _, port in ipairs(case.after.ports) do
+    if port.peer then
+      table.insert(cabled, port)
+    end
+  end
+  local read = case.delta:only(cabled)
+
+  local wanted = pma.counters("errors") --[[@as CheckSet[] ]]
+  for _, set in ipairs(checks.sets(rules)) do
+    table.insert(wanted, set)
+  end
+  local coverage = {}
+  for _, part in ipairs(wanted) do
+    local having = read:having(part)
+    if having < read.count then
+      table.insert(coverage, { name = checks.set_name(part), ports = having, of = read.count })
+    end
+  end
+  return coverage
+end
+
+---Gives a finding its message, evidence and advice.
+---@param case Case
+---@param finding Finding
+local function word(case, finding)
+  local kind = finding.kind --[[@as string]]
+  local facts = finding.facts --[[@as table]]
+  local describe = checks.kinds[kind].describe
+  if describe then
+    guard(case, checks.owner(kind), function()
+      finding.message, finding.evidence = describe(facts, finding)
+    end)
+  end
+  finding.message = tostring(finding.message or kind)
+  finding.evidence = tostring(finding.evidence or finding.message)
+
+  finding.advice = finding.advice or rules[kind].advice
+  if facts.stuck and kind ~= "blind-spot" then
+    local _, stuck = checks.kinds["blind-spot"].describe(facts, finding)
+    finding.evidence = finding.evidence .. " " .. stuck
+    finding.advice = finding.advice .. " Then clear:"
+  end
+  if finding.command then
+    finding.advice = finding.advice .. " " .. finding.command
+  end
+end
+
+---Finds what is wrong, worst first. It reports what could not be checked, and leaves the findings to the caller.
+---With a history, a fault in any of its steps is a finding.
+---@param taken Taken from ibtally.readings
+---@param options? DiagnosisOptions
+---@return Finding[] findings
+---@return Case case
 function diagnosis.run(taken, options)
-  local case = setmetatable({ before = taken.before, after = taken.after, delta = taken.delta, options = options or {},
-    findings = {}, notes = {}, unsure = {}, by_key = {}, explained = {} }, Case)
-  for _, reading in ipairs { case.before, case.after } do reading.ports = reading.ports or reading.fabric:ports() end
-  -- Each check passes over the symptoms that an earlier one has explained.
-  for _, check in ipairs { "topology", "restarts", "agents", "damage", "congestion", "blindspots" } do
-    require("ibtally.diagnosis." .. check)(case)
+  local given = options or {}
+  local case = judge(taken, given)
+  if #(taken.earlier or {}) > 0 then
+    steps.follow(case, taken, function(interval)
+      if given.visit then
+        given.visit(interval)
+      end
+      return judge(interval, given)
+    end)
+  end
+
+  for _, finding in ipairs(case.findings) do
+    word(case, finding)
   end
   diagnosis.rank(case.findings)
+
+  for _, broken in ipairs(checks.broken) do
+    case:doubt { kind = "check-failed", message = ("the check %s cannot be used: %s"):format(broken.name, broken.why) }
+  end
+  if taken.before and taken.before.caveat then
+    table.insert(case.notes, taken.before.caveat)
+  end
+  case.coverage = case.delta and coverage_of(case)
+  case.unsure = case.doubts:emit()
   return case.findings, case
 end
 
----Gives each finding `first_seen`: the end of the first step of the history that shows it. A fault that began in the
----last step is added, because its rate over the whole time may be too low to show.
----@param taken table from ibtally.readings
----@param options table as for run
----@param findings table[] changed in place
----@param visit? fun(interval: table) also gets each step
-function diagnosis.date(taken, options, findings, visit)
-  local first_seen, latest, listed = {}, {}, {}
-  for interval in readings.each_interval(taken) do
-    out.progress("looking back at " .. units.time(interval.after.time))
-    if visit then visit(interval) end
-    latest = diagnosis.run(interval, options)
-    for _, finding in ipairs(latest) do
-      first_seen[finding.key] = first_seen[finding.key] or units.time(interval.after.time)
-    end
-  end
-  for _, finding in ipairs(findings) do listed[finding.key] = true end
-  for _, finding in ipairs(latest) do
-    if not listed[finding.key] then findings[#findings + 1] = finding end
-  end
-  for _, finding in ipairs(findings) do finding.first_seen = first_seen[finding.key] end
-  diagnosis.rank(findings)
-end
+---Does nothing, since `run` dates its findings. Copies of the first release's `health` call it.
+function diagnosis.date() end
 
 return diagnosis

@@ -4,15 +4,14 @@ local linkinfo = require "ibtally.linkinfo"
 
 local report = {}
 
-report.ERRORS = {
-  "SymbolErrorCounter", "LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors", "PortRcvRemotePhysicalErrors",
-  "PortRcvSwitchRelayErrors", "PortXmitDiscards", "PortXmitConstraintErrors", "PortRcvConstraintErrors",
-  "LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "VL15Dropped", "PortXmitWait",
-}
-report.DATA = {
-  "PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts",
-  "PortUnicastXmitPkts", "PortUnicastRcvPkts", "PortMulticastXmitPkts", "PortMulticastRcvPkts",
-}
+---The counters that ibqueryerrors checks.
+report.ERRORS = {}
+for _, counter in ipairs(pma.counters("errors")) do
+  if counter ~= "QP1Dropped" then
+    table.insert(report.ERRORS, counter)
+  end
+end
+report.DATA = pma.counters("traffic")
 
 ---Counter names and their limits. A limit above 2^53 is a string.
 ---@alias ErrorReportLimits table<string, number|string>
@@ -43,7 +42,7 @@ function report.counters(sweep, args)
   if args.report_port then
     after = link_line
   end
-  out.samples("counters", sweep, {
+  out.record("counters", sweep, {
     heading = 'Data Counters for {short_node_guid} "{node}"',
     line = "   GUID {short_port_guid} port {port}:{counters}",
     counter = SCALED,
@@ -66,9 +65,7 @@ local function report_details(port, number, attribute)
     return ""
   end
 
-  -- The first two fields are PortSelect and CounterSelect.
-  local counters = { unpack(pma.attributes(attribute), 3) }
-  local text = details:format(PLAIN, { counters = counters, nonzero = true })
+  local text = details:format(PLAIN, { counters = pma.counters(attribute), nonzero = true })
   local all_ports
   if number == ALL_PORTS then
     all_ports = "yes"
@@ -180,7 +177,7 @@ function report.errors(sweep, nodes, limits, args)
   local bad_nodes = 0
   local bad_ports = 0
   local last_node, last_port
-  for port, counter, value, sample in sweep:over(limits) do
+  for port, counter, value, sample in sweep:over(limits, { optional = { "PortXmitWait" } }) do
     local node = port.node
     if node ~= last_node then
       last_node = node

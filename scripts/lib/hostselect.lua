@@ -4,7 +4,7 @@ local hostselect = {}
 ---@class HostExpectation
 ---@field device string
 ---@field port integer|nil nil for the device as a whole
----@field gigabits number|nil the least rate
+---@field gbps number|nil the least rate
 
 ---@param glob string with * and ?
 ---@param name string
@@ -82,14 +82,14 @@ local function parse_expectation(value)
     return nil
   end
 
-  local gigabits
+  local gbps
   if rate_part ~= "" then
-    gigabits = tonumber(rate_part:match("^=(.*)") or "")
-    if not gigabits or gigabits <= 0 then
+    gbps = tonumber(rate_part:match("^=(.*)") or "")
+    if not gbps or gbps <= 0 then
       return nil
     end
   end
-  return { device = device, port = tonumber(port_part:sub(2)), gigabits = gigabits }
+  return { device = device, port = tonumber(port_part:sub(2)), gbps = gbps }
 end
 
 ---Reads values of the form DEVICE[/PORT][=GB/S], and stops with status 2 at any other.

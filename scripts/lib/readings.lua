@@ -1,14 +1,15 @@
--- Two readings of the fabric and their difference: live, or starting from a snapshot.
+-- Two readings of the fabric and their difference: live, from a file that holds both, or starting from a snapshot.
 script {
   args = {
     { "--window", type = "duration", default = "5s", positive = true, help = "time between the two readings" },
     { "--since", placeholder = "FILE|DURATION",
-      help = "start from a snapshot instead: a file, or the history's from that long ago" },
+      help = "start from a snapshot or a dump instead: a file, or the history's from that long ago" },
     { "--history", placeholder = "DIR", help = "the folder that `snapshot --history` fills; also IBTALLY_HISTORY" },
     { "--hosts", type = "hostlist", help = "only these hosts' adapters and the switch ends of their cables" },
   },
 }
 
+local cabling = require "ibtally.cabling"
 local units = require "ibtally.units"
 
 local readings = {}
@@ -16,24 +17,73 @@ local readings = {}
 ---@class Reading
 ---@field fabric Fabric
 ---@field ports Port[] those that it covers
----@field sweep Sweep|nil
----@field time number|nil
+---@field sweep? Sweep
+---@field time? number
+---@field file? string
+---@field caveat? string what a reader of rates must know about its time
+
+---@class Taken
+---@field before Reading
+---@field after Reading
+---@field delta Sweep
+---@field earlier { file: string, time: number }[] the history's snapshots between the two
+---@field waited? boolean the time between the two is --window
+---@field narrowed? boolean
+
+-- A history that reaches this share of the way back will do, since snapshots come at intervals.
+local FAR_ENOUGH = 0.9
+
+-- The file's name holds its time only to the millisecond.
+local SAME_MOMENT = 0.001
+
+---@return CheckSet[]
+local function sets_of_checks()
+  return require("ibtally.checks").sets(require "ibtally.diagnosis.rules")
+end
 
 ---Sweeps some ports of a fabric.
 ---@param found Fabric
 ---@param ports Port[]
+---@param sets? CheckSet[] by default, all that the checks use
 ---@return Reading
-function readings.sweep(found, ports)
-  local sweep = pma.sweep(ports, { fec = true })
+function readings.sweep(found, ports, sets)
+  local sweep = pma.sweep(ports, { sets = sets or sets_of_checks(), patient = true })
   return { fabric = found, ports = ports, sweep = sweep, time = sweep.time or clock.now() }
+end
+
+---Discovers the fabric. New problems get a second try, so that one lost reply is not taken for a silent node.
+---@param known_problems integer
+---@return Fabric
+local function discover(known_problems)
+  local found = fabric.discover()
+  if #found:problems() <= known_problems or not fabric.traits().live then
+    return found
+  end
+  local again = fabric.discover()
+  if #again:problems() < #found:problems() then
+    return again
+  end
+  return found
+end
+
+---Lists a fabric's ports, or those of some hosts' cables.
+---@param found Fabric
+---@param hosts? string[]
+---@return Port[]
+function readings.ports(found, hosts)
+  if cabling.cut_off(found) then
+    return found:ports() -- no host can be seen, and that is not their fault
+  end
+  return found:ports { hosts = hosts }
 end
 
 ---Discovers the fabric and sweeps it, or only some hosts' cables.
 ---@param hosts? string[]
+---@param sets? CheckSet[]
 ---@return Reading
-function readings.live(hosts)
-  local found = fabric.discover()
-  return readings.sweep(found, found:ports { hosts = hosts })
+function readings.live(hosts, sets)
+  local found = discover(0)
+  return readings.sweep(found, readings.ports(found, hosts), sets)
 end
 
 ---Gives a fabric's ports that are the same as some of another's. Those that have gone are left out.
@@ -42,22 +92,45 @@ end
 ---@return Port[]
 function readings.same_ports(found, ports)
   local same = {}
-  for _, port in ipairs(ports) do same[#same + 1] = found:find(port) end
+  for _, port in ipairs(ports) do
+    same[#same + 1] = found:find(port)
+  end
   return same
 end
 
----Loads a snapshot or a saved topology.
+---@param reading table as the history module gives it
+---@param ports? Port[] narrow it to these
+---@return Reading
+local function narrow(reading, ports)
+  if not ports then
+    reading.ports = reading.fabric:ports()
+    return reading
+  end
+  reading.ports = readings.same_ports(reading.fabric, ports)
+  reading.sweep = reading.sweep and reading.sweep:only(ports)
+  return reading
+end
+
+---Loads a snapshot, a dump or a saved topology.
 ---@param file string
 ---@param ports? Port[] narrow it to these
 ---@return Reading|nil
 ---@return string|nil why
 function readings.load(file, ports)
   local reading, why = history.load(file)
-  if reading then
-    reading.ports = ports and readings.same_ports(reading.fabric, ports) or reading.fabric:ports()
-    reading.sweep = ports and reading.sweep and reading.sweep:only(ports) or reading.sweep
+  if not reading then
+    return nil, why
   end
-  return reading, why
+  return narrow(reading, ports), nil
+end
+
+---Reports what a file's own discovery missed, since nothing can be compared with that part.
+---@param reading Reading
+local function report_problems(reading)
+  for _, problem in ipairs(reading.fabric:problems()) do
+    problem.message = ("in %s: %s"):format(reading.file, problem.message)
+    out.unchecked(problem)
+  end
 end
 
 ---Loads a file that the user named, or stops.
@@ -66,99 +139,214 @@ end
 ---@return Reading
 function readings.expected(file, hosts)
   local reading, why = readings.load(file)
-  if not reading then out.reject(why) end
-  reading.ports = hosts and reading.fabric:ports { hosts = hosts } or reading.ports
+  if not reading then
+    out.reject(why --[[@as string]])
+  end
+  ---@cast reading Reading
+  if hosts then
+    reading.ports = reading.fabric:ports { hosts = hosts }
+  else
+    report_problems(reading)
+  end
   return reading
+end
+
+---Subtracts two readings. If the local port was down in either, that says why all the other ports are missing.
+---@param before Reading
+---@param after Reading
+---@param report boolean
+---@return Sweep
+local function subtract(before, after, report)
+  local earlier, later = assert(before.sweep), assert(after.sweep)
+  if cabling.cut_off(after.fabric) then
+    earlier = earlier:only(after.ports)
+  elseif cabling.cut_off(before.fabric) then
+    later = later:only(before.ports)
+  end
+  return later:since(earlier, { report = report })
 end
 
 ---Pairs two readings.
 ---@param before Reading
 ---@param after Reading
----@return table taken `before`, `after`, `delta` and `earlier`
+---@return Taken
 function readings.pair(before, after)
-  return { before = before, after = after, delta = after.sweep:since(before.sweep), earlier = {} }
+  return { before = before, after = after, delta = subtract(before, after, true), earlier = {} }
 end
 
----Gives the first snapshot that --since asks for, and the history's later ones.
----@param args table
+---@param why string|nil
+local function report_damaged(why)
+  out.unchecked { kind = "damaged-snapshot", message = "skipped " .. why }
+end
+
+---@param file string
 ---@param after Reading
+---@param ports? Port[]
 ---@return Reading
----@return table[]
-local function find_start(args, after)
-  local folder = args.history or os.getenv("IBTALLY_HISTORY")
-  local age, ports = clock.seconds(args.since), args.hosts and after.ports
-  local start, why
-  if not age then
-    start, why = readings.load(args.since, ports)
-    if not start then out.reject(why) end
-    if not start.sweep then out.reject(args.since .. " is a topology, with no counters: give a snapshot") end
-    if start.time >= after.time then out.reject(args.since .. " is not older than the second reading") end
-  elseif not folder then
-    out.reject("--since with a duration needs a history: give --history DIR, or a snapshot file")
+local function named_start(file, after, ports)
+  local start, why = readings.load(file, ports)
+  if not start then
+    out.reject(why --[[@as string]])
+  elseif not start.sweep then
+    out.reject(file .. " is a topology, with no counters: give a snapshot")
+  elseif start.time >= after.time then
+    out.reject(file .. " is not older than the second reading")
   end
-  local later = {}
-  for _, stored in ipairs(folder and history.list(folder, start and start.time or after.time - age) or {}) do
-    if stored.time < after.time - 0.001 and not start then
-      start, why = readings.load(stored.file, ports)
-      if not start then out.warn("skipped " .. why) end
-    elseif stored.time < after.time - 0.001 and stored.time > start.time then
-      later[#later + 1] = stored
+  return start --[[@as Reading]]
+end
+
+---Lists a history's snapshots from the last one at or before a time, up to the second reading.
+---@param folder string
+---@param since number
+---@param after Reading
+---@return { file: string, time: number }[]
+local function stored_since(folder, since, after)
+  local list = {}
+  for _, stored in ipairs(history.list(folder, since)) do
+    if stored.time < after.time - SAME_MOMENT then
+      table.insert(list, stored)
     end
   end
-  if not start then out.reject(folder .. " has no earlier snapshot: fill it with `ibtally snapshot --history`") end
-  if age and after.time - start.time < age * 0.9 then
-    out.warn(("the history goes back only %s"):format(units.duration(after.time - start.time)))
+  return list
+end
+
+---@param folder string
+---@param age number
+---@param after Reading
+---@param ports Port[]|nil
+---@return Reading
+local function start_in_history(folder, age, after, ports)
+  for _, stored in ipairs(stored_since(folder, after.time - age, after)) do
+    local start, why = readings.load(stored.file, ports)
+    if start then
+      local reach = after.time - start.time
+      if reach < age * FAR_ENOUGH then
+        local message = "the history goes back only %s of the %s that --since asks for"
+        out.unchecked { kind = "short-history", message = message:format(units.duration(reach), units.duration(age)) }
+      end
+      return start
+    end
+    report_damaged(why)
   end
-  return start, later
+  ---@diagnostic disable-next-line: missing-return
+  out.reject(folder .. " has no earlier snapshot: fill it with `ibtally snapshot --history`")
+end
+
+---Pairs a reading with the snapshot that --since asks for, and lists the history's later ones.
+---@param args table
+---@param after Reading
+---@return Taken
+local function pair_with_stored(args, after)
+  local folder = args.history or os.getenv("IBTALLY_HISTORY")
+  local age = clock.seconds(args.since)
+  local ports = args.hosts and after.ports
+  local start
+  if not age then
+    start = named_start(args.since, after, ports)
+  elseif folder then
+    start = start_in_history(folder, age, after, ports)
+  else
+    out.reject("--since with a duration needs a history: give --history DIR, or a snapshot file")
+  end
+  if not ports then
+    report_problems(start)
+  end
+
+  local taken = readings.pair(start, after)
+  for _, stored in ipairs(folder and stored_since(folder, start.time, after) or {}) do
+    if stored.time > start.time then
+      table.insert(taken.earlier, stored)
+    end
+  end
+  return taken
+end
+
+---@param args table
+---@param first Reading
+---@param sets? CheckSet[]
+---@return Taken
+local function pair_with_later(args, first, sets)
+  if first.sweep.count > 0 then
+    out.progress("reading again in " .. units.duration(args.window))
+    clock.sleep(args.window)
+  end
+  local found = discover(#first.fabric:problems())
+  local ports = found:ports()
+  if args.hosts then
+    ports = readings.same_ports(found, first.ports)
+  end
+  return readings.pair(first, readings.sweep(found, ports, sets))
+end
+
+---Tells whether the source and the options give only one reading.
+---@param args table
+---@return boolean
+function readings.is_single(args)
+  local traits = fabric.traits()
+  return not args.since and traits.counters and not traits.live and not history.earlier()
 end
 
 ---Takes the two readings that the shared options ask for.
 ---@param args table
----@return table taken `before`, `after`, `delta`, and `earlier`: the history's snapshots between the two
-function readings.take(args)
-  if not args.since and fabric.source() == "snapshot" then
-    out.reject("this needs two readings, and a snapshot holds one: give an earlier snapshot with --since")
+---@param sets? CheckSet[] by default, all that the checks use
+---@return Taken
+function readings.take(args, sets)
+  if readings.is_single(args) then
+    out.reject("this needs two readings, and the file holds one: give an earlier snapshot with --since")
   end
-  local first = readings.live(args.hosts)
+  local reading = readings.live(args.hosts, sets)
+  local held = history.earlier()
   local taken
   if args.since then
-    local start, later = find_start(args, first)
-    taken = readings.pair(start, first)
-    taken.earlier = later
+    taken = pair_with_stored(args, reading)
+  elseif held then
+    taken = readings.pair(narrow(held, args.hosts and reading.ports), reading)
   else
-    if first.sweep.count > 0 then
-      out.progress(("reading again in %s"):format(units.duration(args.window)))
-      clock.sleep(args.window)
-    end
-    local found = fabric.discover()
-    taken = readings.pair(first, readings.sweep(found, args.hosts and readings.same_ports(found, first.ports)
-      or found:ports()))
+    taken = pair_with_later(args, reading, sets)
+    taken.waited = true
   end
   taken.narrowed = args.hosts ~= nil
   return taken
 end
 
----Iterates over each step from one snapshot to the next, as pairs. A damaged snapshot is named and skipped.
----@param taken table
----@return fun(): table|nil
+---Gives the reading at the end of a step. A damaged snapshot is reported, and gives nil.
+---@param taken Taken
+---@param step integer
+---@return Reading|nil
+local function end_of_step(taken, step)
+  local stored = taken.earlier[step]
+  if not stored then
+    return taken.after
+  end
+  local reading, why = readings.load(stored.file, taken.narrowed and taken.after.ports or nil)
+  if not reading then
+    report_damaged(why)
+  end
+  return reading
+end
+
+-- Two writers of one history can take their snapshots at once, and then their ports' times interleave.
+local SHORTEST_STEP = 1
+
+---Iterates over each step from one snapshot to the next, as pairs.
+---@param taken Taken
+---@return fun(): Taken|nil
 function readings.each_interval(taken)
-  local previous, step = taken.before, 0
+  local previous = taken.before
+  local step = 0
   return function()
     while step <= #taken.earlier do
       step = step + 1
-      local reading, why = taken.after, nil
-      if taken.earlier[step] then
-        reading, why = readings.load(taken.earlier[step].file, taken.narrowed and taken.after.ports or nil)
-      end
-      if not reading then
-        out.warn("skipped " .. why)
-      elseif reading.time > previous.time + 1 or reading == taken.after and reading.time > previous.time then
-        local interval = { before = previous, after = reading, earlier = {}, narrowed = taken.narrowed,
-          delta = reading.sweep:since(previous.sweep, { report = false }) }
+      local reading = end_of_step(taken, step)
+      local shortest = reading == taken.after and 0 or SHORTEST_STEP
+      if reading and reading.time > previous.time + shortest then
+        local interval = { before = previous, after = reading, earlier = {}, narrowed = taken.narrowed }
+        interval.delta = subtract(previous, reading, false)
         previous = reading
         return interval
       end
     end
+    return nil
   end
 end
 

@@ -92,4 +92,21 @@ function units.some(words, most)
   return ("%s and %d more"):format(first_few, #words - most)
 end
 
+---Shortens a name to a width, and pads it. It loses its middle, since names differ at both their ends.
+---@param name string
+---@param width integer
+---@return string
+function units.fit(name, width)
+  local letters = {}
+  for letter in name:gmatch("[^\128-\191][\128-\191]*") do
+    table.insert(letters, letter)
+  end
+  if #letters <= width then
+    return name .. (" "):rep(width - #letters)
+  end
+  local head = math.floor((width - 1) / 3)
+  local tail = width - 1 - head
+  return table.concat(letters, "", 1, head) .. "~" .. table.concat(letters, "", #letters - tail + 1)
+end
+
 return units

@@ -33,6 +33,7 @@ sim.set_counters { port = "spine02/3", counters = { SymbolErrorCounter = 1482113
 sim.flap { port = "gpu023", every = "2s" }
 sim.degrade { port = "gpu058", rate = "2xHDR" }
 sim.congest { port = "gpu077", senders = 4 }
+sim.clear { port = "leaf05/13" } -- so that its 32-bit counters for each SL are not yet full
 sim.set_counters { port = "edge01/5", counters = { SymbolErrorCounter = 65535 } }
 
 -- The local host is gpu001. It also has a RoCE port for storage, and one of its jobs keeps sending again.

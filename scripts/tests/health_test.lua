@@ -27,7 +27,7 @@ test.case("one error is too few to tell, and a longer window settles it", functi
   local short = test.run("health")
   test.equal(short.findings, {})
   test.contains(short.output, "Too few errors to tell in this window, at leaf01/2")
-  test.contains(short.output, "Window too short to rule out")
+  test.contains(short.output, "It rules out bit error rates above 3e-12; --window 15s would reach 1e-12.")
   test.equal(kinds(test.run("health", { "--window", "1m" })), { "bad-cable" })
 end)
 
@@ -82,10 +82,14 @@ for _, bits in ipairs { 32, 64 } do
     sim.model { error_bits = bits }
     local full = "0xffffffffffffffff"
     sim.set_counters { port = "gpu002", counters = { PortRcvErrors = full, PortXmitWait = full, VL15Dropped = 7 } }
-    local words = {}
-    for word in test.run("health").findings[1].command:gmatch("%S+") do words[#words + 1] = word end
-    test.equal(test.run(words[2], { unpack(words, 3) }).status, 0)
-    test.equal(test.run("health").status, 0)
+    for command in test.run("health").findings[1].command:gmatch("[^;]+") do
+      local words = {}
+      for word in command:gmatch("%S+") do words[#words + 1] = word end
+      test.equal(test.run(words[2], { unpack(words, 3) }).status, 0)
+    end
+    local after = test.run("health")
+    test.equal({ after.findings, #after.unchecked }, { {}, 1 })
+    test.contains(after.unchecked, { counter = "PortXmitWait" })
     test.contains(test.run("queryerrors").findings, { counter = "VL15Dropped", value = 7 })
   end)
 end
@@ -110,13 +114,12 @@ test.case("a site overrides thresholds and advice", function()
   test.contains(wrong.errors, 'wrong:2: unknown name "waits_per_paket"; did you mean "waits_per_packet"?')
 end)
 
-test.case("many findings still fit a screen, and all are in the records", function()
+test.case("a pipe gets every finding in full", function()
   sim.fat_tree { leaves = 10, hosts = 8 }
   for host = 2, 71 do sim.flap { port = ("gpu%03d"):format(host) } end
   local result = test.run("health")
   test.equal(#result.findings, 70)
-  assert(select(2, result.output:gsub("\n", "")) <= 48)
-  test.contains(result.output, "--all gives the last")
+  test.equal(select(2, result.output:gsub("> Reseat", "")), 70)
 end)
 
 test.case("a history says when each fault first appeared, past a damaged snapshot", function()

@@ -35,9 +35,9 @@ test.case("a file overrides and adds thresholds", function()
 end)
 
 test.case("-b gives words as the old tool did, and true bytes, over a fractional pause", function()
-  local result = watch({ "-n", "1", "-b", "-p", "0.25" }, { PortXmitData = 2 ^ 35 })
-  test.contains(result.output, "   34359738368 PortXmitData/second\n")
-  test.contains(result.records, { type = "traffic", sent_bytes_per_second = 2 ^ 37 })
+  local result = watch({ "-n", "1", "-b", "-p", "0.25" }, { PortXmitData = 2 ^ 32 })
+  test.contains(result.output, "   4294967296 PortXmitData/second\n")
+  test.contains(result.records, { type = "traffic", sent_bytes_per_second = 2 ^ 34 })
 end)
 
 test.case("-v lists 16 counters, new and old", function()

@@ -97,6 +97,7 @@ func read(c engine.Call) bind.Results {
 
 // readSettings skips a title with a warning, unless it looks like a mistyped setting.
 func readSettings(c engine.Call, file string, known []string) []sitefile.Setting {
+	c.Reads(file)
 	data, err := sitefile.Read(file)
 	c.Reject(err)
 	settings, titles, err := sitefile.ParseSettings(file, data)

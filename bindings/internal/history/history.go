@@ -2,6 +2,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -51,10 +52,11 @@ func Module(s *session.Session) *engine.Module {
 			Params: bind.Params{
 				engine.P("folder", "string", ""),
 				engine.P("sweep", "Sweep", ""),
-				engine.P("options?", "table", "", engine.P("keep?", "string|integer",
-					`an age such as "30d", or a number of snapshots, beyond which all are deleted`)),
+				engine.P("options?", "table", "",
+					engine.P("keep?", "string|integer", `an age such as "30d", or a number of snapshots, beyond which all are deleted`),
+					engine.P("keep_going?", "boolean", "a failure to write is `unchecked` and gives nil, instead of stopping the script")),
 			},
-			Results: bind.Params{engine.P("file", "string", ""), engine.P("deleted", "integer", "")},
+			Results: bind.Params{engine.P("file", "string|nil", ""), engine.P("deleted", "integer", "")},
 			Trusted: true,
 			Example: sweepAll + `print(history.add("snapshots", sweep, { keep = "30d" }))`,
 			Run:     b.add,
@@ -140,14 +142,28 @@ func (b binding) add(c engine.Call) bind.Results {
 	keep, err := parseKeep(c.Options(3).Text("keep"))
 	c.Reject(err)
 	folder, taken := c.Text(1), b.snapshot(c)
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		c.Reject(fmt.Errorf("cannot make the history %s (%w): check the path and its permissions", folder, errors.Unwrap(err)))
+	file, writeErr := writeInto(folder, taken)
+	// Thinning may be what makes room for the next one.
+	deleted, thinErr := snapshot.Thin(folder, taken.Time.Truncate(time.Millisecond), keep)
+
+	err = cmp.Or(writeErr, thinErr)
+	if !c.Options(3).Flag("keep_going") {
+		c.Reject(err)
+	} else if err != nil {
+		c.Report(&engine.Error{Kind: "not-saved", Message: err.Error()})
 	}
-	file := snapshot.NewPath(folder, taken.Time)
-	c.Reject(write(file, taken, false))
-	deleted, err := snapshot.Thin(folder, taken.Time.Add(time.Millisecond), keep)
-	c.Reject(err)
-	return engine.Return(bind.String(file), bind.Number(deleted))
+	return engine.Return(bind.Optional(file), bind.Number(deleted))
+}
+
+func writeInto(folder string, taken *snapshot.Snapshot) (file string, err error) {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return "", fmt.Errorf("cannot make the history %s (%w): check the path and its permissions", folder, errors.Unwrap(err))
+	}
+	file = snapshot.NewPath(folder, taken.Time)
+	if err := write(file, taken, false); err != nil {
+		return "", err
+	}
+	return file, nil
 }
 
 func (b binding) load(c engine.Call) bind.Results {

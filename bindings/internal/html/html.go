@@ -88,6 +88,7 @@ func include(c engine.Call) bind.Results {
 
 func save(c engine.Call) bind.Results {
 	page := bind.Object[markup](c.Arg(2))
+	c.Replaces(c.Text(1))
 	err := engine.WriteAtomic(c.Text(1), func(w io.Writer) error {
 		_, err := io.WriteString(w, "<!DOCTYPE html>\n"+page.String()+"\n")
 		return err

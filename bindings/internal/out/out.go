@@ -76,6 +76,12 @@ out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "
 out.record("rack", { name = "A1" })`,
 			Run: procedure(func(c engine.Call) { c.SetView(c.Text(1), c.Arg(2)) }),
 		}, {
+			Name:    "watch",
+			Summary: "Calls a function with every record of one type, in any format, also with those that ibtally reports by itself.",
+			Params:  bind.Params{typeParam, engine.P("watcher", "function", "gets the record's fields")},
+			Example: `out.watch("unchecked", function(record) print("noted: " .. record.kind) end)`,
+			Run:     procedure(func(c engine.Call) { c.Watch(c.Text(1), c.Arg(2)) }),
+		}, {
 			Name:    "warn",
 			Summary: "Writes a diagnostic to standard error.",
 			Params:  bind.Params{engine.P("message", "string", "")},
@@ -177,7 +183,7 @@ func emitMetrics(c engine.Call) {
 			info, _ := samples.Describe(key.String())
 			value := sample.Float(i) * max(info.Bytes(), 1)
 			series = append(series, engine.Series{Name: metric.String(), Help: info.Meaning, Value: value})
-		case counter.Failed:
+		case counter.Failed, counter.Impossible:
 			sample.Doubt(c, i)
 		}
 	}

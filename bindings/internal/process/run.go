@@ -37,14 +37,18 @@ func run(c engine.Call) bind.Results {
 	if capture {
 		command.Stdout = &captured
 	}
-	if err := command.Start(); err != nil {
+	// Signals are taken over first, since the command may send one as soon as it starts.
+	started := make(chan struct{})
+	if !capture {
+		stopForwarding := forwardSignals(c, command, started)
+		defer stopForwarding()
+	}
+	err := command.Start()
+	close(started)
+	if err != nil {
 		cause := cmp.Or(errors.Unwrap(err), err) // the wrapper only repeats the program's name
 		c.Warn("cannot run " + words[0] + ": " + cause.Error())
 		return engine.Return(bind.Number(startStatus(err)))
-	}
-	if !capture {
-		stopForwarding := forwardSignals(c, command.Process)
-		defer stopForwarding()
 	}
 	_ = command.Wait() // ProcessState says all
 	c.Check(c.Context().Err())
@@ -91,10 +95,14 @@ func exitStatus(state *os.ProcessState) int {
 }
 
 // forwardSignals sends ibtally's signals to the command instead, until stop is called.
-func forwardSignals(c engine.Call, command *os.Process) (stop func()) {
+func forwardSignals(c engine.Call, command *exec.Cmd, started <-chan struct{}) (stop func()) {
 	forward := func(signal syscall.Signal) bool {
+		<-started
+		if command.Process == nil {
+			return false
+		}
 		if !sentByTerminal(signal) {
-			_ = command.Signal(signal) // it may have ended already
+			_ = command.Process.Signal(signal) // it may have ended already
 		}
 		return true
 	}

@@ -15,7 +15,7 @@ import (
 //
 //   - Nobody asked for it. Using it is a mistake in the script, and raises.
 //   - The device or the file does not have it. A comparison says so once, and the status does not change.
-//   - It is stuck, was reset or could not be read. Unless the script asks why, that is reported as unchecked.
+//   - It is stuck, was reset, is impossible or could not be read. Unless the script asks why, that is reported as unchecked.
 
 // cell identifies one value of one reading. A delta and its rate share theirs.
 type cell *uint64
@@ -123,6 +123,10 @@ func (why cause) String() string {
 		return why.counter + " is stuck at its maximum"
 	case counter.Reset:
 		return why.counter + " was reset between the readings"
+	case counter.Wrapped:
+		return why.counter + " has 32 bits and may have wrapped"
+	case counter.Impossible:
+		return why.counter + " gave an impossible value"
 	}
 	return why.counter + " could not be read"
 }

@@ -34,6 +34,11 @@ type Identity struct {
 // Identified is a Subject that knows its Identity.
 type Identified interface{ Identity() *Identity }
 
+// OnLink is a Subject that knows the most bits a second that it can have carried since an earlier reading of it.
+type OnLink interface {
+	CapacitySince(earlier engine.Object) float64
+}
+
 // Identity says whose counters these are, or is nil.
 func (s *Sample) Identity() *Identity {
 	if subject, knows := s.Subject.(Identified); knows && s.Owner == nil {

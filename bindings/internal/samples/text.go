@@ -88,7 +88,7 @@ func (s *Sample) wholeValue(i int) uint64 {
 
 func (s *Sample) appendValue(b []byte, i int) []byte {
 	switch f := &s.Layout.Fields[i]; {
-	case !s.Known(i):
+	case !s.Held(i):
 		return append(b, s.State(i).String()...)
 	case f.Text:
 		return append(b, s.Text(i)...)
@@ -172,6 +172,9 @@ func (s *Sample) View() string {
 func (s *Sample) unit(i int) string {
 	f := &s.Layout.Fields[i]
 	info := describeField(f)
+	if s.Held(i) && !s.Known(i) {
+		return s.stateName(i)
+	}
 	if !s.Known(i) || f.Setting {
 		return f.Unit
 	}

@@ -25,8 +25,8 @@ func Type(live func() bool) *engine.Type {
 		Name: "Sample",
 		Summary: "One reading of a set of counters, or the difference between two. Each counter is a field under its " +
 			"standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in " +
-			"a record. Using a counter that was not asked for raises. Reading one as nil because it is stuck, was reset " +
-			"or could not be read is reported as `unchecked`, unless the script asks why with `state` or `names`.",
+			"a record. Using a counter that was not asked for raises. Reading one as nil because it is in doubt " +
+			"(stuck, reset, wrapped, impossible or failed) is reported as `unchecked`, unless the script asks why with `state` or `names`.",
 		Index: index,
 		Keys:  func(o engine.Object) []string { return FieldNames(o.(*Sample).Layout) },
 		Fields: []engine.Field{
@@ -64,7 +64,8 @@ func Type(live func() bool) *engine.Type {
 			Summary: "Says how far a counter can be trusted. What follows from that is then the script's to report.",
 			Params:  counterParam,
 			Results: bind.Params{engine.P("state", "string",
-				"ok; absent; unasked; saturated (stuck at its maximum); failed (it could not be read); or, in a delta, reset")},
+				"ok; absent; unasked; saturated (stuck at its maximum); impossible; failed (it could not be read); "+
+					"or, in a delta, reset or wrapped (a 32-bit traffic counter that may have)")},
 			Example: readOne + `print(sample:state("PortXmitWait"))`,
 			Run:     ofCounter(state),
 		}, {
@@ -76,7 +77,7 @@ func Type(live func() bool) *engine.Type {
 			Run:     ofCounter(inBytes),
 		}, {
 			Name:    "exact",
-			Summary: "Gives all the digits of a total or delta.",
+			Summary: "Gives all the digits of a total or delta, even of a total that is impossible.",
 			Params:  counterParam,
 			Results: bind.Params{engine.P("digits", "string|nil", "")},
 			Example: readOne + `print(sample:exact("PortXmitData"))`,
@@ -168,6 +169,9 @@ func since(c engine.Call, live bool) bind.Results {
 
 	values, err := now.Since(before.Sample, make([]uint64, len(now.Values)))
 	CheckOrder(c, err, live)
+	if port, isPort := now.Subject.(OnLink); isPort && now.Owner == nil {
+		values.LimitTo(port.CapacitySince(before.Subject))
+	}
 	delta := now.derive(values)
 	delta.FailureSaid = now.FailureSaid || before.FailureSaid
 	if differ {
@@ -232,8 +236,10 @@ func inBytes(c engine.Call, s *Sample, name string, i int) lua.LValue {
 
 func exact(c engine.Call, s *Sample, name string, i int) lua.LValue {
 	switch {
-	case !s.Known(i) || s.Layout.Fields[i].Text:
+	case !s.Held(i) || s.Layout.Fields[i].Text:
 		return s.value(c, name, i)
+	case !s.Known(i):
+		s.Doubt(c, i)
 	case s.Kind == counter.Rate || !s.Layout.Fields[i].Plain():
 		return bind.String(strconv.FormatFloat(s.Float(i), 'f', -1, 64))
 	}
@@ -245,7 +251,7 @@ func atLeast(c engine.Call, s *Sample, name string, i int) lua.LValue {
 	case counter.Absent:
 		s.NeedAsked(c, name, i)
 		return bind.Number(0)
-	case counter.Failed:
+	case counter.Failed, counter.Impossible:
 		s.Doubt(c, i)
 	}
 	return bind.Number(s.Float(i))
@@ -261,7 +267,7 @@ func width(_ engine.Call, s *Sample, _ string, i int) lua.LValue {
 func names(c engine.Call) bind.Results {
 	s, wanted := self(c), c.Text(2)
 	if _, isState := counter.ParseState(wanted); !isState && wanted != "" && wanted != "unasked" {
-		c.Raise("state must be ok, absent, unasked, saturated, reset or failed, not %q", wanted)
+		c.Raise("state must be ok, absent, unasked, saturated, reset, wrapped, impossible or failed, not %q", wanted)
 	}
 	list := c.L.CreateTable(0, 0)
 	for i := range s.Layout.Fields {

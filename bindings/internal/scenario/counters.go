@@ -46,12 +46,32 @@ func riseCounter(c call, s *sim.Sim, port *fabric.Port, name string, value lua.L
 
 var clearCounters = event{
 	name:    "clear",
-	summary: "Zeroes a port's counters, as another tool would.",
-	options: bind.Params{portOption},
-	example: `port = "leaf01/3", at = 2`,
-	change: func(c call, s *sim.Sim) sim.Change {
-		return s.Clear(c.port("port"))
+	summary: "Zeroes counters, as another tool would.",
+	options: bind.Params{
+		engine.P("port?", "string", "every port by default"),
+		engine.P("set?", "string", "only errors, or only traffic"),
 	},
+	example: `port = "leaf01/3", at = 2`,
+	change:  clearPorts,
+}
+
+func clearPorts(c call, s *sim.Sim) sim.Change {
+	ports := s.Fabric.CountedPorts()
+	if c.options.Has("port") {
+		ports = []*fabric.Port{c.port("port")}
+	}
+	var changes []sim.Change
+	for _, port := range ports {
+		switch set := c.text("set"); set {
+		case "":
+			changes = append(changes, s.Clear(port))
+		case "errors", "traffic":
+			changes = append(changes, s.ClearSet(port, set == "traffic"))
+		default:
+			c.Raise("set must be errors or traffic, not %q", set)
+		}
+	}
+	return sim.Together(changes...)
 }
 
 // counterChange makes the change to one counter.

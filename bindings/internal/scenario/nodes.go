@@ -41,6 +41,7 @@ var mishandle = event{
 		nodeOption,
 		engine.P("attribute", "string", "a standard attribute"),
 		engine.P("status?", "integer", "the MAD status that it answers with; by default it does not answer"),
+		engine.P("all_ones?", "boolean", "it answers with nothing but ones instead"),
 	},
 	example: `node = "leaf02", attribute = "PortExtendedSpeedsCounters"`,
 	change:  mishandleAttribute,
@@ -51,6 +52,9 @@ func mishandleAttribute(c call, s *sim.Sim) sim.Change {
 	a := cmp.Or(attr.Find(attr.ClassPMA, name), attr.Find(attr.ClassSMP, name))
 	if a == nil {
 		c.Raise("unknown attribute %q%s", name, engine.Suggest(name, attr.Names(attr.ClassPMA)))
+	}
+	if c.options.Flag("all_ones") {
+		return s.Mishandle(c.node("node"), a, sim.AllOnes)
 	}
 	return s.Mishandle(c.node("node"), a, mad.Status(c.integer("status", 0, 1, 0x7fff)))
 }
@@ -103,6 +107,7 @@ var setGUID = event{
 		nodeOption,
 		engine.P("guid?", "string", ""),
 		engine.P("like?", "string", "take this node's GUID instead"),
+		engine.P("port_only?", "boolean", "change the port GUID, and leave the node GUID"),
 	},
 	example: `node = "gpu003", like = "gpu004"`,
 	change:  changeGUID,
@@ -110,6 +115,12 @@ var setGUID = event{
 
 func changeGUID(c call, s *sim.Sim) sim.Change {
 	target := c.node("node")
+	if c.options.Flag("port_only") && c.options.Has("like") {
+		return s.SetPortGUID(c.portAt(c.text("node")), c.portAt(c.text("like")).GUID)
+	}
+	if c.options.Flag("port_only") {
+		return s.SetPortGUID(c.portAt(c.text("node")), c.guid("guid"))
+	}
 	if c.options.Has("like") {
 		return s.SetGUID(target, c.node("like").GUID)
 	}

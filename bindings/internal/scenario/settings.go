@@ -135,6 +135,10 @@ var model = setting{
 		engine.P("all_ports?", "boolean", "AllPortSelect"),
 		engine.P("xmit_wait?", "boolean", "PortXmitWait and QP1Dropped"),
 		engine.P("fec?", "boolean", "RS-FEC counters at EDR and above"),
+		engine.P("fec_mode?", "integer", "the code that such a port names: 2 by default, and 3 or 14 for low latency"),
+		engine.P("wraps?", "boolean", "the 32-bit traffic counters come round to zero, instead of sticking"),
+		engine.P("step?", "number|string", "the counters move only this often"),
+		engine.P("delay?", "number|string", "for each answer"),
 		engine.P("basic?", "boolean", "no optional attributes"),
 		engine.P("redirects?", "integer", "redirects before each answer"),
 	},
@@ -185,8 +189,18 @@ func setModel(c call, agent *sim.Model) {
 		agent.Caps &^= attr.ExtendedErrors
 	}
 	if c.options.Has("wide_errors") {
-		agent.DeadWideErrors = !c.options.Flag("wide_errors")
+		agent.DeadWideErrors, agent.Chosen = !c.options.Flag("wide_errors"), true
 	}
+	if c.options.Has("wraps") {
+		agent.Wraps = c.options.Flag("wraps")
+	}
+	if c.options.Has("step") {
+		agent.Step = c.duration("step")
+	}
+	if c.options.Has("delay") {
+		agent.Delay = c.duration("delay")
+	}
+	agent.FECMode = uint8(c.integer("fec_mode", int(agent.FECMode), 2, 15))
 	if c.options.Has("basic") {
 		agent.Basic = c.options.Flag("basic")
 	}

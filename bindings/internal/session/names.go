@@ -35,6 +35,7 @@ func (s *Session) Names(c engine.Call) map[uint64]string {
 }
 
 func readNames(c engine.Call, path string) map[uint64]string {
+	c.Reads(path)
 	data, err := sitefile.Read(path)
 	c.Reject(err)
 	names, warnings, err := sitefile.ParseNameMap(path, data)

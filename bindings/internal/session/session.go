@@ -34,6 +34,7 @@ type Session struct {
 	config   Config
 	source   source.Source
 	sim      *sim.Sim // nil unless the source runs in this process
+	file     string   // that the source was loaded from, if any
 	warnings []string
 	host     *host.Host // made on first use
 	names    nameMap
@@ -73,7 +74,7 @@ func (s *Session) useLive(kind source.Kind, simulator *sim.Sim) {
 func (s *Session) Configure(ctx context.Context, config Config) error {
 	config.Clock = cmp.Or[engine.Clock](config.Clock, engine.RealClock{})
 	config.Name = cmp.Or(config.Name, string(source.Hardware))
-	s.config, s.warnings = config, nil
+	s.config, s.file, s.warnings = config, "", nil
 	if config.Sysfs != "" && !isFolder(config.Sysfs) {
 		return fmt.Errorf("--sysfs: %s is not a folder: name the one that stands for /sys", config.Sysfs)
 	}
@@ -86,6 +87,7 @@ func (s *Session) Configure(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	s.file = content.Path
 	if content.Kind == source.Scenario {
 		return s.startScenario(ctx, content.Scenario)
 	}
@@ -125,6 +127,9 @@ func (s *Session) Clock() engine.Clock { return s.config.Clock }
 
 // Shard gives the share of the fabric that its lists are narrowed to.
 func (s *Session) Shard() fabric.Shard { return s.config.Shard }
+
+// File gives the path that the source was loaded from, or "".
+func (s *Session) File() string { return s.file }
 
 // Warnings says what is missing from the source's file, or odd about it.
 func (s *Session) Warnings() []string { return s.warnings }

@@ -18,9 +18,10 @@ import (
 type Fabric struct {
 	engine.Unique
 	*fabric.Fabric
-	ports []Port // by Port.Index
-	nodes map[*fabric.Node]*Node
-	shard fabric.Shard
+	ports  []Port // by Port.Index
+	nodes  map[*fabric.Node]*Node
+	shard  fabric.Shard
+	labels map[*fabric.Node]string // made on first use
 }
 
 // New hands a topology to a script, with the site's names for its nodes.
@@ -62,6 +63,13 @@ func (f *Fabric) Node(n *fabric.Node) *Node {
 		f.nodes[n] = &Node{Node: n, owner: f}
 	}
 	return f.nodes[n]
+}
+
+func (f *Fabric) label(n *fabric.Node) string {
+	if f.labels == nil {
+		f.labels = f.Labels()
+	}
+	return f.labels[n]
 }
 
 func (f *Fabric) wrapPort(c engine.Call, p *fabric.Port) lua.LValue {

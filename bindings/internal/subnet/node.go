@@ -36,7 +36,7 @@ func (n *Node) View() string {
 		}
 		peer := ""
 		if port.Peer != nil {
-			peer = port.Peer.Label()
+			peer = n.owner.Port(port.Peer).Label()
 		}
 		number, lid := strconv.Itoa(int(port.Number)), strconv.Itoa(int(port.LID()))
 		rows = append(rows, []string{number, lid, stateOf(port), rateOf(port), peer})
@@ -60,6 +60,8 @@ var nodeType = &engine.Type{
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Name) }),
 		bind.Field("short_name", "string", "the name without a managed switch's prefix and model",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.ShortName()) }),
+		bind.Field("label", "string", "the short name, with the end of the GUID if other nodes have that name too",
+			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.owner.label(n.Node)) }),
 		bind.Field("host", "string|nil", "the first word of an adapter's name",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.Optional(n.Host()) }),
 		bind.Field("description", "string", "as the node gave it: any bytes",

@@ -11,6 +11,7 @@ import (
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/pma"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -63,7 +64,19 @@ func (p *Port) BothEnds() string {
 	if p.Peer == nil {
 		return p.String()
 	}
-	return p.String() + " <-> " + p.Peer.String()
+	first := p.Link()
+	return first.String() + " <-> " + first.Peer.String()
+}
+
+// Label is a short name that no port of another node has.
+func (p *Port) Label() string { return p.Owner.label(p.Node) + "/" + strconv.Itoa(int(p.Number)) }
+
+// CapacitySince gives the most bits a second that the port can have carried since an earlier reading.
+func (p *Port) CapacitySince(earlier engine.Object) float64 {
+	if before, isPort := earlier.(*Port); isPort {
+		return pma.Capacity(p.Port, before.Port)
+	}
+	return pma.Capacity(p.Port, p.Port)
 }
 
 // Fields names the port in a record, and under the name "port" also its peer.
@@ -124,7 +137,7 @@ var portType = &engine.Type{
 		bind.Field("node", "Node", "its node", portNode),
 		bind.Field("number", "integer", "its number",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.Number) }),
-		bind.Field("label", "string", "a short name, such as leaf01/3",
+		bind.Field("label", "string", "its node's `label` and its number, such as leaf01/3",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.String(p.Label()) }),
 		bind.Field("cage_label", "string|nil", "its place on the front panel, such as 1/2/1, if an ibdiagnet dump gives it",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.CageLabel) }),

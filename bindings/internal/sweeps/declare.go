@@ -85,13 +85,14 @@ func declare(c engine.Call) bind.Results {
 
 func declareField(c engine.Call, spec engine.Table) *attr.Field {
 	f := &attr.Field{
-		Name:    spec.Text("name"),
-		Offset:  int(spec.Number("offset", -1)),
-		Bits:    int(spec.Number("bits", 0)),
-		Counter: spec.Get("counter") != lua.LFalse,
-		Signed:  spec.Flag("signed"),
-		Scale:   spec.Number("scale", 0),
-		Info:    counter.Info{Unit: spec.Text("unit")},
+		Name:     spec.Text("name"),
+		Declared: true,
+		Offset:   int(spec.Number("offset", -1)),
+		Bits:     int(spec.Number("bits", 0)),
+		Counter:  spec.Get("counter") != lua.LFalse,
+		Signed:   spec.Flag("signed"),
+		Scale:    spec.Number("scale", 0),
+		Info:     counter.Info{Unit: spec.Text("unit")},
 	}
 	if f.Counter && slices.ContainsFunc([]string{"signed", "scale"}, spec.Has) {
 		c.Raise("%s cannot be signed or scaled unless it is a gauge: add counter = false", f.Name)

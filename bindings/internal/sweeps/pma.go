@@ -22,7 +22,8 @@ var (
 	portOption  = engine.P("port?", "integer", "another port of the same node; 255 means all of them. "+
 		"With a LID as the target, nothing else is asked of the node")
 	sweepParam = engine.P("options?", "table", "", setsOption, countersOption, fecOption,
-		engine.P("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"))
+		engine.P("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"),
+		engine.P("patient?", "boolean", "where there was no answer, ask once more and wait three times as long"))
 	sampleOrFailure = bind.Params{engine.P("sample", "Sample|nil", ""), bind.Failure}
 )
 

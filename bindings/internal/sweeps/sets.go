@@ -61,7 +61,7 @@ func sweepOptions(c engine.Call, options engine.Table) pma.SweepOptions {
 	}
 	list, err := pma.Choose(sets...)
 	c.Check(err)
-	return pma.SweepOptions{Sets: list, Sums: options.Flag("sums")}
+	return pma.SweepOptions{Sets: list, Sums: options.Flag("sums"), Patient: options.Flag("patient")}
 }
 
 func findAttribute(c engine.Call, class uint8, name string) *attr.Attribute {

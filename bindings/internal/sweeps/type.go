@@ -93,7 +93,7 @@ func (b binding) sweepType() *engine.Type {
 			Run:     onSweep(merge),
 		}, {
 			Name:    "having",
-			Summary: "Counts the ports that have a set. That is 0 if it was not asked for, or the file does not hold it.",
+			Summary: "Counts the ports that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.",
 			Params:  bind.Params{engine.P("set", "string|Attribute", "")},
 			Results: bind.Params{engine.P("ports", "integer", "")},
 			Example: `print(pma.sweep("all", { sets = { "fec" } }):having("fec"))`,
@@ -269,7 +269,12 @@ func merge(c engine.Call, w *Sweep) lua.LValue {
 }
 
 func having(c engine.Call, w *Sweep) lua.LValue {
-	fields := findSet(c, c.Arg(2)).Fields()
+	var fields []counter.Info
+	if info, isCounter := samples.Describe(c.Text(2)); isCounter && pma.FindSet(info.Name) == nil {
+		fields = append(fields, info)
+	} else {
+		fields = findSet(c, c.Arg(2)).Fields()
+	}
 	ports := 0
 	for i := range w.Entries {
 		e := &w.Entries[i]

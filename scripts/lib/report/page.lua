@@ -2,127 +2,210 @@
 local cabling = require "ibtally.cabling"
 local ports = require "ibtally.report.ports"
 local units = require "ibtally.units"
+local verdict = require "ibtally.verdict"
 
 local page = {}
 
 local E = html.element
 local OPEN_ITEMS = 8
 local POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:"
-local SOURCES = { hardware = "Read from hardware", snapshot = "From a snapshot", topology = "From a saved topology" }
+local SCRIPTS = { "page", "links", "tiers", "heat", "charts" }
+
+local HINTS = {
+  tiers = "Each finding's cable is a thick dashed line with its number. Tiers count from the switches that hosts are on.",
+  ports = "A cell also covers the adapter at the end of its cable. Click one for its counters.",
+  history = "Each step is the mean between two snapshots. A dotted step is a lower bound, and a gap is not known. "
+    .. "Times are UTC.",
+  links = "Click a heading to sort, and a row for both ends' counters. ? is not known, and ≥ is a lower bound.",
+}
 
 ---Lists the first few items, and folds the rest away.
+---@param class string
+---@param items Markup[]
+---@return table
 local function folded(class, items)
   local first, rest = { class = class }, { class = class }
-  for i, item in ipairs(items) do table.insert(i <= OPEN_ITEMS and first or rest, item) end
-  return { E("ul", first), #rest > 0 and E("details", { E("summary", { #rest .. " more" }), E("ul", rest) }) }
-end
-
-local function finding_items(findings)
-  local items = {}
-  for i, finding in ipairs(findings) do
-    local names, guids = cabling.place(finding)
-    items[i] = E("li", { class = finding.severity, ["data-finding"] = i - 1,
-      E("div", { class = "what", E("span", { class = "badge " .. finding.severity, i }), E("b", { finding.kind }),
-        E("span", { class = "severity", finding.severity }) }),
-      E("div", {
-        E("a", { href = "#links", class = "place", names }), " ", E("code", { guids }),
-        E("p", { finding.evidence, finding.first_seen and " First seen by " .. finding.first_seen .. "." or "" }),
-        E("p", { class = "advice", finding.advice }),
-      }),
-    })
+  for i, item in ipairs(items) do
+    table.insert(i <= OPEN_ITEMS and first or rest, item)
   end
-  return items
+  if #rest == 0 then
+    return { E("ul", first) }
+  end
+  return { E("ul", first), E("details", { E("summary", { #rest .. " more" }), E("ul", rest) }) }
 end
 
----Lists what could not be checked, with one item for the ports of a node that failed in the same way.
+---@param number integer
+---@param finding Finding
+---@return Markup
+local function finding_item(number, finding)
+  local names, guids = cabling.place(finding --[[@as CablingSubject]])
+  local what = E("div", {
+    class = "what",
+    E("span", { class = "badge " .. finding.severity, number }),
+    E("b", { finding.kind }),
+    E("span", { class = "severity", finding.severity }),
+  })
+  local details = E("div", {
+    E("a", { href = "#links", class = "place", names }),
+    " ",
+    E("code", { guids }),
+    E("p", { verdict.evidence(finding) }),
+    E("p", { class = "advice", finding.advice }),
+  })
+  return E("li", { class = finding.severity, ["data-finding"] = number - 1, what, details })
+end
+
+---Lists what could not be checked.
+---@param case Case
+---@return Markup[]
 local function unchecked_items(case)
   local items, seen = {}, {}
-  local function add(subject, message)
-    local text = (subject and tostring(subject) .. ": " or "") .. message
-    if not seen[text] then seen[text], items[#items + 1] = true, E("li", { text }) end
-  end
-  for _, list in ipairs { case.unsure, case.after.fabric:problems(), case.before and case.before.fabric:problems() } do
-    for _, doubt in ipairs(list) do add(doubt.port or doubt.node, doubt.message) end
-  end
-  for port, err in (case.delta or case.after.sweep):failures() do
-    add(err.kind ~= "no-counters" and port.node, err.message)
+  for _, record in ipairs(verdict.unchecked() or case.unsure) do
+    local subject = record.port or record.node
+    local text = subject and tostring(subject) .. ": " .. record.message or record.message
+    if not seen[text] then
+      seen[text] = true
+      table.insert(items, E("li", { text }))
+    end
   end
   return items
 end
 
+---@param count integer
+---@param title string
+---@param class? string for a count above 0
+---@return Markup
+local function tile(count, title, class)
+  return E("div", { class = count > 0 and class or false, E("dt", { title }), E("dd", { count }) })
+end
+
+---@param case Case
+---@param data table
+---@param unchecked integer
+---@return Markup
 local function tiles(case, data, unchecked)
-  local switches, cables = 0, #cabling.links(case.after.ports)
-  for _, node in ipairs(data.nodes) do switches = switches + (node[3] == "switch" and 1 or 0) end
-  local list = { class = "tiles" }
-  for i, tile in ipairs {
-    { #case.findings, "Findings", #case.findings > 0 and "bad" },
-    { unchecked, "Not checked", unchecked > 0 and "doubt" },
-    { switches, "Switches" }, { #data.nodes - switches, "Adapters and routers" }, { cables, "Cables" },
-    { (case.delta or case.after.sweep).count, "Ports read, of " .. #data.ports },
-  } do
-    list[i] = E("div", { class = tile[3] or false, E("dt", { tile[2] }), E("dd", { tile[1] }) })
+  local switches = 0
+  for _, node in ipairs(data.nodes) do
+    if node[3] == "switch" then
+      switches = switches + 1
+    end
   end
-  return E("dl", list)
+  return E("dl", {
+    class = "tiles",
+    tile(#case.findings, "Findings", "bad"),
+    tile(unchecked, "Not checked", "doubt"),
+    tile(switches, "Switches"),
+    tile(#data.nodes - switches, "Adapters and routers"),
+    tile(#cabling.links(case.after.ports), "Cables"),
+    tile((case.delta or case.after.sweep).count, "Ports read, of " .. #data.ports),
+  })
 end
 
-local function section(id, title, hint, content)
-  return E("section", { id = id, E("h2", { title }), hint and E("p", { class = "hint", hint }), content })
+---@param id string
+---@param title string
+---@param content? table
+---@return Markup
+local function section(id, title, content)
+  local hint = HINTS[id] and E("p", { class = "hint", HINTS[id] })
+  return E("section", { id = id, E("h2", { title }), hint or false, content or false })
 end
 
+---@param case Case
+---@param unchecked integer
+---@return Markup
+local function findings_section(case, unchecked)
+  local items = {}
+  for i, finding in ipairs(case.findings) do
+    items[i] = finding_item(i, finding)
+  end
+  local content = { E("p", { "No findings." }) } ---@type table
+  if #items > 0 then
+    content = folded("findings", items)
+  elseif unchecked > 0 then
+    content = { E("p", { "No findings in what could be checked." }) }
+  end
+
+  local notes = { unpack(case.notes) }
+  notes[#notes + 1] = case.rules_out
+  notes[#notes + 1] = verdict.coverage(case)
+  if #notes > 0 then
+    table.insert(content, E("p", { class = "hint", table.concat(notes, " ") }))
+  end
+  return section("findings", "Findings", content)
+end
+
+---@param case Case
+---@param hosts? string[]
+---@return string
 local function subtitle(case, hosts)
-  local when = "Totals at " .. units.time(case.after.time) .. ", counted since each port was last reset"
+  local now = units.time(case.after.time)
+  local when = "Totals at " .. now .. ", counted since each port was last reset"
   if case.delta then
-    when = ("What rose in %s, from %s to %s"):format(units.duration(case.after.time - case.before.time),
-      units.time(case.before.time), units.time(case.after.time))
+    local length = units.duration(case.after.time - case.before.time)
+    when = ("What rose in %s, from %s to %s"):format(length, units.time(case.before.time), now)
   end
-  return ("%s. %s.%s"):format(SOURCES[fabric.source()] or "Simulated, not hardware", when,
-    hosts and " Only the cables of " .. units.some(hosts) .. "." or "")
+  local text = ("%s. %s."):format(fabric.traits().title, when)
+  if hosts then
+    text = ("%s Only the cables of %s."):format(text, units.some(hosts))
+  end
+  return text
+end
+
+---@param case Case
+---@return Markup
+local function head(case)
+  return E("head", {
+    E("meta", { charset = "utf-8" }),
+    E("meta", { ["http-equiv"] = "Content-Security-Policy", content = POLICY }),
+    E("meta", { name = "viewport", content = "width=device-width" }),
+    E("link", { rel = "icon", href = "data:," }),
+    E("title", { "InfiniBand fabric report, " .. units.time(case.after.time) }),
+    html.include("ibtally.report.page.css"),
+  })
+end
+
+---@param with_history boolean
+---@return Markup
+local function navigation(with_history)
+  local links = {}
+  for _, name in ipairs { "Findings", "Tiers", "Ports", "History", "Links" } do
+    if name ~= "History" or with_history then
+      table.insert(links, E("a", { href = "#" .. name:lower(), name }))
+    end
+  end
+  return E("nav", links)
 end
 
 ---Builds the page.
----@param case Case its `before` and `delta` are nil if there is only one reading
+---@param case Case its `delta` is nil if there is only one reading
 ---@param charts? table from ibtally.report.timeline
 ---@param hosts? string[] those that the readings were narrowed to
 ---@return Markup
 function page.build(case, charts, hosts)
-  local data, unchecked = ports.describe(case), unchecked_items(case)
-  data.rates, data.charts = case.delta ~= nil, charts
-  local links, scripts = {}, {}
-  for i, name in ipairs { "Findings", "Tiers", "Ports", charts and "History" or false, "Links" } do
-    links[i] = name and E("a", { href = "#" .. name:lower(), name })
-  end
-  for i, name in ipairs { "page", "links", "tiers", "heat", "charts" } do
+  local data = ports.describe(case)
+  data.rates = case.delta ~= nil
+  data.charts = charts
+  local unchecked = unchecked_items(case)
+  local scripts = {}
+  for i, name in ipairs(SCRIPTS) do
     scripts[i] = html.include("ibtally.report." .. name .. ".js")
   end
-  local nothing = #unchecked > 0 and "No findings in what could be checked." or "No findings."
-  return E("html", { lang = "en",
-    E("head", {
-      E("meta", { charset = "utf-8" }), E("meta", { ["http-equiv"] = "Content-Security-Policy", content = POLICY }),
-      E("meta", { name = "viewport", content = "width=device-width" }), E("link", { rel = "icon", href = "data:," }),
-      E("title", { "InfiniBand fabric report, " .. units.time(case.after.time) }),
-      html.include("ibtally.report.page.css"),
-    }),
-    E("body", {
-      E("header", { E("h1", { "InfiniBand fabric report" }), E("nav", links), E("p", { subtitle(case, hosts) }) }),
-      tiles(case, data, #unchecked),
-      section("findings", "Findings", false, {
-        #case.findings > 0 and folded("findings", finding_items(case.findings)) or E("p", { nothing }),
-        #case.notes > 0 and E("p", { class = "hint", table.concat(case.notes, " ") }),
-      }),
-      #unchecked > 0 and section("unchecked", "Not checked", false, folded("unchecked", unchecked)),
-      E("noscript", { "The pictures and the table of links need JavaScript." }),
-      section("tiers", "Tiers", "Each finding's cable is a thick dashed line with its number. Tiers count from " ..
-        "the switches that hosts are on.", false),
-      section("ports", "Switch ports", "A cell also covers the adapter at the end of its cable. Click one for its " ..
-        "counters.", false),
-      charts and section("history", "History", "Each step is the mean between two snapshots, and a gap is not " ..
-        "known. Times are UTC.", false) or false,
-      section("links", "Links", "Click a heading to sort, and a row for both ends' counters. ? is not known, and ≥ " ..
-        "is a lower bound.", false),
-      E("footer", { "Written by ibtally. Errors are the sum of ", table.concat(ports.ERRORS, ", "), "." }),
-      html.data("data", data), scripts,
-    }),
+
+  local body = E("body", {
+    E("header", { E("h1", { "InfiniBand fabric report" }), navigation(charts ~= nil), E("p", { subtitle(case, hosts) }) }),
+    tiles(case, data, #unchecked),
+    findings_section(case, #unchecked),
+    #unchecked > 0 and section("unchecked", "Not checked", folded("unchecked", unchecked)),
+    E("noscript", { "The pictures and the table of links need JavaScript." }),
+    section("tiers", "Tiers"),
+    section("ports", "Switch ports"),
+    charts ~= nil and section("history", "History"),
+    section("links", "Links"),
+    E("footer", { "Written by ibtally. Errors are the sum of ", table.concat(ports.ERRORS, ", "), "." }),
+    html.data("data", data),
+    scripts,
   })
+  return E("html", { lang = "en", head(case), body })
 end
 
 return page

@@ -1,84 +1,143 @@
 -- The nodes and ports as the page's script reads them: in lists, which keep a large fabric's file small.
+-- In them, false stands for what is not known.
+local load = require "ibtally.load"
+
 local ports = {}
 
--- What the page calls errors. Waits, management drops and relay errors are common on a healthy fabric.
-ports.ERRORS = {
-  "SymbolErrorCounter", "PortFECUncorrectableBlockCtr", "LinkErrorRecoveryCounter", "LinkDownedCounter",
-  "PortRcvErrors", "PortRcvRemotePhysicalErrors", "PortXmitDiscards", "PortXmitConstraintErrors",
-  "PortRcvConstraintErrors", "LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors",
-}
+-- Waits, management drops and relay errors are common on a healthy fabric.
+local COMMON = { PortXmitWait = true, VL15Dropped = true, QP1Dropped = true, PortRcvSwitchRelayErrors = true }
+
+---What the page calls errors.
+ports.ERRORS = { "PortFECUncorrectableBlockCtr" }
+for _, counter in ipairs(pma.counters("errors")) do
+  if not COMMON[counter] then
+    table.insert(ports.ERRORS, counter)
+  end
+end
 
 ---Adds up a sample's errors.
 ---@param sample Sample
 ---@return number count
----@return boolean more a counter is saturated or was reset, so there may have been more
+---@return boolean more a counter is in doubt, so there may have been more
 ---@return string details
 function ports.errors(sample)
   local count, more, details = 0, false, {}
   for _, counter in ipairs(ports.ERRORS) do
-    local value = sample[counter]
-    local state = value and "ok" or sample:state(counter)
-    if value and value > 0 then
-      count, details[#details + 1] = count + value, counter .. " " .. sample:exact(counter)
-    elseif not value and state ~= "absent" then
-      count, more, details[#details + 1] = count + sample:at_least(counter), true, counter .. " " .. state
+    local state = sample:state(counter)
+    local value = sample:at_least(counter)
+    count = count + value
+    if state == "ok" and value > 0 then
+      table.insert(details, counter .. " " .. sample:exact(counter))
+    elseif state ~= "ok" and state ~= "absent" then
+      more = true
+      table.insert(details, counter .. " " .. state)
     end
   end
   return count, more, table.concat(details, ", ")
 end
 
+local NO_ERRORS = { count = 0, more = false, details = "" }
+
+---@param sweep Sweep
+---@return table<Port, table>
 local function errors_by_port(sweep)
   local found = {}
-  for port, sample in sweep:each(ports.ERRORS) do found[port] = { ports.errors(sample) } end
+  for port, sample in sweep:each(ports.ERRORS) do
+    local count, more, details = ports.errors(sample)
+    found[port] = { count = count, more = more, details = details }
+  end
   return found
 end
 
+---@param value number|nil
+---@param steps number in each unit
+---@return number|false
 local function round(value, steps)
-  return value and math.floor(value * steps + 0.5) / steps or false
+  if not value then
+    return false
+  end
+  return math.floor(value * steps + 0.5) / steps
 end
 
+---@param case Case
+---@param port Port
+---@param sample Sample
 ---@return number|false sent bytes: each second, or in all if the sample holds totals
 ---@return number|false use the share of the link's capacity that it sent
 ---@return number|false waits for each packet sent
-local function traffic(port, sample)
-  local bytes, gbps = sample.PortXmitData and sample.PortXmitData * 4, port.gbps
-  if sample.kind == "total" then return bytes or false, false, false end
-  local sent, packets, waits = bytes and bytes / sample.seconds, sample.PortXmitPkts, sample.PortXmitWait
-  return round(sent, 1), round(sent and gbps and sent * 8 / (gbps * 1e9), 1e4),
-    round(packets and waits and waits / math.max(packets, 1), 100)
+local function traffic(case, port, sample)
+  if sample.kind == "total" then
+    return sample:state("PortXmitData") == "ok" and sample:bytes("PortXmitData") or false, false, false
+  end
+  local row = load.row(port, sample:per_second(), case.before.fabric)
+  local use = row.sent and row.capacity and row.sent / row.capacity
+  return round(row.sent, 1), round(use, 1e4), round(row.waits, 100)
 end
 
----Describes a case's nodes, ports and findings. Lists count from 0, and false stands for what is not known.
----@param case Case its `delta` is nil if there is only one reading
----@return table data page.js names the columns
-function ports.describe(case)
-  local sweep, none = case.delta or case.after.sweep, { 0, false, "" }
-  local totals = errors_by_port(case.after.sweep)
-  local shown = case.delta and errors_by_port(case.delta) or totals
-  local data, place = { nodes = {}, ports = {}, findings = {} }, {}
-  for i, port in ipairs(case.after.ports) do
+---Numbers the nodes and the ports from 0. A node can also be found by its GUID.
+---@param list Port[]
+---@return table[] nodes
+---@return table<Port|Node|string, integer> place
+local function number_all(list)
+  local nodes, place = {}, {}
+  for i, port in ipairs(list) do
     local node = port.node
     if not place[node] then
-      place[node], place[node.guid] = #data.nodes, #data.nodes
-      data.nodes[#data.nodes + 1] = { node.short_name, node.guid, node.type, node.name }
+      place[node] = #nodes
+      place[node.guid] = #nodes
+      table.insert(nodes, { node.label, node.guid, node.type, node.name })
     end
     place[port] = i - 1
   end
+  return nodes, place
+end
+
+---Describes a case's nodes, ports and findings.
+---@param case Case its `delta` is nil if there is only one reading
+---@return table data page.js names the columns
+function ports.describe(case)
+  local latest = assert(case.after.sweep)
+  local sweep = case.delta or latest
+  local totals = errors_by_port(latest)
+  local shown = case.delta and errors_by_port(case.delta) or totals
+  local nodes, place = number_all(case.after.ports)
+  local data = { nodes = nodes, ports = {}, findings = {} }
+
   for i, port in ipairs(case.after.ports) do
-    local sample, errors, sent, use, waits = sweep:get(port), shown[port] or none, false, false, false
-    if sample then sent, use, waits = traffic(port, sample) end
+    local sample = sweep:get(port)
+    local errors = shown[port] or NO_ERRORS
+    local sent, use, waits = false, false, false ---@type number|false, number|false, number|false
+    if sample then
+      sent, use, waits = traffic(case, port, sample)
+    end
     data.ports[i] = {
-      place[port.node], port.number, port.guid ~= port.node.guid and port.guid, port.lid, port.state or "unknown",
-      port.width and port.width .. " " .. port.speed or "", port.gbps or false, place[port.peer] or false,
-      sample ~= nil and errors[1], errors[2], sent, use, waits,
-      case.delta and errors[3] or "", case.after.sweep:get(port) ~= nil and (totals[port] or none)[3],
+      place[port.node],
+      port.number,
+      port.guid ~= port.node.guid and port.guid,
+      port.lid,
+      port.state or "unknown",
+      port.width and port.width .. " " .. port.speed or "",
+      port.gbps or false,
+      place[port.peer] or false,
+      sample ~= nil and errors.count,
+      errors.more,
+      sent,
+      use,
+      waits,
+      case.delta and errors.details or "",
+      latest:get(port) ~= nil and (totals[port] or NO_ERRORS).details,
     }
   end
+
   for i, finding in ipairs(case.findings) do
     -- What has gone is from another reading, and is found by its GUID if at all.
-    local node = finding.port and finding.port.node or finding.node
-    data.findings[i] = { kind = finding.kind, severity = finding.severity, node = place[node] or place[node.guid],
-      port = finding.port and finding.port.number }
+    local node = finding.port and finding.port.node or finding.node --[[@as Node]]
+    data.findings[i] = {
+      kind = finding.kind,
+      severity = finding.severity,
+      node = place[node] or place[node.guid],
+      port = finding.port and finding.port.number,
+    }
   end
   return data
 end

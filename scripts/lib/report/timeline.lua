@@ -1,73 +1,158 @@
--- Walks through a history once, for the charts and to date the findings.
+-- Measures each step of a history, for the charts.
 local cabling = require "ibtally.cabling"
-local diagnosis = require "ibtally.diagnosis"
+local load = require "ibtally.load"
 local ports = require "ibtally.report.ports"
+local readings = require "ibtally.readings"
 
 local timeline = {}
 
 local MOST_CABLES = 4
 
----@param interval table
----@return table step false stands for what is not known
-local function measure(interval)
-  local delta, step = interval.delta, { sent = false, waits = false, unknown = 0 }
-  for _ in delta:failures() do step.unknown = step.unknown + 1 end
-  for port, sample in delta:each() do
-    local words, packets, waits = sample.PortXmitData, sample.PortXmitPkts, sample.PortXmitWait
-    if not words then
-      step.unknown = step.unknown + 1
-    elseif port.node.type == "ca" then
-      step.sent = (step.sent or 0) + words * 4 / sample.seconds
-    end
-    if packets and waits then step.waits = math.max(step.waits or 0, waits / math.max(packets, 1)) end
+---One point of a chart.
+---@class Level
+---@field value number|false false if it is not known
+---@field at_least? boolean
+
+---@class Step
+---@field time number its end
+---@field levels table<string, Level> of the whole fabric
+---@field errors table<string, Level> each second, at the ports that had any or are not known, by `cabling.key`
+
+---@param delta Sweep
+---@param step Step
+local function measure_errors(delta, step)
+  local all = { value = delta.count > 0 and 0, at_least = delta.failed > 0 }
+  for port in delta:failures() do
+    step.errors[cabling.key(port)] = { value = false }
   end
-  step.errors = delta.count > 0 and 0
-  for _, sample in delta:each(ports.ERRORS) do step.errors = step.errors + ports.errors(sample) / sample.seconds end
+  for port, sample in delta:each(ports.ERRORS) do
+    local count, more = ports.errors(sample)
+    step.errors[cabling.key(port)] = { value = count / sample.seconds, at_least = more }
+    all.value = all.value + count / sample.seconds
+    all.at_least = all.at_least or more
+  end
+  step.levels.errors = all
+end
+
+---@param delta Sweep
+---@param step Step
+local function measure_traffic(delta, step)
+  local sent, waits = { value = false }, { value = false }
+  local unknown = delta.failed
+  for port in delta:failures() do
+    sent.at_least = sent.at_least or port.node.type == "ca"
+    waits.at_least = true
+  end
+  for port, rate in delta:per_second():each() do
+    local row = load.row(port, rate)
+    if not row.sent then
+      unknown = unknown + 1
+    end
+    if port.node.type == "ca" and row.sent then
+      sent.value = (sent.value or 0) + row.sent
+    elseif port.node.type == "ca" then
+      sent.at_least = true
+    end
+    if row.waits then
+      waits.value = math.max(waits.value or 0, row.waits)
+    elseif row.doubts.PortXmitWait or row.doubts.PortXmitPkts then
+      waits.at_least = true
+    end
+  end
+  step.levels.sent = sent
+  step.levels.waits = waits
+  step.levels.unknown = { value = unknown }
+end
+
+---Measures one step.
+---@param interval Taken
+---@return Step
+function timeline.measure(interval)
+  local step = { time = interval.after.time, levels = {}, errors = {} }
+  measure_errors(interval.delta, step)
+  measure_traffic(interval.delta, step)
   return step
 end
 
----@return number|false errors each second, at both ends
-local function cable_errors(delta, cable)
-  local rate = 0
+---Adds up the errors at both ends of a cable.
+---@param step Step
+---@param cable Port
+---@return Level
+local function cable_level(step, cable)
+  local sum = { value = 0 }
   for _, port in ipairs { cable, cable.peer } do
-    local sample = delta:get(port)
-    if not sample then return false end
-    local count, more = ports.errors(sample)
-    if more and count == 0 then return false end
-    rate = rate + count / sample.seconds
+    local level = step.errors[cabling.key(port)] or { value = 0 }
+    if not level.value then
+      return level
+    end
+    sum.value = sum.value + level.value
+    sum.at_least = sum.at_least or level.at_least
   end
-  return rate
+  return sum
 end
 
----Gives the charts of a history. As health does, it dates the findings and adds those that began in the last step.
----@param taken table from ibtally.readings
----@param options table for diagnosis.run
----@param findings table[] changed in place
+---@param title string
+---@param unit string
+---@param steps Step[]
+---@param level_of fun(step: Step): Level
+---@return table
+local function series(title, unit, steps, level_of)
+  local values, bounds = {}, {}
+  for i, step in ipairs(steps) do
+    local level = level_of(step)
+    -- "At least 0" says nothing.
+    values[i] = not (level.at_least and level.value == 0) and level.value
+    bounds[i] = level.at_least == true
+  end
+  return { title = title, unit = unit, values = values, bounds = bounds }
+end
+
+local OF_THE_FABRIC = {
+  { title = "Errors on all ports", unit = "/s", level = "errors" },
+  { title = "Data sent by all adapters", unit = "B/s", level = "sent" },
+  { title = "Waits for each packet, at the worst port", unit = "", level = "waits" },
+  { title = "Ports left out: not read, stuck or reset", unit = "", level = "unknown" },
+}
+
+---Gives the charts of a history: some of the whole fabric, and one for each of the worst cables.
+---@param start number the time of the first reading
+---@param steps Step[]
+---@param findings Finding[]
 ---@return table charts `times`, and `series`, each with a value for every step between two times
-function timeline.follow(taken, options, findings)
-  local series = {
-    { title = "Errors on all ports, at least", unit = "/s", field = "errors", values = {} },
-    { title = "Data sent by all adapters", unit = "B/s", field = "sent", values = {} },
-    { title = "Waits for each packet, at the worst port", unit = "", field = "waits", values = {} },
-    { title = "Ports left out: not read, stuck or reset", unit = "", field = "unknown", values = {} },
-  }
-  local cables = {}
+function timeline.charts(start, steps, findings)
+  local charts = { times = { start }, series = {} }
+  for _, step in ipairs(steps) do
+    table.insert(charts.times, step.time)
+  end
+  for _, chart in ipairs(OF_THE_FABRIC) do
+    table.insert(charts.series, series(chart.title, chart.unit, steps, function(step)
+      return step.levels[chart.level]
+    end))
+  end
+
   for _, finding in ipairs(findings) do
-    if (finding.kind == "bad-cable" or finding.kind == "link-flap") and #cables < MOST_CABLES then
-      cables[#cables + 1] = finding.port
-      series[#series + 1] = { title = "Errors on " .. cabling.place(finding), unit = "/s", cable = #cables,
-        values = {} }
+    local has_errors = finding.kind == "bad-cable" or finding.kind == "link-flap"
+    if has_errors and #charts.series < #OF_THE_FABRIC + MOST_CABLES then
+      local title = "Errors on " .. cabling.place(finding --[[@as CablingSubject]])
+      table.insert(charts.series, series(title, "/s", steps, function(step)
+        return cable_level(step, finding.port)
+      end))
     end
   end
-  local times = { taken.before.time }
-  diagnosis.date(taken, options, findings, function(interval)
-    local step = measure(interval)
-    for _, one in ipairs(series) do
-      one.values[#times] = one.cable and cable_errors(interval.delta, cables[one.cable]) or step[one.field] or false
-    end
-    times[#times + 1] = interval.after.time
-  end)
-  return { times = times, series = series }
+  return charts
+end
+
+---Walks through a history for its charts alone. Copies of the first release's `report` call it.
+---@param taken Taken
+---@param _ table
+---@param findings Finding[]
+---@return table charts
+function timeline.follow(taken, _, findings)
+  local steps = {}
+  for interval in readings.each_interval(taken) do
+    table.insert(steps, timeline.measure(interval))
+  end
+  return timeline.charts(taken.before.time, steps, findings)
 end
 
 return timeline

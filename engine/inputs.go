@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"slices"
+)
+
+// Reads notes that the run reads a file, and stops it if its output would replace that file.
+func (c Call) Reads(path string) {
+	if !slices.Contains(c.inputs, path) {
+		c.inputs = append(c.inputs, path)
+	}
+	c.Reject(refuseToReplace(c.options.Output, path))
+}
+
+// Replaces stops the run if a file that is to hold its output is one that it reads.
+func (c Call) Replaces(path string) {
+	for _, input := range c.inputs {
+		c.Reject(refuseToReplace(path, input))
+	}
+}
+
+func refuseToReplace(output, input string) error {
+	written, err := os.Stat(output)
+	if err != nil || !written.Mode().IsRegular() {
+		return nil
+	}
+	if read, err := os.Stat(input); err != nil || !os.SameFile(written, read) {
+		return nil
+	}
+	return fmt.Errorf("the output would replace %s, which this command reads: name another file", input)
+}
+
+// noteInputs notes the files that a run is known to read before it starts.
+func (c Call) noteInputs(s *Script, args *Arguments) {
+	if s.fromFile {
+		c.Reads(s.File)
+	}
+	for _, path := range c.options.Inputs {
+		c.Reads(path)
+	}
+	for _, use := range slices.Concat(args.Uses, args.Globals) {
+		if kind := use.Flag.kind(); kind == "file" || kind == "path" {
+			c.Reads(use.Text)
+		}
+	}
+}

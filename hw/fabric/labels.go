@@ -1,0 +1,46 @@
+package fabric
+
+import (
+	"fmt"
+	"strings"
+)
+
+// tellApart lists ever longer ways to tell nodes apart that share a name, as unmanaged switches do.
+var tellApart = []func(*Node) string{
+	func(*Node) string { return "" },
+	func(n *Node) string { return fmt.Sprintf(" #%06x", n.GUID&0xffffff) },
+	func(n *Node) string { return fmt.Sprintf(" #%016x", n.GUID) },
+}
+
+// Labels gives each node a short name that no node with another GUID has.
+func (f *Fabric) Labels() map[*Node]string {
+	labels := make(map[*Node]string, len(f.Nodes))
+	unsettled := f.Nodes
+	for _, suffix := range tellApart {
+		owners := map[string]uint64{}
+		shared := map[string]bool{}
+		for _, n := range unsettled {
+			label := n.plainLabel() + suffix(n)
+			if owner, taken := owners[label]; taken && owner != n.GUID {
+				shared[label] = true
+			}
+			labels[n], owners[label] = label, n.GUID
+		}
+
+		var rest []*Node
+		for _, n := range unsettled {
+			if shared[labels[n]] {
+				rest = append(rest, n)
+			}
+		}
+		unsettled = rest
+	}
+	return labels
+}
+
+func (n *Node) plainLabel() string {
+	if name := strings.TrimSpace(n.ShortName()); name != "" {
+		return name
+	}
+	return fmt.Sprintf("0x%016x", n.GUID)
+}

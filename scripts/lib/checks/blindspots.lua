@@ -1,0 +1,102 @@
+-- Error counters that cannot show a rise: stuck at their maximum, unreadable or absurd.
+local UNSEEN = "new errors go unseen"
+
+local WATCHED = { "PortFECUncorrectableBlockCtr" }
+for _, counter in ipairs(pma.counters("errors")) do
+  if counter ~= "PortXmitWait" then -- the check for congestion has that
+    table.insert(WATCHED, counter)
+  end
+end
+
+-- A stuck counter is said under a finding of these kinds, if its cable has one.
+local HOSTS = { "bad-cable", "link-flap", "blind-spot" }
+
+---Gives the commands that clear some counters of one port, and nothing else of PortCounters.
+---@param port Port
+---@param totals Sample
+---@param stuck string[]
+---@return string
+local function commands(port, totals, stuck)
+  local narrow, wide, fec = 0, 0, false
+  for _, counter in ipairs(stuck) do
+    local masks = assert(pma.describe(counter)).reset_masks
+    if masks.PortCounters then
+      narrow = narrow + masks.PortCounters
+    else
+      fec = true
+    end
+    -- Mostly it is the narrow form that sticks, beside a wide one that does not count.
+    if masks.PortCountersExtended and totals:at_least(counter) > 2 ^ 63 then
+      wide = wide + masks.PortCountersExtended
+    end
+  end
+
+  local list = {}
+  local place = ("-G %s %d"):format(port.guid, port.number)
+  if fec then
+    table.insert(list, "ibtally perfquery -R -T " .. place)
+  end
+  if narrow > 0 then
+    table.insert(list, ("ibtally perfquery -R %s 0x%x"):format(place, narrow))
+  end
+  if wide > 0 then
+    table.insert(list, ("ibtally perfquery -R -x %s 0x%x"):format(place, wide))
+  end
+  return table.concat(list, "; ")
+end
+
+---@param case Case
+---@param port Port
+---@param stuck string[]
+local function add_stuck(case, port, stuck)
+  local finding
+  for _, kind in ipairs(HOSTS) do
+    finding = finding or case:found(kind, port)
+  end
+  finding = finding or case:add("blind-spot", { port = port, counter = stuck[1], weight = #stuck })
+
+  finding.facts.stuck = finding.facts.stuck or {}
+  table.insert(finding.facts.stuck, { label = port.label, counters = stuck })
+  local command = commands(port, assert(case.after.sweep:get(port)), stuck)
+  if finding.command then
+    command = finding.command .. "; " .. command
+  end
+  finding.command = command
+end
+
+---@param case Case
+local function run(case)
+  for port, delta in case.delta:each(WATCHED) do
+    local stuck = {}
+    for _, counter in ipairs(WATCHED) do
+      -- It is unchecked as well as a finding, which a site may switch off or rank below --fail-on.
+      if case:doubt_counter(port, delta, counter, UNSEEN) and delta:state(counter) == "saturated" then
+        table.insert(stuck, counter)
+      end
+    end
+    if #stuck > 0 then
+      add_stuck(case, port, stuck)
+    end
+  end
+end
+
+---@param facts table
+---@return string message
+---@return string evidence
+local function describe(facts)
+  local sentences = {}
+  for i, one in ipairs(facts.stuck) do
+    sentences[i] = ("%s is saturated at %s, so %s."):format(table.concat(one.counters, ", "), one.label, UNSEEN)
+  end
+  return facts.stuck[1].counters[1] .. " is saturated", table.concat(sentences, " ")
+end
+
+---@type Check
+return {
+  needs = { "errors" },
+  uses = { "fec" },
+  kinds = {
+    ["blind-spot"] = { severity = "minor", rank = 200, advice = "Clear it with:", describe = describe, present = true },
+  },
+  run = run,
+}

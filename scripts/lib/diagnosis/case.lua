@@ -1,0 +1,175 @@
+-- What the checks share while they judge one pair of readings.
+local cabling = require "ibtally.cabling"
+local checks = require "ibtally.checks"
+local doubts = require "ibtally.doubts"
+local rules = require "ibtally.diagnosis.rules"
+
+---@class Finding
+---@field port? Port
+---@field node? Node
+---@field facts? table the evidence, as plain data
+---@field weight? number ranks it among its kind
+---@field counter? string
+---@field value? number
+---@field command? string what clears a stuck counter
+---@field bit_error_rate? number
+---@field kind? string this and the rest are filled in
+---@field key? string the same for one fault in every run
+---@field severity? Severity
+---@field message? string
+---@field evidence? string
+---@field advice? string
+---@field first_seen? string this and the rest come from a history
+---@field last_seen? string
+---@field ongoing? boolean
+---@field when? string those three, in words
+
+---@class Case
+---@field before Reading
+---@field after Reading
+---@field delta Sweep nil if there is only one reading, and then only the checks that need no set run
+---@field waited? boolean the time between the readings is --window
+---@field options DiagnosisOptions
+---@field rules Rules
+---@field findings Finding[]
+---@field notes string[] for the reader
+---@field doubts Doubts
+---@field unsure table[] the unchecked records that the doubts became
+---@field coverage? table[] what only some ports have: each has `name`, `ports` and `of`
+---@field rules_out? string what a quiet window proves
+---@field by_key table<string, Finding>
+---@field explained table<string, boolean>
+local Case = {}
+Case.__index = Case
+
+---@param taken Taken
+---@param options DiagnosisOptions
+---@return Case
+function Case.new(taken, options)
+  local before = taken.before or taken.after
+  for _, reading in ipairs { before, taken.after } do
+    reading.ports = reading.ports or reading.fabric:ports()
+  end
+  return setmetatable({
+    before = before,
+    after = taken.after,
+    delta = taken.delta,
+    waited = taken.waited,
+    options = options,
+    rules = rules,
+    findings = {},
+    notes = {},
+    doubts = doubts.new(),
+    unsure = {},
+    by_key = {},
+    explained = {},
+  }, Case)
+end
+
+---Names a cable, or a node, in the same way in every reading.
+---@param kind string
+---@param subject Finding
+---@return string
+local function key_of(kind, subject)
+  if subject.port then
+    return kind .. " " .. cabling.key(subject.port.link)
+  end
+  return kind .. " " .. subject.node.guid
+end
+
+---Adds a finding, unless its cable already has one of that kind, or the site has switched the kind off.
+---@param kind string
+---@param finding Finding
+---@return Finding finding the cable's finding of that kind
+function Case:add(kind, finding)
+  if not checks.kinds[kind] then
+    error(("no check declares the kind %q"):format(kind), 2)
+  elseif not (finding.port or finding.node) then
+    error("a finding needs a port or a node", 2)
+  end
+  local key = key_of(kind, finding)
+  if self.by_key[key] then
+    return self.by_key[key]
+  end
+
+  finding.kind = kind
+  finding.key = key
+  finding.severity = rules[kind].severity
+  finding.facts = finding.facts or {}
+  if rules[kind].enabled then
+    self.by_key[key] = finding
+    table.insert(self.findings, finding)
+  end
+  return finding
+end
+
+---Gives the finding of a kind on a port's cable, if there is one.
+---@param kind string
+---@param port Port
+---@return Finding|nil
+function Case:found(kind, port)
+  return self.by_key[key_of(kind, { port = port })]
+end
+
+---Notes that whatever else is seen at a port follows from a cause that has been reported.
+---@param port Port|nil
+function Case:explain(port)
+  if port then
+    self.explained[cabling.key(port)] = true
+  end
+end
+
+---@param port Port
+---@return boolean
+function Case:is_explained(port)
+  return self.explained[cabling.key(port)] == true
+end
+
+---Notes something that could not be checked. Doubts with one message make one record.
+---@param doubt Doubt
+function Case:doubt(doubt)
+  self.doubts:add(doubt)
+end
+
+---Tells whether a port's failed or reset counter is reported already, for its whole set.
+---@param sample Sample
+---@param counter string
+---@param state string
+---@return boolean
+local function is_reported(sample, counter, state)
+  local info = pma.describe(counter)
+  local in_every_port = info ~= nil and (info.set == "errors" or info.set == "traffic")
+  if state == "failed" then
+    return not in_every_port
+  end
+  return state == "reset" and (in_every_port or sample:state("PortXmitPkts") == "reset")
+end
+
+---Notes a doubt if a counter's rise is not known.
+---@param port Port
+---@param sample Sample
+---@param counter string
+---@param consequence string such as "congestion cannot be seen"
+---@param advice? string for a stuck counter
+---@return boolean in_doubt
+function Case:doubt_counter(port, sample, counter, consequence, advice)
+  local state = sample:state(counter)
+  local cause = doubts.cause(counter, state)
+  if state == "impossible" then
+    advice = "If that lasts, clear the port's counters"
+  elseif state ~= "saturated" then
+    advice = nil
+  end
+  if cause and not is_reported(sample, counter, state) then
+    self:doubt {
+      kind = state,
+      port = port,
+      counter = counter,
+      message = cause .. ", so " .. consequence,
+      advice = advice,
+    }
+  end
+  return cause ~= nil
+end
+
+return Case
