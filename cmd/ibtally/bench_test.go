@@ -4,6 +4,7 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -156,6 +157,45 @@ func BenchmarkGrowth(b *testing.B) {
 			b.ReportMetric(median(memory[1])/median(memory[0]), "x-memory")
 		})
 	}
+}
+
+// stuckWaits is a fabric of some pods, with congested hosts everywhere and no waits to be seen on the inner links.
+const stuckWaits = `
+	local PODS = %d
+	local function stick(name, number, first, last)
+	  for port = first, last do
+	    sim.set_counters { port = ("%%s%%02d/%%d"):format(name, number, port), counters = { PortXmitWait = 4294967295 } }
+	  end
+	end
+	sim.fat_tree { pods = PODS, leaves = 10, spines = 10, hosts = 20 }
+	sim.model { error_bits = 32 }
+	for n = 1, PODS * 10 do
+	  for port = 1, 4 do
+	    sim.rise { port = ("leaf%%02d/%%d"):format(n, port), counters = { PortXmitWait = 1e7, PortXmitPkts = 100 } }
+	  end
+	  stick("leaf", n, 21, 30)
+	  stick("spine", n, 1, 11)
+	end
+	for n = 1, 10 do stick("core", n, 1, PODS) end`
+
+// BenchmarkStuckWaits compares the CPU time of health on such a fabric and on one ten times its size.
+func BenchmarkStuckWaits(b *testing.B) {
+	seconds := map[int][]float64{}
+	for range *rounds {
+		for _, pods := range []int{2, 2, 20, 2} {
+			scenario := filepath.Join(b.TempDir(), "stuck.lua")
+			if err := os.WriteFile(scenario, fmt.Appendf(nil, stuckWaits, pods), 0o644); err != nil {
+				b.Fatal(err)
+			}
+			command := exec.Command(binary(), "--virtual-time", "--fabric", scenario, "health")
+			measure(b, command)
+			used := command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+			seconds[pods] = append(seconds[pods], used.Seconds())
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(seconds[20]), "cpu-s")
+	b.ReportMetric(median(seconds[20])/median(seconds[2]), "x-cpu")
 }
 
 // BenchmarkLuaLoop times a site script's own loop over 120,000 ports and three counters.

@@ -88,23 +88,48 @@ func TestPeerHealthNamesTheCable(t *testing.T) {
 	s.tell(`PerformanceSet "S-fc6a1c0300b00010"[3] PortCounters.SymbolErrorCounter=900`) // old, and not rising
 	expect(t, s.ours("ibtally", "health", "--window", "100ms"), 0, "No findings")
 
-	// The trace shows when the first reading has ended: each of the 8 agents has been confirmed after its counters.
+	got := s.healthAround(func() {
+		s.tell(`PerformanceSet "S-fc6a1c0300b00020"[4] PortCounters.SymbolErrorCounter=500`)
+		s.tell(`PerformanceSet "H-b8cef60300a00030"[1] PortCounters.PortRcvErrors=40`)
+	})
+	expect(t, got, 1,
+		`"kind":"bad-cable"`, `"leaf A"`, `"gpu1 mlx5_0"`, `"0xfc6a1c0300b00020"`, `"0xb8cef60300a00031"`, `"findings":1,`)
+}
+
+func TestPeerHealthFindsAFlapAfterTheRealToolClears(t *testing.T) {
+	t.Parallel()
+	s := startIbsim(t, smallFabric)
+	setAtBothEnds := func(counter string) {
+		s.tell(`PerformanceSet "S-fc6a1c0300b00020"[4] %s`, counter)
+		s.tell(`PerformanceSet "H-b8cef60300a00030"[1] %s`, counter)
+	}
+	setAtBothEnds("PortCountersExtended.PortXmitPkts=900000")
+	setAtBothEnds("PortCounters.LinkDownedCounter=9")
+
+	got := s.healthAround(func() {
+		expect(t, s.real("ibqueryerrors", "-k", "-K"), 1, "LinkDownedCounter == 9")
+		setAtBothEnds("PortCounters.LinkDownedCounter=5")
+	})
+	expect(t, got, 1, `"kind":"link-flap"`, `"value":5`, "were also cleared", `"kind":"reset"`, `"findings":1,`)
+}
+
+// healthAround runs health on the small fabric, and does something between its two readings.
+func (s *simulator) healthAround(between func()) outcome {
 	command := s.command(binary(), "health", "--window", "3s", "--format", "json", "--trace")
 	var stdout strings.Builder
 	command.Stdout = &stdout
 	stderr, _ := command.StderrPipe()
 	if err := command.Start(); err != nil {
-		t.Fatal(err)
+		s.t.Fatal(err)
 	}
+	// The trace shows when the first reading has ended: each of the 8 agents has been confirmed after its counters.
 	trace := bufio.NewReader(stderr)
 	s.await(trace, "GetResp ClassPortInfo")
 	for range 8 {
 		s.await(trace, "GetResp NodeInfo")
 	}
-	s.tell(`PerformanceSet "S-fc6a1c0300b00020"[4] PortCounters.SymbolErrorCounter=500`)
-	s.tell(`PerformanceSet "H-b8cef60300a00030"[1] PortCounters.PortRcvErrors=40`)
+	between()
 	_, _ = io.Copy(io.Discard, trace)
 	_ = command.Wait()
-	expect(t, outcome{stdout: stdout.String(), status: command.ProcessState.ExitCode()}, 1,
-		`"kind":"bad-cable"`, `"leaf A"`, `"gpu1 mlx5_0"`, `"0xfc6a1c0300b00020"`, `"0xb8cef60300a00031"`, `"findings":1,`)
+	return outcome{stdout: stdout.String(), status: command.ProcessState.ExitCode()}
 }

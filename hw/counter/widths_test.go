@@ -44,6 +44,7 @@ func TestARiseInEitherFormCounts(t *testing.T) {
 		"only the narrow form was cleared":     {both(50000, 50000, 1), both(50020, 5, 2), cell{20, OK}},
 		"the only form that counts is cleared": {both(0, 50000, 1), both(0, 5, 2), cell{5, Reset}},
 		"the wide form was cleared":            {both(90, 90, 1), both(2, 95, 2), cell{5, Reset}},
+		"the wide form was garbage":            {both(1e15, 12, 1), both(12, 12, 2), cell{0, Reset}},
 		"stuck above a dead wide form":         {both(0, stuck, 1), both(0, stuck, 2), cell{0, Saturated}},
 		"stuck above a cleared wide form":      {both(3, stuck, 1), both(12, stuck, 2), cell{9, Saturated}},
 		"it fills beside a dead wide form":     {both(0, 0, 1), both(0, stuck, 2), cell{stuck, Saturated}},
