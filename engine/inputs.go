@@ -21,12 +21,15 @@ func (c Call) Replaces(path string) {
 	}
 }
 
+// isSameFile is false for a device or a pipe, which writing does not replace.
+func isSameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
+}
+
 func refuseToReplace(output, input string) error {
-	written, err := os.Stat(output)
-	if err != nil || !written.Mode().IsRegular() {
-		return nil
-	}
-	if read, err := os.Stat(input); err != nil || !os.SameFile(written, read) {
+	if !isSameFile(output, input) {
 		return nil
 	}
 	return fmt.Errorf("the output would replace %s, which this command reads: name another file", input)

@@ -121,7 +121,8 @@ function main(args)
     end
     summary.rises = #rose
     summary.seconds = new.time - old.time
-    summary.text = ("%s; %s rose in %s"):format(text, units.count(#rose, "error counter"), units.duration(summary.seconds))
+    local counters = units.count(#rose, "error counter")
+    summary.text = ("%s; %s rose in %s"):format(text, counters, units.duration(summary.seconds))
   else
     summary.text = text .. "; a saved topology has no counters to compare"
   end

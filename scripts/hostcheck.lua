@@ -120,7 +120,8 @@ local function check_counter(link, counter, now, delta)
       counter, now:exact(counter))
     unknown(link, "saturated", message, counter)
   elseif now:state(counter) == "impossible" then
-    unknown(link, "impossible", counter .. " has an impossible value, so rises go unseen: clear it, or --ignore it", counter)
+    local message = counter .. " has an impossible value, so rises go unseen: clear it, or --ignore it"
+    unknown(link, "impossible", message, counter)
   elseif delta and not delta[counter] then
     local message = counter .. " was reset or unreadable since the last run, so its rise is not known"
     unknown(link, delta:state(counter), message, counter)

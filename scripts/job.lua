@@ -63,13 +63,14 @@ end
 local function report_traffic(port, delta)
   local sent = delta:bytes("PortXmitData")
   local received = delta:bytes("PortRcvData")
+  local name = units.fit(port.label, 28)
   out.record("traffic", {
     port = port,
     sent_bytes = sent,
     received_bytes = received,
     seconds = delta.seconds,
     counters = delta,
-    text = ("%s sent %9s  received %9s"):format(units.fit(port.label, 28), units.si(sent, "B"), units.si(received, "B")),
+    text = ("%s sent %9s  received %9s"):format(name, units.si(sent, "B"), units.si(received, "B")),
   })
 end
 

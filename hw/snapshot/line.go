@@ -80,16 +80,17 @@ type field struct {
 	Signed     bool    `json:"signed,omitempty"`
 	Scale      float64 `json:"scale,omitempty"`
 	Unit       string  `json:"unit,omitempty"`
+	Declared   bool    `json:"declared,omitempty"`
 }
 
 func storedField(f counter.Field) field {
 	return field{Name: f.Name, Set: f.Set, Bits: f.Bits, NarrowBits: f.NarrowBits, Hex: f.Hex,
-		Gauge: f.Setting, Text: f.Text, Signed: f.Signed, Scale: f.Scale, Unit: f.Unit}
+		Gauge: f.Setting, Text: f.Text, Signed: f.Signed, Scale: f.Scale, Unit: f.Unit, Declared: f.Declared}
 }
 
 func (f field) loaded() counter.Field {
 	return counter.Field{Name: f.Name, Set: f.Set, Bits: f.Bits, NarrowBits: f.NarrowBits, Hex: f.Hex,
-		Setting: f.Gauge || f.Text, Text: f.Text, Signed: f.Signed, Scale: f.Scale, Unit: f.Unit}
+		Setting: f.Gauge || f.Text, Text: f.Text, Signed: f.Signed, Scale: f.Scale, Unit: f.Unit, Declared: f.Declared}
 }
 
 // inCounters reports whether a set's values lie in "counters", as in version 1. Every other set has a table of its own.

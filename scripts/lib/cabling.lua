@@ -87,7 +87,8 @@ function cabling.measure_shortfall(port, expected)
   end
   local best_width, best_speed, best_gbps = port:best()
   if best_gbps and gbps < best_gbps then
-    return { rate = cabling.rate(port), gbps = gbps, best_rate = best_width .. " " .. best_speed, wanted_gbps = best_gbps }
+    local best_rate = best_width .. " " .. best_speed
+    return { rate = cabling.rate(port), gbps = gbps, best_rate = best_rate, wanted_gbps = best_gbps }
   elseif expected and gbps < expected * RATE_TOLERANCE then
     return { rate = cabling.rate(port), gbps = gbps, wanted_gbps = expected }
   end

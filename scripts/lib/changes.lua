@@ -8,7 +8,7 @@ local changes = {}
 
 local KIND_IN_HEALTH = { ["slower-link"] = "slow-link" }
 
----@param findings table[] changes from `cabling.compare`, or the fields of findings that have their `severity` and `text`
+---@param findings table[] changes from `cabling.compare`, or findings that have their `severity` and `text`
 function changes.report(findings)
   diagnosis.load_rules()
   local place = {}

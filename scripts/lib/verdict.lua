@@ -178,12 +178,12 @@ local SHORT_FORMS = 5
 ---@return string[] texts
 ---@return string|nil footer
 local function lay_out(findings, width, room)
-  local long, short, rows = {}, {}, 0
+  local long, rows = {}, 0
   for i, finding in ipairs(findings) do
     if rows > room then
       break
     end
-    long[i], short[i] = forms(i, finding, width)
+    long[i] = forms(i, finding, width)
     rows = rows + count_lines(long[i])
   end
   if #long == #findings and rows <= room then

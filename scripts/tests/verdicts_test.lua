@@ -289,7 +289,8 @@ end)
 test.case("a switch's total lacks nothing, or is unknown", function()
   sim.fat_tree {}
   sim.silence { node = "leaf02" }
-  test.equal(test.contains(test.run("perfreport").records, { type = "switch", node = "leaf02" }).sent_bytes_per_second, nil)
+  local total = test.contains(test.run("perfreport").records, { type = "switch", node = "leaf02" })
+  test.equal(total.sent_bytes_per_second, nil)
 end)
 
 test.case("a reply of all ones is not judged", function()
@@ -352,7 +353,8 @@ test.case("when the local port goes down, the rest is not checked", function()
   test.run("snapshot", { before })
   sim.unplug { port = "gpu001", at = 2 }
   for _, line in ipairs {
-    { "health" }, { "health", "--hosts", "gpu005", "--expect", before }, { "diff", before }, { "links", "--expect", before },
+    { "health" }, { "health", "--hosts", "gpu005", "--expect", before },
+    { "diff", before }, { "links", "--expect", before },
   } do
     local result = test.run(line[1], { unpack(line, 2) })
     test.equal(result.findings[1].kind, "local-port-down", line[1])
@@ -389,7 +391,9 @@ test.case("two ports with one port GUID are duplicates, also in a cache", functi
 
   local cache = test.file("cache")
   test.run("topology", { "--cache", cache })
-  local peers = lua([[local f = fabric.load(arg[1]) print(f:find("gpu003").peer.label, f:find("gpu006").peer.label)]], { cache })
+  local peers = lua([[
+    local f = fabric.load(arg[1])
+    print(f:find("gpu003").peer.label, f:find("gpu006").peer.label)]], { cache })
   test.equal(peers.output, "leaf01/3\tleaf02/2\n")
 end)
 

@@ -50,7 +50,7 @@ func (b binding) rdmaModule() *engine.Module {
 				"Error counters saturate at their narrow widths.",
 			Params:  bind.Params{link},
 			Results: sample,
-			Example: `print(rdma.port_counters("mlx5_0/1").PortXmitData * 4 .. " bytes")`,
+			Example: `print(rdma.port_counters("mlx5_0/1"):bytes("PortXmitData") .. " bytes")`,
 			Run:     b.onLink(portCounters),
 		}, {
 			Name: "qp_counters",

@@ -71,7 +71,7 @@ func (b binding) run(c engine.Call, e *engine.Engine, script *engine.Script) *ou
 
 func (o *outcome) table(c engine.Call) *lua.LTable {
 	records, findings, unchecked := c.L.NewTable(), c.L.NewTable(), c.L.NewTable()
-	summary := lua.LValue(lua.LNil)
+	summary := lua.LNil
 	for _, line := range o.records {
 		decoded, err := json.Decode(c, line)
 		c.Check(err)

@@ -135,7 +135,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 		"cut short inside PORTS":  cutIn("PORTS", 3000),
 		"without a LINKS section": without("LINKS"),
 		"NodeGuid1":               strings.Replace(text, "NodeGuid1,", "Guid,", 1),
-		"0x0002c903zz":            strings.Replace(text, "\n0x0002c90300bb0200,1,0x", "\n0x0002c903zz,1,0x", 1),
+		"not a whole number":      strings.Replace(text, "\n0x0002c90300bb0200,1,0x", "\n0x0002c903zz,1,0x", 1),
 	} {
 		_, err := Parse("dump", []byte(damaged), Surroundings{})
 		if err == nil || !withLine.MatchString(err.Error()) || !strings.Contains(err.Error(), message) {

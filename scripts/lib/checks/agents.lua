@@ -165,10 +165,12 @@ end
 ---@return string evidence
 local function describe_silent(facts)
   if facts.change then
-    return facts.change, ("Its links are up, but it has stopped answering: %s (%s)."):format(facts.change, facts.against)
+    return facts.change,
+      ("Its links are up, but it has stopped answering: %s (%s)."):format(facts.change, facts.against)
   elseif facts.silent_nodes then
     local nodes = units.count(facts.silent_nodes, "node")
-    return nodes .. " do not answer", nodes .. " give no counters: routing is broken, or this host is in another partition."
+    return nodes .. " do not answer",
+      nodes .. " give no counters: routing is broken, or this host is in another partition."
   elseif facts.dark_links then
     local cause = "a hung node, or one with another M_Key"
     if #facts.dark_links > 1 then

@@ -134,7 +134,13 @@ local function add_root(map, port, holdup, beyond)
   end
   map.case:add("congestion", {
     port = port,
-    facts = { label = port.label, next_node = port.peer.node.label, holdup = holdup, victims = victims, beyond = beyond },
+    facts = {
+      label = port.label,
+      holdup = holdup,
+      victims = victims,
+      next_node = port.peer.node.label,
+      beyond = beyond,
+    },
     weight = holdup.waits_per_packet,
     counter = holdup.waits_per_packet and WAITS or DISCARDS,
     value = holdup.waits_per_packet or holdup.discards_per_second,

@@ -191,7 +191,8 @@ local function note_window(case)
   if wanted > 0 and least_rate > wanted then
     local needed = math.ceil(case.delta.seconds * least_rate / wanted)
     local longer = case.waited and ("--window %.0fs"):format(needed) or units.duration(needed)
-    case.rules_out = ("It rules out bit error rates above %.0e; %s would reach %.0e."):format(least_rate, longer, wanted)
+    local text = "It rules out bit error rates above %.0e; %s would reach %.0e."
+    case.rules_out = text:format(least_rate, longer, wanted)
   end
 end
 

@@ -230,7 +230,8 @@ local function describe_restart(facts)
     facts.witness, facts.node)
   if facts.times > 1 then
     message = ("%s %d times"):format(message, facts.times)
-    evidence = ("It restarted %d times in %s. Each time %s"):format(facts.times, units.duration(facts.seconds), evidence)
+    local length = units.duration(facts.seconds)
+    evidence = ("It restarted %d times in %s. Each time %s"):format(facts.times, length, evidence)
   elseif facts.downs > DOWNS_PER_RESTART then
     evidence = evidence .. (" The link went down %d times; two readings cannot tell whether each was a restart, "
       .. "and a history can."):format(facts.downs)

@@ -12,7 +12,8 @@ local POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsaf
 local SCRIPTS = { "page", "links", "tiers", "heat", "charts" }
 
 local HINTS = {
-  tiers = "Each finding's cable is a thick dashed line with its number. Tiers count from the switches that hosts are on.",
+  tiers = "Each finding's cable is a thick dashed line with its number. "
+    .. "Tiers count from the switches that hosts are on.",
   ports = "A cell also covers the adapter at the end of its cable. Click one for its counters.",
   history = "Each step is the mean between two snapshots. A dotted step is a lower bound, and a gap is not known. "
     .. "Times are UTC.",
@@ -192,7 +193,11 @@ function page.build(case, charts, hosts)
   end
 
   local body = E("body", {
-    E("header", { E("h1", { "InfiniBand fabric report" }), navigation(charts ~= nil), E("p", { subtitle(case, hosts) }) }),
+    E("header", {
+      E("h1", { "InfiniBand fabric report" }),
+      navigation(charts ~= nil),
+      E("p", { subtitle(case, hosts) }),
+    }),
     tiles(case, data, #unchecked),
     findings_section(case, #unchecked),
     #unchecked > 0 and section("unchecked", "Not checked", folded("unchecked", unchecked)),
