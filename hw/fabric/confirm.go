@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func (p *Proof) askByRoute(a *attr.Attribute, modifier uint8) {
 func (p *Proof) answered(reply *mad.Packet, err error) {
 	asked, agent := &p.request.Message, p.agent
 	byLID, isInfo := asked.Class() == mad.ClassSMP, asked.Attribute() == attr.NodeInfo.ID
-	same := err == nil && isInfo && agent.isDescribedBy(reply.Message.Data())
+	same := err == nil && isInfo && agent.answersWith(reply.Message.Data())
 	switch {
 	case byLID && same:
 		p.Done(agent.LID(), nil)
@@ -81,6 +82,15 @@ func (p *Proof) answered(reply *mad.Packet, err error) {
 
 func (p *Port) isDescribedBy(info []byte) bool {
 	return nodeGUID.Get(info) == p.Node.GUID && (p.Node.Type == Switch || nodeArrival.Get(info) == uint64(p.Number))
+}
+
+// answersWith is isDescribedBy for a query that any plane of p may have got.
+func (p *Port) answersWith(info []byte) bool {
+	if p.isDescribedBy(info) {
+		return true
+	}
+	arrival, _ := p.Node.Port(int(nodeArrival.Get(info)))
+	return nodeGUID.Get(info) == p.Node.GUID && p.IsPlaneWith(arrival)
 }
 
 // Attach gives a saved fabric directed routes from the local port, if that port is in it.
@@ -118,7 +128,7 @@ func (f *Fabric) FindSharedLIDs() {
 				continue
 			}
 			for offset := range uint16(1) << agent.LMC() {
-				if other := owners[agent.LID()+offset]; other != nil {
+				if other := owners[agent.LID()+offset]; other != nil && !agent.IsPlaneWith(other) {
 					agent.twin, other.twin = other, agent
 				}
 				owners[agent.LID()+offset] = agent
@@ -130,6 +140,9 @@ func (f *Fabric) FindSharedLIDs() {
 // SharesLIDWith gives another agent that answers to p's LID, or nil.
 func (p *Port) SharesLIDWith() *Port {
 	twin := p.Agent().twin
+	for _, plane := range p.Planes() {
+		twin = cmp.Or(twin, plane.twin)
+	}
 	if twin == nil {
 		return nil
 	}
@@ -139,7 +152,7 @@ func (p *Port) SharesLIDWith() *Port {
 	return twin
 }
 
-// FromNodeRecord makes a fabric of the one node that the SA describes, for a local port that cannot send SMPs.
+// FromNodeRecord makes a fabric of the one node that the SA describes, for those who cannot send it SMPs.
 func FromNodeRecord(info []byte, lid uint16) (*Fabric, *Port, error) {
 	if err := checkNodeInfo(info); err != nil {
 		return nil, nil, err

@@ -50,9 +50,8 @@ func Discover(ctx context.Context, client *mad.Client, options Options) (*Fabric
 		return nil, err
 	}
 	d.Origin = d.start
-	if p := d.start; p.Known && p.Node.Type != Switch && !p.LinkUp() {
-		d.Problems = append(d.Problems, Problem{"unreachable", p.Node, p, localPortDown})
-	}
+	d.noteLocalLinks()
+	d.noteMissingPlanes()
 	return d.Fabric, nil
 }
 
@@ -107,6 +106,9 @@ func explore(ctx context.Context, client *mad.Client, options Options, at *Port,
 	agent := d.start.Agent()
 	agent.Route, agent.Routed, agent.Info = at.Route, at.Routed, at.Info
 	d.readNode(d.start)
+	if isLocal := at.Routed && at.Route == ""; isLocal {
+		d.readLocalPlanes()
+	}
 	for more := true; more; more = d.testClaims() || d.joinSightings() || d.shortenRoutes() {
 		if err := client.Run(ctx); err != nil {
 			return nil, err
@@ -116,6 +118,20 @@ func explore(ctx context.Context, client *mad.Client, options Options, at *Port,
 	d.listProblems()
 	d.FindSharedLIDs()
 	return d, nil
+}
+
+// readLocalPlanes starts on the other planes of the local port, each of which may lead to switches of its own.
+func (d *discovery) readLocalPlanes() {
+	n := d.start.Node
+	for _, number := range []byte(d.client.Local().Planes) {
+		if number == 0 || int(number) > n.NumPorts() || n.Ports[number] != nil {
+			continue
+		}
+		plane := d.AddPort(n, number, d.start.GUID)
+		plane.Routed = true
+		d.makeRoom()
+		d.readPort(plane, d.announce(plane))
+	}
 }
 
 func checkNodeInfo(info []byte) error {
@@ -132,10 +148,14 @@ func (d *discovery) place(n *Node, info []byte) *Port {
 		d.AddSwitchPorts(n, nodePortGUID.Get(info))
 	}
 	arrival := d.AddPort(n, uint8(nodeArrival.Get(info)), nodePortGUID.Get(info))
+	d.makeRoom()
+	return arrival
+}
+
+func (d *discovery) makeRoom() {
 	for len(d.seen) < d.ports {
 		d.seen, d.claims = append(d.seen, nil), append(d.claims, nil)
 	}
-	return arrival
 }
 
 // readWaiting starts on new nodes, nearest first. It keeps the queue of SMPs long enough to spread the window over
@@ -205,7 +225,8 @@ func (d *discovery) store(p *Port, attribute *attr.Attribute, data []byte) {
 // leadsOn reports whether discovery should look through p.
 func (d *discovery) leadsOn(p *Port) bool {
 	hops := len(p.Agent().Route)
-	forwards := p.Node.Type == Switch && p.Number != 0 || p == d.start && hops == 0 && p.Node.Type != Switch
+	isLocal := p.Node.Type != Switch && hops == 0 && d.start.SendsThrough(p)
+	forwards := p.Node.Type == Switch && p.Number != 0 || isLocal
 	return forwards && p.LinkUp() && (d.radius < 0 || hops-len(d.start.Agent().Route) < d.radius)
 }
 
@@ -245,6 +266,11 @@ func (d *discovery) sight(p *Port, s *sighting, info []byte, err error) {
 
 // arrive adds what was seen from a port: a new node, or another port of a known adapter.
 func (d *discovery) arrive(from *Port, info []byte) {
+	if plane := d.localPlane(info); plane != nil && plane.Peer == nil {
+		Connect(from, plane)
+		d.seen[from.Index] = nil
+		return
+	}
 	var n *Node
 	for _, known := range d.WithGUID(nodeGUID.Get(info)) {
 		if known.Type != Switch && sameShape(known, info) && known.Ports[nodeArrival.Get(info)] == nil {
@@ -268,6 +294,19 @@ func (d *discovery) arrive(from *Port, info []byte) {
 	} else {
 		d.readPort(arrival, d.announce(arrival))
 	}
+}
+
+// localPlane gives the plane of the local port that a NodeInfo describes, or nil. Where planes are joined, discovery
+// can come back to one before its own probe has been answered.
+func (d *discovery) localPlane(info []byte) *Port {
+	n := d.start.Node
+	if nodeGUID.Get(info) != n.GUID || !sameShape(n, info) {
+		return nil
+	}
+	if port := n.Ports[nodeArrival.Get(info)]; port != nil && port.Planes() != nil && port.Route == "" {
+		return port
+	}
+	return nil
 }
 
 func sameShape(n *Node, info []byte) bool {

@@ -4,7 +4,6 @@ package fabric
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/mad"
@@ -167,39 +166,6 @@ func (p *Port) Unplug() {
 	}
 }
 
-// Describe sets the description, and the name that follows from it.
-func (n *Node) Describe(description string) {
-	n.Description, _, _ = strings.Cut(description, "\x00")
-	name := []byte(n.Description)
-	for i, c := range name {
-		if c < ' ' || c > '~' {
-			name[i] = ' '
-		}
-	}
-	n.Name = string(name)
-}
-
-// ShortName drops the "MF0;" and the model that managed switches put around their host name.
-func (n *Node) ShortName() string {
-	if _, rest, managed := strings.Cut(n.Name, ";"); managed && strings.HasPrefix(n.Name, "MF") {
-		host, model, _ := strings.Cut(rest, ":")
-		if parts := strings.Split(model, "/"); len(parts) > 2 {
-			return host + "/" + parts[1] // a module of a director switch
-		}
-		return host
-	}
-	return n.Name
-}
-
-// Host gives the first word of an adapter's name, which by convention is its host's name.
-func (n *Node) Host() string {
-	if n.Type != CA {
-		return ""
-	}
-	host, _, _ := strings.Cut(strings.TrimSpace(n.Name), " ")
-	return host
-}
-
 // NumPorts gives the number of external ports.
 func (n *Node) NumPorts() int { return len(n.Ports) - 1 }
 
@@ -304,7 +270,7 @@ func (f *Fabric) Walk(start *Port, visit func(agent *Port, route mad.Route)) {
 		at := queue[i]
 		visit(at.agent, at.route)
 		for _, exit := range at.agent.Node.Ports {
-			forwards := at.agent.Node.Type == Switch || i == 0 && exit == start
+			forwards := at.agent.Node.Type == Switch || i == 0 && start.SendsThrough(exit)
 			if forwards && exit.Peer != nil && !seen[exit.Peer.Agent().Index] {
 				seen[exit.Peer.Agent().Index] = true
 				queue = append(queue, step{exit.Peer.Agent(), at.route.Through(exit.Number)})
@@ -316,6 +282,9 @@ func (f *Fabric) Walk(start *Port, visit func(agent *Port, route mad.Route)) {
 // RouteFrom gives every agent within reach its shortest directed route from start.
 func (f *Fabric) RouteFrom(start *Port) {
 	f.Walk(start, func(agent *Port, route mad.Route) { agent.Route, agent.Routed = route, len(route) <= mad.MaxHops })
+	for _, plane := range start.Planes() {
+		plane.Route, plane.Routed = "", true
+	}
 }
 
 // sortNearestFirst makes the order independent of the timing of replies.

@@ -114,7 +114,8 @@ func (f *Fabric) agents(a Address) []*Port {
 		func(p *Port) bool {
 			return p.Node.Description == a.Name || strings.EqualFold(p.Node.ShortName(), a.Name)
 		},
-		func(p *Port) bool { return p.Node.Type == CA && HostKey(p.Node.Host()) == HostKey(a.Name) },
+		func(p *Port) bool { return p.Node.Type == Switch && strings.EqualFold(p.Node.chipName(), a.Name) },
+		func(p *Port) bool { return p.Node.Type == CA && sameHost(p.Node.Host(), a.Name) },
 	}
 	switch a.Kind {
 	case ByRoute:
@@ -155,18 +156,12 @@ func Follow(origin *Port, route mad.Route) *Port {
 	at := origin
 	for i := 0; at != nil && i < len(route); i++ {
 		exit, ports := int(route[i]), at.Node.Ports
-		if exit >= len(ports) || ports[exit] == nil || at.Node.Type != Switch && (i > 0 || ports[exit] != at) {
+		if exit >= len(ports) || ports[exit] == nil || at.Node.Type != Switch && (i > 0 || !at.SendsThrough(ports[exit])) {
 			return nil
 		}
 		at = ports[exit].Peer
 	}
 	return at
-}
-
-// HostKey is the form in which host names are compared: without the domain, in lower case.
-func HostKey(host string) string {
-	short, _, _ := strings.Cut(host, ".")
-	return strings.ToLower(short)
 }
 
 // Rename applies a node name map.

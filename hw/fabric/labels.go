@@ -5,22 +5,23 @@ import (
 	"strings"
 )
 
-// tellApart lists ever longer ways to tell nodes apart that share a name, as unmanaged switches do.
+// tellApart lists ever longer labels, for nodes that share a name as unmanaged switches and the chips of one switch do.
 var tellApart = []func(*Node) string{
-	func(*Node) string { return "" },
-	func(n *Node) string { return fmt.Sprintf(" #%06x", n.GUID&0xffffff) },
-	func(n *Node) string { return fmt.Sprintf(" #%016x", n.GUID) },
+	(*Node).plainLabel,
+	(*Node).chipName,
+	func(n *Node) string { return fmt.Sprintf("%s #%06x", n.plainLabel(), n.GUID&0xffffff) },
+	func(n *Node) string { return fmt.Sprintf("%s #%016x", n.plainLabel(), n.GUID) },
 }
 
 // Labels gives each node a short name that no node with another GUID has.
 func (f *Fabric) Labels() map[*Node]string {
 	labels := make(map[*Node]string, len(f.Nodes))
 	unsettled := f.Nodes
-	for _, suffix := range tellApart {
+	for _, labelOf := range tellApart {
 		owners := map[string]uint64{}
 		shared := map[string]bool{}
 		for _, n := range unsettled {
-			label := n.plainLabel() + suffix(n)
+			label := labelOf(n)
 			if owner, taken := owners[label]; taken && owner != n.GUID {
 				shared[label] = true
 			}

@@ -34,9 +34,8 @@ func (f *Fabric) InferProblems() {
 		}
 		f.noteDuplicate(n)
 	}
-	if p := f.Origin; p != nil && p.Known && p.Node.Type != Switch && !p.LinkUp() {
-		f.Problems = append(f.Problems, Problem{"unreachable", p.Node, p, localPortDown})
-	}
+	f.noteLocalLinks()
+	f.noteMissingPlanes()
 }
 
 const localPortDown = "the local port is down, so nothing beyond it was seen: check its cable"

@@ -58,26 +58,6 @@ func (f *Fabric) SelectNodes(filter Filter) ([]*Node, error) {
 	}), nil
 }
 
-func (f *Fabric) adaptersOf(hosts []string) (adapters []*Node, missing []string) {
-	found := map[string]bool{}
-	for _, host := range hosts {
-		found[HostKey(host)] = false
-	}
-	for _, n := range f.Nodes {
-		key := HostKey(n.Host())
-		if _, named := found[key]; named && n.Type == CA {
-			found[key] = true
-			adapters = append(adapters, n)
-		}
-	}
-	for _, host := range hosts {
-		if !found[HostKey(host)] {
-			missing = append(missing, host)
-		}
-	}
-	return adapters, missing
-}
-
 // SelectPorts lists the ports with counters that pass a filter. With Hosts and no Type, it adds the far ends of their cables.
 func (f *Fabric) SelectPorts(filter Filter) ([]*Port, error) {
 	nodes, err := f.SelectNodes(filter)

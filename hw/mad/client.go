@@ -20,6 +20,7 @@ type Config struct {
 	MKey            uint64
 	PKeyIndex       uint16
 	AllowSets       bool
+	Deadline        time.Time         // if set, nothing is sent from then on, and requests fail with ErrOutOfTime
 	Trace           func(line string) // if set, gets every MAD, decoded, without keys
 }
 
@@ -33,6 +34,9 @@ const (
 	// longestWait bounds how late a cancellation is noticed.
 	longestWait = 50 * time.Millisecond
 )
+
+// ErrOutOfTime is the failure of a request that was not sent, because of Config.Deadline.
+var ErrOutOfTime = errors.New("the time limit has run out")
 
 // Stats counts what a Client has done.
 type Stats struct {
@@ -164,6 +168,11 @@ func (c *Client) Run(ctx context.Context) error {
 
 func (c *Client) fill(l *lane, now time.Time) error {
 	for r := l.take(); r != nil; r = l.take() {
+		if deadline := c.config.Deadline; !deadline.IsZero() && !now.Before(deadline) {
+			l.landed(r)
+			c.finish(r, nil, ErrOutOfTime)
+			continue
+		}
 		if r.Message.Method() == Set {
 			if !c.config.AllowSets {
 				l.landed(r)

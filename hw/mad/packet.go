@@ -139,6 +139,7 @@ type Address struct {
 	SL        uint8
 	PKeyIndex uint16
 	GID       [16]byte // if not zero, the packet carries a global route header
+	GUID      uint64   // of the port at LID, if known, for a local port that can send only with such a header
 }
 
 // Packet is a MAD with its envelope.
@@ -160,6 +161,8 @@ type LocalPort struct {
 	LID, SMLID uint16
 	SMSL       uint8
 	NoSMP      bool // the port has no QP 0, so it cannot discover
+	// Planes holds the port number of each plane, one byte each, if it is a port of a multi-plane adapter.
+	Planes string
 }
 
 // Transport moves packets. One goroutine uses it at a time.

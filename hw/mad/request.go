@@ -75,7 +75,9 @@ func (r *Request) answeredBy(p *Packet) bool {
 	case p.Length < Size || got.Modifier() != asked.Modifier():
 		return false
 	case got.Class() == ClassPMA && selectsPort(got.Attribute()):
-		return got.Data()[1] == asked.Data()[1] || got.AllOnes()
+		// mlx5's driver leaves PortSelect 0 in the replies that it makes itself.
+		port := got.Data()[1]
+		return port == asked.Data()[1] || port == 0 || got.AllOnes()
 	}
 	return true
 }
@@ -97,6 +99,7 @@ func redirection(data []byte, from Address) Address {
 		QKey:      binary.BigEndian.Uint32(data[36:]),
 		SL:        data[25] >> 4,
 		PKeyIndex: from.PKeyIndex,
+		GUID:      from.GUID,
 	}
 	if to.LID == 0 {
 		to.LID = from.LID

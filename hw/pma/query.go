@@ -32,7 +32,7 @@ func describesNode(a *attr.Attribute) bool {
 func (r *Reader) prepare(request *mad.Request, t Target, q Query) *mad.Request {
 	a := q.Attribute
 	if a.Class != attr.ClassSMP {
-		r.request(request, t.LID, mad.Get, a, t.Number)
+		r.request(request, t, mad.Get, a)
 		request.Message.SetVendor(q.Modifier, q.OUI)
 		return request
 	}

@@ -78,10 +78,21 @@ func (t Target) key() agentKey {
 	return agentKey{t.Agent.GUID, t.LID}
 }
 
-func (r *Reader) request(request *mad.Request, lid uint16, method uint8, a *attr.Attribute, port uint8) *mad.Request {
-	request.General(mad.Address{LID: lid, SL: r.Levels.Level(lid)}, a.Class, method, a.ID, 0)
+// guidAt gives a target's port GUID, or 0. That of a bare LID is known if it came with its service level.
+func (r *Reader) guidAt(t Target) uint64 {
+	if t.Agent != nil {
+		return t.Agent.GUID
+	}
+	if paths, knows := r.Levels.(interface{ GUID(lid uint16) uint64 }); knows {
+		return paths.GUID(t.LID)
+	}
+	return 0
+}
+
+func (r *Reader) request(request *mad.Request, t Target, method uint8, a *attr.Attribute) *mad.Request {
+	request.General(mad.Address{LID: t.LID, SL: r.Levels.Level(t.LID), GUID: r.guidAt(t)}, a.Class, method, a.ID, 0)
 	if a.Class == attr.ClassPMA && a.ID != attr.ClassPortInfo.ID {
-		attr.PortSelect.Put(request.Message.Data(), uint64(port))
+		attr.PortSelect.Put(request.Message.Data(), uint64(t.Number))
 	}
 	return request
 }
@@ -106,7 +117,7 @@ func (r *Reader) Capabilities(ctx context.Context, t Target) (caps attr.Capabili
 	if err := r.Levels.LearnLevels(ctx, []uint16{t.LID}); err != nil {
 		return 0, nil, err
 	}
-	reply, failure, err := r.client.Do(ctx, r.request(new(mad.Request), t.LID, mad.Get, attr.ClassPortInfo, 0))
+	reply, failure, err := r.client.Do(ctx, r.request(new(mad.Request), t, mad.Get, attr.ClassPortInfo))
 	if failure != nil || err != nil {
 		return 0, explain(attr.ClassPortInfo, failure), err
 	}
@@ -125,7 +136,8 @@ func KindOf(err error) string {
 	for _, known := range []struct {
 		err  error
 		kind string
-	}{{mad.ErrLost, "timeout"}, {mad.ErrBusy, "busy"}, {mad.ErrRedirects, "redirect"}, {errNoLID, "no-lid"}, {errDuplicateLID, "duplicate-lid"},
+	}{{mad.ErrLost, "timeout"}, {mad.ErrOutOfTime, "timeout"},
+		{mad.ErrBusy, "busy"}, {mad.ErrRedirects, "redirect"}, {errNoLID, "no-lid"}, {errDuplicateLID, "duplicate-lid"},
 		{fabric.ErrMoved, "moved"}, {fabric.ErrNotFound, "not-found"}, {errUnpaired, "unpaired"},
 		{errAllOnes, "impossible"}, {errUnreliable, "unreliable"}} {
 		if errors.Is(err, known.err) {

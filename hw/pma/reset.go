@@ -130,7 +130,7 @@ func (r *Reader) Reset(ctx context.Context, targets []Target, s Selection) (fail
 func (r *Reader) sendResets(targets []Target, group []int, clearings []clearing, failures []error) {
 	for _, i := range group {
 		for _, c := range clearings {
-			request := r.request(new(mad.Request), targets[i].LID, mad.Set, c.attribute, targets[i].Number)
+			request := r.request(new(mad.Request), targets[i], mad.Set, c.attribute)
 			c.attribute.PutMask(request.Message.Data(), c.mask)
 			request.Done = func(_ *mad.Packet, err error) {
 				if failures[i] == nil {

@@ -183,7 +183,7 @@ func failSharedLIDs(visits []*visit) {
 			v.failSharedLID(twin)
 		}
 		other := owners[lid]
-		if other == nil {
+		if other == nil || other.agent.IsPlaneWith(v.agent) {
 			owners[lid] = v
 		} else if other.agent.Key() != v.agent.Key() || v.agent.Node.Duplicate {
 			v.failSharedLID(other.agent)

@@ -69,7 +69,7 @@ func (v *visit) start() {
 	case known:
 		w.begin(caps)
 	default:
-		v.reader.request(&w.request, target.LID, mad.Get, attr.ClassPortInfo, 0)
+		v.reader.request(&w.request, target, mad.Get, attr.ClassPortInfo)
 		w.submit(w.onCapabilities)
 	}
 }

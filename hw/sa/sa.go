@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"time"
 
 	"github.com/ibtally/ibtally/hw/attr"
@@ -19,11 +20,12 @@ const (
 	MaskOffset   = 48 // in the MAD
 	StrideOffset = 44
 
-	NodeInfoOffset = 4
-	NodeRecordSize = 112
-	NodeByLID      = 1 << 0
-	NodeByGUID     = 1 << 7
-	NodeByPortGUID = 1 << 8
+	NodeInfoOffset    = 4
+	descriptionOffset = 44
+	NodeRecordSize    = 112
+	NodeByLID         = 1 << 0
+	NodeByGUID        = 1 << 7
+	NodeByPortGUID    = 1 << 8
 
 	PathDGID       = 8
 	PathSGID       = 24
@@ -45,18 +47,27 @@ const (
 )
 
 // Client talks to the SA. After one silence it stops asking, so that a missing subnet manager costs one timeout.
+// It forgets nothing, so a program that runs for long makes a new one from time to time.
 type Client struct {
-	mads   *mad.Client
-	lid    uint16
-	silent bool
-	levels map[uint16]uint8
+	mads    *mad.Client
+	lid     uint16
+	silent  bool
+	guessed bool
+	levels  map[uint16]uint8
+	guids   map[uint16]uint64
 }
 
 // New makes a client for the SA at lid, or at the local port's subnet manager if lid is 0.
 func New(mads *mad.Client, lid uint16) *Client {
 	lid = cmp.Or(lid, mads.Local().SMLID)
-	return &Client{mads: mads, lid: lid, silent: !mad.ValidLID(lid), levels: map[uint16]uint8{}}
+	return &Client{mads: mads, lid: lid, silent: !mad.ValidLID(lid), levels: map[uint16]uint8{}, guids: map[uint16]uint64{}}
 }
+
+// Silent reports whether the client has stopped asking.
+func (c *Client) Silent() bool { return c.silent }
+
+// Guessed reports whether service level 0 has stood in for one that a silent SA did not give.
+func (c *Client) Guessed() bool { return c.guessed }
 
 func (c *Client) request(method uint8, attribute uint16, mask uint64) *mad.Request {
 	r := new(mad.Request).General(mad.Address{LID: c.lid, SL: c.mads.Local().SMSL}, mad.ClassSA, method, attribute, 0)
@@ -77,7 +88,7 @@ func (c *Client) first(ctx context.Context, r *mad.Request) (reply mad.Packet, f
 
 func isSilence(failure error) bool {
 	_, answered := failure.(mad.Status) //nolint:errorlint // the client does not wrap it
-	return failure != nil && !answered
+	return failure != nil && !answered && !errors.Is(failure, mad.ErrOutOfTime)
 }
 
 // LID finds the LID of a port GUID. Failure is the SA's silence or refusal; err is as for mad.Client.Run.
@@ -90,10 +101,17 @@ func (c *Client) LID(ctx context.Context, portGUID uint64) (lid uint16, failure,
 
 // NodeInfo gives the NodeInfo attribute of the port at lid.
 func (c *Client) NodeInfo(ctx context.Context, lid uint16) (info []byte, failure, err error) {
+	info, _, failure, err = c.Node(ctx, lid)
+	return info, failure, err
+}
+
+// Node gives the NodeInfo attribute and the description of the port at lid.
+func (c *Client) Node(ctx context.Context, lid uint16) (info []byte, description string, failure, err error) {
 	r := c.request(mad.Get, NodeRecord, NodeByLID)
 	binary.BigEndian.PutUint16(r.Message.Data(), lid)
 	reply, failure, err := c.first(ctx, r)
-	return reply.Message.Data()[NodeInfoOffset : NodeInfoOffset+40], failure, err
+	record := reply.Message.Data()
+	return record[NodeInfoOffset:descriptionOffset], string(record[descriptionOffset:][:64]), failure, err
 }
 
 func (c *Client) pathRequest(method uint8, to uint16) *mad.Request {
@@ -111,9 +129,13 @@ func (c *Client) pathRequest(method uint8, to uint16) *mad.Request {
 
 func (c *Client) learn(record []byte) uint8 {
 	level := record[PathSL] & 0x0f
-	c.levels[binary.BigEndian.Uint16(record[PathDLID:])] = level
+	lid := binary.BigEndian.Uint16(record[PathDLID:])
+	c.levels[lid], c.guids[lid] = level, binary.BigEndian.Uint64(record[PathDGID+8:])
 	return level
 }
+
+// GUID gives the port GUID that LearnLevels found for lid, or 0.
+func (c *Client) GUID(lid uint16) uint64 { return c.guids[lid] }
 
 // Level gives the service level that LearnLevels found for lid, or 0.
 func (c *Client) Level(lid uint16) uint8 { return c.levels[lid] }
@@ -129,6 +151,7 @@ func (c *Client) LearnLevels(ctx context.Context, lids []uint16) error {
 	if len(wanted) == 0 {
 		return nil
 	}
+	defer func() { c.guessed = c.guessed || c.silent }()
 	reply, failure, err := c.first(ctx, c.pathRequest(mad.Get, wanted[0]))
 	if err != nil || c.silent {
 		return err
@@ -154,12 +177,14 @@ func (c *Client) LearnLevels(ctx context.Context, lids []uint16) error {
 // so that other work goes on while the SA computes or stays silent.
 func (c *Client) Uniform(done func(uniform bool)) {
 	if c.silent {
+		c.guessed = true
 		done(true)
 		return
 	}
 	r := c.pathRequest(mad.Get, c.mads.Local().LID)
 	r.Attempts, r.Done = 1, func(_ *mad.Packet, err error) {
 		if c.silent = isSilence(err); c.silent {
+			c.guessed = true
 			done(true)
 			return
 		}

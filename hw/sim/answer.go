@@ -152,7 +152,8 @@ func selected(at *fabric.Port, number uint8, caps attr.Capabilities) (ports []*f
 				ports = append(ports, p)
 			}
 		}
-	case n.Type != fabric.Switch && number == at.Number, n.Type == fabric.Switch && int(number) < len(n.Ports) && n.Ports[number].HasCounters():
+	case int(number) >= len(n.Ports):
+	case n.Type != fabric.Switch && at.SendsThrough(n.Ports[number]), n.Type == fabric.Switch && n.Ports[number].HasCounters():
 		ports = n.Ports[number : number+1]
 	}
 	return ports
@@ -195,6 +196,9 @@ func (s *Sim) answerPMA(at *fabric.Port, p *mad.Packet) bool {
 			s.reset(a, a.Mask(data), ports)
 		}
 		s.fill(data, a, model, ports)
+		if model.ZeroPortSelect && a.Field("PortSelect") != nil {
+			attr.PortSelect.Put(data, 0)
+		}
 		m.Answer(0)
 	}
 	return true

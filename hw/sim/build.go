@@ -96,7 +96,7 @@ func (s *Sim) Load(f *fabric.Fabric) error {
 			if agent.Number == 0 && agent.Lanes() == 0 {
 				agent.SetRate(fabric.Active, 4, fabric.QDR) // the text does not give port 0 a rate
 			}
-			if lid := agent.LID(); mad.ValidLID(lid) && !taken[lid] {
+			if lid := agent.LID(); mad.ValidLID(lid) && (!taken[lid] || agent.Planes() != nil) {
 				for offset := range uint16(1) << agent.LMC() {
 					taken[lid+offset] = true
 				}

@@ -129,7 +129,15 @@ func (s *Sim) LeaveInitializing(p *fabric.Port) Change {
 
 // SetLID gives a port another LID, which may be one in use.
 func (s *Sim) SetLID(p *fabric.Port, lid uint16, lmc uint8) Change {
-	return s.alter(func(agent *fabric.Port) { agent.SetLID(lid, lmc) }, p.Agent())
+	return s.alter(func(agent *fabric.Port) {
+		agent.SetLID(lid, lmc)
+		// XDR ports of one adapter share a LID only as its planes.
+		for _, other := range agent.Node.Agents() {
+			if other != agent && other.LID() == lid && agent.Speed() == fabric.XDR {
+				agent.GUID = other.GUID
+			}
+		}
+	}, p.Agent())
 }
 
 // SetGUID gives a node another GUID, which may be one in use.

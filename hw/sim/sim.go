@@ -41,6 +41,8 @@ type Model struct {
 	Delay time.Duration
 	// FECMode is the code that PortInfoExtended names, if not plain Reed-Solomon.
 	FECMode uint8
+	// ZeroPortSelect answers with PortSelect 0, as mlx5's driver does.
+	ZeroPortSelect bool
 }
 
 // shown gives a count as the agent shows it, before it sticks.
@@ -199,6 +201,9 @@ func (s *Sim) Origin() *fabric.Port {
 // Local describes a port to the client that is attached there.
 func (s *Sim) Local(origin *fabric.Port) mad.LocalPort {
 	local := mad.LocalPort{Device: "mlx5_0", Number: origin.Number, LID: origin.LID(), GID: gid(origin)}
+	for _, plane := range origin.Planes() {
+		local.Planes += string([]byte{plane.Number})
+	}
 	if !s.bare && s.replay == nil {
 		local.SMLID = s.Origin().LID()
 	}
@@ -229,7 +234,7 @@ func (s *Sim) owner(origin *fabric.Port, lid uint16) *fabric.Port {
 		for _, exit := range agent.Node.Ports {
 			// A snapshot's ports did answer, whatever state the links between them were in.
 			open := forwards(exit) || s.replay != nil && exit != nil && exit.Peer != nil
-			if open && (agent.Node.Type == fabric.Switch || exit == origin) && !seen[exit.Peer.Agent()] {
+			if open && (agent.Node.Type == fabric.Switch || agent == origin && origin.SendsThrough(exit)) && !seen[exit.Peer.Agent()] {
 				seen[exit.Peer.Agent()] = true
 				queue = append(queue, exit.Peer.Agent())
 			}

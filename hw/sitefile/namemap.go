@@ -16,6 +16,7 @@ func ParseNameMap(file string, data []byte) (names map[uint64]string, warnings [
 		return nil, nil, err
 	}
 	names = map[uint64]string{}
+	firstLine := map[uint64]int{}
 	for number, line := range Lines(text) {
 		if line[0] == '#' {
 			continue
@@ -35,8 +36,11 @@ func ParseNameMap(file string, data []byte) (names map[uint64]string, warnings [
 			warnings = append(warnings, Errorf(file, number, `skipped: expected a GUID and a name, as in 0x0002c90300a1b2c0 "leaf01"`))
 		case strings.TrimSpace(name) == "":
 			warnings = append(warnings, Errorf(file, number, "skipped: 0x%016x has no name", guid))
-		case !taken:
-			names[guid] = name
+		case taken:
+			const format = "skipped: line %d already names 0x%016x %q"
+			warnings = append(warnings, Errorf(file, number, format, firstLine[guid], guid, names[guid]))
+		default:
+			names[guid], firstLine[guid] = name, number
 		}
 	}
 	return names, warnings, nil

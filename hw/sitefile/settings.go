@@ -1,6 +1,9 @@
 package sitefile
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Setting is one "name=value" line.
 type Setting struct {
@@ -35,6 +38,16 @@ func ParseSettings(file string, data []byte) (settings, titles []Setting, err er
 		return nil, nil, notSetting(file, titles[0].Line)
 	}
 	return settings, titles, nil
+}
+
+// LooksLikeSetting reports whether a title starts with a known name, or has an equals sign that is no decoration.
+func LooksLikeSetting(title string, known []string) bool {
+	words := strings.FieldsFunc(title, func(r rune) bool { return strings.ContainsRune(" \t:,;=", r) })
+	if len(words) > 0 && slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, words[0]) }) {
+		return true
+	}
+	decorated := strings.Contains(title, "==") || strings.Contains(title, "=~=")
+	return strings.Contains(title, "=") && !decorated
 }
 
 // notSetting does not quote the line, which could hold a key.

@@ -21,6 +21,7 @@ type Access struct {
 	SALID       uint16
 	NoFDR10     bool
 	NodeNameMap string
+	Quiet       bool // give no notices
 }
 
 // overriddenBy keeps whatever the user has set, which a script may not change.

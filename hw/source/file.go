@@ -51,8 +51,8 @@ func (f *file) Earlier() *Reading { return f.reading.Earlier }
 
 func (f *file) Discover(context.Context) (*fabric.Fabric, error) { return f.reading.Fabric, nil }
 
-func (f *file) Locate(ctx context.Context, a fabric.Address, _ bool, names map[uint64]string) (Located, error, error) {
-	return locateInWhole(ctx, f, a, names)
+func (f *file) Locate(ctx context.Context, a fabric.Address, how Search) (Located, error, error) {
+	return locateInWhole(ctx, f, a, how.Names)
 }
 
 func (f *file) Prepare(ctx context.Context, other *fabric.Fabric) error {

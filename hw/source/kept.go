@@ -92,10 +92,11 @@ func (k *keptTopology) takeUnsettled() (ports []*fabric.Port) {
 // Refresh undoes the last script's SetAccess, and forgets the kept topology if a link has come or gone where a sweep
 // cannot see it.
 func (l *Live) Refresh(ctx context.Context) {
-	if !l.access.sameView(l.config.Access) {
+	if !l.access.sameView(l.usual) {
 		l.Close()
 	}
-	l.access = l.config.Access
+	l.access = l.usual
+	clear(l.notified)
 	if l.client != nil {
 		l.client.Configure(l.access.MAD)
 	}

@@ -19,11 +19,13 @@ import (
 
 // Config sets up a source.
 type Config struct {
-	Kind   Kind
-	Sim    *sim.Sim // what answers, unless the kind is Hardware or Ibsim
-	Sysfs  string   // the folder that stands for /sys
-	Clock  mad.Clock
-	Access Access // as the user set it
+	Kind Kind
+	// Elsewhere says that the fabric is not the site's, so that the adapter which ibdiag.conf names is not on it.
+	Elsewhere bool
+	Sim       *sim.Sim // what answers, unless the kind is Hardware or Ibsim
+	Sysfs     string   // the folder that stands for /sys
+	Clock     mad.Clock
+	Access    Access // as the user set it
 	// KeepTopology, if set, lets Discover reuse a topology of at most this age that has not been seen to change.
 	KeepTopology time.Duration
 	Shard        fabric.Shard
@@ -32,20 +34,35 @@ type Config struct {
 // Live is a source that answers MADs. It opens the device on first use.
 type Live struct {
 	config Config
+	usual  Access // the site's ibdiag.conf, and over it what the user set
 	access Access
 
-	client *mad.Client
-	ibsim  atomic.Pointer[ibsim.Client]
-	sa     *sa.Client
-	reader *pma.Reader
-	kept   keptTopology
+	siteErr    error // what is wrong with that file
+	siteNotice string
+
+	transport mad.Transport
+	client    *mad.Client
+	ibsim     atomic.Pointer[ibsim.Client]
+	sa        *sa.Client
+	reader    *pma.Reader
+	kept      keptTopology
+
+	learntSince time.Time // the age of sa and reader
+	silentSince time.Time // zero unless the SA is silent
+	notices     []string
+	notified    map[string]bool
 
 	mayReset    bool
 	closedStats mad.Stats // of the clients that have been closed
 }
 
 // NewLive makes a source with nothing open.
-func NewLive(config Config) *Live { return &Live{config: config, access: config.Access} }
+func NewLive(config Config) *Live {
+	l := &Live{config: config, notified: map[string]bool{}}
+	l.readSiteAccess()
+	l.access = l.usual
+	return l
+}
 
 // Successor gives a source of the same fabric with nothing open.
 func (l *Live) Successor() Source { return NewLive(l.config) }
@@ -60,23 +77,20 @@ func (l *Live) open() error {
 	if l.client != nil {
 		return nil
 	}
+	if l.siteErr != nil {
+		return l.siteErr
+	}
+	l.notify(l.siteNotice)
 	transport, err := l.dial()
 	if err != nil {
 		return err
 	}
-	l.client = mad.NewClient(transport, l.config.Clock, l.access.MAD)
-	l.reader = pma.NewReader(l.client, nil)
-	l.forgetLevels()
-	return nil
-}
-
-// forgetLevels makes the next sweep ask the SA afresh.
-func (l *Live) forgetLevels() {
-	l.sa = sa.New(l.client, l.access.SALID)
-	l.reader.Levels = l.sa
-	if l.access.Level != nil {
-		l.reader.Levels = pma.FixedLevel(*l.access.Level)
+	if chosen, tells := transport.(interface{ Notice() string }); tells {
+		l.notify(chosen.Notice())
 	}
+	l.transport, l.client = transport, mad.NewClient(transport, l.config.Clock, l.access.MAD)
+	l.forgetAll()
+	return nil
 }
 
 // use runs work on the open device. If the transport fails, it is closed, so that the next use opens it again.
@@ -84,7 +98,9 @@ func (l *Live) use(ctx context.Context, work func() error) error {
 	if err := l.open(); err != nil {
 		return err
 	}
+	l.expire()
 	err := work()
+	l.noteSilence()
 	if err != nil && ctx.Err() == nil {
 		l.Close()
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,10 @@ import (
 )
 
 // Locate takes the cheapest way to an address, and discovers the fabric if there is none.
-func (l *Live) Locate(ctx context.Context, a fabric.Address, linked bool, names map[uint64]string) (found Located, failure, err error) {
+func (l *Live) Locate(ctx context.Context, a fabric.Address, how Search) (found Located, failure, err error) {
 	var agent *fabric.Port
 	err = l.use(ctx, func() (err error) {
-		found.Fabric, agent, err = l.readNode(ctx, a, linked)
+		found.Fabric, agent, err = l.readNode(ctx, a, how)
 		if errors.Is(err, fabric.ErrNoAnswer) {
 			failure, err = fmt.Errorf("%s %w", a, err), nil
 		}
@@ -21,8 +22,8 @@ func (l *Live) Locate(ctx context.Context, a fabric.Address, linked bool, names 
 	switch {
 	case err != nil:
 		return Located{}, nil, err
-	case failure != nil && (a.Kind == fabric.ByRoute || l.client.Local().NoSMP):
-		// Discovery would fare no better.
+	case failure != nil && (a.Kind == fabric.ByRoute || how.BySA || l.client.Local().NoSMP):
+		// Discovery would fare no better, or is not wanted.
 		return Located{}, failure, nil
 	case agent == nil:
 	case a.Port < 0:
@@ -33,7 +34,7 @@ func (l *Live) Locate(ctx context.Context, a fabric.Address, linked bool, names 
 		found.Port, failure = agent.Node.Port(a.Port)
 		return found, failure, nil
 	}
-	return locateInWhole(ctx, l, a, names)
+	return locateInWhole(ctx, l, a, how.Names)
 }
 
 func locateInWhole(ctx context.Context, from Source, a fabric.Address, names map[uint64]string) (found Located, failure, err error) {
@@ -47,41 +48,57 @@ func locateInWhole(ctx context.Context, from Source, a fabric.Address, names map
 }
 
 // readNode reads the node at an address without a discovery. It gives no agent if that cannot be done.
-func (l *Live) readNode(ctx context.Context, a fabric.Address, linked bool) (*fabric.Fabric, *fabric.Port, error) {
-	local := l.client.Local()
+func (l *Live) readNode(ctx context.Context, a fabric.Address, how Search) (*fabric.Fabric, *fabric.Port, error) {
+	noSMP := l.client.Local().NoSMP
+	hasRecord := a.Kind == fabric.ByLID || a.Kind == fabric.ByGUID || a.Kind == fabric.ByRoute && a.Route == ""
+	if hasRecord && (noSMP || how.BySA && !how.Linked) {
+		f, agent, err := l.askSA(ctx, a)
+		if noSMP || !errors.Is(err, fabric.ErrNoAnswer) {
+			return f, agent, err
+		}
+	}
+
 	switch {
-	case a.Kind == fabric.ByRoute && local.NoSMP && a.Route == "":
-		return l.readLID(ctx, local.LID)
 	case a.Kind == fabric.ByRoute:
-		return fabric.ReadRoute(ctx, l.client, l.discovery(), a.Route, linked)
-	case a.Kind == fabric.ByName, linked && !local.NoSMP:
+		return fabric.ReadRoute(ctx, l.client, l.discovery(), a.Route, how.Linked)
+	case a.Kind == fabric.ByName, how.Linked:
 		return nil, nil, nil
 	case a.Kind == fabric.ByLID:
-		return l.readLID(ctx, a.LID)
+		return fabric.ReadLID(ctx, l.client, l.discovery(), a.LID)
 	}
 
 	lid, failure, err := l.sa.LID(ctx, a.GUID)
 	if failure != nil || err != nil {
 		return nil, nil, err
 	}
-	f, agent, err := l.readLID(ctx, lid)
-	if err == nil && !local.NoSMP && agent.GUID != a.GUID {
+	f, agent, err := fabric.ReadLID(ctx, l.client, l.discovery(), lid)
+	if err == nil && agent.GUID != a.GUID {
 		return nil, nil, nil // the SA is out of date
 	}
 	return f, agent, err
 }
 
-// readLID asks the node itself, or the SA if the local port cannot send SMPs.
-func (l *Live) readLID(ctx context.Context, lid uint16) (*fabric.Fabric, *fabric.Port, error) {
-	if !l.client.Local().NoSMP {
-		return fabric.ReadLID(ctx, l.client, l.discovery(), lid)
+// askSA gives the SA's record of a LID, a port GUID or the local port.
+func (l *Live) askSA(ctx context.Context, a fabric.Address) (f *fabric.Fabric, agent *fabric.Port, err error) {
+	var failure error
+	lid := cmp.Or(a.LID, l.client.Local().LID)
+	if a.Kind == fabric.ByGUID {
+		lid, failure, err = l.sa.LID(ctx, a.GUID)
 	}
-	info, failure, err := l.sa.NodeInfo(ctx, lid)
+	var info []byte
+	var description string
+	if failure == nil && err == nil {
+		info, description, failure, err = l.sa.Node(ctx, lid)
+	}
 	if err != nil {
 		return nil, nil, err
+	}
+	if failure == nil {
+		f, agent, failure = fabric.FromNodeRecord(info, lid)
 	}
 	if failure != nil {
 		return nil, nil, fmt.Errorf("%w through the SA: %w", fabric.ErrNoAnswer, failure)
 	}
-	return fabric.FromNodeRecord(info, lid)
+	agent.Node.Describe(description)
+	return f, agent, nil
 }

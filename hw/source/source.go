@@ -56,6 +56,14 @@ type Reading struct {
 	Caveat string
 }
 
+// Search says how to look for one port.
+type Search struct {
+	Linked bool // also learn the other ports of its node, and their peers
+	// BySA asks the SA before the node, which an M_Key or an SMP firewall may keep silent. It gives no PortInfo.
+	BySA  bool
+	Names map[uint64]string
+}
+
 // Located is the result of looking for one port.
 type Located struct {
 	Fabric *fabric.Fabric // what was found on the way; may be nil
@@ -73,8 +81,8 @@ type Source interface {
 	Earlier() *Reading
 
 	Discover(ctx context.Context) (*fabric.Fabric, error)
-	// Locate finds one port. With linked, it also learns the other ports of its node and their peers.
-	Locate(ctx context.Context, a fabric.Address, linked bool, names map[uint64]string) (found Located, failure, err error)
+	// Locate finds one port.
+	Locate(ctx context.Context, a fabric.Address, how Search) (found Located, failure, err error)
 	// Prepare makes the ports of a saved topology ready to be read.
 	Prepare(ctx context.Context, f *fabric.Fabric) error
 	Recheck(ctx context.Context, ports []*fabric.Port) (same bool, err error)
@@ -95,6 +103,8 @@ type Source interface {
 	// Manager asks the SA about the local port, and gives the SA's LID.
 	Manager(ctx context.Context) (lid uint16, failure, err error)
 	Stats() mad.Stats
+	// TakeNotices gives, once, what the user should know about how the fabric was reached.
+	TakeNotices() []string
 
 	Access() Access
 	// SetAccess changes how the fabric is reached, apart from what the user has set.

@@ -3,6 +3,7 @@ package sysfs
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/hex"
 	"io/fs"
 	"path"
@@ -75,6 +76,15 @@ type Port struct {
 // InfiniBand reports whether the port carries InfiniBand rather than Ethernet.
 func (p Port) InfiniBand() bool { return p.LinkLayer == "InfiniBand" }
 
+// GUID gives the port GUID, or 0 if it is unreadable.
+func (p Port) GUID() uint64 { return binary.BigEndian.Uint64(p.GID[8:]) }
+
+// SendsSMPs is false for a port whose subnet management is disabled, such as the main half of a multi-plane adapter.
+func (p Port) SendsSMPs() bool {
+	const managementDisabled = 0x400
+	return p.InfiniBand() && p.CapabilityMask&managementDisabled == 0
+}
+
 // Gigabits gives the number at the start of Rate, or 0 if there is none.
 func (p Port) Gigabits() float64 {
 	number, _, _ := strings.Cut(p.Rate, " Gb/s")
@@ -90,6 +100,12 @@ func (p Port) Name() string { return p.Device + "/" + strconv.Itoa(p.Number) }
 // NodeType gives a device's type: 1 to 3 are InfiniBand's, and 0 means unreadable.
 func (t Tree) NodeType(device string) int {
 	return code(t.Text(t.devicesDir(), device, "node_type"), nil)
+}
+
+// ManagesNVSwitch reports whether a device is the function through which a host manages its NVSwitches. Its subnet lies
+// inside the host. Only root can read the product data that says so.
+func (t Tree) ManagesNVSwitch(device string) bool {
+	return strings.Contains(t.Text(t.devicesDir(), device, "device/vpd"), "SMDL=SW_MNG")
 }
 
 // Ports reads the ports of a device. A file that cannot be read leaves its field zero.

@@ -261,6 +261,10 @@ func (p *parser) finish() (*fabric.Fabric, error) {
 			return nil, err
 		}
 	}
+	// ibnetdiscover prints an adapter's port only with its cable, so a host whose link is down has none.
+	if alone := p.fabric.Nodes[0]; len(p.fabric.Nodes) == 1 && alone.Entry() == nil {
+		p.fabric.AddPort(alone, 1, p.fromPort).SetState(fabric.StateDown)
+	}
 	for _, n := range p.fabric.Nodes {
 		for _, agent := range n.Agents() {
 			// ibsim's rule, for the hand-made files that leave port GUIDs out.

@@ -30,6 +30,12 @@ func host(ports ...string) sysfs.Tree {
 	return sysfs.Tree{FS: files}
 }
 
+// withNVSwitch makes mlx5_0 a function that manages the host's NVSwitches.
+func withNVSwitch(tree sysfs.Tree) sysfs.Tree {
+	tree.FS.(fstest.MapFS)["class/infiniband/mlx5_0/device/vpd"] = &fstest.MapFile{Data: []byte("\x82\x04\x00card VA MLX:SMDL=SW_MNG:V=1")}
+	return tree
+}
+
 func describe(tree sysfs.Tree, options Options) string {
 	chosen, err := choose(tree, options)
 	if err != nil {
@@ -66,7 +72,12 @@ func TestChoice(t *testing.T) {
 		{mixed, Options{Device: "mlx5_7"}, "this host has mlx5_0/1, mlx5_1/1"},
 		{planes, Options{}, "mlx5_0/1 /dev/infiniband/umad0 with smi0/2"},
 		{planes, Options{Device: "smi0"}, "mlx5_0/1 /dev/infiniband/umad0 with smi0/2"},
-		{host("mlx5_0/1 4 cap_mask=0x400", "mlx5_1/1 4"), Options{}, "mlx5_0/1 /dev/infiniband/umad0 without SMPs"},
+		{host("mlx5_0/1 4 cap_mask=0x400", "mlx5_1/1 4"), Options{}, "mlx5_1/1 /dev/infiniband/umad1 with mlx5_1/1"},
+		{host("mlx5_0/1 4 cap_mask=0x400", "mlx5_1/1 1"), Options{}, "mlx5_0/1 /dev/infiniband/umad0 without SMPs"},
+		{withNVSwitch(host("mlx5_0/1 4", "mlx5_1/1 4")), Options{}, "mlx5_1/1 /dev/infiniband/umad1 with mlx5_1/1"},
+		{withNVSwitch(host("mlx5_0/1 4", "mlx5_1/1 4")), Options{Device: "mlx5_0"}, "mlx5_0/1 /dev/infiniband/umad0"},
+		{withNVSwitch(host("mlx5_0/1 4", "mlx5_1/1 1")), Options{}, "the link is down on mlx5_1/1"},
+		{withNVSwitch(host("mlx5_0/1 4")), Options{}, "only manage this host's NVSwitches"},
 		{host(twelve...), Options{}, "smi0/3 /dev/infiniband/umad2 with smi0/3"},
 		{host(twelve...), Options{Port: 12}, "smi0/12 /dev/infiniband/umad11 with smi0/12"},
 		{host(twelve...), Options{Port: 10}, "the link is down on smi0/10"},
@@ -79,6 +90,30 @@ func TestChoice(t *testing.T) {
 		if got := describe(c.tree, c.options); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %q, want %q", c.options, got, c.want)
 		}
+	}
+}
+
+func TestOtherSubnetsAreNoticed(t *testing.T) {
+	const first = "mlx5_0/1 4 lid=0x5 sm_lid=0x1"
+	for second, want := range map[string]string{
+		"mlx5_1/1 4 lid=0x6 sm_lid=0x1": "",
+		"mlx5_1/1 1 lid=0x0 sm_lid=0x0": "",
+		"mlx5_1/1 4 lid=0x6 sm_lid=0x2": "mlx5_1/1",
+		"mlx5_1/1 4 lid=0x5 sm_lid=0x1": "mlx5_1/1",
+		"mlx5_1/1 4 lid=0x6 sm_lid=0x1 gids/0=fe80:0000:0000:0001:0002:c903:0000:00aa": "mlx5_1/1",
+	} {
+		chosen, err := choose(host(first, second), Options{})
+		if got := names(chosen.elsewhere); err != nil || got != want {
+			t.Errorf("beside %s: got %q, want %q (error %v)", second, got, want, err)
+		}
+	}
+}
+
+func TestEveryPlaneIsChosen(t *testing.T) {
+	const shared = " gids/0=fe80:0000:0000:0000:0002:c903:0000:00aa"
+	chosen, err := choose(host("mlx5_0/1 4 cap_mask=0x400"+shared, "smi0/1 1"+shared, "smi0/2 4"+shared), Options{})
+	if got := names(chosen.planes); err != nil || got != "smi0/1, smi0/2" || len(chosen.elsewhere) > 0 {
+		t.Errorf("planes %q, elsewhere %q, error %v", got, names(chosen.elsewhere), err)
 	}
 }
 

@@ -133,6 +133,24 @@ func TestGuestWithoutAResponder(t *testing.T) {
 	}
 }
 
+// The kernel refuses a packet without a GRH on a RoCE port, as it does on a virtual function's.
+func TestGuestAddsAGRHWhereThePortNeedsOne(t *testing.T) {
+	server, agent := listen(t)
+	served := make(chan error, 1)
+	go func() { served <- answer(server, agent, 2, 1) }()
+	client := rxeClient(t, mad.Config{Timeout: 10 * time.Second, Attempts: 1})
+	byLID := mad.Address{LID: 1, GUID: binary.BigEndian.Uint64(server.local.GID[8:])}
+	for range 2 {
+		request := new(mad.Request).General(byLID, mad.ClassPMA, mad.Get, portCounters, 3)
+		if _, failure, err := client.Do(t.Context(), request); failure != nil || err != nil {
+			t.Fatalf("failure %v, error %v", failure, err)
+		}
+	}
+	if err := <-served; err != nil {
+		t.Error(err)
+	}
+}
+
 func TestGuestRemoval(t *testing.T) {
 	server, _ := listen(t)
 	client, removed := rxeClient(t, mad.Config{Timeout: time.Hour}), make(chan error, 1)

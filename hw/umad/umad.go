@@ -2,6 +2,7 @@
 package umad
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,6 +27,10 @@ type device struct {
 // Transport is a mad.Transport on real hardware.
 type Transport struct {
 	general, smp *device
+	planes       map[uint8]*device // by port number; a directed SMP leaves by the plane that its route starts with
+	tree         sysfs.Tree
+	notice       string
+	needsGRH     bool
 	polls        []unix.PollFd
 	local        mad.LocalPort
 	refused      []mad.Packet // requests that the kernel would not take
@@ -40,24 +45,62 @@ func Open(tree sysfs.Tree, options Options) (*Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	port := chosen.general
-	t := &Transport{in: make([]byte, headerSize+mad.Size), local: mad.LocalPort{
-		Device: port.Device, Number: uint8(port.Number), GID: port.GID, LID: port.LID, SMLID: port.SMLID, SMSL: port.SMSL, NoSMP: chosen.smp == nil,
-	}}
-	if t.general, err = t.open(tree, port); err == nil && chosen.smp != nil {
-		if t.smp = t.general; chosen.smp.Device != port.Device {
-			t.smp, err = t.open(tree, *chosen.smp)
-		}
+	t := &Transport{in: make([]byte, headerSize+mad.Size), tree: tree, planes: map[uint8]*device{}}
+	t.describe(chosen.general)
+	t.local.NoSMP = chosen.smp == nil
+	if len(chosen.elsewhere) > 0 {
+		const format = "reading the subnet of %s; another is attached at %s, and --device chooses it"
+		t.notice = fmt.Sprintf(format, chosen.general.Name(), names(chosen.elsewhere))
 	}
-	if err != nil {
+	if err := t.openAll(chosen); err != nil {
 		t.Close()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *Transport) open(tree sysfs.Tree, port sysfs.Port) (*device, error) {
-	path, err := deviceFile(tree, port)
+func (t *Transport) describe(port sysfs.Port) {
+	t.local.Device, t.local.Number, t.local.GID = port.Device, uint8(port.Number), port.GID
+	t.local.LID, t.local.SMLID, t.local.SMSL = port.LID, port.SMLID, port.SMSL
+}
+
+// RereadLocal looks up the port's LID and its subnet manager again.
+func (t *Transport) RereadLocal() {
+	ports, _ := t.tree.Ports(t.local.Device) // if it has gone, the next Send says so
+	for _, port := range ports {
+		if port.Number == int(t.local.Number) {
+			t.describe(port)
+		}
+	}
+}
+
+// Notice says which subnet was chosen if there was more than one, or is "".
+func (t *Transport) Notice() string { return t.notice }
+
+func (t *Transport) openAll(chosen choice) (err error) {
+	if t.general, err = t.open(chosen.general); err != nil || chosen.smp == nil {
+		return err
+	}
+	t.smp = t.general
+	if *chosen.smp != chosen.general {
+		if t.smp, err = t.open(*chosen.smp); err != nil {
+			return err
+		}
+	}
+	for _, plane := range chosen.planes {
+		t.local.Planes += string([]byte{uint8(plane.Number)})
+		if plane == *chosen.smp {
+			continue
+		}
+		if t.planes[uint8(plane.Number)], err = t.open(plane); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Transport) open(port sysfs.Port) (*device, error) {
+	path, err := deviceFile(t.tree, port)
 	if err != nil {
 		return nil, err
 	}
@@ -109,20 +152,14 @@ func (t *Transport) Local() mad.LocalPort { return t.local }
 
 // Send hands one request to the kernel. A request that the kernel refuses fails alone.
 func (t *Transport) Send(p *mad.Packet) error {
-	d := t.general
-	if p.Message.IsSMP() {
-		d = t.smp
-	}
+	d := t.deviceFor(&p.Message)
 	if d == nil {
 		t.refuse(p, fmt.Errorf("%s cannot send subnet management packets; on a multi-plane adapter, add an SMI device with `rdma dev add NAME type SMI parent %[1]s`", t.local.Device))
 		return nil
 	}
 	agent, err := d.agent(&p.Message)
 	if err == nil {
-		encode(&t.out, agent, p)
-		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-			_, err = unix.Write(d.fd, t.out[:])
-		}
+		err = t.post(d, agent, p)
 	}
 	switch {
 	case errors.Is(err, unix.EIO), errors.Is(err, unix.ENODEV), errors.Is(err, unix.EPIPE):
@@ -133,6 +170,44 @@ func (t *Transport) Send(p *mad.Packet) error {
 		t.refuse(p, fmt.Errorf("%s refused the request: %w", d.path, err))
 	}
 	return nil
+}
+
+func (t *Transport) deviceFor(m *mad.Message) *device {
+	if !m.IsSMP() {
+		return t.general
+	}
+	if len(t.planes) > 0 && m.Class() == mad.ClassDirected && m.Route() != "" {
+		return cmp.Or(t.planes[m.Route()[0]], t.smp)
+	}
+	return t.smp
+}
+
+// post writes a request, with a global route header if the port turns out to need one.
+func (t *Transport) post(d *device, agent uint32, p *mad.Packet) error {
+	if p.Message.IsSMP() || p.Address.GID != [16]byte{} {
+		return t.write(d, agent, p)
+	}
+	if !t.needsGRH {
+		if err := t.write(d, agent, p); !errors.Is(err, unix.EINVAL) {
+			return err
+		}
+	}
+	routed, err := t.withGRH(p)
+	if err != nil {
+		return err
+	}
+	err = t.write(d, agent, routed)
+	t.needsGRH = t.needsGRH || err == nil
+	return err
+}
+
+func (t *Transport) write(d *device, agent uint32, p *mad.Packet) error {
+	encode(&t.out, agent, p)
+	for {
+		if _, err := unix.Write(d.fd, t.out[:]); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
 }
 
 func (t *Transport) refuse(p *mad.Packet, why error) {
