@@ -19,13 +19,13 @@ function fabric.load(file) end
 
 ---Finds one port, without walking the whole fabric where it can. With no address it gives the local port.
 ---@param address? string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
----@param options? { linked?: boolean }
+---@param options? { linked?: boolean, by_sa?: boolean }
 ---@return Port|nil port
 ---@return Error? err
 function fabric.locate(address, options) end
 
 ---Sets how the fabric is reached. What the user set with global options stays as it is.
----@param options { device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, node_name_map?: string, trace?: boolean }
+---@param options { ibdiag_conf?: string, device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, node_name_map?: string, time_limit?: number, quiet?: boolean, trace?: boolean }
 function fabric.configure(options) end
 
 ---Tests that the subnet manager answers, by asking its SA about the local port.
@@ -36,6 +36,7 @@ function fabric.manager() end
 ---Opens the local port, and names it.
 ---@return string device
 ---@return integer port
+---@return integer lid
 function fabric.device() end
 
 ---Names the kind of source that the script is reading. To decide what to do, use `fabric.traits`.
@@ -79,6 +80,11 @@ function Fabric:ports(filter) end
 ---@param filter? { hosts?: string|string[] }
 ---@return Port[] ports
 function Fabric:links(filter) end
+
+---Lists those of some hosts that have no adapter on the fabric.
+---@param hosts string|string[] a hostlist, or a list
+---@return string[] hosts
+function Fabric:missing_hosts(hosts) end
 
 ---Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.
 ---@param address string|integer|Port a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
@@ -144,6 +150,7 @@ function Node:port(number) end
 ---@field gbps number|nil data capacity in each direction, if known
 ---@field route string|nil a directed route to it
 ---@field shares_lid_with Port|nil another port that answers to its LID
+---@field planes Port[]|nil on a multi-plane adapter, all the ports that share its GUID and LID
 ---@field info Sample its PortInfo, as discovery read it
 local Port = {}
 
@@ -812,7 +819,7 @@ function acm.resolve(destination, options) end
 ---Keeps a little data from one run to the next.
 state = {}
 
----Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder.
+---Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder.
 ---@param name string a file's name
 ---@return string path
 function state.path(name) end
@@ -867,7 +874,8 @@ function out.watch(type, watcher) end
 
 ---Writes a diagnostic to standard error.
 ---@param message string
-function out.warn(message) end
+---@param prefix? string what starts the line, instead of the program's name and a colon
+function out.warn(message, prefix) end
 
 ---Stops with status 2 because the user's input is wrong. It shows the message and no traceback.
 ---@param message string the cause, and what to do next
@@ -878,6 +886,7 @@ function out.reject(message) end
 function out.progress(status) end
 
 ---Makes all output so far reach its reader, and puts an `--output` file in place.
+---@return boolean written
 function out.flush() end
 
 ---Sends the output to a file, as `--output` does. Call it before reporting anything.
@@ -951,7 +960,7 @@ config = {}
 ---@return table[] settings
 function config.read(file) end
 
----Replaces values in a table of defaults with a file's. A name must be one of the table's, in any letter case; `a.b` reaches into a table inside it. A number must stay a number of 0 or more, and comes as a string above 2^53.
+---Replaces values in a table of defaults with a file's. A name must be one of the table's, in any letter case; `a.b` reaches into a table inside it. A number must stay a number of 0 or more, and comes as a string above 2^53. A list, which may be empty, gains the text of each line that names it.
 ---@param defaults table changed in place
 ---@param file string
 ---@return string[] names
@@ -1020,6 +1029,11 @@ function process.run(command, options) end
 ---@param status integer 0 to 255
 function process.exit(status) end
 
+---Says which process this is, so that a script can behave as the tool whose name it was run under.
+---@return string name
+---@return integer id
+function process.self() end
+
 ---Builds a web page. Every string is escaped, so text from the fabric stays text.
 html = {}
 
@@ -1068,7 +1082,7 @@ function sim.node(options) end
 function sim.cable(options) end
 
 ---Changes what kind of performance agent some nodes have. By default all have 64-bit counters, and switches have AllPortSelect.
----@param options? { node?: string, error_bits?: integer, wide_errors?: boolean, data_bits?: integer, all_ports?: boolean, xmit_wait?: boolean, fec?: boolean, fec_mode?: integer, wraps?: boolean, step?: number|string, delay?: number|string, basic?: boolean, redirects?: integer }
+---@param options? { node?: string, error_bits?: integer, wide_errors?: boolean, data_bits?: integer, all_ports?: boolean, xmit_wait?: boolean, fec?: boolean, fec_mode?: integer, wraps?: boolean, step?: number|string, delay?: number|string, echo_port?: boolean, basic?: boolean, redirects?: integer }
 function sim.model(options) end
 
 ---Makes every host send to two others.
@@ -1131,7 +1145,7 @@ function sim.silence(options) end
 ---@param options? { node: string, attribute: string, status?: integer, all_ones?: boolean, at?: number|string, lasting?: number|string }
 function sim.mishandle(options) end
 
----Gives a port another LID, which may be one in use.
+---Gives a port another LID, which may be one in use. XDR ports of one adapter that share a LID become its planes.
 ---@param options? { port: string, lid?: integer, like?: string, lmc?: integer, at?: number|string, lasting?: number|string }
 function sim.set_lid(options) end
 

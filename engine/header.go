@@ -19,6 +19,7 @@ type Header struct {
 	Resets               bool   // it may reset counters
 	Format               string // its default output format
 	ReportsToStderr      bool   // standard output belongs to a command that it runs
+	OutputOptional       bool   // a failure of its output does not stop it
 	Present              bool
 }
 
@@ -123,13 +124,14 @@ func (e *Engine) readHeader(file string, chunk []ast.Stmt, mayInclude bool) (Hea
 	}
 	r := &headerReader{file: file}
 	l := r.literal(expr)
-	r.expect(l, "summary", "description", "examples[]", "args[]", "args_from", "resets?", "format", "reports_to_stderr?")
+	r.expect(l, "summary", "description", "examples[]", "args[]", "args_from", "resets?", "format", "reports_to_stderr?",
+		"output_optional?")
 	if len(l.list) > 0 {
 		r.fail(l.list[0].line, "every entry needs a name, as in summary = \"...\"")
 	}
 	h := Header{Present: true, Summary: l.fields["summary"].text, Description: strings.TrimSpace(l.fields["description"].text),
 		Examples: l.fields["examples"].texts(), Resets: l.fields["resets"].text == "true", Format: l.fields["format"].text,
-		ReportsToStderr: l.fields["reports_to_stderr"].text == "true"}
+		ReportsToStderr: l.fields["reports_to_stderr"].text == "true", OutputOptional: l.fields["output_optional"].text == "true"}
 	if h.Format != "" && !slices.Contains(Formats, h.Format) {
 		r.fail(l.line, "format must be one of %s", strings.Join(Formats, ", "))
 	}

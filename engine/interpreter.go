@@ -25,6 +25,8 @@ type Options struct {
 	Output         string   // a file to replace instead of writing to Stdout
 	Inputs         []string // files that the run depends on, which its output must not replace
 	ReportToStderr bool
+	// OutputOptional keeps a failure of the output from stopping the run. It then counts as something unchecked.
+	OutputOptional bool
 	Clock          Clock
 	Program        string // starts each diagnostic
 	Source         string // where the data comes from, for the summary record
@@ -169,10 +171,20 @@ func (it *Interpreter) Terminal() *os.File {
 }
 
 // Warn writes a diagnostic to standard error.
-func (it *Interpreter) Warn(message string) {
+func (it *Interpreter) Warn(message string) { it.WarnAs(it.options.Program+": ", message) }
+
+// WarnAs is Warn with another start than the program's name.
+func (it *Interpreter) WarnAs(prefix, message string) {
 	it.Progress("")
 	_ = it.out.buffer.Flush() // only for the order of lines; the next write reports a failure
-	fmt.Fprintf(it.options.Stderr, "%s: %s\n", it.options.Program, record.Printable(message, false))
+	line := record.Printable(prefix+message, false)
+	fmt.Fprintln(it.options.Stderr, line)
+
+	// Such a report stands among its diagnostics, and in a file without them it would look cleaner than it is.
+	inFile := it.out.path != "" && it.out.format == "text" && !it.out.isDiverted()
+	if it.options.ReportToStderr && inFile {
+		_ = it.out.writeString(line + "\n") // the next flush reports a failure
+	}
 }
 
 // Quiet turns Progress off while something else owns the screen.
@@ -192,6 +204,9 @@ func (c Call) Publish() {
 	c.reportPending()
 	c.Check(c.stopOn(c.out.publish(false)))
 }
+
+// OutputDiverted reports whether an optional output has failed, and goes to standard error instead.
+func (it *Interpreter) OutputDiverted() bool { return it.out.isDiverted() }
 
 // Redirect sends further output to a file, as Options.Output would have.
 func (c Call) Redirect(file string) {

@@ -26,6 +26,7 @@ type output struct {
 	format, path     string
 	buffer           *bufio.Writer
 	file             *atomicFile
+	optional         *optionalOutput // stands in for file
 	terminal, colour bool
 	csv              record.CSV
 	metrics          *record.Metrics // nil unless series are wanted
@@ -43,17 +44,24 @@ func newOutput(o Options) (*output, error) {
 	} else if out.format == "prometheus" {
 		out.metrics = new(record.Metrics)
 	}
-	if o.Output != "" {
+	out.terminal = o.Output == "" && IsTerminal(to)
+	if o.OutputOptional {
+		out.optional = &optionalOutput{path: o.Output, stream: to, stderr: o.Stderr, program: o.Program}
+		to = out.optional
+	} else if o.Output != "" {
 		var err error
 		if out.file, err = createAtomic(o.Output); err != nil {
 			return nil, err
 		}
 		to = out.file
 	}
-	out.buffer, out.terminal = bufio.NewWriterSize(to, 64<<10), IsTerminal(to)
+	out.buffer = bufio.NewWriterSize(to, 64<<10)
 	out.colour = out.terminal && out.format == "text" && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return out, nil
 }
+
+// isDiverted reports whether an optional output has failed.
+func (o *output) isDiverted() bool { return o.optional != nil && o.optional.diverted }
 
 func (o *output) failure(err error) error {
 	if o.path == "" {
@@ -83,7 +91,7 @@ func (o *output) writeRecord(r *record.Record) error {
 func (o *output) publish(last bool) error {
 	err := o.csv.Flush(o.buffer, last)
 	if o.metrics != nil && !o.borrowed {
-		if o.path != "" {
+		if o.file != nil {
 			return WriteAtomic(o.path, o.metrics.Write)
 		}
 		err, *o.metrics = o.metrics.Write(o.buffer), record.Metrics{}
@@ -94,10 +102,16 @@ func (o *output) publish(last bool) error {
 	if err == nil && o.file != nil {
 		err = o.file.Publish()
 	}
+	if err == nil && o.optional != nil {
+		o.optional.publish()
+	}
 	return o.failure(err)
 }
 
 func (o *output) close() error {
+	if o.optional != nil {
+		o.optional.close()
+	}
 	if o.file == nil {
 		return nil
 	}

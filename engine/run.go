@@ -39,6 +39,7 @@ type Result struct {
 // Run runs a script to its end, and writes its summary. Args may be nil.
 func (e *Engine) Run(ctx context.Context, s *Script, args *Arguments, o Options) Result {
 	o.Format, o.ReportToStderr = cmp.Or(o.Format, s.Header.Format), o.ReportToStderr || s.Header.ReportsToStderr
+	o.OutputOptional = o.OutputOptional || s.Header.OutputOptional
 	var it *Interpreter
 	var err error
 	if args == nil {
@@ -158,6 +159,9 @@ func (it *Interpreter) finish(err error) Result {
 			it.Warn(message)
 		}
 		result.Err = err
+	}
+	if it.OutputDiverted() && result.Status == StatusClean && !request.forced {
+		result.Status = StatusUnchecked
 	}
 	return result
 }

@@ -36,7 +36,7 @@ local function check_sa()
 end
 
 local function check_pma()
-  local port = assert(fabric.locate())
+  local port = assert(fabric.locate(nil, { by_sa = true }))
   local sample = assert(pma.read(port))
   return true, ("the local port gives %d counters"):format(#sample:names())
 end
@@ -52,24 +52,21 @@ local function check_neighbour()
   return true, ("%s answers, with %d-bit data counters"):format(port.peer.label, sample:bits("PortXmitData"))
 end
 
+-- Gives one of this host's ports, or with no device the first.
 local function find_host_link(device, number)
   local links = assert(rdma.links())
   for _, link in ipairs(links) do
-    if link.device == device and link.number == number then
+    if not device or link.device == device and link.number == number then
       return link
     end
   end
   return nil
 end
 
--- The PMA and sysfs read the same hardware counters, so a sysfs reading must lie between two PMA readings.
-local function check_sysfs()
-  local device, number = fabric.device()
-  local link = find_host_link(device, number)
-  if not link then
-    return nil, device .. "/" .. number .. " is not in this host's sysfs"
-  end
-  local port = assert(fabric.locate())
+-- The PMA and sysfs read the same error counters, so a sysfs reading must lie between two PMA readings.
+-- Traffic is left out: mlx5 gives sysfs that of the function's virtual port, and the PMA that of the wire.
+local function compare_with_pma(link)
+  local port = assert(fabric.locate(nil, { by_sa = true }))
   local before = assert(pma.read(port))
   local sysfs = assert(rdma.port_counters(link))
   local after = assert(pma.read(port))
@@ -77,7 +74,8 @@ local function check_sysfs()
   local agreeing = 0
   local differences = {}
   for _, counter in ipairs(sysfs:names("ok")) do
-    if before:state(counter) == "ok" and after:state(counter) == "ok" then
+    local is_traffic = pma.describe(counter).set == "traffic"
+    if not is_traffic and before:state(counter) == "ok" and after:state(counter) == "ok" then
       if before[counter] <= sysfs[counter] and sysfs[counter] <= after[counter] then
         agreeing = agreeing + 1
       else
@@ -91,11 +89,31 @@ local function check_sysfs()
   if #differences > 0 then
     return false, units.some(differences) .. ": please report this, with --trace"
   end
-  local sentence = units.count(agreeing, "counter") .. " agree"
+  local sentence = units.count(agreeing, "error counter") .. " agree"
   if agreeing == 0 then
     return nil, sentence
   end
   return true, sentence
+end
+
+local function check_sysfs(passed)
+  local device, number
+  if passed.permissions then
+    device, number = fabric.device()
+  end
+  local link = find_host_link(device, number)
+  if not link then
+    return nil, device and ("%s/%d is not in this host's sysfs"):format(device, number) or "there is no RDMA port"
+  elseif passed.PMA then
+    return compare_with_pma(link)
+  end
+
+  local readable = #assert(rdma.port_counters(link)):names("ok")
+  local sentence = ("%s/%d gives %s"):format(link.device, link.number, units.count(readable, "counter"))
+  if readable == 0 then
+    return nil, sentence
+  end
+  return true, sentence .. ", which cannot be compared with the PMA's"
 end
 
 local function check_netlink()
@@ -132,16 +150,13 @@ local CHECKS = {
     advice = "the port must be Active, and in the default partition (see --pkey-index)",
   },
   { name = "neighbour", run = check_neighbour, needs = "SMP" },
-  { name = "sysfs", run = check_sysfs, needs = "PMA" },
+  { name = "sysfs", run = check_sysfs },
   { name = "netlink", run = check_netlink },
   { name = "ACM", run = check_acm, advice = "only acmperf needs it" },
 }
 
 local function run_check(check, passed)
-  if check.needs and not passed[check.needs] then
-    return nil, "not tried, since the " .. check.needs .. " check did not pass"
-  end
-  local ran, result, sentence = pcall(check.run)
+  local ran, result, sentence = pcall(check.run, passed)
   if ran then
     return result, sentence
   end
@@ -155,22 +170,35 @@ local function run_check(check, passed)
   return nil, err.message
 end
 
-local function styled_verdict(works)
-  if works then
-    return term.style("ok    ", "green")
-  elseif works == false then
-    return term.style("WRONG ", "red")
+local VERDICTS = {
+  ok = { word = "ok", style = "green" },
+  wrong = { word = "WRONG", style = "red" },
+  failed = { word = "failed", style = "red" },
+  ["not-tried"] = { word = "not tried", style = "dim" },
+}
+
+-- Gives a key of VERDICTS, and a sentence.
+local function judge(check, passed)
+  if check.needs and not passed[check.needs] then
+    return "not-tried", "it needs the " .. check.needs .. " check to pass"
   end
-  return term.style("no    ", "red")
+  local works, message = run_check(check, passed)
+  if works then
+    return "ok", message
+  elseif works == false then
+    return "wrong", message
+  end
+  return "failed", message
 end
 
-local function report(name, works, message)
-  local sentence = term.wrap(message, 79, 18)
-  local text = ("%-12s%s%s"):format(name, styled_verdict(works), sentence)
-  out.record("check", { check = name, works = works == true, message = message, text = text })
-  if works == false then
+local function report(name, result, message)
+  local shown = VERDICTS[result]
+  local word = term.style(("%-10s"):format(shown.word), shown.style)
+  local text = ("%-12s%s%s"):format(name, word, term.wrap(message, 79, 22))
+  out.record("check", { check = name, works = result == "ok", result = result, message = message, text = text })
+  if result == "wrong" then
     out.finding { kind = "mismatch", check = name, message = message, text = false }
-  elseif not works then
+  elseif result ~= "ok" then
     out.unchecked { kind = "unavailable", check = name, message = message }
   end
 end
@@ -180,8 +208,8 @@ function main()
   out.view("unchecked", function() end)
   local passed = {}
   for _, check in ipairs(CHECKS) do
-    local works, message = run_check(check, passed)
-    passed[check.name] = works
-    report(check.name, works, message)
+    local result, message = judge(check, passed)
+    passed[check.name] = result == "ok"
+    report(check.name, result, message)
   end
 end

@@ -23,14 +23,21 @@ local readings = require "ibtally.readings"
 local rules = require "ibtally.diagnosis.rules"
 local verdict = require "ibtally.verdict"
 
--- Prints a table as lines that health.conf takes.
-local function print_rules(settings, prefix)
-  for name, value in pairs(settings) do
-    if type(value) == "table" then
-      print_rules(value, prefix .. name .. ".")
+local function print_rule(name, value)
+  local text = tostring(value)
+  out.record("rule", { name = name, value = text, text = name .. " = " .. text })
+end
+
+-- Prints a table as lines that health.conf takes. A list is one line for each of its items.
+local function print_rules(name, value)
+  if type(value) ~= "table" then
+    return print_rule(name, value)
+  end
+  for key, inner in pairs(value) do
+    if type(key) == "number" then
+      print_rule(name, inner)
     else
-      local text = tostring(value)
-      out.record("rule", { name = prefix .. name, value = text, text = prefix .. name .. " = " .. text })
+      print_rules(name and name .. "." .. key or key, inner)
     end
   end
 end
@@ -38,7 +45,7 @@ end
 function main(args)
   diagnosis.load_rules(args.threshold_file)
   if args.rules then
-    return print_rules(rules, "")
+    return print_rules(nil, rules)
   end
 
   verdict.hold_unchecked()
@@ -46,6 +53,6 @@ function main(args)
     expect = args.expect and readings.expected(args.expect, args.hosts),
     expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
   }
-  local _, case = diagnosis.run(readings.take(args), options)
+  local _, case = diagnosis.run(readings.take(args, nil, options.expect), options)
   verdict.report(case, args.all)
 end

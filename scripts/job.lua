@@ -2,20 +2,23 @@ script {
   summary = "Report what some hosts' cables saw while a command or a Slurm job ran",
   description = [[
 The report goes to standard error, or to --output. The exit status is the
-command's, or 0 for start and stop, unless --strict is given.]],
+command's, or 0 for start and stop, whatever goes wrong, unless --strict is given.]],
   examples = {
     "ibtally job --hosts 'gpu[01-64]' -- srun ./train",
     'ibtally job start "$SLURM_JOB_ID"     # in PrologSlurmctld',
-    'ibtally job stop "$SLURM_JOB_ID" --output "/var/log/jobs/$SLURM_JOB_ID"',
+    'ibtally job stop "$SLURM_JOB_ID" --output "/var/log/ibtally/job-$SLURM_JOB_ID"',
   },
   args = {
     { "command", repeated = true, required = true, help = "a command after --, or `start ID`, or `stop ID`" },
-    { "--hosts", type = "hostlist", help = "the job's hosts; by default SLURM_JOB_NODELIST" },
-    { "--topology", type = "file", help = "a saved topology, which spares discovery; by default IBTALLY_TOPOLOGY, " ..
-      "or /etc/ibtally/topology" },
-    { "--strict", help = "let findings (1) and unchecked ports (3) replace a status of 0" },
+    { "--hosts", placeholder = "HOSTLIST", help = "the job's hosts; by default SLURM_JOB_NODELIST" },
+    { "--topology", placeholder = "FILE", help = "a saved topology, which spares discovery; " ..
+      "by default IBTALLY_TOPOLOGY, or /etc/ibtally/topology" },
+    { "--time-limit", type = "duration", default = "30s", positive = true,
+      help = "for each reading; what is not read by then is left unchecked" },
+    { "--strict", help = "let findings (1), mistakes (2) and unchecked ports (3) replace a status of 0" },
   },
   reports_to_stderr = true,
+  output_optional = true,
 }
 
 local diagnosis = require "ibtally.diagnosis"
@@ -23,15 +26,32 @@ local readings = require "ibtally.readings"
 local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
 
+-- Runs one step, whose failure must not keep a job from running. A failure is reported, and gives nil.
+local function try(args, action, ...)
+  local done, result = pcall(action, ...)
+  if done then
+    return result
+  end
+  verdict.release_unchecked()
+  if type(result) ~= "string" and result.kind ~= "input" then
+    out.unchecked(result)
+  elseif args.strict then
+    error(result, 0)
+  else
+    out.unchecked { kind = "input", message = tostring(result) }
+  end
+  return nil
+end
+
 -- Reads some ports: from the saved topology if their cables are still as it says.
 -- `choose` picks them from a fabric, and says whether that has all of them.
 local function read_ports(args, choose)
+  fabric.configure { time_limit = args.time_limit }
   local file = args.topology or os.getenv("IBTALLY_TOPOLOGY") or config.system_file("ibtally/topology")
-  if file then
-    local saved = fabric.load(file)
-    -- A host that the file does not know raises.
-    local known, ports, complete = pcall(choose, saved)
-    if known and complete and saved:recheck(ports) then
+  local saved = file and try(args, fabric.load, file)
+  if saved then
+    local ports, complete = choose(saved)
+    if complete and saved:recheck(ports) then
       return readings.sweep(saved, ports)
     end
     out.warn(file .. " does not match these hosts' cables now, so the fabric is discovered")
@@ -46,10 +66,21 @@ local function read_before(args)
   if not hosts then
     out.reject("name the job's hosts with --hosts")
   end
-  return read_ports(args, function(found)
-    local ports = found:ports { hosts = hosts }
-    return ports, true
+  local missing
+  local before = read_ports(args, function(found)
+    local present
+    present, missing = readings.split_hosts(found, fabric.hostlist(hosts))
+    return found:ports { hosts = present }, #missing == 0
   end)
+  return { reading = before, missing = missing }
+end
+
+local function report_missing(hosts)
+  if #hosts > 0 then
+    local message = "no adapter on the fabric belonged to %s when the job started: " ..
+      "the host is down, or its node description does not start with its name"
+    out.unchecked { kind = "not-found", hosts = hosts, message = message:format(units.some(hosts, 8)) }
+  end
 end
 
 local function read_after(args, before)
@@ -74,9 +105,10 @@ local function report_traffic(port, delta)
   })
 end
 
-local function report(args, before)
+local function report(args, before, missing)
   clock.sleep("1ms") -- a virtual clock does not move while a command runs
   verdict.hold_unchecked()
+  report_missing(missing)
   local after = read_after(args, before)
   local taken = readings.pair(before, after)
   local _, case = diagnosis.run(taken)
@@ -88,30 +120,27 @@ local function report(args, before)
   end
 end
 
--- A fabric that cannot be read must not keep a job from running. It is reported, and gives nil.
-local function try(action, ...)
-  local done, result = pcall(action, ...)
-  if done then
-    return result
-  end
-  local is_mistake = type(result) == "string" or result.kind == "input"
-  if is_mistake then
-    error(result, 0)
-  end
-  return nil
-end
-
-local function state_file(id)
+-- Gives the files of the first reading, and of the hosts that it lacks.
+local function state_files(id)
   if not id:match("^[%w_][%w_.+-]*$") then
     out.reject("a job's ID may hold only letters, digits and _ . + -")
   end
-  return state.path("job-" .. id .. ".snap")
+  return state.path("job-" .. id .. ".snap"), state.path("job-" .. id .. ".missing")
 end
 
-local function start(args, file)
-  local before = try(read_before, args)
-  if before then
-    history.save(file, before.sweep, { swept_only = true })
+local function start(args, id)
+  local reading_file, missing_file = state_files(id)
+  -- A job that is requeued keeps its ID. If this start fails, the earlier one must not stand in for it.
+  os.remove(reading_file)
+  os.remove(missing_file)
+
+  local first = read_before(args)
+  report_missing(first.missing)
+  if #first.missing > 0 then
+    assert(state.save(missing_file, { hosts = first.missing }))
+  end
+  if #first.reading.ports > 0 then
+    history.save(reading_file, first.reading.sweep, { swept_only = true })
   end
 end
 
@@ -127,29 +156,44 @@ local function asked_ports(sweep)
   return ports
 end
 
-local function stop(args, id, file)
-  local before, why = readings.load(file)
-  if not before then
-    return out.reject(("was `job start %s` run? %s"):format(id, why))
+local function stop(args, id)
+  local reading_file, missing_file = state_files(id)
+  local missing, unreadable = state.load(missing_file)
+  if unreadable then
+    out.unchecked { kind = "failed", message = "it is not known which hosts the start lacked: " .. unreadable }
   end
-  before.ports = asked_ports(before.sweep)
-  report(args, before)
-  out.flush() -- the report must be out before the reading behind it is deleted
-  os.remove(file)
+
+  local before, why = readings.load(reading_file)
+  if before then
+    before.ports = asked_ports(before.sweep)
+    report(args, before, missing and missing.hosts or {})
+  elseif missing then
+    report_missing(missing.hosts)
+  else
+    out.reject(("was `job start %s` run? %s"):format(id, why))
+  end
+
+  -- The report must be out before the reading behind it is deleted.
+  if out.flush() then
+    os.remove(reading_file)
+    os.remove(missing_file)
+  end
 end
 
 -- Gives the command's exit status.
 local function run_command(args)
-  local before = try(read_before, args)
+  local first = try(args, read_before, args)
   local status = process.run(args.command)
-  if before then
-    try(report, args, before)
+  if first and #first.reading.ports > 0 then
+    try(args, report, args, first.reading, first.missing)
+  elseif first then
+    report_missing(first.missing)
   end
   return status
 end
 
 function main(args)
-  diagnosis.load_rules()
+  try(args, diagnosis.load_rules)
   local verb, id
   if #args.command == 2 then
     verb, id = unpack(args.command)
@@ -157,9 +201,9 @@ function main(args)
 
   local status = 0
   if verb == "start" then
-    start(args, state_file(id))
+    try(args, start, args, id)
   elseif verb == "stop" then
-    try(stop, args, id, state_file(id))
+    try(args, stop, args, id)
   else
     status = run_command(args)
   end

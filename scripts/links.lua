@@ -5,13 +5,17 @@ script {
     { "--expect", type = "path", help = "a saved topology to compare with" },
     { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
     { "--hosts", type = "hostlist", help = "only these hosts' cables" },
+    { "--threshold-file", type = "file", help = "its accept_rate lines count; by default /etc/ibtally/health.conf" },
     { "--all", help = "also list the links that are fine" },
   },
 }
 
 local cabling = require "ibtally.cabling"
 local changes = require "ibtally.changes"
+local diagnosis = require "ibtally.diagnosis"
+local rates = require "ibtally.rates"
 local readings = require "ibtally.readings"
+local rules = require "ibtally.diagnosis.rules"
 local units = require "ibtally.units"
 
 local function report_link(link)
@@ -25,20 +29,30 @@ local function report_link(link)
   })
 end
 
+local function slow_finding(link, shortfall)
+  local message = cabling.word_shortfall(shortfall)
+  if shortfall.alike then
+    message = message .. ". " .. rates.word_alike(shortfall.alike)
+  end
+  return { kind = "slow-link", port = link, message = message }
+end
+
 function main(args)
+  diagnosis.load_rules(args.threshold_file)
   local least = args.expect_rate and fabric.gbps(args.expect_rate)
   local expected = args.expect and readings.expected(args.expect, args.hosts)
   local found = fabric.discover()
-  local now = { fabric = found, ports = readings.ports(found, args.hosts) }
+  local now = { fabric = found, ports = readings.ports(found, args.hosts, expected) }
 
   local links = cabling.links(now.ports)
+  local measure = rates.judge(found, rules.accept_rate, least)
   local findings = {}
   local is_slow = {}
   for _, link in ipairs(links) do
-    local shortfall = cabling.shortfall(link, least)
+    local shortfall = measure(link)
     if shortfall then
       is_slow[link] = true
-      table.insert(findings, { kind = "slow-link", port = link, message = shortfall })
+      table.insert(findings, slow_finding(link, shortfall))
     elseif not link.gbps then
       out.unchecked { kind = "unknown-rate", port = link, message = "its rate is not known: " .. cabling.rate(link) }
     elseif args.all then

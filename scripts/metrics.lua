@@ -16,6 +16,11 @@ local STATES = { Down = 1, Initialize = 2, Armed = 3, Active = 4 }
 local UPLINK_TYPES = { switch = "SW", ca = "CA", router = "RT" }
 local BYTES_PER_GBIT = 1e9 / 8
 
+-- Gb/s on each lane before decoding, as infiniband_exporter counts them. Its dashboards tell speeds by these figures.
+local RAW_LANE_GBPS = {
+  SDR = 2.5, DDR = 5, QDR = 10, FDR10 = 10.3125, FDR = 14.0625, EDR = 25.78125, HDR = 50, NDR = 100, XDR = 250,
+}
+
 -- Gives the metric's name for each counter.
 local function counter_metrics(prefix)
   local names = {}
@@ -35,10 +40,13 @@ local SWITCH = {
   saturated = "infiniband_switch_port_saturated",
   state = "infiniband_switch_port_state_id",
   rate = "infiniband_switch_port_rate_bytes_per_second",
+  raw_rate = "infiniband_switch_port_raw_rate_bytes_per_second",
   best_rate = "infiniband_switch_port_best_rate_bytes_per_second",
   uplink = "infiniband_switch_uplink_info",
   info = "infiniband_switch_info",
   up = "infiniband_switch_up",
+  error = "infiniband_switch_collect_error",
+  timeout = "infiniband_switch_collect_timeout",
 }
 local HCA = {
   name_label = "hca",
@@ -46,9 +54,12 @@ local HCA = {
   saturated = "infiniband_hca_port_saturated",
   state = "infiniband_hca_port_state_id",
   rate = "infiniband_hca_rate_bytes_per_second",
+  raw_rate = "infiniband_hca_raw_rate_bytes_per_second",
   uplink = "infiniband_hca_uplink_info",
   info = "infiniband_hca_info",
   up = "infiniband_hca_up",
+  error = "infiniband_hca_collect_error",
+  timeout = "infiniband_hca_collect_timeout",
 }
 local HOST_COUNTERS = counter_metrics("ibtally_rdma_port_")
 
@@ -61,19 +72,31 @@ local function export_saturated(metric, sample, labels)
   labels.counter = nil
 end
 
+local function raw_gbps(port)
+  local lanes = tonumber((port.width or ""):match("^%d+"))
+  local lane = RAW_LANE_GBPS[port.speed]
+  return lanes and lane and lanes * lane
+end
+
+-- Exports the rate of one port, or of an adapter's planes together.
+local function export_rate(family, ports, labels)
+  local data, raw = 0, 0
+  for _, port in ipairs(ports) do
+    data = data + (port.gbps or 0)
+    raw = raw + (port.gbps and raw_gbps(port) or 0)
+  end
+  if data > 0 then
+    out.metric(family.rate, data * BYTES_PER_GBIT, labels, "The link's data capacity in each direction.")
+  end
+  if raw > 0 then
+    out.metric(family.raw_rate, raw * BYTES_PER_GBIT, labels, "The link's nominal signalling rate.")
+  end
+end
+
 local function export_link(family, port, labels)
   local state = STATES[port.state]
   if state then
     out.metric(family.state, state, labels, "1 Down, 2 Initialize, 3 Armed, 4 Active.")
-  end
-
-  local gbps = port.gbps
-  if gbps then
-    local rate_labels = labels
-    if family == HCA then
-      rate_labels = { guid = labels.guid } -- infiniband_exporter gives an adapter's rate no port
-    end
-    out.metric(family.rate, gbps * BYTES_PER_GBIT, rate_labels, "The link's data capacity in each direction.")
   end
 
   local peer = port.peer
@@ -102,15 +125,21 @@ local function export_link(family, port, labels)
   out.metric(family.uplink, 1, cable_labels, "The two ends of a cable.")
 end
 
--- Exports the ports that share a port GUID: all of a switch's, or one of an adapter's.
-local function export_ports(guid, ports, sweep)
-  local first = ports[1]
-  local family = HCA
-  if first.node.type == "switch" then
-    family = SWITCH
-  end
+local function flag(value)
+  return value and 1 or 0
+end
 
-  local up = 1
+local function family_of(node)
+  return node.type == "switch" and SWITCH or HCA
+end
+
+-- Exports the ports that share a port GUID: all of a switch's, or one of an adapter's with its planes.
+-- Gives "ok", "timeout" or "error".
+local function export_ports(guid, ports, sweep, timed_out)
+  local first = ports[1]
+  local family = family_of(first.node)
+
+  local result = "ok"
   for _, port in ipairs(ports) do
     local number = port.number
     local labels = { guid = guid, port = number }
@@ -118,20 +147,30 @@ local function export_ports(guid, ports, sweep)
     if sample then
       out.metrics(family.counters, sample, labels)
       export_saturated(family.saturated, sample, labels)
-    else
-      up = 0
+    elseif result ~= "timeout" then
+      result = timed_out[port] and "timeout" or "error"
     end
     if number > 0 then -- a switch's port 0 has no cable
       export_link(family, port, labels)
+      if family == SWITCH then
+        export_rate(family, { port }, labels)
+      end
     end
+  end
+  if family == HCA then
+    export_rate(family, ports, { guid = guid }) -- infiniband_exporter gives an adapter's rate no port
   end
 
   local node_labels = { guid = guid, [family.name_label] = first.node.name, lid = first.lid }
   out.metric(family.info, 1, node_labels, "A node's name and LID.")
-  out.metric(family.up, up, { guid = guid }, "1 if the counters of all its ports were read.")
+  out.metric(family.up, flag(result == "ok"), { guid = guid }, "1 if the counters of all its ports were read.")
+  local collector = { guid = guid, collector = family.name_label }
+  out.metric(family.timeout, flag(result == "timeout"), collector, "1 if it did not answer.")
+  out.metric(family.error, flag(result == "error"), collector, "1 if it could not be read for another reason.")
+  return result
 end
 
--- Gives a group for each port GUID, in the ports' order. Only the ports of one switch may rightly share a GUID.
+-- Gives a group for each port GUID, in the ports' order. Only a switch's ports, or planes, may rightly share a GUID.
 local function group_by_guid(ports)
   local groups = {}
   local group_of = {}
@@ -141,7 +180,7 @@ local function group_by_guid(ports)
     local group = group_of[guid]
     if group then
       table.insert(group.ports, port)
-      if node ~= group.node or node.type ~= "switch" then
+      if node ~= group.node or node.type ~= "switch" and not port.planes then
         group.duplicate = true
       end
     else
@@ -157,17 +196,52 @@ local function sweep_gauge(name, value, help)
   out.metric("ibtally_sweep_" .. name, value, nil, help)
 end
 
+-- Exports the series on which infiniband_exporter's own alerts rest.
+local function export_collector(name, results, seconds, finished)
+  local labels = { collector = name }
+  out.metric("infiniband_exporter_collect_errors", results.error, labels, "Nodes that failed, apart from timeouts.")
+  out.metric("infiniband_exporter_collect_timeouts", results.timeout, labels, "Nodes that did not answer.")
+  out.metric("infiniband_exporter_collector_duration_seconds", seconds, labels,
+    "The time spent. Switches and adapters are read together.")
+  out.metric("infiniband_exporter_last_execution", finished, labels, "When it ended.")
+end
+
+local function no_results()
+  return { ok = 0, error = 0, timeout = 0 }
+end
+
+local function discovery_results(found)
+  local results = no_results()
+  for _, problem in ipairs(found:problems()) do
+    local result = problem.kind == "unreachable" and "timeout" or "error"
+    results[result] = results[result] + 1
+  end
+  return results
+end
+
+local function ports_timed_out(sweep)
+  local timed_out = {}
+  for port, err in sweep:failures() do
+    timed_out[port] = err.kind == "timeout"
+  end
+  return timed_out
+end
+
 local function export_fabric()
   local started = clock.now()
   local mads_before = fabric.stats()
-  local ports = fabric.discover():ports()
+  local found = fabric.discover()
+  local ports = found:ports()
   local discovered = clock.now()
   local sweep = pma.sweep(ports)
   local swept = clock.now()
   local mads_after = fabric.stats()
 
+  local timed_out = ports_timed_out(sweep)
+  local results = { [SWITCH] = no_results(), [HCA] = no_results() }
   for _, group in ipairs(group_by_guid(ports)) do
     local guid = group.guid
+    local result = "error"
     if group.duplicate then
       out.unchecked {
         kind = "duplicate-guid",
@@ -175,9 +249,15 @@ local function export_fabric()
         message = "several ports have the GUID " .. guid .. ", so none is exported: `ibtally health` shows where",
       }
     else
-      export_ports(guid, group.ports, sweep)
+      result = export_ports(guid, group.ports, sweep, timed_out)
     end
+    local counts = results[family_of(group.node)]
+    counts[result] = counts[result] + 1
   end
+
+  export_collector("ibnetdiscover", discovery_results(found), discovered - started, discovered)
+  export_collector("switch", results[SWITCH], swept - discovered, swept)
+  export_collector("hca", results[HCA], swept - discovered, swept)
 
   sweep_gauge("discovery_duration_seconds", discovered - started, "The time spent on finding the topology.")
   sweep_gauge("duration_seconds", swept - discovered, "The time spent on reading the counters.")
@@ -240,11 +320,7 @@ local function export_acm()
   if err and err.kind == "unavailable" then
     err:dismiss() -- most hosts run no ibacm
   end
-  local up = 0
-  if endpoints then
-    up = 1
-  end
-  out.metric("ibtally_acm_up", up, nil, "1 if ibacm answers.")
+  out.metric("ibtally_acm_up", flag(endpoints), nil, "1 if ibacm answers.")
   if not endpoints then
     return
   end

@@ -88,13 +88,39 @@ local function parse_address(args)
   return args.address, lid
 end
 
--- A LID is asked as it is, which needs no SMP. Any other address has to be located.
+-- The SA is asked first, since an M_Key or a firewall may stop SMPs.
+local WITHOUT_SMPS = { by_sa = true }
+
+-- A LID is asked as it is. Any other address has to be located, and the local port's LID is known in any case.
 local function find_agent(address, lid)
   if lid and lid >= 1 and lid <= HIGHEST_LID then
     return lid
   end
-  local port = assert(fabric.locate(address))
-  return port
+  local port, err = fabric.locate(address, WITHOUT_SMPS)
+  if not port and not address and fabric.traits().live then
+    local _, _, local_lid = fabric.device()
+    if local_lid > 0 then
+      err:dismiss()
+      return local_lid
+    end
+  end
+  return assert(port, err)
+end
+
+-- A LID alone does not tell the port's number. Where nobody does, 0 asks an adapter for the port that is spoken to.
+local function default_target(address, agent)
+  if type(agent) ~= "number" then
+    return { at = agent, number = agent.number }
+  elseif not address then
+    local _, number = fabric.device()
+    return { at = agent, number = number }
+  end
+  local port, err = fabric.locate(address, WITHOUT_SMPS)
+  if port then
+    return { at = port, number = port.number }
+  end
+  err:dismiss()
+  return { at = agent, number = 0 }
 end
 
 -- A list of ports overrides -a, which then only adds them up.
@@ -132,6 +158,7 @@ local function targets_for_all_ports(args, address, agent)
   elseif args.all_ports then
     return target_for_each_port(address)
   end
+  out.text("perfquery: iberror: failed: AllPortSelect not supported") -- ibcheckerrs looks for these words
   out.unchecked { kind = "unsupported", message = "the device does not support AllPortSelect: use -a" }
   return {}
 end
@@ -144,11 +171,7 @@ local function find_targets(args, address, lid, numbers)
   end
 
   if not numbers then
-    local port = agent
-    if type(port) == "number" then
-      port = assert(fabric.locate(address)) -- a LID alone does not tell the port's number
-    end
-    return { { at = port, number = port.number } }
+    return { default_target(address, agent) }
   end
 
   local targets = {}
@@ -160,7 +183,7 @@ end
 
 -- Reads a target, and notes in it what attributes.show needs. A failure is reported by itself, and gives nil.
 local function query(target, attribute, lid)
-  target.lid = lid or target.at.lid
+  target.lid = lid or type(target.at) == "number" and target.at or target.at.lid
   target.capabilities = assert(pma.capabilities(target.at))
   local sample = pma.query(target.at, attribute, { port = target.number })
   return sample

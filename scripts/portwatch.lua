@@ -1,8 +1,9 @@
 script {
   summary = "Watch one port's error rates (ibswportwatch.pl)",
   args = {
-    { "address", required = true, help = "a LID, a GUID, a directed route or a node's name" },
-    { "port", type = "integer", min = 0, max = 254, help = "the port; an adapter's own by default" },
+    { "address", help = "a LID, a GUID, a directed route or a node's name; the local port by default" },
+    { "port", type = "integer", min = 0, max = 255,
+      help = "the port, or 255 for all added up; by default an adapter's own, or a switch's port 0" },
     { "-p", "--pause", type = "duration", default = "10s", positive = true, help = "time between readings" },
     { "-n", "--cycles", type = "integer", default = -1, min = -1, help = "stop after this many; -1 never does" },
     { "-b", "--bandwidth", help = "also show the rates of data and packets" },
@@ -26,6 +27,16 @@ local THRESHOLDS = {
   PortXmitDiscards = 10,
 }
 local TRAFFIC = { "PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts" }
+
+local ALL_PORTS = 255
+
+-- Three digits are as much as a rate can tell, and whole numbers are easier to read than powers of ten.
+local function rounded(rate)
+  if rate >= 100 then
+    return ("%.0f"):format(rate)
+  end
+  return ("%.3g"):format(rate)
+end
 
 local function read_thresholds(file)
   -- config.override takes only the names that its table has, and the file may name any error counter.
@@ -51,7 +62,7 @@ local function report_rate(port, counter, rates, excessive)
   if excessive then
     what = "excessive rate"
   end
-  local text = ("Detected %s for %s (%.15g cnts/sec)"):format(what, counter, rate)
+  local text = ("Detected %s for %s (%s cnts/sec)"):format(what, counter, rounded(rate))
   if state ~= "ok" then
     text = text .. " or more: it was " .. state
   end
@@ -99,7 +110,7 @@ local function rate_text(rates, counter)
   if not rate then
     return rates:format("{value}", { counters = { counter } })
   end
-  return ("%.15g"):format(rate)
+  return rounded(rate)
 end
 
 local function show_traffic(port, rates)
@@ -111,7 +122,7 @@ local function show_traffic(port, rates)
   local sent = rates:bytes("PortXmitData")
   local received = rates:bytes("PortRcvData")
   if sent and received then
-    table.insert(lines, ("   %.15g bytes/second sent, %.15g received"):format(sent, received))
+    table.insert(lines, ("   %s bytes/second sent, %s received"):format(rounded(sent), rounded(received)))
   end
   out.record("traffic", {
     port = port,
@@ -137,32 +148,65 @@ local function show_counters(port, new, old)
   out.record("counters", { port = port, counters = new, text = table.concat(lines, "\n") })
 end
 
-local function compare(args, port, new, old)
-  local delta = new:since(old)
+local function add(sum, sample)
+  return sum and sum:plus(sample) or sample
+end
+
+-- Each port's rise is taken before they are added up, so that one port's reset cannot hide another's errors.
+local function compare(args, subject, new, old)
+  local delta, new_sum, old_sum
+  for i = 1, #new do
+    delta = add(delta, new[i]:since(old[i]))
+    new_sum = add(new_sum, new[i])
+    old_sum = add(old_sum, old[i])
+  end
+
   if args.verbose then
-    show_counters(port, new, old)
+    show_counters(subject, new_sum, old_sum)
   end
   local rates = delta:per_second()
-  check_errors(port, rates)
-  check_link(port, delta)
+  check_errors(subject, rates)
+  check_link(subject, delta)
   if args.bandwidth then
-    show_traffic(port, rates)
+    show_traffic(subject, rates)
   end
 end
 
-local function find_port(args)
+-- Gives the port that the records name, and the ports to read.
+local function find_ports(args)
   local address = args.address
-  if args.guid then
+  if address and args.guid then
     address = dropin.guid(address)
   end
-  if args.port then
+  if args.port and args.port ~= ALL_PORTS then
     address = address .. "/" .. args.port
   end
   local port = assert(fabric.locate(address))
-  if not args.port and port.number == 0 then
-    out.reject("that is a switch: say which of its ports to watch")
+  local node = port.node
+  if node.type ~= "switch" or args.port and args.port ~= ALL_PORTS then
+    return port, { port }
+  elseif not args.port and node.enhanced_port0 then
+    out.warn("watching the switch's port 0, which has no cable: give a port, or 255 for all")
+    return port, { port }
   end
-  return port
+  return port, node:ports()
+end
+
+-- Reads every port, or gives nil. A failure is reported by itself.
+local function read_all(ports)
+  local samples = {}
+  for i, port in ipairs(ports) do
+    local sample, err = pma.read(port)
+    if sample then
+      table.insert(samples, sample)
+    elseif err and err.kind == "moved" then
+      -- Its LID has changed, so look for it by its GUID.
+      ports[i] = fabric.locate(port.guid .. "/" .. port.number) or port
+    else
+      return nil
+    end
+  end
+  return #samples == #ports and samples or nil
 end
 
 function main(args, given)
@@ -170,7 +214,7 @@ function main(args, given)
   if args.threshold_file then
     read_thresholds(args.threshold_file)
   end
-  local port = find_port(args)
+  local subject, ports = find_ports(args)
 
   local rounds
   if args.cycles >= 0 then
@@ -179,20 +223,14 @@ function main(args, given)
 
   local old
   for round in clock.every(args.pause, rounds) do
-    -- A failed poll is reported by itself, and the next one covers the gap.
-    local new, err = pma.read(port)
-    if new then
-      if old then
-        compare(args, port, new, old)
-      end
-      old = new
-    elseif err and err.kind == "moved" then
-      -- Its LID has changed, so look for it by its GUID.
-      port = fabric.locate(port.guid .. "/" .. port.number) or port
+    local new = read_all(ports)
+    if new and old then
+      compare(args, #ports == 1 and ports[1] or subject, new, old)
     end
+    old = new or old -- the next poll covers the gap of a failed one
     if round ~= rounds then
       out.text("Checking counts...")
     end
   end
-  dropin.finish { errors = args.errors, verbose = 0 } -- here -v shows the counters, and not the MADs
+  dropin.finish(args)
 end

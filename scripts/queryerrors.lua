@@ -26,6 +26,7 @@ script {
 }
 
 local dropin = require "ibtally.dropin"
+local ibwarn = require "ibtally.ibwarn"
 local report = require "ibtally.errorreport"
 
 -- Gives each error counter's limit, and the summary's text for those that a file set.
@@ -193,7 +194,18 @@ local function clear(args, sweep)
   end
 end
 
+-- Exporters run the real tool with --verbose. They count its ibwarn lines, and take any other line for a failure.
+local function choose_diagnostics(args)
+  local is_link = dropin.stands_in_for("ibqueryerrors")
+  args.quiet = is_link and args.verbose > 0
+  if is_link then
+    ibwarn.watch(args.quiet)
+  end
+  fabric.configure { quiet = args.quiet }
+end
+
 function main(args, given)
+  choose_diagnostics(args)
   dropin.configure(given)
   local limits, thresholds_text = read_thresholds(args)
   local suppressed_text = suppress(limits, given)

@@ -24,11 +24,11 @@ local timeline = require "ibtally.report.timeline"
 local verdict = require "ibtally.verdict"
 
 -- One reading shows what the links run at, and not what is rising.
-local function take(args)
+local function take(args, expected)
   if readings.is_single(args) then
-    return { after = readings.live(args.hosts) }
+    return { after = readings.live(args.hosts, nil, expected) }
   end
-  return readings.take(args)
+  return readings.take(args, nil, expected)
 end
 
 function main(args)
@@ -46,7 +46,7 @@ function main(args)
       table.insert(steps, timeline.measure(interval))
     end,
   }
-  local findings, case = diagnosis.run(take(args), options)
+  local findings, case = diagnosis.run(take(args, options.expect), options)
   local charts
   if #steps > 0 then
     charts = timeline.charts(case.before.time, steps, findings)

@@ -13,13 +13,14 @@ script {
     { "--cache", placeholder = "FILE", help = "also write the binary cache" },
     { "--load-cache", type = "file", help = "print a saved topology instead of discovering" },
     { "-o", "--outstanding_smps", type = "integer", min = 1, max = 4096, help = "SMPs in flight" },
-    { "-g", "--grouping", help = "not supported" },
+    { "-g", "--grouping", help = "group the nodes of one system into a chassis" },
     { "--diff", placeholder = "FILE", help = "not supported: use `ibtally diff`" },
     { "--diffcheck", placeholder = "KEYS", help = "not supported" },
   },
   args_from = "ibtally.dropin",
 }
 
+local chassis = require "ibtally.chassis"
 local dropin = require "ibtally.dropin"
 
 -- What ibnetdiscover calls each type of node, in each place.
@@ -99,13 +100,24 @@ local function port0_text(node, port0)
   return (" %s port 0 lid %d lmc %d"):format(capability, port0.lid, port0.lmc)
 end
 
--- The lines that open a node's part of a topology file.
-local function node_text(node)
+local function slot_text(node)
+  local slot = chassis.slot(node)
+  if not slot then
+    return ""
+  end
+  return ("%s %s %d Chip %d"):format(slot.model, slot.role, slot.number, slot.chip)
+end
+
+-- The lines that open a node's part of a topology file. `chassis_of` is nil unless the nodes are grouped.
+local function node_text(node, chassis_of)
   local chip_lines = ("\nvendid=0x%x\ndevid=0x%x\n"):format(node.vendor_id, node.device_id)
 
   local system_line = ""
   local system_guid = dropin.short(node.system_guid)
-  if system_guid ~= "0" then
+  local own_chassis = chassis_of and chassis_of[node]
+  if own_chassis then
+    system_line = ("sysimgguid=0x%s\t\t# Chassis %d\n"):format(system_guid, own_chassis.number)
+  elseif system_guid ~= "0" then
     system_line = "sysimgguid=0x" .. system_guid .. "\n"
   end
 
@@ -116,12 +128,23 @@ local function node_text(node)
     local port0 = node:port(0)
     guid_line = guid_line .. "(" .. dropin.short(port0.guid) .. ")"
     header_line = header_line .. port0_text(node, port0)
+    if chassis_of then
+      guid_line = guid_line .. "\t# " .. slot_text(node)
+    end
   end
   return chip_lines .. system_line .. guid_line .. "\n" .. header_line
 end
 
+local function port_number_text(port, chassis_of)
+  local external = chassis_of and chassis_of[port.node] and chassis.external_port(port)
+  if external then
+    return ("[%d][ext %d]"):format(port.number, external)
+  end
+  return ("[%d]"):format(port.number)
+end
+
 -- A cable's line in a topology file. A switch's ports share its GUID and LID, so only other ports give theirs.
-local function link_text(port, full)
+local function link_text(port, full, chassis_of)
   local on_switch = port.node.type == "switch"
   local own_guid = ""
   local own_lid = ""
@@ -140,9 +163,9 @@ local function link_text(port, full)
     end
   end
 
-  local text = ('[%d]%s\t%s[%d]%s\t\t# %s"%s" lid %d %s%s'):format(
-    port.number, own_guid,
-    node_id(peer_node), peer.number, peer_guid,
+  local text = ('%s%s\t%s%s%s\t\t# %s"%s" lid %d %s%s'):format(
+    port_number_text(port, chassis_of), own_guid,
+    node_id(peer_node), port_number_text(peer, chassis_of), peer_guid,
     own_lid, peer_node.name, peer.lid, width_text(port), speed_text(port))
   local info = full and port.info
   if info then
@@ -163,6 +186,38 @@ local function max_hops(found)
   return most
 end
 
+local function print_node(node, args, chassis_of, headings)
+  report_node(node, (headings or "") .. node_text(node, chassis_of))
+  for _, port in ipairs(node:ports()) do
+    if port.peer then
+      report_port(port, link_text(port, args.full, chassis_of))
+    end
+  end
+end
+
+local function print_grouped(found, args)
+  local list, chassis_of = chassis.group(found)
+  local headings = "" -- these end with no line break, so each waits for the text that follows it
+  for _, one in ipairs(list) do
+    out.text(("%s\nChassis %d (guid 0x%s)"):format(headings, one.number, dropin.short(one.guid)))
+    headings = ""
+    for _, part in ipairs(chassis.parts(one)) do
+      headings = headings .. "\n# " .. part.title
+      for _, node in ipairs(part.nodes) do
+        print_node(node, args, chassis_of, headings)
+        headings = ""
+      end
+    end
+  end
+
+  out.text(headings .. "\nNon-Chassis Nodes")
+  each_node(found, ALL_TYPES, function(node)
+    if not chassis_of[node] then
+      print_node(node, args, chassis_of)
+    end
+  end)
+end
+
 local function print_topology(found, args)
   out.text("#\n# Topology file: generated on " .. os.date("%a %b %e %H:%M:%S %Y") .. "\n#")
   if args.max_hops then
@@ -173,14 +228,13 @@ local function print_topology(found, args)
     out.text(("# Initiated from node %s port %s"):format(origin.node.guid:sub(3), origin.guid:sub(3)))
   end
 
-  each_node(found, ALL_TYPES, function(node)
-    report_node(node, node_text(node))
-    for _, port in ipairs(node:ports()) do
-      if port.peer then
-        report_port(port, link_text(port, args.full))
-      end
-    end
-  end)
+  if args.grouping then
+    print_grouped(found, args)
+  else
+    each_node(found, ALL_TYPES, function(node)
+      print_node(node, args)
+    end)
+  end
 end
 
 local function port_address(port)
@@ -224,9 +278,7 @@ local function listed_types(given)
 end
 
 function main(args, given)
-  if args.grouping then
-    out.reject("grouping into chassis (-g) is not supported: leave it out, or use ibnetdiscover itself")
-  elseif args.diff or args.diffcheck then
+  if args.diff or args.diffcheck then
     out.reject("--diff is not supported: use `ibtally diff FILE`, which also sees moved cables and slower links")
   end
   dropin.configure(given)
@@ -254,4 +306,9 @@ function main(args, given)
     found:save_cache(args.cache)
   end
   dropin.finish(args)
+
+  -- Its callers throw the whole topology away on any other status. What was missed is on standard error.
+  if dropin.stands_in_for("ibnetdiscover") and #found:nodes() > 0 then
+    process.exit(0)
+  end
 end

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +29,7 @@ type app struct {
 	ctx            context.Context
 	stdout, stderr io.Writer
 	program        string
+	strayName      error // set if it was run under the name of a tool that it does not stand in for
 	engine         *engine.Engine
 	session        *bindings.Session
 	globals        settings
@@ -48,6 +51,7 @@ func run(argv []string) int {
 	name := filepath.Base(argv[0])
 	script, isDropIn := dropIns[name]
 	if !isDropIn {
+		a.strayName = strayName(name)
 		return a.finish(func() int { return a.dispatch(argv[1:]) })
 	}
 	a.program = name
@@ -55,6 +59,15 @@ func run(argv []string) int {
 		s, err := a.engine.FindBundled(script)
 		return a.runScript(name, s, err, argv[1:])
 	})
+}
+
+// strayName objects to a name that is neither ibtally's own nor that of a drop-in. Its commands still work under it.
+func strayName(name string) error {
+	if strings.Contains(strings.ToLower(name), "ibtally") {
+		return nil
+	}
+	tools := strings.Join(slices.Sorted(maps.Keys(dropIns)), ", ")
+	return fmt.Errorf("%s is a link to ibtally, which does not stand in for it: remove the link. It stands in for %s", name, tools)
 }
 
 func newApp(ctx context.Context) *app {
@@ -106,7 +119,11 @@ func (a *app) dispatch(words []string) int {
 		words = append(strings.Fields(words[0]), words[1:]...)
 	}
 	uses, words, err := a.engine.ParseLeading(globalFlags, words)
-	if a.globals = uses; err != nil {
+	a.globals = uses
+	if a.strayName != nil && (err != nil || !a.isOwnCommand(words)) {
+		return a.fail(a.strayName)
+	}
+	if err != nil {
 		return a.fail(fmt.Errorf("%w; `ibtally help` lists the global options", err))
 	}
 	if len(words) > 0 && words[0] == "--" {
@@ -142,6 +159,18 @@ func (a *app) dispatch(words []string) int {
 		err = fmt.Errorf("no script or command is named %q%s", words[0], hint)
 	}
 	return a.runScript("ibtally "+words[0], s, err, words[1:])
+}
+
+// isOwnCommand reports whether some words are meant for ibtally, and not for another tool.
+func (a *app) isOwnCommand(words []string) bool {
+	if len(words) == 0 {
+		return a.globals.has("--version")
+	}
+	if words[0] == "-e" || engine.IsPath(words[0]) || slices.Contains(commandNames(), words[0]) {
+		return true
+	}
+	_, err := a.find(words[0])
+	return err == nil
 }
 
 // takeMaxTime looks for that option among a script's words, which cannot be parsed until the script has been read.

@@ -179,7 +179,7 @@ func (s surface) addHeaderFields(t *testing.T) {
 		}
 	}
 	for _, field := range []string{`summary = "a"`, `description = "a"`, `examples = { "a" }`, `args = {}`,
-		`args_from = "ibtally.readings"`, `resets = true`, `format = "json"`, `reports_to_stderr = true`} {
+		`args_from = "ibtally.readings"`, `resets = true`, `format = "json"`, `reports_to_stderr = true`, `output_optional = true`} {
 		try(strings.Fields(field)[0], field)
 	}
 	for _, field := range []string{`default = 1`, `help = "a"`, `placeholder = "A"`, `required = true`, `repeated = true`,

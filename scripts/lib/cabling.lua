@@ -64,10 +64,15 @@ end
 ---@return Port|nil
 function cabling.cut_off(found)
   local origin = found.origin
-  if origin and origin.node.type ~= "switch" and origin.state == "Down" then
-    return origin
+  if not origin or origin.node.type == "switch" then
+    return nil
   end
-  return nil
+  for _, plane in ipairs(origin.planes or { origin }) do
+    if plane.state ~= "Down" then
+      return nil
+    end
+  end
+  return origin
 end
 
 ---@class Shortfall
@@ -75,6 +80,7 @@ end
 ---@field gbps number
 ---@field best_rate? string what both ends allow, if that is more
 ---@field wanted_gbps number
+---@field alike? RatesAlike if the links of its model agree
 
 ---Measures how a link falls short of what both ends allow, or of an expected rate.
 ---@param port Port

@@ -1,6 +1,7 @@
 -- Turns two readings into a ranked list of causes, by running every check on them.
 local Case = require "ibtally.diagnosis.case"
 local checks = require "ibtally.checks"
+local rates = require "ibtally.rates"
 local rules = require "ibtally.diagnosis.rules"
 local steps = require "ibtally.diagnosis.steps"
 
@@ -49,6 +50,7 @@ function diagnosis.load_rules(file)
   for counter, limit in pairs(rules.per_hour) do
     rules.per_hour[counter] = tonumber(limit) -- a very large one comes as a string
   end
+  rates.parse(rules.accept_rate) -- a mistake is better said before the work than after
   for kind in pairs(checks.kinds) do
     if not checks.SEVERITIES[rules[kind].severity] then
       out.reject(("%s: %s.severity must be critical, major or minor"):format(file, kind))

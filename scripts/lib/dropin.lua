@@ -1,4 +1,4 @@
--- What the drop-ins for infiniband-diags share: their common options, and ibdiag.conf.
+-- What the drop-ins for infiniband-diags share: their common options.
 script {
   args = {
     { "-C", "--Ca", key = "device", placeholder = "NAME", help = "the local adapter" },
@@ -10,7 +10,7 @@ script {
     { "-z", "--config", type = "file", help = "a further ibdiag.conf" },
     { "--node-name-map", type = "file", help = "names for node GUIDs" },
     { "-e", "--errors", help = "say how many MADs were retried or failed" },
-    { "-v", "--verbose", type = "count", help = "the same as -e" },
+    { "-v", "--verbose", type = "count", help = "accepted" },
     { "-d", "--debug", type = "count", help = "log every MAD" },
     { "-V", "--version", type = "version", help = "print the version" },
   },
@@ -23,27 +23,9 @@ local dropin = {}
 ---@field name string
 ---@field value any
 
----What `fabric.configure` takes.
----@class DropinSettings
----@field device? string
----@field port? integer
----@field timeout? number seconds
----@field m_key? string
----@field pkey_index? integer
----@field service_level? integer
----@field smp_window? integer
----@field sa_lid? integer
----@field fdr10? boolean
----@field node_name_map? string
----@field trace? boolean
-
----@class DropinConfLine
----@field name string
----@field value string
----@field line integer its number in the file
-
 -- The options whose value becomes a setting as it is.
 local SETTING_OF = {
+  config = "ibdiag_conf",
   device = "device",
   device_port = "port",
   pkey_idx = "pkey_index",
@@ -89,42 +71,6 @@ function dropin.short(guid)
   return guid:match("^0x0*(%x+)$")
 end
 
----Gives a line's value as a number, or stops with status 2.
----@param file string
----@param line DropinConfLine
----@param low number
----@param high number
----@return integer
-local function conf_number(file, line, low, high)
-  local number = dropin.number(line.value)
-  if not number or number < low or number > high then
-    out.reject(("%s:%d: %s needs a number from %d to %d"):format(file, line.line, line.name, low, high))
-  end
-  return number --[[@as integer]]
-end
-
----@param settings DropinSettings changed in place
----@param file string an ibdiag.conf
-local function read_conf(settings, file)
-  for _, line in ipairs(config.read(file)) do
-    local name = line.name:lower()
-    if name == "ca" then
-      settings.device = line.value
-    elseif name == "port" then
-      settings.port = conf_number(file, line, 0, 254)
-    elseif name == "timeout" then
-      local milliseconds = conf_number(file, line, 1, 3600000)
-      settings.timeout = milliseconds / 1000
-    elseif name == "m_key" then
-      -- The key is checked, but kept as text: a number cannot hold 64 bits.
-      conf_number(file, line, 0, 2 ^ 64)
-      settings.m_key = line.value
-    elseif name == "mlx_epi" then
-      settings.fdr10 = line.value:lower():match("^true") ~= nil
-    end
-  end
-end
-
 ---@param value string what followed -y
 ---@return string
 local function given_or_asked_key(value)
@@ -134,37 +80,44 @@ local function given_or_asked_key(value)
   return term.ask_secret("M_Key: ")
 end
 
----Applies ibdiag.conf and then the options in the order given, so that -z acts at its place among them.
----@param given DropinOption[] the second parameter of main
-function dropin.configure(given)
-  local settings = {}
-  local system_conf = config.system_file("infiniband-diags/ibdiag.conf")
-  if system_conf then
-    read_conf(settings, system_conf)
+---@param option DropinOption
+---@return table|nil settings what `fabric.configure` takes
+local function settings_of(option)
+  local name, value = option.name, option.value
+  if name == "timeout" then
+    return { timeout = value / 1000 }
+  elseif name == "m_key" then
+    return { m_key = given_or_asked_key(value) }
+  elseif name == "skip_sl" then
+    return { service_level = 0 }
+  elseif name == "debug" then
+    return { trace = true }
   end
-  for _, option in ipairs(given) do
-    local name = option.name
-    if name == "config" then
-      read_conf(settings, option.value)
-    elseif name == "timeout" then
-      settings.timeout = option.value / 1000
-    elseif name == "m_key" then
-      settings.m_key = given_or_asked_key(option.value)
-    elseif name == "skip_sl" then
-      settings.service_level = 0
-    elseif name == "debug" then
-      settings.trace = true
-    elseif SETTING_OF[name] then
-      settings[SETTING_OF[name]] = option.value
-    end
-  end
-  fabric.configure(settings)
+  return SETTING_OF[name] and { [SETTING_OF[name]] = value }
 end
 
----Says what became of the MADs, if -e or -v asks for it.
----@param args { errors: boolean|nil, verbose: integer }
+---Applies the options in the order given, so that -z acts at its place among them.
+---@param given DropinOption[] the second parameter of main
+function dropin.configure(given)
+  for _, option in ipairs(given) do
+    local settings = settings_of(option)
+    if settings then
+      fabric.configure(settings)
+    end
+  end
+end
+
+---Tells whether ibtally was started through a link with a real tool's name.
+---@param tool string
+---@return boolean
+function dropin.stands_in_for(tool)
+  return process.self() == tool
+end
+
+---Says what became of the MADs, if -e asks for it.
+---@param args { errors: boolean|nil }
 function dropin.finish(args)
-  if args.errors or args.verbose > 0 then
+  if args.errors then
     local mads = fabric.stats()
     out.warn(("%d MADs sent: %d timed out, %d busy, %d redirected; %d requests failed"):format(
       mads.sent, mads.timeouts, mads.busy, mads.redirects, mads.failed))

@@ -18,6 +18,7 @@ report.DATA = pma.counters("traffic")
 
 ---The flags of queryerrors that shape its reports.
 ---@class ErrorReportOptions
+---@field quiet? boolean write no warnings
 ---@field report_port? boolean
 ---@field details? boolean
 ---@field data? boolean
@@ -205,7 +206,7 @@ function report.errors(sweep, nodes, limits, args)
       counters = counters,
       text = text,
     }
-    if state == "saturated" and counter ~= "PortXmitWait" then
+    if state == "saturated" and counter ~= "PortXmitWait" and not args.quiet then
       out.warn(("%s: %s is saturated, so the true count is higher"):format(port.label, counter))
     end
   end

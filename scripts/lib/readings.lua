@@ -29,6 +29,7 @@ local readings = {}
 ---@field earlier { file: string, time: number }[] the history's snapshots between the two
 ---@field waited? boolean the time between the two is --window
 ---@field narrowed? boolean
+---@field hosts? string[] those that it is narrowed to
 
 -- A history that reaches this share of the way back will do, since snapshots come at intervals.
 local FAR_ENOUGH = 0.9
@@ -66,24 +67,80 @@ local function discover(known_problems)
   return found
 end
 
----Lists a fabric's ports, or those of some hosts' cables.
+---Splits some hosts into those that have an adapter on a fabric, and the others.
+---@param found Fabric
+---@param hosts string[]
+---@return string[] present
+---@return string[] missing
+function readings.split_hosts(found, hosts)
+  local missing = found:missing_hosts(hosts)
+  local is_missing = {}
+  for _, host in ipairs(missing) do
+    is_missing[host] = true
+  end
+  local present = {}
+  for _, host in ipairs(hosts) do
+    if not is_missing[host] then
+      table.insert(present, host)
+    end
+  end
+  return present, missing
+end
+
+---Lists the ports of the cables of those hosts that a fabric has.
+---@param found Fabric
+---@param hosts string[]
+---@return Port[]
+local function ports_of_present(found, hosts)
+  local present = readings.split_hosts(found, hosts)
+  return found:ports { hosts = present }
+end
+
+---Stops with status 2 if a host is neither on a fabric nor in any baseline, since its name must then be wrong.
+---@param found Fabric
+---@param hosts string[]
+---@param baselines Reading[]
+local function reject_unknown(found, hosts, baselines)
+  if cabling.cut_off(found) then
+    return
+  end
+  local unknown = found:missing_hosts(hosts)
+  for _, baseline in ipairs(baselines) do
+    unknown = baseline.fabric:missing_hosts(unknown)
+  end
+  found:nodes { hosts = unknown }
+end
+
 ---@param found Fabric
 ---@param hosts? string[]
 ---@return Port[]
-function readings.ports(found, hosts)
-  if cabling.cut_off(found) then
-    return found:ports() -- no host can be seen, and that is not their fault
+local function visible_ports(found, hosts)
+  if not hosts or cabling.cut_off(found) then
+    return found:ports() -- if it is cut off no host can be seen, and that is not their fault
   end
-  return found:ports { hosts = hosts }
+  return ports_of_present(found, hosts)
+end
+
+---Lists a fabric's ports, or those of some hosts' cables.
+---@param found Fabric
+---@param hosts? string[]
+---@param expected? Reading a host that this has may have gone
+---@return Port[]
+function readings.ports(found, hosts, expected)
+  if hosts then
+    reject_unknown(found, hosts, { expected })
+  end
+  return visible_ports(found, hosts)
 end
 
 ---Discovers the fabric and sweeps it, or only some hosts' cables.
 ---@param hosts? string[]
 ---@param sets? CheckSet[]
+---@param expected? Reading a host that this has may have gone
 ---@return Reading
-function readings.live(hosts, sets)
+function readings.live(hosts, sets, expected)
   local found = discover(0)
-  return readings.sweep(found, readings.ports(found, hosts), sets)
+  return readings.sweep(found, readings.ports(found, hosts, expected), sets)
 end
 
 ---Gives a fabric's ports that are the same as some of another's. Those that have gone are left out.
@@ -100,28 +157,40 @@ end
 
 ---@param reading table as the history module gives it
 ---@param ports? Port[] narrow it to these
+---@param hosts? string[] and to the cables that these hosts had in it
 ---@return Reading
-local function narrow(reading, ports)
+local function narrow(reading, ports, hosts)
   if not ports then
     reading.ports = reading.fabric:ports()
     return reading
   end
+
   reading.ports = readings.same_ports(reading.fabric, ports)
-  reading.sweep = reading.sweep and reading.sweep:only(ports)
+  local listed = {}
+  for _, port in ipairs(reading.ports) do
+    listed[port] = true
+  end
+  for _, port in ipairs(hosts and ports_of_present(reading.fabric, hosts) or {}) do
+    if not listed[port] then
+      table.insert(reading.ports, port)
+    end
+  end
+  reading.sweep = reading.sweep and reading.sweep:only(reading.ports)
   return reading
 end
 
 ---Loads a snapshot, a dump or a saved topology.
 ---@param file string
 ---@param ports? Port[] narrow it to these
+---@param hosts? string[] and to the cables that these hosts had in it
 ---@return Reading|nil
 ---@return string|nil why
-function readings.load(file, ports)
+function readings.load(file, ports, hosts)
   local reading, why = history.load(file)
   if not reading then
     return nil, why
   end
-  return narrow(reading, ports), nil
+  return narrow(reading, ports, hosts), nil
 end
 
 ---Reports what a file's own discovery missed, since nothing can be compared with that part.
@@ -144,7 +213,7 @@ function readings.expected(file, hosts)
   end
   ---@cast reading Reading
   if hosts then
-    reading.ports = reading.fabric:ports { hosts = hosts }
+    reading.ports = ports_of_present(reading.fabric, hosts)
   else
     report_problems(reading)
   end
@@ -181,10 +250,10 @@ end
 
 ---@param file string
 ---@param after Reading
----@param ports? Port[]
+---@param hosts? string[]
 ---@return Reading
-local function named_start(file, after, ports)
-  local start, why = readings.load(file, ports)
+local function named_start(file, after, hosts)
+  local start, why = readings.load(file, hosts and after.ports, hosts)
   if not start then
     out.reject(why --[[@as string]])
   elseif not start.sweep then
@@ -213,11 +282,11 @@ end
 ---@param folder string
 ---@param age number
 ---@param after Reading
----@param ports Port[]|nil
+---@param hosts? string[]
 ---@return Reading
-local function start_in_history(folder, age, after, ports)
+local function start_in_history(folder, age, after, hosts)
   for _, stored in ipairs(stored_since(folder, after.time - age, after)) do
-    local start, why = readings.load(stored.file, ports)
+    local start, why = readings.load(stored.file, hosts and after.ports, hosts)
     if start then
       local reach = after.time - start.time
       if reach < age * FAR_ENOUGH then
@@ -239,16 +308,15 @@ end
 local function pair_with_stored(args, after)
   local folder = args.history or os.getenv("IBTALLY_HISTORY")
   local age = clock.seconds(args.since)
-  local ports = args.hosts and after.ports
   local start
   if not age then
-    start = named_start(args.since, after, ports)
+    start = named_start(args.since, after, args.hosts)
   elseif folder then
-    start = start_in_history(folder, age, after, ports)
+    start = start_in_history(folder, age, after, args.hosts)
   else
     out.reject("--since with a duration needs a history: give --history DIR, or a snapshot file")
   end
-  if not ports then
+  if not args.hosts then
     report_problems(start)
   end
 
@@ -289,23 +357,32 @@ end
 ---Takes the two readings that the shared options ask for.
 ---@param args table
 ---@param sets? CheckSet[] by default, all that the checks use
+---@param expected? Reading a host that this has may have gone
 ---@return Taken
-function readings.take(args, sets)
+function readings.take(args, sets, expected)
   if readings.is_single(args) then
     out.reject("this needs two readings, and the file holds one: give an earlier snapshot with --since")
   end
-  local reading = readings.live(args.hosts, sets)
+  local hosts = args.hosts
   local held = history.earlier()
   local taken
-  if args.since then
-    taken = pair_with_stored(args, reading)
-  elseif held then
-    taken = readings.pair(narrow(held, args.hosts and reading.ports), reading)
+  if args.since or held then
+    local found = discover(0)
+    local reading = readings.sweep(found, visible_ports(found, hosts), sets)
+    if args.since then
+      taken = pair_with_stored(args, reading)
+    else
+      taken = readings.pair(narrow(held, hosts and reading.ports, hosts), reading)
+    end
+    if hosts then
+      reject_unknown(found, hosts, { taken.before, expected })
+    end
   else
-    taken = pair_with_later(args, reading, sets)
+    taken = pair_with_later(args, readings.live(hosts, sets, expected), sets)
     taken.waited = true
   end
-  taken.narrowed = args.hosts ~= nil
+  taken.narrowed = hosts ~= nil
+  taken.hosts = hosts
   return taken
 end
 
@@ -318,7 +395,7 @@ local function end_of_step(taken, step)
   if not stored then
     return taken.after
   end
-  local reading, why = readings.load(stored.file, taken.narrowed and taken.after.ports or nil)
+  local reading, why = readings.load(stored.file, taken.narrowed and taken.after.ports or nil, taken.hosts)
   if not reading then
     report_damaged(why)
   end

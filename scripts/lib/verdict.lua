@@ -104,6 +104,15 @@ local function line_of(record)
   return record.message
 end
 
+---Shows what `hold_unchecked` has held back, for a script that will not come to `report`.
+function verdict.release_unchecked()
+  for _, record in ipairs(held) do
+    out.warn("not checked: " .. line_of(record))
+  end
+  held = {}
+  out.view("unchecked", line_of)
+end
+
 ---Words the unchecked records that were held back. The diagnosis's own come first, since each covers many ports.
 ---@param case Case
 ---@return string[]

@@ -8,9 +8,9 @@ for _, counter in ipairs {
   "SymbolErrorCounter", "LinkErrorRecoveryCounter", "PortRcvErrors", "LocalLinkIntegrityErrors", "PortXmitDiscards",
 } do
   for _, case in ipairs {
-    { rate = 9.875, line = "Detected rate for %s (9.875 cnts/sec)", status = 0 },
+    { rate = 9.875, line = "Detected rate for %s (9.88 cnts/sec)", status = 0 },
     { rate = 10, line = "Detected rate for %s (10 cnts/sec)", status = 0 },
-    { rate = 10.125, line = "Detected excessive rate for %s (10.125 cnts/sec)", status = 1 },
+    { rate = 10.125, line = "Detected excessive rate for %s (10.1 cnts/sec)", status = 1 },
   } do
     test.case(counter .. " at " .. case.rate .. " a second", function()
       local result = watch({ "-n", "1", "-p", "8" }, { [counter] = case.rate })
@@ -83,7 +83,30 @@ end)
 
 test.case("bad input is refused", function()
   sim.fat_tree {}
-  for _, args in ipairs { { "-p", "0", "3", "1" }, { "3", "255" }, { "-G", "xyz", "1" }, {}, { "leaf01" } } do
-    test.equal(test.run("portwatch", args).status, 2, table.concat(args, " "))
+  for _, args in ipairs { { "-p", "0", "3", "1" }, { "3", "256" }, { "-G", "xyz", "1" } } do
+    test.equal(test.run("portwatch", { "-n", "1", unpack(args) }).status, 2, table.concat(args, " "))
   end
+end)
+
+test.case("port 255 adds up a switch's ports, and one port's reset does not hide another's errors", function()
+  sim.fat_tree {}
+  sim.rise { port = "leaf01/2", counters = { PortRcvErrors = 100 } }
+  sim.rise { port = "leaf01/3", counters = { PortRcvErrors = 150 } }
+  local result = test.run("portwatch", { "-n", "1", "leaf01", "255" })
+  test.contains(result.output, "Detected excessive rate for PortRcvErrors (250 cnts/sec)")
+
+  sim.set_counters { port = "leaf01/4", counters = { PortRcvErrors = 60000 } }
+  sim.clear { port = "leaf01/4", at = 5 }
+  result = test.run("portwatch", { "-n", "1", "leaf01", "255" })
+  test.contains(result.findings, { counter = "PortRcvErrors", value = 250 })
+  test.contains(result.unchecked, { kind = "reset" })
+end)
+
+test.case("no address is the local port, and a switch with no port is its port 0", function()
+  sim.fat_tree {}
+  sim.rise { port = "gpu001", counters = { PortRcvErrors = 100 / 3 } }
+  test.contains(test.run("portwatch", { "-n", "1" }).output, "PortRcvErrors (33.3 cnts/sec)")
+  local switch = test.run("portwatch", { "-n", "1", "-b", "leaf01" })
+  test.contains(switch.records, { type = "traffic", port = 0 })
+  test.contains(switch.errors, "give a port, or 255 for all")
 end)

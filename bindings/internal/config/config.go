@@ -37,7 +37,8 @@ func Module() *engine.Module {
 			Name: "override",
 			Summary: "Replaces values in a table of defaults with a file's. A name must be one of the table's, " +
 				"in any letter case; `a.b` reaches into a table inside it. " +
-				"A number must stay a number of 0 or more, and comes as a string above 2^53.",
+				"A number must stay a number of 0 or more, and comes as a string above 2^53. " +
+				"A list, which may be empty, gains the text of each line that names it.",
 			Params:  bind.Params{engine.P("defaults", "table", "changed in place"), engine.P("file", "string", "")},
 			Results: bind.Params{engine.P("names", "string[]", "the names that the file set, in its order")},
 			Trusted: true,
@@ -103,22 +104,12 @@ func readSettings(c engine.Call, file string, known []string) []sitefile.Setting
 	settings, titles, err := sitefile.ParseSettings(file, data)
 	c.Reject(err)
 	for _, title := range titles {
-		if looksLikeSetting(title.Name, known) {
+		if sitefile.LooksLikeSetting(title.Name, known) {
 			c.Reject(sitefile.Errorf(file, title.Line, "expected name=value; start a comment with #"))
 		}
 		c.Warn(sitefile.Errorf(file, title.Line, "skipped, as a title: start a comment with #").Error())
 	}
 	return settings
-}
-
-// looksLikeSetting reports whether a title starts with a known name, or has an equals sign that is no decoration.
-func looksLikeSetting(title string, known []string) bool {
-	words := strings.FieldsFunc(title, func(r rune) bool { return strings.ContainsRune(" \t:,;=", r) })
-	if len(words) > 0 && indexOfName(known, words[0]) >= 0 {
-		return true
-	}
-	decorated := strings.Contains(title, "==") || strings.Contains(title, "=~=")
-	return strings.Contains(title, "=") && !decorated
 }
 
 // indexOfName finds a name in any letter case, or gives -1.

@@ -29,13 +29,19 @@ func listSlots(table *lua.LTable, prefix string) []slot {
 		name := prefix + key.String()
 		inner, isTable := value.(*lua.LTable)
 		switch {
-		case !isTable:
+		case !isTable || isList(inner):
 			slots = append(slots, slot{name: name, table: table, key: key, kind: value.Type()})
 		case strings.Count(prefix, ".") < maxDots:
 			slots = append(slots, listSlots(inner, name+".")...)
 		}
 	}
 	return slots
+}
+
+// isList is true of an empty table, and of one that an earlier file has filled with text.
+func isList(table *lua.LTable) bool {
+	key, _ := table.Next(lua.LNil)
+	return key == lua.LNil || table.RawGetInt(1).Type() == lua.LTString
 }
 
 func override(c engine.Call) bind.Results {
@@ -57,7 +63,11 @@ func override(c engine.Call) bind.Results {
 		if value == nil {
 			c.Reject(sitefile.Errorf(file, setting.Line, "%s needs %s, not %q", target.name, expected, setting.Value))
 		}
-		target.table.RawSet(target.key, value)
+		if list, collects := target.table.RawGet(target.key).(*lua.LTable); collects {
+			list.Append(value)
+		} else {
+			target.table.RawSet(target.key, value)
+		}
 		changed = append(changed, target.name)
 	}
 	return engine.Return(engine.List(c, changed, bind.String))

@@ -84,9 +84,12 @@ out.record("rack", { name = "A1" })`,
 		}, {
 			Name:    "warn",
 			Summary: "Writes a diagnostic to standard error.",
-			Params:  bind.Params{engine.P("message", "string", "")},
+			Params: bind.Params{
+				engine.P("message", "string", ""),
+				engine.P("prefix?", "string", "what starts the line, instead of the program's name and a colon"),
+			},
 			Example: `out.warn("using the default limits")`,
-			Run:     procedure(func(c engine.Call) { c.Warn(c.Text(1)) }),
+			Run:     procedure(warn),
 		}, {
 			Name:    "reject",
 			Summary: "Stops with status 2 because the user's input is wrong. It shows the message and no traceback.",
@@ -102,8 +105,9 @@ out.record("rack", { name = "A1" })`,
 		}, {
 			Name:    "flush",
 			Summary: "Makes all output so far reach its reader, and puts an `--output` file in place.",
+			Results: bind.Params{engine.P("written", "boolean", "false if the output is optional, and went to standard error instead")},
 			Example: `out.flush()`,
-			Run:     procedure(engine.Call.Publish),
+			Run:     flush,
 		}, {
 			Name:    "redirect",
 			Summary: "Sends the output to a file, as `--output` does. Call it before reporting anything.",
@@ -148,6 +152,19 @@ func procedure(run func(engine.Call)) func(engine.Call) bind.Results {
 		run(c)
 		return nil
 	}
+}
+
+func warn(c engine.Call) {
+	if c.Arg(2) == lua.LNil {
+		c.Warn(c.Text(1))
+	} else {
+		c.WarnAs(c.Text(2), c.Text(1))
+	}
+}
+
+func flush(c engine.Call) bind.Results {
+	c.Publish()
+	return engine.Return(lua.LBool(!c.OutputDiverted()))
 }
 
 func emit(recordType string) func(engine.Call) bind.Results {

@@ -2,6 +2,8 @@
 package process
 
 import (
+	"os"
+
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
 )
@@ -35,8 +37,21 @@ func Module() *engine.Module {
 			Trusted: true,
 			Example: `process.exit(process.run { "true" })`,
 			Run:     exit,
+		}, {
+			Name:    "self",
+			Summary: "Says which process this is, so that a script can behave as the tool whose name it was run under.",
+			Results: bind.Params{
+				engine.P("name", "string", "ibtally, or the name of a link such as ibnetdiscover"),
+				engine.P("id", "integer", "the process ID"),
+			},
+			Example: `print(process.self())`,
+			Run:     self,
 		}},
 	}
+}
+
+func self(c engine.Call) bind.Results {
+	return engine.Return(bind.String(c.Settings().Program), bind.Number(os.Getpid()))
 }
 
 func exit(c engine.Call) bind.Results {

@@ -79,7 +79,7 @@ func silenceAgents(c call, s *sim.Sim) sim.Change {
 
 var setLID = event{
 	name:    "set_lid",
-	summary: "Gives a port another LID, which may be one in use.",
+	summary: "Gives a port another LID, which may be one in use. XDR ports of one adapter that share a LID become its planes.",
 	options: bind.Params{
 		portOption,
 		engine.P("lid?", "integer", ""),

@@ -139,6 +139,7 @@ var model = setting{
 		engine.P("wraps?", "boolean", "the 32-bit traffic counters come round to zero, instead of sticking"),
 		engine.P("step?", "number|string", "the counters move only this often"),
 		engine.P("delay?", "number|string", "for each answer"),
+		engine.P("echo_port?", "boolean", "false answers with PortSelect 0, as mlx5's driver does"),
 		engine.P("basic?", "boolean", "no optional attributes"),
 		engine.P("redirects?", "integer", "redirects before each answer"),
 	},
@@ -201,6 +202,9 @@ func setModel(c call, agent *sim.Model) {
 		agent.Delay = c.duration("delay")
 	}
 	agent.FECMode = uint8(c.integer("fec_mode", int(agent.FECMode), 2, 15))
+	if c.options.Has("echo_port") {
+		agent.ZeroPortSelect = !c.options.Flag("echo_port")
+	}
 	if c.options.Has("basic") {
 		agent.Basic = c.options.Flag("basic")
 	}

@@ -4,6 +4,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/host"
 	"github.com/ibtally/ibtally/hw/sim"
+	"github.com/ibtally/ibtally/hw/sitefile"
 	"github.com/ibtally/ibtally/hw/source"
 )
 
@@ -53,6 +55,7 @@ func New() *Session {
 func (s *Session) sourceConfig() source.Config {
 	config := s.config.Config
 	config.Clock = s.config.Clock
+	config.Elsewhere = s.testing || s.config.Name == demoName
 	return config
 }
 
@@ -115,6 +118,17 @@ func (s *Session) open(name string) (*source.Content, error) {
 
 // Source gives the source of topologies and readings.
 func (s *Session) Source() source.Source { return s.source }
+
+// Conclude follows each use of the source: it passes the source's notices on, and stops the script if it has failed.
+func (s *Session) Conclude(c engine.Call, err error) {
+	for _, notice := range s.source.TakeNotices() {
+		c.Warn(notice)
+	}
+	if _, inFile := errors.AsType[*sitefile.Error](err); inFile {
+		c.Reject(err)
+	}
+	c.Abandon(err)
+}
 
 // Sim gives the simulator, if the source runs in this process.
 func (s *Session) Sim() *sim.Sim { return s.sim }

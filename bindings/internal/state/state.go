@@ -4,7 +4,6 @@ package state
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,7 +22,7 @@ func Module(s *session.Session) *engine.Module {
 		Summary: "Keeps a little data from one run to the next.",
 		Funcs: []engine.Func{{
 			Name: "path",
-			Summary: "Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and " +
+			Summary: "Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and " +
 				"`$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder.",
 			Params:  bind.Params{engine.P("name", "string", "a file's name")},
 			Results: bind.Params{engine.P("path", "string", "")},
@@ -55,18 +54,22 @@ func Module(s *session.Session) *engine.Module {
 	}
 }
 
-func folder() (string, error) {
+func folder() string {
+	const shared = "/var/lib/ibtally"
 	if dir := os.Getenv("IBTALLY_STATE_DIR"); dir != "" {
-		return dir, nil
+		return dir
 	}
 	if os.Geteuid() == 0 {
-		return "/var/lib/ibtally", nil
+		return shared
 	}
 	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
-		return filepath.Join(dir, "ibtally"), nil
+		return filepath.Join(dir, "ibtally")
 	}
 	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local/state/ibtally"), err
+	if err != nil {
+		return shared // a daemon's user, such as Slurm's
+	}
+	return filepath.Join(home, ".local/state/ibtally")
 }
 
 func path(c engine.Call, testing bool) bind.Results {
@@ -77,10 +80,7 @@ func path(c engine.Call, testing bool) bind.Results {
 	if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
 		c.Raise("%q is not a plain file name", name)
 	}
-	dir, err := folder()
-	if err != nil {
-		c.Abandon(fmt.Errorf("there is no folder for state files (%w): set IBTALLY_STATE_DIR", err))
-	}
+	dir := folder()
 	_ = os.MkdirAll(dir, 0o755) // saving will report it, and the script's other checks still run
 	return engine.Return(bind.String(filepath.Join(dir, name)))
 }

@@ -3,6 +3,7 @@ package subnet
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
@@ -10,6 +11,7 @@ import (
 )
 
 var accessOptions = engine.P("options", "table", "",
+	engine.P("ibdiag_conf?", "string", "a further file like /etc/infiniband-diags/ibdiag.conf; the other options win over it"),
 	engine.P("device?", "string", "the local adapter"),
 	engine.P("port?", "integer", "its port"),
 	engine.P("timeout?", "number", "seconds for each attempt"),
@@ -20,11 +22,18 @@ var accessOptions = engine.P("options", "table", "",
 	engine.P("sa_lid?", "integer", "where the SA is"),
 	engine.P("fdr10?", "boolean", "false skips the vendor's query that tells FDR10 from QDR"),
 	engine.P("node_name_map?", "string", "a file of GUIDs and names"),
+	engine.P("time_limit?", "number", "seconds from now after which every request fails unsent; 0 lifts the limit"),
+	engine.P("quiet?", "boolean", "do not say which subnet or service level was chosen"),
 	engine.P("trace?", "boolean", "log every MAD"),
 )
 
 func (b binding) configure(c engine.Call) bind.Results {
 	options, access := c.Options(1), b.Source().Access()
+	if options.Has("ibdiag_conf") {
+		var err error
+		access, err = access.WithIbdiag(siteFile(c, options, "ibdiag_conf"))
+		c.Reject(err)
+	}
 	access.Device = cmp.Or(options.Text("device"), access.Device)
 	access.Port = bind.Within(c, options, "port", access.Port, 0, 254)
 	access.SALID = uint16(bind.Within(c, options, "sa_lid", int(access.SALID), 1, mad.MaxUnicastLID))
@@ -35,14 +44,20 @@ func (b binding) configure(c engine.Call) bind.Results {
 		access.NoFDR10 = !options.Flag("fdr10")
 	}
 	if options.Has("node_name_map") {
-		if c.Settings().Sandbox {
-			c.Raise("node_name_map is not available in the sandbox; use the global option")
-		}
-		access.NodeNameMap = options.Text("node_name_map")
+		access.NodeNameMap = siteFile(c, options, "node_name_map")
 	}
+	access.Quiet = access.Quiet || options.Flag("quiet")
 	configureClient(c, options, &access.MAD)
 	b.Source().SetAccess(access)
 	return nil
+}
+
+func siteFile(c engine.Call, options engine.Table, name string) string {
+	if c.Settings().Sandbox {
+		c.Raise("%s is not available in the sandbox; use the global options", name)
+	}
+	c.Reads(options.Text(name))
+	return options.Text(name)
 }
 
 func configureClient(c engine.Call, options engine.Table, client *mad.Config) {
@@ -55,6 +70,11 @@ func configureClient(c engine.Call, options engine.Table, client *mad.Config) {
 			c.Reject(fmt.Errorf("the M_Key is wrong: %w", err))
 		}
 		client.MKey = key
+	}
+	if limit := bind.Duration(c, options.Get("time_limit")); limit > 0 {
+		client.Deadline = c.Settings().Clock.Now().Add(limit)
+	} else if options.Has("time_limit") {
+		client.Deadline = time.Time{}
 	}
 	if options.Flag("trace") {
 		stderr := c.Settings().Stderr

@@ -156,6 +156,13 @@ func fabricType(s *session.Session) *engine.Type {
 			Example: `for _, port in ipairs(fabric.discover():links()) do print(port, port.peer) end`,
 			Run:     onFabric(listLinks),
 		}, {
+			Name:    "missing_hosts",
+			Summary: "Lists those of some hosts that have no adapter on the fabric.",
+			Params:  bind.Params{engine.P("hosts", "string|string[]", "a hostlist, or a list")},
+			Results: bind.Params{engine.P("hosts", "string[]", "")},
+			Example: `print(#fabric.discover():missing_hosts("gpu[001-999]"))`,
+			Run:     onFabric(listMissingHosts),
+		}, {
 			Name:    "find",
 			Summary: "Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.",
 			Params:  bind.Params{engine.P("address", "string|integer|Port", AddressForms)},
@@ -211,6 +218,10 @@ func listLinks(c engine.Call, f *Fabric) bind.Results {
 	return engine.Return(f.wrapPorts(c, links))
 }
 
+func listMissingHosts(c engine.Call, f *Fabric) bind.Results {
+	return engine.Return(engine.List(c, f.MissingHosts(hostNames(c, c.Arg(2))), bind.String))
+}
+
 func find(c engine.Call, f *Fabric) bind.Results {
 	if other, isPort := engine.As[*Port](c.Arg(2)); isPort {
 		same := f.Same(other.Port)
@@ -236,14 +247,14 @@ func listProblems(c engine.Call, f *Fabric) bind.Results {
 func (b binding) recheck(c engine.Call, f *Fabric) bind.Results {
 	f.Prepare(c, b.Session)
 	same, err := b.Source().Recheck(c.Context(), Bare(PortList(c.Arg(2))))
-	c.Abandon(err)
+	b.Conclude(c, err)
 	return engine.Return(lua.LBool(same))
 }
 
 // Prepare makes the ports of a saved topology ready to be read.
 func (f *Fabric) Prepare(c engine.Call, s *session.Session) {
 	if f.Saved {
-		c.Abandon(s.Source().Prepare(c.Context(), f.Fabric))
+		s.Conclude(c, s.Source().Prepare(c.Context(), f.Fabric))
 	}
 }
 

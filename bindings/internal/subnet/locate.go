@@ -8,6 +8,7 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -29,17 +30,17 @@ func Resolve(c engine.Call, s *session.Session, target lua.LValue) (*Port, error
 		port.Owner.Prepare(c, s)
 		return port, nil
 	}
-	return locate(c, s, ParseAddress(c, c.ToString(target)), false)
+	return locate(c, s, ParseAddress(c, c.ToString(target)), source.Search{})
 }
 
-func locate(c engine.Call, s *session.Session, address fabric.Address, linked bool) (*Port, error) {
-	names := s.Names(c)
+func locate(c engine.Call, s *session.Session, address fabric.Address, how source.Search) (*Port, error) {
+	how.Names = s.Names(c)
 	if address.Kind == fabric.ByName {
 		c.Progress("discovering the fabric")
 	}
-	found, failure, err := s.Source().Locate(c.Context(), address, linked, names)
+	found, failure, err := s.Source().Locate(c.Context(), address, how)
 	c.Progress("")
-	c.Abandon(err)
+	s.Conclude(c, err)
 
 	switch {
 	case failure == nil:

@@ -49,7 +49,9 @@ func Module(s *session.Session) *engine.Module {
 			Summary: "Finds one port, without walking the whole fabric where it can. With no address it gives the local port.",
 			Params: bind.Params{
 				engine.P("address?", "string|integer", AddressForms),
-				engine.P("options?", "table", "", engine.P("linked?", "boolean", "also learn the node's other ports and their peers")),
+				engine.P("options?", "table", "",
+					engine.P("linked?", "boolean", "also learn the node's other ports and their peers"),
+					engine.P("by_sa?", "boolean", "ask the SA first, which needs no SMP but gives no state or rate")),
 			},
 			Results: bind.Params{foundPort, bind.Failure},
 			Example: `print(fabric.locate("leaf01/3", { linked = true }).peer)`,
@@ -69,7 +71,9 @@ func Module(s *session.Session) *engine.Module {
 		}, {
 			Name:    "device",
 			Summary: "Opens the local port, and names it.",
-			Results: bind.Params{engine.P("device", "string", "such as mlx5_0"), engine.P("port", "integer", "")},
+			Results: bind.Params{
+				engine.P("device", "string", "such as mlx5_0"), engine.P("port", "integer", ""), engine.P("lid", "integer", ""),
+			},
 			Example: `print(fabric.device())`,
 			Run:     b.device,
 		}, {
@@ -121,7 +125,7 @@ func parseHostlistFlag(text string) (func(engine.Call) lua.LValue, error) {
 func (b binding) parsePortFlag(text string) (func(engine.Call) lua.LValue, error) {
 	address, err := fabric.ParseAddress(text)
 	return func(c engine.Call) lua.LValue {
-		port, err := locate(c, b.Session, address, true)
+		port, err := locate(c, b.Session, address, source.Search{Linked: true})
 		c.Reject(err)
 		return c.Wrap(port)
 	}, err
@@ -132,7 +136,7 @@ func (b binding) discover(c engine.Call) bind.Results {
 	c.Progress("discovering the fabric")
 	found, err := b.Source().Discover(c.Context())
 	c.Progress("")
-	c.Abandon(err)
+	b.Conclude(c, err)
 	f := New(c, b.Session, found)
 	f.ReportProblems(c)
 	return engine.Return(c.Wrap(f))
@@ -160,7 +164,8 @@ func (b binding) load(c engine.Call) bind.Results {
 func (b binding) locate(c engine.Call) bind.Results {
 	const localPort = "0"
 	address := ParseAddress(c, cmp.Or(c.Text(1), localPort))
-	port, err := locate(c, b.Session, address, c.Options(2).Flag("linked"))
+	how := source.Search{Linked: c.Options(2).Flag("linked"), BySA: c.Options(2).Flag("by_sa")}
+	port, err := locate(c, b.Session, address, how)
 	if err != nil {
 		return Fail(c, nil, err)
 	}
@@ -169,7 +174,7 @@ func (b binding) locate(c engine.Call) bind.Results {
 
 func (b binding) manager(c engine.Call) bind.Results {
 	lid, failure, err := b.Source().Manager(c.Context())
-	c.Abandon(err)
+	b.Conclude(c, err)
 	if failure != nil {
 		return Fail(c, nil, failure)
 	}
@@ -178,8 +183,8 @@ func (b binding) manager(c engine.Call) bind.Results {
 
 func (b binding) device(c engine.Call) bind.Results {
 	local, err := b.Source().Local()
-	c.Abandon(err)
-	return engine.Return(bind.String(local.Device), bind.Number(local.Number))
+	b.Conclude(c, err)
+	return engine.Return(bind.String(local.Device), bind.Number(local.Number), bind.Number(local.LID))
 }
 
 func (b binding) kind(engine.Call) bind.Results {

@@ -161,6 +161,7 @@ var portType = &engine.Type{
 		bind.Field("route", "string|nil", "a directed route to it", route),
 		bind.Field("shares_lid_with", "Port|nil", "another port that answers to its LID",
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.wrapPort(c, p.SharesLIDWith()) }),
+		bind.Field("planes", "Port[]|nil", "on a multi-plane adapter, all the ports that share its GUID and LID", planes),
 		bind.Field("info", "Sample", "its PortInfo, as discovery read it", portInfo),
 	},
 	Methods: []engine.Func{{
@@ -181,6 +182,14 @@ func portNode(c engine.Call, p *Port) lua.LValue {
 		p.node = p.Owner.Node(p.Node)
 	}
 	return c.Wrap(p.node)
+}
+
+func planes(c engine.Call, p *Port) lua.LValue {
+	all := p.Planes()
+	if all == nil {
+		return lua.LNil
+	}
+	return p.Owner.wrapPorts(c, all)
 }
 
 func physicalState(_ engine.Call, p *Port) lua.LValue {

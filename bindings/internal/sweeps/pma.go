@@ -106,12 +106,12 @@ func PMAModule(s *session.Session) *engine.Module {
 func (b binding) ask(c engine.Call, clears bool, request func(source.Source) error) {
 	from := b.Source()
 	if !clears {
-		c.Abandon(request(from))
+		b.Conclude(c, request(from))
 		return
 	}
 	needResets(c)
 	c.Publish()
-	from.WithResets(func() { c.Abandon(request(from)) })
+	from.WithResets(func() { b.Conclude(c, request(from)) })
 }
 
 func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.SweepOptions) *Sweep {

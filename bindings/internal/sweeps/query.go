@@ -114,7 +114,7 @@ func (b binding) capabilities(c engine.Call) bind.Results {
 		return subnet.Fail(c, nil, failure)
 	}
 	caps, failure, err := b.Source().Capabilities(c.Context(), t.Target)
-	c.Abandon(err)
+	b.Conclude(c, err)
 	if failure != nil && t.port == nil {
 		failure = fmt.Errorf("LID %d: %w", t.LID, failure)
 	}

@@ -9,7 +9,7 @@ local function place_of(port)
   return (cabling.place { port = cabled or port })
 end
 
----Lists one port for each owner of a port GUID. All ports of a switch share its GUID, and count as one.
+---Lists one port for each owner of a port GUID. All ports of a switch count as one, and so do an adapter's planes.
 ---@param found Fabric
 ---@return table<string, Port[]> by_port_guid
 ---@return table<string, Port[]> by_node_guid of the nodes that share one
@@ -28,7 +28,9 @@ local function list_owners(found)
       add(by_port_guid, ports[1].guid, ports[1])
     else
       for _, port in ipairs(ports) do
-        add(by_port_guid, port.guid, port)
+        if not port.planes or port.planes[1] == port then
+          add(by_port_guid, port.guid, port)
+        end
       end
     end
   end

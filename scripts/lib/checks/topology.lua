@@ -1,5 +1,6 @@
 -- What has gone or moved, and what runs too slowly.
 local cabling = require "ibtally.cabling"
+local rates = require "ibtally.rates"
 
 ---@param facts table
 ---@return string message
@@ -25,6 +26,9 @@ local function describe_slow_link(facts)
   else
     message = cabling.word_shortfall(facts --[[@as Shortfall]])
     evidence = "It " .. message .. "."
+  end
+  if facts.alike then
+    evidence = evidence .. " " .. rates.word_alike(facts.alike)
   end
   if facts.congested then
     evidence = evidence .. " It is congested."
@@ -125,6 +129,18 @@ local function add_change(case, change, against)
 end
 
 ---@param case Case
+local function add_slow_links(case)
+  local measure = rates.judge(case.after.fabric, case.rules.accept_rate, case.options.expect_gbps)
+  for _, link in ipairs(cabling.links(case.after.ports)) do
+    local shortfall = measure(link)
+    if shortfall then
+      local advice = shortfall.alike and rates.advice(link, shortfall.alike)
+      case:add("slow-link", { port = link, facts = shortfall, weight = -shortfall.gbps, advice = advice })
+    end
+  end
+end
+
+---@param case Case
 local function run(case)
   local cut_off = cabling.cut_off(case.after.fabric)
   if cut_off then
@@ -133,12 +149,7 @@ local function run(case)
     return
   end
 
-  for _, link in ipairs(cabling.links(case.after.ports)) do
-    local shortfall = cabling.measure_shortfall(link, case.options.expect_gbps)
-    if shortfall then
-      case:add("slow-link", { port = link, facts = shortfall, weight = -shortfall.gbps })
-    end
-  end
+  add_slow_links(case)
 
   -- Hardware that arrives is a finding only against what was expected.
   for _, change in ipairs(cabling.compare(case.before, case.after)) do
@@ -161,6 +172,9 @@ local SAVE_TOPOLOGY = "If it belongs here, save the new topology."
 
 ---@type Check
 return {
+  settings = {
+    accept_rate = {}, -- lines that ibtally.rates reads
+  },
   kinds = {
     ["local-port-down"] = {
       severity = "critical",
