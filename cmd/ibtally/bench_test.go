@@ -71,7 +71,7 @@ func BenchmarkAgainstRealTools(b *testing.B) {
 			s.relayed("-record mads", ourTool(words))
 			var theirs, ours, bare []float64
 			for range *rounds * work.repeat {
-				theirs = append(theirs, s.timed(b, work.relay, realTool(words), work.proof))
+				theirs = append(theirs, s.timed(b, work.relay, plainTool(words), work.proof))
 				ours = append(ours, s.timed(b, work.relay, ourTool(words), work.proof))
 				bare = append(bare, s.timed(b, work.relay, []string{filepath.Join(binDir, "replay"), "mads"}, ""))
 			}

@@ -160,12 +160,9 @@ func compare(t *testing.T, s *simulator, line string, rules ...rule) {
 	}
 }
 
-func compareAll(t *testing.T, s *simulator, suppress string, common ...rule) {
+func compareAll(t *testing.T, s *simulator, common ...rule) {
 	each := func(tool, lines string, rules ...rule) {
 		for args := range strings.SplitSeq(lines, "|") {
-			if tool == "ibqueryerrors" {
-				args += suppress
-			}
 			compare(t, s, tool+" "+args, append(rules, common...)...)
 		}
 	}
@@ -180,7 +177,7 @@ func compareAll(t *testing.T, s *simulator, suppress string, common ...rule) {
 		"|--threshold-file thresholds|--node-name-map names -r|-D 0,1|-D 0,1,2|--Direct 0,1,2,4|-D 0,1 -r|-G 0xb8cef60300a00031|-S 0xb8cef60300a00031 --data", portsChecked)
 	each("ibqueryerrors", "--details", portsChecked, detailNames)
 	each("ibqueryerrors", "--counters|--counters --switch|--counters -D 0,1|--counters -r", adapterGUID)
-	each("ibnetdiscover", "|-l|-H|-S|-R|-H -S|-f|-o 1|-z ibdiag.conf|--node-name-map names|-l --node-name-map names")
+	each("ibnetdiscover", "|-l|-H|-S|-R|-H -S|-f|-g|-o 1|-z ibdiag.conf|--node-name-map names|-l --node-name-map names")
 	each("ibnetdiscover", "-p|-p -l", downRate)
 
 	// Each tool reads the other's cache.
@@ -200,16 +197,14 @@ func TestPeerDropInsOnIbsim(t *testing.T) {
 	t.Parallel()
 	s := startIbsim(t, smallFabric)
 	s.randomize()
-	compareAll(t, s, "", traffic...)
+	compareAll(t, s, traffic...)
 }
 
 func TestPeerDropInsOnSimulate(t *testing.T) {
 	t.Parallel()
 	s := smallSimulate(t)
-	// Through ibsim-run the C tools get only the first 224 bytes of a reply, so they cannot see the last three 64-bit
-	// counters. They are compared in full on narrow ones, and without those three on wide ones.
-	compareAll(t, smallSimulate(t, "sim.model { error_bits = 32 }"), "")
-	compareAll(t, s, " -s VL15Dropped,PortXmitWait", rule{`(?m)^(VL15Dropped:.*\nPortXmitWait:.*\nQP1Dropped:)\.+\d+$`, "(last three)"})
+	compareAll(t, smallSimulate(t, "sim.model { error_bits = 32 }"))
+	compareAll(t, s)
 	for args := range strings.SplitSeq("-X 1 2|-S 2 1|--xmtsl 13 1|--rcvsl 1 3|-X -S 1 2|-T 1 2|-T 1 3|--swportvlcong 1 2|--rcvcc 1 2|--slrcvfecn 1 2|--slrcvbecn 1 2"+
 		"|--xmitcc 1 2|--vlxmittimecc 1 2|-c 1 2|-a 3|-x -a 3|-T 2 2|14 1", "|") {
 		compare(t, s, "perfquery "+args, qp1Dropped, rule{`(?s)(FECUncorrectableBlockCtrLane7).*`, "$1"}) // perfquery's buffer can end there

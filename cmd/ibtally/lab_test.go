@@ -126,7 +126,16 @@ func (s *simulator) tell(format string, args ...any) {
 	s.await(s.output, "sim> ")
 }
 
-func realTool(words []string) []string { return append([]string{"ibsim-run"}, words...) }
+// labTool gives the path of one of the rigs.
+func labTool(name string) string {
+	path, _ := filepath.Abs(filepath.Join("../../.ci/lab", name))
+	return path
+}
+
+func realTool(words []string) []string { return append([]string{labTool("sim-run")}, words...) }
+
+// plainTool runs a real tool with nothing added to ibsim-run, for benchmarks.
+func plainTool(words []string) []string { return append([]string{"ibsim-run"}, words...) }
 
 func ourTool(words []string) []string {
 	if words[0] == "ibtally" {
