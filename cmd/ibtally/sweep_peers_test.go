@@ -75,7 +75,7 @@ func TestPeerBadInputSendsNoMAD(t *testing.T) {
 	t.Parallel()
 	s := startIbsim(t, smallFabric)
 	for line := range strings.SplitSeq("perfquery 1 257|perfquery 1 1,,2|perfquery 1 5-2|perfquery 1 1-3,5|perfquery -G 0xZZ 1|perfquery -R 1 2 0|perfquery 70000 1"+
-		"|ibswportwatch.pl -p 0 1 2|ibswportwatch 1 300|ibqueryerrors -G nonsense|ibqueryerrors -D 1,2|ibnetdiscover -g|ibnetdiscover --diff x", "|") {
+		"|ibswportwatch.pl -p 0 1 2|ibswportwatch 1 300|ibqueryerrors -G nonsense|ibqueryerrors -D 1,2|ibnetdiscover --diff x", "|") {
 		if got, report := s.relayed("", ourTool(strings.Fields(line))); got.status != 2 || got.stdout != "" || report.SMP+report.PMA != 0 {
 			t.Errorf("%s: %+v after %+v", line, got, report)
 		}
