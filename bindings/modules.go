@@ -35,7 +35,7 @@ func (s *Session) Modules() []*engine.Module {
 // modulesOf gives all but the test module, which runs scripts on sessions of their own.
 func modulesOf(s *session.Session) []*engine.Module {
 	return slices.Concat(
-		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), history.Module(s)},
+		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.PHYModule(s), history.Module(s)},
 		localhost.Modules(s.Host),
 		[]*engine.Module{state.Module(s)},
 		General(),

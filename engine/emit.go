@@ -153,6 +153,13 @@ func (c Call) Emit(kind string, table *lua.LTable) {
 	}
 }
 
+// Once reports whether this is the run's first call with a key.
+func (c Call) Once(key string) bool {
+	first := !c.said[key]
+	c.said[key] = true
+	return first
+}
+
 // Severities lists the severities of findings, worst first.
 var Severities = []string{"critical", "major", "minor"}
 

@@ -36,7 +36,7 @@ Written by ` + "`ibtally help counters`; `ibtally help NAME`" + ` explains one. 
 ibtally then calls them saturated. Data counters count 4-byte words, whatever the link's width. Of a numbered series,
 only the first is listed.
 
-| Counter | Counts | Meaning | What to do |
+| Counter | Unit | Meaning | What to do |
 |---|---|---|---|
 `)
 	for _, info := range bindings.Counters() {

@@ -46,6 +46,7 @@ var globalFlags = []engine.Flag{
 	option("--device", "NAME", "the local adapter (default: the first with an active InfiniBand port)"),
 	integer("--device-port", 1, 254, "its port"),
 	{Names: []string{"--m-key"}, Type: "mask", Placeholder: "KEY", Help: "the M_Key; IBTALLY_M_KEY keeps it off the command line"},
+	{Names: []string{"--vs-keys"}, Type: "file", Help: "the keys for PHY data (default /var/cache/opensm/guid2vskey)"},
 	integer("--pkey-index", 0, 65535, "the P_Key index of PMA and SA requests"),
 	integer("--service-level", 0, 15, "use this SL, and do not ask the SA"),
 	period("--mad-timeout", "for each attempt (default 500ms)"),
@@ -116,6 +117,7 @@ func (a *app) access() (bindings.Access, error) {
 		SMPWindow: int(g.number("--smp-window")), PMAWindow: int(g.number("--pma-window")), PMAWindowPerLID: int(g.number("--pma-window-per-lid")),
 		Timeout: g.duration("--mad-timeout"), Attempts: int(g.number("--mad-attempts")), PKeyIndex: uint16(g.number("--pkey-index")),
 	}}
+	access.VSKeys = g.text("--vs-keys")
 	if g.has("--service-level") {
 		access.Level = new(uint8(g.number("--service-level")))
 	}

@@ -48,6 +48,7 @@ type Field struct {
 	Needs        Capabilities // without these the field holds nothing
 	Info         counter.Info
 	Signed       bool    // a gauge in two's complement
+	Real         bool    // a gauge that holds the bits of a float64
 	Scale        float64 // what one step of a gauge is worth; 0 means 1
 	Text         bool    // characters, which end at the first zero byte
 	Declared     bool    // by a script
@@ -102,7 +103,7 @@ func (f *Field) Describe() counter.Field {
 	field := counter.Field{Name: f.Name, Bits: uint8(min(f.Bits, 64)), Hex: uint8(f.Hex), Setting: !f.Counter}
 	field.Signed, field.Scale, field.Unit = f.Signed, f.Scale, f.Info.Unit
 	field.Text = f.Text || f.Bits > 64
-	field.Declared = f.Declared
+	field.Declared, field.Real = f.Declared, f.Real
 	return field
 }
 

@@ -12,6 +12,13 @@ type Info struct {
 // Words is the unit of the data counters.
 const Words = "4-byte words"
 
+// The units of the physical layer. Its counters are read at another moment than a port's others, and have their own clock.
+const (
+	LineBits     = "bits on the line"
+	Codewords    = "FEC codewords"
+	Milliseconds = "milliseconds"
+)
+
 // Bytes gives the bytes that one count stands for, or 0 if the counter does not count data.
 func (i Info) Bytes() float64 {
 	if i.Unit == Words {
@@ -32,6 +39,7 @@ type Field struct {
 	Unasked    bool    // nobody asked for its set, so nothing is known about it
 	Text       bool    // its value is Sample.Text
 	Signed     bool    // a gauge in two's complement
+	Real       bool    // a gauge that holds the bits of a float64
 	Scale      float64 // what one step of a gauge is worth; 0 means 1
 	Unit       string  // what it counts or measures, if that is known
 	Declared   bool    // by a script
@@ -44,10 +52,13 @@ func (f Field) Max() uint64 { return allOnes(f.Bits) }
 func allOnes(bits uint8) uint64 { return math.MaxUint64 >> (64 - bits) }
 
 // Plain reports whether the field's value is its bits, read as a whole number.
-func (f *Field) Plain() bool { return !f.Signed && f.Scale == 0 }
+func (f *Field) Plain() bool { return !f.Signed && !f.Real && f.Scale == 0 }
 
 // convert applies a gauge's sign and scale.
 func (f *Field) convert(raw uint64) float64 {
+	if f.Real {
+		return math.Float64frombits(raw)
+	}
 	value := float64(raw)
 	if f.Signed {
 		unused := 64 - f.Bits

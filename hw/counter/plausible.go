@@ -1,6 +1,9 @@
 package counter
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // nearlyFull is where the impossible totals of a 64-bit counter start. None gets there by counting: an 800 Gb/s link
 // would need 23 years. Devices do show such values, when a count has gone below zero.
@@ -21,6 +24,8 @@ func (f *Field) mostCounts(bits float64) float64 {
 		return bits / 32
 	case "packets":
 		return bits / shortestPacketBits
+	case LineBits, Codewords, Milliseconds:
+		return math.Inf(1)
 	}
 	return bits
 }

@@ -19,6 +19,7 @@ const (
 	ClassSMP      = 0x01
 	ClassSA       = 0x03
 	ClassPMA      = 0x04
+	ClassNVIDIA   = 0x0a
 	ClassDirected = 0x81
 )
 

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	classNames  = map[uint8]string{ClassSMP: "SMP", ClassDirected: "SMP", ClassSA: "SA", ClassPMA: "PMA"}
+	classNames  = map[uint8]string{ClassSMP: "SMP", ClassDirected: "SMP", ClassSA: "SA", ClassPMA: "PMA", ClassNVIDIA: "NVIDIA"}
 	methodNames = map[uint8]string{Get: "Get", Set: "Set", GetTable: "GetTable", Get | Response: "GetResp", GetTable | Response: "GetTableResp"}
 	saNames     = map[uint16]string{0x11: "NodeRecord", 0x35: "PathRecord"}
 )

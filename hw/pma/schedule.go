@@ -88,6 +88,9 @@ func interleave(visits []*visit, ports int) []*visit {
 
 // Sweep reads some sets of every port. It fails only if the context ends or the transport breaks.
 func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepOptions) (*Sweep, error) {
+	if list := options.list(); len(list.sets) > 0 && !list.NeedsAgent() {
+		return r.blankSweep(ports, list), nil
+	}
 	s := r.newSchedule(ports, options)
 	var lids []uint16
 	byAgent := map[*fabric.Port]*visit{}

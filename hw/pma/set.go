@@ -17,6 +17,8 @@ type Set struct {
 	// bothWidths reads a counter's narrow form beside its wide one.
 	bothWidths bool
 	applies    *condition // nil for every port
+	// places indexes the fields of a set that is filled in by rows, and is nil for any other.
+	places map[string]int
 }
 
 // member is one field of a set, with each place where a device may keep it, widest first.
@@ -30,7 +32,7 @@ type form struct {
 
 // offeredBy reports whether an agent with these capabilities has the field.
 func (f form) offeredBy(caps attr.Capabilities) bool {
-	return caps.Has(f.field.Needs) && (f.query.Attribute != attr.Wide || caps.Extended())
+	return f.query.Attribute != nil && caps.Has(f.field.Needs) && (f.query.Attribute != attr.Wide || caps.Extended())
 }
 
 // The standard sets. To sweep one more counter, declare it in attr.PortCounters or name it here.
@@ -46,6 +48,7 @@ var (
 	)}
 
 	standardSets = []*Set{errorSet, trafficSet, fecSet}
+	namedSets    = slices.Concat(standardSets, PHYSets)
 )
 
 // portCounters gives the traffic counters of PortCounters and PortCountersExtended, or the others.
@@ -85,7 +88,7 @@ func SetOf(q Query) *Set {
 
 // FindSet gives a standard set, or the set of a standard attribute, or nil.
 func FindSet(name string) *Set {
-	for _, set := range standardSets {
+	for _, set := range namedSets {
 		if set.Name == name {
 			return set
 		}
@@ -98,9 +101,9 @@ func FindSet(name string) *Set {
 	return nil
 }
 
-// SetNames lists the standard sets, which are not named after an attribute.
+// SetNames lists the sets that are not named after an attribute.
 func SetNames() (names []string) {
-	for _, set := range standardSets {
+	for _, set := range namedSets {
 		names = append(names, set.Name)
 	}
 	return names
@@ -108,7 +111,7 @@ func SetNames() (names []string) {
 
 // SetHolding names the standard set that has a field, or else the first attribute that has it, or gives "".
 func SetHolding(field string) string {
-	for _, set := range standardSets {
+	for _, set := range namedSets {
 		if slices.ContainsFunc(set.members, func(m member) bool { return m[0].field.Name == field }) {
 			return set.Name
 		}

@@ -22,6 +22,7 @@ type SetList struct {
 	plans   map[attr.Capabilities]*plan
 	layouts map[string]*counter.Layout // by which forms a port has
 	stored  map[*counter.Layout]*counter.Layout
+	widened map[widening]*counter.Layout
 }
 
 // slot is one place in a sample.
@@ -38,6 +39,7 @@ func Choose(sets ...*Set) (*SetList, error) {
 	l := &SetList{
 		plans:   map[attr.Capabilities]*plan{},
 		layouts: map[string]*counter.Layout{},
+		widened: map[widening]*counter.Layout{},
 		stored:  map[*counter.Layout]*counter.Layout{},
 	}
 	for _, set := range standardSets {

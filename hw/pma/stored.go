@@ -16,6 +16,9 @@ import (
 // says whether it is OK, Absent from the file, or Failed.
 func (l *SetList) Assemble(stored func(*attr.Attribute, *attr.Field) (uint64, counter.State)) counter.Sample {
 	has := func(f form) bool {
+		if f.query.Attribute == nil {
+			return false // it is for a Row to fill
+		}
 		_, state := stored(f.query.Attribute, f.field)
 		return state != counter.Absent
 	}

@@ -32,6 +32,7 @@ type Sweep struct {
 	Sums    map[*fabric.Node]*counter.Sample // the switches' own all-port sums, if asked for
 	Moved   bool                             // a LID was not where the topology had it
 	File    string                           // what kind of file it was loaded from, if any
+	NoPHY   error                            // why none of the PHY sets that were asked for was read, or nil
 
 	asked   []*SetList // a counter must be in each of these; a stored sweep has none
 	byIndex []int32    // entries by Port.Index, for the ports that were swept
@@ -48,6 +49,8 @@ type SweepOptions struct {
 	Sums bool
 	// Patient asks once more, and waits longer, where there was no answer.
 	Patient bool
+	// ModuleAge is how old a module's data may be before they are read again.
+	ModuleAge time.Duration
 }
 
 func (o SweepOptions) list() *SetList {

@@ -48,6 +48,8 @@ func (s *Sim) Answer(origin *fabric.Port, p *mad.Packet) bool {
 		answered = at == s.Origin().Agent() && s.managerStopped == 0 && s.answerSA(origin, p)
 	case m.Class() == mad.ClassPMA:
 		answered = s.node(at.Node).silentPMA == 0 && (s.Wire.SL == 0 || p.Address.SL == s.Wire.SL) && s.answerPMA(at, p)
+	case m.Class() == mad.ClassNVIDIA:
+		answered = s.node(at.Node).silentPMA == 0 && (s.Wire.SL == 0 || p.Address.SL == s.Wire.SL) && s.answerVendor(at, p)
 	default:
 		m.Answer(mad.StatusBadClass)
 		answered = true

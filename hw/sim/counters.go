@@ -50,6 +50,7 @@ type portState struct {
 	since   time.Duration
 	wobble  float32                // how far the rates swing over time, below 1
 	offsets map[*attr.Field]uint64 // what resets and presets have added to a view
+	phy     phyPort
 }
 
 func (s *Sim) port(p *fabric.Port) *portState {
@@ -206,6 +207,7 @@ func (s *Sim) Clear(p *fabric.Port) Change {
 		s.refresh()
 		state := s.settle(p)
 		state.totals, state.offsets = [quantities]uint64{}, nil
+		s.clearPHY(p)
 		return nil
 	}
 }

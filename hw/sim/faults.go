@@ -186,6 +186,7 @@ func (s *Sim) Unplug(p *fabric.Port) Change {
 			end.SetState(fabric.StateDown)
 			s.count(end, linkDowned, 1)
 		}, p, peer)()
+		s.phy(p).hadCable, s.phy(peer).hadCable = true, true
 		p.Unplug()
 		return func() {
 			fabric.Connect(p, peer)
@@ -216,7 +217,8 @@ func (s *Sim) PowerOff(n *fabric.Node) Change {
 			changes = append(changes, s.Unplug(p), s.Clear(p))
 		}
 	}
-	return Together(changes...)
+	boot := func() { s.PHY(n).booted, s.PHY(n).fresh = s.now, true }
+	return Together(append(changes, func() func() { return boot })...)
 }
 
 // Reboot restarts a node so quickly that only the counters show it.

@@ -65,6 +65,7 @@ var defaultModel = Model{Caps: attr.AllPortSelect | attr.ExtendedAll | attr.Xmit
 type nodeState struct {
 	Model
 	silentPMA, silentSMP int // the faults that silence it
+	phy                  PHYModel
 	mishandled           map[attributeKey]mad.Status
 }
 
@@ -77,6 +78,7 @@ type event struct {
 type Sim struct {
 	Fabric *fabric.Fabric
 	Wire   Wire
+	Vendor VendorCounts
 
 	clock  mad.Clock
 	start  time.Time
@@ -90,6 +92,8 @@ type Sim struct {
 	replay *replay
 	bare   bool // a saved topology, to which nothing may be added
 
+	spreadStart    float64 // where the ports' places in the spread of bit error rates start
+	worstLinks     bool
 	lastLID        uint16
 	managerStopped int
 	reach          map[*fabric.Port]map[uint16]*fabric.Port // by origin; nil after a change
@@ -115,7 +119,10 @@ func FromTopology(clock mad.Clock, f *fabric.Fabric) *Sim {
 }
 
 // Seed restarts the random choices.
-func (s *Sim) Seed(seed uint64) { s.random = rand.New(rand.NewPCG(seed, 0x1b7a11)) }
+func (s *Sim) Seed(seed uint64) {
+	s.random = rand.New(rand.NewPCG(seed, 0x1b7a11))
+	s.spreadStart = rand.New(rand.NewPCG(seed, 0xbe4)).Float64()
+}
 
 // Elapsed gives the time since the scenario began.
 func (s *Sim) Elapsed() time.Duration { return s.clock.Now().Sub(s.start) }

@@ -182,6 +182,7 @@ func (s *Sim) refresh() {
 			if p == nil {
 				continue
 			}
+			s.refreshPHY(p, &next[p.Index])
 			s.addBackground(p, add)
 			if next[p.Index] != s.port(p).rates {
 				state := s.settle(p)

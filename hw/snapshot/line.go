@@ -78,6 +78,7 @@ type field struct {
 	Gauge      bool    `json:"gauge,omitempty"`
 	Text       bool    `json:"text,omitempty"`
 	Signed     bool    `json:"signed,omitempty"`
+	Real       bool    `json:"real,omitempty"`
 	Scale      float64 `json:"scale,omitempty"`
 	Unit       string  `json:"unit,omitempty"`
 	Declared   bool    `json:"declared,omitempty"`
@@ -85,12 +86,12 @@ type field struct {
 
 func storedField(f counter.Field) field {
 	return field{Name: f.Name, Set: f.Set, Bits: f.Bits, NarrowBits: f.NarrowBits, Hex: f.Hex,
-		Gauge: f.Setting, Text: f.Text, Signed: f.Signed, Scale: f.Scale, Unit: f.Unit, Declared: f.Declared}
+		Gauge: f.Setting, Text: f.Text, Signed: f.Signed, Real: f.Real, Scale: f.Scale, Unit: f.Unit, Declared: f.Declared}
 }
 
 func (f field) loaded() counter.Field {
 	return counter.Field{Name: f.Name, Set: f.Set, Bits: f.Bits, NarrowBits: f.NarrowBits, Hex: f.Hex,
-		Setting: f.Gauge || f.Text, Text: f.Text, Signed: f.Signed, Scale: f.Scale, Unit: f.Unit, Declared: f.Declared}
+		Setting: f.Gauge || f.Text, Text: f.Text, Signed: f.Signed, Real: f.Real, Scale: f.Scale, Unit: f.Unit, Declared: f.Declared}
 }
 
 // inCounters reports whether a set's values lie in "counters", as in version 1. Every other set has a table of its own.

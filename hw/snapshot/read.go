@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 
@@ -271,6 +272,11 @@ func readCell(sample *counter.Sample, i int, l *readLine) bool {
 	if f.Text {
 		sample.SetText(i, text)
 		return found
+	}
+	if f.Real {
+		value, err := strconv.ParseFloat(text, 64)
+		sample.Values[i] = math.Float64bits(value)
+		return err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
 	}
 	value, err := strconv.ParseUint(text, 10, int(f.Bits))
 	sample.Values[i] = value

@@ -170,6 +170,9 @@ func cellText(sample *counter.Sample, i int) string {
 	if sample.Layout.Fields[i].Text {
 		return sample.Text(i)
 	}
+	if sample.Layout.Fields[i].Real {
+		return strconv.FormatFloat(sample.Float(i), 'g', -1, 64)
+	}
 	return strconv.FormatUint(sample.Values[i], 10)
 }
 

@@ -21,13 +21,15 @@ type Access struct {
 	SALID       uint16
 	NoFDR10     bool
 	NodeNameMap string
-	Quiet       bool // give no notices
+	VSKeys      string // the file of the keys for NVIDIA's class
+	Quiet       bool   // give no notices
 }
 
 // overriddenBy keeps whatever the user has set, which a script may not change.
 func (a Access) overriddenBy(user Access) Access {
 	a.Device = cmp.Or(user.Device, a.Device)
 	a.Port = cmp.Or(user.Port, a.Port)
+	a.VSKeys = cmp.Or(user.VSKeys, a.VSKeys)
 	a.Level = cmp.Or(user.Level, a.Level)
 	a.NodeNameMap = cmp.Or(user.NodeNameMap, a.NodeNameMap)
 	a.MAD.Timeout = cmp.Or(user.MAD.Timeout, a.MAD.Timeout)

@@ -11,6 +11,7 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/ibsim"
+	"github.com/ibtally/ibtally/hw/internal/phy"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/pma"
 	"github.com/ibtally/ibtally/hw/sa"
@@ -46,6 +47,8 @@ type Live struct {
 	sa        *sa.Client
 	reader    *pma.Reader
 	kept      keptTopology
+	phy       phy.Reader
+	keysRead  time.Time
 
 	learntSince time.Time // the age of sa and reader
 	silentSince time.Time // zero unless the SA is silent
@@ -224,8 +227,10 @@ func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options pma.Swee
 		return nil, err
 	}
 	err = l.use(ctx, func() (err error) {
-		sweep, err = l.reader.Sweep(ctx, ports, options)
-		return err
+		if sweep, err = l.reader.Sweep(ctx, ports, options); err != nil {
+			return err
+		}
+		return l.addPHY(ctx, sweep, options)
 	})
 	if err == nil {
 		l.kept.observe(sweep)
@@ -244,7 +249,10 @@ func (l *Live) Read(ctx context.Context, options pma.SweepOptions) (*Reading, er
 	reading := new(Reading)
 	err := l.use(ctx, func() (err error) {
 		reading.Fabric, reading.Sweep, err = l.reader.DiscoverAndSweep(ctx, l.discovery(), options)
-		return err
+		if err != nil {
+			return err
+		}
+		return l.addPHY(ctx, reading.Sweep, options)
 	})
 	if err != nil {
 		return nil, err

@@ -9,12 +9,17 @@ import (
 	"github.com/ibtally/ibtally/hw/acm"
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/pma"
 	"github.com/ibtally/ibtally/hw/rdma"
 )
 
 // Counters describes every counter that ibtally knows by name.
 var Counters = sync.OnceValue(func() []counter.Info {
-	return slices.Concat(attr.Counters(), rdma.Counters(), acm.Counters)
+	infos := slices.Concat(attr.Counters(), rdma.Counters(), acm.Counters)
+	for _, set := range pma.PHYSets {
+		infos = append(infos, set.Fields()...)
+	}
+	return infos
 })
 
 var catalogue = sync.OnceValue(func() map[string]counter.Info {
@@ -34,7 +39,11 @@ func Describe(name string) (info counter.Info, known bool) {
 // Terms lists the counters and attributes, for help, completion and spelling checks.
 func Terms() (terms []engine.Term) {
 	for _, info := range Counters() {
-		help := strings.TrimSpace(info.Meaning + " It counts " + info.Unit + ". " + info.Advice)
+		help := info.Meaning
+		if info.Unit != "" {
+			help += " Its unit is " + info.Unit + "."
+		}
+		help = strings.TrimSpace(help + " " + info.Advice)
 		terms = append(terms, engine.Term{Name: info.Name, Field: true, Help: help})
 	}
 	for _, a := range attr.All {

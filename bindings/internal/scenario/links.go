@@ -25,13 +25,18 @@ var badCable = event{
 	},
 }
 
+var reasonOption = engine.P("reason?", "integer", "the link-down code that the port then gives")
+
 var flap = event{
 	name:    "flap",
 	summary: "Drops a link again and again.",
-	options: bind.Params{portOption, engine.P("every?", "number|string", "2s")},
+	options: bind.Params{portOption, engine.P("every?", "number|string", "2s"), reasonOption},
 	example: `port = "leaf01/3", every = "2s"`,
 	change: func(c call, s *sim.Sim) sim.Change {
-		return s.Flap(c.cabledPort("port"), cmp.Or(c.duration("every"), 2*time.Second))
+		const lostAlignment = 4
+		port := c.cabledPort("port")
+		reason := s.BlameDrop(port, uint8(c.integer("reason", lostAlignment, 0, 255)), 0)
+		return sim.Together(reason, s.Flap(port, cmp.Or(c.duration("every"), 2*time.Second)))
 	},
 }
 
@@ -94,10 +99,13 @@ var stuckInInitialize = event{
 var unplug = event{
 	name:    "unplug",
 	summary: "Takes a cable out.",
-	options: bind.Params{portOption},
+	options: bind.Params{portOption, reasonOption, engine.P("status?", "integer", "its code for why the link stays down")},
 	example: `port = "leaf01/3", at = 2, lasting = 10`,
 	change: func(c call, s *sim.Sim) sim.Change {
-		return s.Unplug(c.cabledPort("port"))
+		const pulled = 23
+		port := c.cabledPort("port")
+		reason := s.BlameDrop(port, uint8(c.integer("reason", pulled, 0, 255)), uint16(c.integer("status", 0, 0, 0xffff)))
+		return sim.Together(reason, s.Unplug(port))
 	},
 }
 

@@ -32,7 +32,7 @@ func Module(lab Lab) *engine.Module {
 	for _, s := range settings {
 		funcs = append(funcs, s.declare(lab))
 	}
-	for _, e := range slices.Concat(linkEvents, nodeEvents, counterEvents, managementEvents, hostEvents) {
+	for _, e := range slices.Concat(linkEvents, phyEvents, nodeEvents, counterEvents, managementEvents, hostEvents) {
 		funcs = append(funcs, e.declare(lab))
 	}
 	return &engine.Module{

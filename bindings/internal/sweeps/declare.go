@@ -55,12 +55,18 @@ print(pma.sweep("all", { sets = { mine } }))`,
 	Run: declare,
 }
 
+// gateways are the attributes of NVIDIA's class that lead to configuration space and to registers.
+var gateways = []uint16{0x0050, 0x0051, 0xff50, 0xff52}
+
 func declare(c engine.Call) bind.Results {
 	options := c.Options(1)
 	a := &attr.Attribute{
 		Name:  options.Text("name"),
 		ID:    uint16(bind.Within(c, options, "id", 0, 1, 0xffff)),
 		Class: uint8(bind.Within(c, options, "class", mad.ClassPMA, mad.ClassPMA, 0x7f)),
+	}
+	if a.Class == mad.ClassNVIDIA && slices.Contains(gateways, a.ID) {
+		c.Raise("attribute 0x%04x of class 0x0a reaches registers that a read can change: use the phy module", a.ID)
 	}
 	query := pma.Query{
 		Attribute: a,

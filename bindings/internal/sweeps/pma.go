@@ -23,7 +23,8 @@ var (
 		"With a LID as the target, nothing else is asked of the node")
 	sweepParam = engine.P("options?", "table", "", setsOption, countersOption, fecOption,
 		engine.P("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"),
-		engine.P("patient?", "boolean", "where there was no answer, ask once more and wait three times as long"))
+		engine.P("patient?", "boolean", "where there was no answer, ask once more and wait three times as long"),
+		phyOptionalOption, moduleAgeOption)
 	sampleOrFailure = bind.Params{engine.P("sample", "Sample|nil", ""), bind.Failure}
 )
 
@@ -130,8 +131,9 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.Swee
 	return newSweep(sweep, ports)
 }
 
-func (b binding) read(c engine.Call) bind.Results {
-	options := sweepOptions(c, c.Options(2))
+func (b binding) read(c engine.Call) bind.Results { return b.readOne(c, sweepOptions(c, c.Options(2))) }
+
+func (b binding) readOne(c engine.Call, options pma.SweepOptions) bind.Results {
 	port, err := subnet.Resolve(c, b.Session, c.Arg(1))
 	if err != nil {
 		return subnet.Fail(c, nil, err)
@@ -140,7 +142,7 @@ func (b binding) read(c engine.Call) bind.Results {
 	if err := w.Entries[0].Err; err != nil {
 		return subnet.Fail(c, port, err)
 	}
-	w.reportFailures(c)
+	w.report(c, c.Options(2))
 	return engine.Return(c.Wrap(w.Sample(0)))
 }
 
@@ -150,18 +152,19 @@ func (b binding) sweep(c engine.Call) bind.Results {
 		if c.Text(1) != "all" {
 			c.Raise(`ports must be a list or "all", not %q: to read one port, use pma.read`, c.Text(1))
 		}
-		return engine.Return(c.Wrap(b.readAll(c, options)))
+		return engine.Return(c.Wrap(b.readAll(c, c.Options(2))))
 	}
 
 	ports := subnet.PortList(c.Arg(1))
 	c.Progress(fmt.Sprintf("reading %d ports", len(ports)))
 	w := b.readPorts(c, ports, options)
 	c.Progress("")
-	w.reportFailures(c)
+	w.report(c, c.Options(2))
 	return engine.Return(c.Wrap(w))
 }
 
-func (b binding) readAll(c engine.Call, options pma.SweepOptions) *Sweep {
+func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
+	options := sweepOptions(c, given)
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("discovering and reading the fabric")
 	var reading *source.Reading
@@ -173,11 +176,11 @@ func (b binding) readAll(c engine.Call, options pma.SweepOptions) *Sweep {
 
 	w := Of(subnet.New(c, b.Session, reading.Fabric), reading.Sweep)
 	w.fabric.ReportProblems(c)
-	w.reportFailures(c)
+	w.report(c, given)
 	return w
 }
 
 func (b binding) sweepFabric(c engine.Call) bind.Results {
-	w := b.readAll(c, sweepOptions(c, c.Options(1)))
+	w := b.readAll(c, c.Options(1))
 	return engine.Return(c.Wrap(w), c.Wrap(w.fabric))
 }

@@ -14,7 +14,7 @@ import (
 
 // The options that choose what is read.
 var (
-	setsOption = engine.P("sets?", "table", "what to read: any of errors, traffic and fec, names of standard "+
+	setsOption = engine.P("sets?", "table", "what to read: any of errors, traffic and fec, the sets of `phy`, names of standard "+
 		"attributes, and results of `pma.declare`. By default, errors and traffic")
 	countersOption = engine.P("counters?", "string", "short for the sets errors, traffic, or both (all)")
 	fecOption      = engine.P("fec?", "boolean", "short for adding the set fec: the RS-FEC counters, where a port has them")
@@ -61,7 +61,12 @@ func sweepOptions(c engine.Call, options engine.Table) pma.SweepOptions {
 	}
 	list, err := pma.Choose(sets...)
 	c.Check(err)
-	return pma.SweepOptions{Sets: list, Sums: options.Flag("sums"), Patient: options.Flag("patient")}
+	return pma.SweepOptions{
+		Sets:      list,
+		Sums:      options.Flag("sums"),
+		Patient:   options.Flag("patient"),
+		ModuleAge: bind.Duration(c, options.Get("module_age")),
+	}
 }
 
 func findAttribute(c engine.Call, class uint8, name string) *attr.Attribute {
@@ -80,9 +85,10 @@ func listAttributes(c engine.Call) bind.Results {
 	return engine.Return(engine.List(c, fields, func(f *attr.Field) lua.LValue { return bind.String(f.Name) }))
 }
 
-func listCounters(c engine.Call) bind.Results {
-	fields := findSet(c, c.Arg(1)).Fields()
-	return engine.Return(engine.List(c, fields, func(f counter.Info) lua.LValue { return bind.String(f.Name) }))
+func listCounters(c engine.Call) bind.Results { return fieldNames(c, findSet(c, c.Arg(1))) }
+
+func fieldNames(c engine.Call, set *pma.Set) bind.Results {
+	return engine.Return(engine.List(c, set.Fields(), func(f counter.Info) lua.LValue { return bind.String(f.Name) }))
 }
 
 var counterInfo = engine.P("info", "table|nil", "nil for a counter that ibtally does not know",

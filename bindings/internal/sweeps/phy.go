@@ -1,0 +1,118 @@
+package sweeps
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/bindings/internal/subnet"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/pma"
+	lua "github.com/yuin/gopher-lua"
+)
+
+const phyPrefix = "phy_"
+
+var (
+	phyOptionalOption = engine.P("phy_optional?", "boolean", "if the fabric gives no PHY data at all, say so once and leave the status alone")
+	moduleAgeOption   = engine.P("module_age?", "number|string", "use a module's data again until they are this old")
+
+	phyParam = engine.P("options?", "table", "",
+		engine.P("sets?", "string[]", "any of errors, histogram, retries, link, module, uptime and node"),
+		phyOptionalOption, moduleAgeOption)
+)
+
+// PHYModule declares phy.
+func PHYModule(s *session.Session) *engine.Module {
+	b := binding{s}
+	return &engine.Module{
+		Name: "phy",
+		Summary: "Reads the physical layer of NVIDIA's switches and adapters: bit errors, modules and firmware. " +
+			"It cannot clear or set anything. `pma.sweep` takes the same sets, with `phy_` before their names. " +
+			"What a device does not have is absent.",
+		Funcs: []engine.Func{{
+			Name:    "read",
+			Summary: "Reads one port; by default, every set.",
+			Params:  bind.Params{targetParam, phyParam},
+			Results: sampleOrFailure,
+			Example: `print(phy.read("leaf01/3").module_serial)`,
+			Run:     b.readPHY,
+		}, {
+			Name:    "sweep",
+			Summary: "Reads many ports, one request at a time for each node; by default, the set errors.",
+			Params:  bind.Params{engine.P("ports", "Port[]|Node[]", ""), phyParam},
+			Results: bind.Params{engine.P("sweep", "Sweep", "")},
+			Example: `local ports = fabric.discover():ports { linked = true }
+local before = phy.sweep(ports)
+clock.sleep(1)
+for port, rise in phy.sweep(ports):since(before):each() do
+  print(port, rise.phy_corrected_bits / rise.phy_received_bits)
+end`,
+			Run: b.sweepPHY,
+		}, {
+			Name:    "fields",
+			Summary: "Lists the fields of a set. `pma.describe` explains each.",
+			Params:  bind.Params{engine.P("set", "string", "")},
+			Results: bind.Params{engine.P("names", "string[]", "")},
+			Example: `print(table.concat(phy.fields("module"), " "))`,
+			Run:     func(c engine.Call) bind.Results { return fieldNames(c, findPHYSet(c, c.Text(1))) },
+		}},
+	}
+}
+
+func findPHYSet(c engine.Call, name string) *pma.Set {
+	var known []string
+	for _, set := range pma.PHYSets {
+		short := strings.TrimPrefix(set.Name, phyPrefix)
+		if name == short || name == set.Name {
+			return set
+		}
+		known = append(known, short)
+	}
+	c.Raise("unknown set %q%s", name, engine.Suggest(name, known))
+	return nil
+}
+
+func phyOptions(c engine.Call, options engine.Table, usual ...*pma.Set) pma.SweepOptions {
+	var sets []*pma.Set
+	for _, name := range engine.Strings(options.Get("sets")) {
+		sets = append(sets, findPHYSet(c, name))
+	}
+	if sets == nil {
+		sets = usual
+	}
+	list, err := pma.Choose(sets...)
+	c.Check(err)
+	return pma.SweepOptions{Sets: list, ModuleAge: bind.Duration(c, options.Get("module_age"))}
+}
+
+func (b binding) readPHY(c engine.Call) bind.Results {
+	return b.readOne(c, phyOptions(c, c.Options(2), pma.PHYSets...))
+}
+
+func (b binding) sweepPHY(c engine.Call) bind.Results {
+	ports := subnet.PortList(c.Arg(1))
+	c.Progress(fmt.Sprintf("reading the PHY data of %d ports", len(ports)))
+	w := b.readPorts(c, ports, phyOptions(c, c.Options(2), pma.PHYErrors))
+	c.Progress("")
+	w.report(c, c.Options(2))
+	return engine.Return(c.Wrap(w))
+}
+
+// report says what a new sweep could not read.
+func (w *Sweep) report(c engine.Call, options engine.Table) {
+	w.reportFailures(c)
+	switch {
+	case w.NoPHY == nil:
+	case !options.Flag("phy_optional"):
+		c.Report(&engine.Error{Kind: "no-phy", Message: w.NoPHY.Error()})
+	case c.Once("no-phy"):
+		c.Emit("note", bind.Table(c,
+			bind.Named("kind", bind.String("no-phy")),
+			bind.Named("message", bind.String(w.NoPHY.Error())),
+			bind.Named("text", lua.LFalse),
+		))
+		c.Warn(w.NoPHY.Error())
+	}
+}

@@ -1,0 +1,227 @@
+package phy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/pma"
+)
+
+// visit is a sweep's work at one agent. It runs as a coroutine that waits for each reply, so a node never has two
+// requests at once.
+type visit struct {
+	*round
+	agent   *fabric.Port
+	entries []*pma.Entry
+	rank    int
+
+	memory  *memory
+	info    generalInfo
+	results []result
+	trouble error // the first silence or refusal
+	silence error // once set, nothing more is asked
+	ended   bool
+
+	request mad.Request
+	wait    func(struct{}) bool
+	reply   *mad.Packet
+	failure error
+}
+
+// result is one set of one port: a row, or why there is none.
+type result struct {
+	entry *pma.Entry
+	set   *pma.Set
+	row   *pma.Row
+	err   error
+	time  time.Time
+}
+
+var errAbandoned = errors.New("the sweep was stopped")
+
+func (v *visit) start() {
+	resume, stop := iter.Pull(func(wait func(struct{}) bool) {
+		v.wait = wait
+		v.readAll()
+	})
+	v.stops[v] = stop
+	proceed := func() {
+		if _, waiting := resume(); !waiting {
+			delete(v.stops, v)
+			v.confirm()
+		}
+	}
+	v.request.Done = func(reply *mad.Packet, err error) {
+		v.reply, v.failure = reply, err
+		if err == nil && reply.Message.Attribute() == attributeRegister {
+			v.hasAnswered = true
+			v.round.proceed()
+		}
+		proceed()
+	}
+	proceed()
+}
+
+func (v *visit) target() agent {
+	lid := v.agent.LID()
+	return agent{address: mad.Address{LID: lid, SL: v.levels.Level(lid), GUID: v.agent.GUID}, key: v.Keys[v.agent.GUID]}
+}
+
+// exchange sends the prepared request, and gives its reply, which is valid until the next.
+func (v *visit) exchange() (*mad.Message, error) {
+	if v.silence != nil {
+		return nil, v.silence
+	}
+	v.request.Attempts, v.request.Patience = 0, 0
+	if config := v.client.Config(); !v.open {
+		v.request.Attempts, v.request.Patience = min(config.Attempts, scoutAttempts), min(config.Timeout, scoutTimeout)
+	}
+	v.client.Submit(&v.request)
+	if !v.wait(struct{}{}) {
+		v.silence = errAbandoned
+		return nil, v.silence
+	}
+	if v.failure == nil {
+		return &v.reply.Message, nil
+	}
+
+	v.trouble = cmp.Or(v.trouble, v.failure)
+	if _, isStatus := errors.AsType[mad.Status](v.failure); isStatus {
+		return nil, v.failure
+	}
+	// Whatever a wrong key or an overloaded agent does to one request, it does to the next.
+	v.silence = fmt.Errorf("%w, for the PHY data at LID %d", v.failure, v.agent.LID())
+	if errors.Is(v.failure, mad.ErrLost) {
+		v.trouble = v.failure
+		v.memory.silence, v.memory.silentAt = v.silence, v.client.Now()
+	}
+	return nil, v.silence
+}
+
+// get reads one page of a register.
+func (v *visit) get(p *page, at place) ([]byte, error) {
+	v.target().askPage(&v.request, p, at)
+	reply, err := v.exchange()
+	if err == nil {
+		err = p.check(reply[registerAt:], at)
+	}
+	switch {
+	case err == nil:
+		return reply[registerAt:], nil
+	case v.silence != nil:
+		return nil, err
+	}
+	return nil, fmt.Errorf("%s: %w", p.name, err)
+}
+
+// greet reads GeneralInfo, which says whether the node has registers and whether it has restarted.
+func (v *visit) greet() error {
+	v.memory = v.memoryOf(v.agent)
+	switch {
+	case !mad.ValidLID(v.agent.LID()):
+		return errors.New("it has no LID: is a subnet manager running?")
+	case v.agent.SharesLIDWith() != nil:
+		return errors.New("another port has the same LID, so their data cannot be told apart")
+	case v.memory.silence != nil && v.client.Now().Sub(v.memory.silentAt) < nodeRest:
+		v.trouble = v.memory.silence
+		return v.memory.silence
+	}
+
+	v.target().askGeneralInfo(&v.request)
+	reply, err := v.exchange()
+	if err != nil {
+		return err
+	}
+	if reply.AllOnes() {
+		return garbled("GeneralInfo: its reply is all ones")
+	}
+	v.info = decodeGeneralInfo(reply[generalInfoAt:])
+	if v.info.uptime < v.memory.uptime {
+		*v.memory = *newMemory(v.agent.Node)
+	}
+	v.memory.uptime = v.info.uptime
+	return nil
+}
+
+func (v *visit) readAll() {
+	greeting := v.greet()
+	for _, set := range v.sets {
+		var shared *result // of a set that describes the node
+		for _, e := range v.entries {
+			r := result{entry: e, set: set, err: greeting}
+			switch {
+			case !appliesTo(set, e.Port):
+				continue
+			case greeting != nil:
+			case shared != nil:
+				r.row, r.err = shared.row, shared.err
+			case describesNode(set):
+				r.row, r.err = v.readNode(set)
+				shared = &r
+			default:
+				r.row, r.err = v.readPort(set, e.Port)
+			}
+			r.time = v.client.Now()
+			v.results = append(v.results, r)
+		}
+	}
+}
+
+// confirm checks that the LID was this agent's all along, since a reply does not say who sent it.
+func (v *visit) confirm() {
+	if !slices.ContainsFunc(v.results, func(r result) bool { return r.row != nil }) {
+		v.end()
+		return
+	}
+	proof := &fabric.Proof{Client: v.client, Done: func(lid uint16, err error) {
+		if err == nil && lid != v.agent.LID() {
+			err = fabric.ErrMoved
+		}
+		if err != nil {
+			delete(v.nodes, v.agent.Key())
+			for i := range v.results {
+				v.results[i].row, v.results[i].err = nil, err
+			}
+		} else if !v.needsRegisters() {
+			v.round.proceed()
+		}
+		v.end()
+	}}
+	proof.Start(v.agent)
+}
+
+// needsRegisters is false for a sweep that GeneralInfo alone can answer.
+func (s *round) needsRegisters() bool {
+	return slices.ContainsFunc(s.sets, func(set *pma.Set) bool { return set != pma.PHYUptime && set != pma.PHYNode })
+}
+
+func (v *visit) end() {
+	v.ended = true
+	v.round.ended++
+	if v.open {
+		v.store()
+	}
+	v.startMore()
+}
+
+// store puts the results into the sweep. What a device says that it lacks is absent.
+func (v *visit) store() {
+	for _, r := range v.results {
+		switch {
+		case r.err != nil && !lacks(r.err):
+			v.options.Sets.Lose(r.entry, r.set, r.err)
+		case r.row != nil:
+			v.options.Sets.Fill(r.entry, r.row)
+		}
+		if r.set == v.sets[0] && !v.options.Sets.NeedsAgent() {
+			r.entry.Sample.Time = r.time
+		}
+	}
+	v.results = nil
+}
