@@ -10,6 +10,7 @@ local cabling = require "ibtally.cabling"
 local changes = require "ibtally.changes"
 local clears = require "ibtally.clears"
 local doubts = require "ibtally.doubts"
+local inventory = require "ibtally.phy.inventory"
 local readings = require "ibtally.readings"
 local rises = require "ibtally.rises"
 local units = require "ibtally.units"
@@ -97,9 +98,15 @@ local function compare_counters(old, new)
   return find_rises(new.sweep:only(common):since(old.sweep:only(common)))
 end
 
+local function has_inventory(reading)
+  return reading.sweep ~= nil and reading.sweep:having("phy_node") + reading.sweep:having("phy_module") > 0
+end
+
 local function read_new(args, old)
   if args.new then
     return readings.expected(args.new)
+  elseif has_inventory(old) and fabric.traits().counters then
+    return readings.live(nil, { "errors", "traffic", "phy_node", "phy_module" })
   elseif old.sweep and fabric.traits().counters then
     return readings.live(nil, { "errors", "traffic" })
   end
@@ -111,9 +118,18 @@ function main(args)
   local old = readings.expected(args.old)
   local new = read_new(args, old)
   local findings = cabling.compare(old, new)
+  local compared = "nodes, cables or rates"
+  if has_inventory(old) and has_inventory(new) then
+    compared = "nodes, cables, rates, modules or firmware"
+    for _, change in ipairs(inventory.compare(old.sweep, new.sweep)) do
+      table.insert(findings, change)
+    end
+  elseif has_inventory(old) or has_inventory(new) then
+    out.warn("only one of the two has modules and firmware, so those are not compared")
+  end
 
   local summary = { changes = #findings }
-  local text = units.count(#findings, "change") .. " of nodes, cables or rates"
+  local text = units.count(#findings, "change") .. " of " .. compared
   if old.sweep and new.sweep then
     local rose = compare_counters(old, new)
     for _, finding in ipairs(rose) do

@@ -12,6 +12,8 @@ A site adds a check of its own as checks/NAME.lua in /etc/ibtally/scripts.]],
     { "--expect", type = "path", help = "a saved topology, to find what is missing, extra or moved" },
     { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
+    { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
+    { "--optics", help = "read and judge every module, and not only those of cables with a finding" },
     { "--rules", help = "print the thresholds, severities and advice in force, and read nothing" },
     { "--all", help = "show everything in full, even if it does not fit the screen" },
   },
@@ -44,6 +46,7 @@ end
 
 function main(args)
   diagnosis.load_rules(args.threshold_file)
+  diagnosis.choose_phy(args)
   if args.rules then
     return print_rules(nil, rules)
   end

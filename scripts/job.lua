@@ -23,6 +23,7 @@ command's, or 0 for start and stop, whatever goes wrong, unless --strict is give
 
 local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
+local rules = require "ibtally.diagnosis.rules"
 local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
 
@@ -194,6 +195,7 @@ end
 
 function main(args)
   try(args, diagnosis.load_rules)
+  rules.phy = false -- a prolog must be quick
   local verb, id
   if #args.command == 2 then
     verb, id = unpack(args.command)

@@ -13,6 +13,8 @@ With --since and --history it has charts over time.]],
     { "--expect", type = "path", help = "a saved topology, to find what is missing, extra or moved" },
     { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
+    { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
+    { "--optics", help = "read and judge every module, and not only those of cables with a finding" },
   },
   args_from = "ibtally.readings",
 }
@@ -36,6 +38,7 @@ function main(args)
     out.reject("--output is empty: is a shell variable unset?")
   end
   diagnosis.load_rules(args.threshold_file)
+  diagnosis.choose_phy(args)
   verdict.hold_unchecked()
 
   local steps = {}

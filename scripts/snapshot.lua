@@ -10,6 +10,7 @@ script {
     { "--history", placeholder = "DIR", help = "add it to a series instead, and thin the old ones" },
     { "--every", type = "duration", positive = true, help = "go on adding one, this often" },
     { "--count", type = "integer", min = 1, help = "with --every, stop after this many" },
+    { "--phy", help = "also NVIDIA's PHY counters, every module and each node's firmware" },
     { "--keep", placeholder = "AGE|N", default = "30d", help = "delete what is older, or beyond this number" },
   },
 }
@@ -27,8 +28,18 @@ local function history_folder(args)
   return os.getenv("IBTALLY_HISTORY")
 end
 
+local function read(args)
+  local sets = readings.standard_sets()
+  if not args.phy then
+    return readings.live(nil, sets)
+  end
+  local now = readings.live(nil, { "phy_errors", "phy_uptime", "phy_node", "phy_link", "phy_module", unpack(sets) })
+  readings.need_phy(now)
+  return now
+end
+
 local function take(args, folder)
-  local now = readings.live()
+  local now = read(args)
   local ports = now.sweep.count
   if ports == 0 then
     out.unchecked { kind = "not-saved", message = "no port could be read, so no snapshot was written" }

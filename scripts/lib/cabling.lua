@@ -12,6 +12,8 @@ local cabling = {}
 ---@field kind string
 ---@field message string
 ---@field severity? Severity
+---@field old? string a serial number or version
+---@field new? string
 ---@field nodes? Node[] all the nodes that went or came together
 ---@field border? Port[] their ports that lead to the rest of the fabric
 
@@ -357,6 +359,8 @@ function cabling.report(change)
     port = change.port,
     node = change.node,
     message = change.message,
+    old = change.old,
+    new = change.new,
     text = ("%s: %s (%s)\n  %s"):format(title, names, guids, change.message),
   }
 end

@@ -18,6 +18,7 @@ local checks = {}
 ---@field advice string
 ---@field describe? fun(facts: table, finding: Finding): string, string|nil gives the message and the evidence
 ---@field rank? number orders kinds of one severity, lowest first
+---@field cable? boolean the cable or a module is at fault, so `cables` fails it
 ---@field counted? boolean it counts events, so that the steps of a history add up
 ---@field present? boolean it is of no interest once it has stopped
 ---@field outage? boolean say how long it lasted
@@ -26,7 +27,9 @@ local checks = {}
 ---@alias Severity "critical"|"major"|"minor"
 
 -- Each passes over the symptoms that an earlier one has explained.
-local BUNDLED = { "topology", "identities", "restarts", "agents", "damage", "limits", "congestion", "blindspots" }
+local BUNDLED = {
+  "topology", "identities", "restarts", "agents", "damage", "physical", "limits", "congestion", "blindspots",
+}
 
 ---@type table<Severity, integer>
 checks.SEVERITIES = { critical = 1, major = 2, minor = 3 }
@@ -122,6 +125,20 @@ for _, library in ipairs(config.libraries("checks")) do
   if not loaded then
     table.insert(checks.broken, { name = library, why = tostring(why) })
   end
+end
+
+---Lists some of the bundled checks by their short names, or all checks.
+---@param names? string[]
+---@return Check[]
+function checks.choose(names)
+  if not names then
+    return checks.list
+  end
+  local chosen = {}
+  for i, name in ipairs(names) do
+    chosen[i] = require("ibtally.checks." .. name)
+  end
+  return chosen
 end
 
 ---Gives the check that declares a kind.

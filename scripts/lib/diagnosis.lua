@@ -1,15 +1,18 @@
 -- Turns two readings into a ranked list of causes, by running every check on them.
 local Case = require "ibtally.diagnosis.case"
 local checks = require "ibtally.checks"
+local limits = require "ibtally.phy.limits"
 local rates = require "ibtally.rates"
 local rules = require "ibtally.diagnosis.rules"
 local steps = require "ibtally.diagnosis.steps"
+local suspects = require "ibtally.phy.suspects"
 
 local diagnosis = {}
 
 ---@class DiagnosisOptions
 ---@field expect? Reading a saved topology to compare the cabling with
 ---@field expect_gbps? number the least that any link should run at
+---@field only? string[] the names of the bundled checks to run; by default all, and the site's
 ---@field visit? fun(interval: Taken) gets each step of a history
 
 local LAST_RANK = 1000
@@ -51,10 +54,24 @@ function diagnosis.load_rules(file)
     rules.per_hour[counter] = tonumber(limit) -- a very large one comes as a string
   end
   rates.parse(rules.accept_rate) -- a mistake is better said before the work than after
+  limits.parse(rules)
   for kind in pairs(checks.kinds) do
     if not checks.SEVERITIES[rules[kind].severity] then
       out.reject(("%s: %s.severity must be critical, major or minor"):format(file, kind))
     end
+  end
+end
+
+---Lets --no-phy and --optics override the rules.
+---@param args { no_phy?: boolean, optics?: boolean }
+function diagnosis.choose_phy(args)
+  if args.no_phy and args.optics then
+    out.reject("--optics needs the PHY data that --no-phy turns off: give only one")
+  elseif args.no_phy then
+    rules.phy = false
+  elseif args.optics then
+    rules.phy = true
+    rules.optics = true
   end
 end
 
@@ -123,10 +140,11 @@ end
 
 ---@param taken Taken
 ---@param options DiagnosisOptions
+---@param shared? Details
 ---@return Case
-local function judge(taken, options)
-  local case = Case.new(taken, options)
-  for _, check in ipairs(checks.list) do
+local function judge(taken, options, shared)
+  local case = Case.new(taken, options, shared)
+  for _, check in ipairs(checks.choose(options.only)) do
     if needs_are_met(case, check) then
       guard(case, check, function()
         check.run(case)
@@ -155,7 +173,7 @@ local function coverage_of(case)
   local coverage = {}
   for _, part in ipairs(wanted) do
     local having = read:having(part)
-    if having < read.count then
+    if having < read.count and part ~= "phy_uptime" then -- that only settles what other counters show
       table.insert(coverage, { name = checks.set_name(part), ports = having, of = read.count })
     end
   end
@@ -177,7 +195,13 @@ local function word(case, finding)
   finding.message = tostring(finding.message or kind)
   finding.evidence = tostring(finding.evidence or finding.message)
 
-  finding.advice = finding.advice or rules[kind].advice
+  local sentences, better_advice = suspects.word(finding)
+  finding.evidence = table.concat({ finding.evidence, unpack(sentences) }, " ")
+  local is_sites_own = rules[kind].advice ~= checks.kinds[kind].advice
+  if better_advice and is_sites_own then
+    finding.advice = rules[kind].advice .. " " .. better_advice
+  end
+  finding.advice = finding.advice or better_advice or rules[kind].advice
   if facts.stuck and kind ~= "blind-spot" then
     local _, stuck = checks.kinds["blind-spot"].describe(facts, finding)
     finding.evidence = finding.evidence .. " " .. stuck
@@ -202,16 +226,19 @@ function diagnosis.run(taken, options)
       if given.visit then
         given.visit(interval)
       end
-      return judge(interval, given)
+      return judge(interval, given, case.details)
     end)
   end
 
+  if rules.phy then
+    suspects.annotate(case)
+  end
   for _, finding in ipairs(case.findings) do
     word(case, finding)
   end
   diagnosis.rank(case.findings)
 
-  for _, broken in ipairs(checks.broken) do
+  for _, broken in ipairs(given.only and {} or checks.broken) do
     case:doubt { kind = "check-failed", message = ("the check %s cannot be used: %s"):format(broken.name, broken.why) }
   end
   if taken.before and taken.before.caveat then

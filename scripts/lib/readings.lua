@@ -42,14 +42,44 @@ local function sets_of_checks()
   return require("ibtally.checks").sets(require "ibtally.diagnosis.rules")
 end
 
+---Lists the sets that the checks use, without the PHY counters, for a reading that is to be stored.
+---@return CheckSet[]
+function readings.standard_sets()
+  local sets = {}
+  for _, set in ipairs(sets_of_checks()) do
+    if type(set) ~= "string" or not set:match("^phy_") then
+      table.insert(sets, set)
+    end
+  end
+  return sets
+end
+
 ---Sweeps some ports of a fabric.
 ---@param found Fabric
 ---@param ports Port[]
 ---@param sets? CheckSet[] by default, all that the checks use
 ---@return Reading
 function readings.sweep(found, ports, sets)
-  local sweep = pma.sweep(ports, { sets = sets or sets_of_checks(), patient = true })
+  local sweep = pma.sweep(ports, { sets = sets or sets_of_checks(), patient = true, phy_optional = true })
   return { fabric = found, ports = ports, sweep = sweep, time = sweep.time or clock.now() }
+end
+
+---Reports as unchecked that a reading has no PHY data at all, for a script whose user asked for them by name.
+---@param reading Reading
+---@return boolean has_phy
+function readings.need_phy(reading)
+  local sweep = assert(reading.sweep)
+  for _, set in ipairs { "phy_errors", "phy_node", "phy_module" } do
+    if sweep:having(set) > 0 then
+      return true
+    end
+  end
+  local cause = "the file holds no PHY data: take the snapshot with --phy"
+  if fabric.traits().live then
+    cause = "no node gave PHY data: `ibtally doctor` says why"
+  end
+  out.unchecked { kind = "no-phy", message = cause }
+  return false
 end
 
 ---Discovers the fabric. New problems get a second try, so that one lost reply is not taken for a silent node.

@@ -5,6 +5,7 @@ local units = require "ibtally.units"
 local verdict = {}
 
 local STYLE = { critical = "red", major = "yellow", minor = "bold" }
+local SET_NAMES = { fec = "FEC counters", phy_errors = "PHY counters" }
 local INDENT = 4
 local WARNING = "ibtally: not checked: "
 
@@ -224,7 +225,7 @@ end
 function verdict.coverage(case)
   local parts = {}
   for i, part in ipairs(case.coverage or {}) do
-    local name = part.name == "fec" and "FEC counters" or part.name
+    local name = SET_NAMES[part.name] or part.name
     parts[i] = ("%s %s"):format(part.ports == 0 and "none has" or part.ports .. " have", name)
   end
   if #parts == 0 then
@@ -262,9 +263,10 @@ local function report_summary(case, width)
   return text
 end
 
+---Reports one finding of a diagnosis, with all its fields.
 ---@param finding Finding
----@param text string|nil
-local function report_finding(finding, text)
+---@param text string|nil nil for no text
+function verdict.report_finding(finding, text)
   out.finding {
     kind = finding.kind,
     severity = finding.severity,
@@ -277,6 +279,8 @@ local function report_finding(finding, text)
     value = finding.value,
     command = finding.command,
     bit_error_rate = finding.bit_error_rate,
+    serial = finding.serial,
+    peer_serial = finding.peer_serial,
     first_seen = finding.first_seen,
     last_seen = finding.last_seen,
     ongoing = finding.ongoing,
@@ -312,7 +316,7 @@ function verdict.report(case, all)
 
   local texts, footer = lay_out(case.findings, width, room)
   for i, finding in ipairs(case.findings) do
-    report_finding(finding, texts[i])
+    verdict.report_finding(finding, texts[i])
   end
   if footer then
     out.text(footer)

@@ -22,6 +22,10 @@ end
 sim.model { node = "edge01", error_bits = 32, all_ports = false }
 sim.model { node = "login1", error_bits = 32 }
 sim.model { node = "tape1", error_bits = 32, xmit_wait = false, basic = true }
+for _, node in ipairs { "edge01", "login1", "tape1" } do
+  sim.phy { node = node, agent = "old" }
+end
+sim.phy { node = "gpu041", firmware = "20.31.1014" }
 sim.model { node = "lab01", fec = true }
 sim.model { node = "test1", fec = true }
 
@@ -32,6 +36,7 @@ sim.bad_cable { port = "spine02/3", ber = 2e-9 }
 sim.set_counters { port = "spine02/3", counters = { SymbolErrorCounter = 1482113, PortRcvErrors = 40219 } }
 sim.flap { port = "gpu023", every = "2s" }
 sim.degrade { port = "gpu058", rate = "2xHDR" }
+sim.dim_lane { port = "leaf06/19", lane = 2 }
 sim.congest { port = "gpu077", senders = 4 }
 sim.clear { port = "leaf05/13" } -- so that its 32-bit counters for each SL are not yet full
 sim.set_counters { port = "edge01/5", counters = { SymbolErrorCounter = 65535 } }

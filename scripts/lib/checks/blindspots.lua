@@ -1,7 +1,9 @@
 -- Error counters that cannot show a rise: stuck at their maximum, unreadable or absurd.
 local UNSEEN = "new errors go unseen"
 
-local WATCHED = { "PortFECUncorrectableBlockCtr" }
+local UNCORRECTABLE = "PortFECUncorrectableBlockCtr"
+
+local WATCHED = { UNCORRECTABLE }
 for _, counter in ipairs(pma.counters("errors")) do
   if counter ~= "PortXmitWait" then -- the check for congestion has that
     table.insert(WATCHED, counter)
@@ -69,9 +71,11 @@ local function run(case)
   for port, delta in case.delta:each(WATCHED) do
     local stuck = {}
     for _, counter in ipairs(WATCHED) do
+      local state = delta:state(counter)
+      local is_covered = counter == UNCORRECTABLE and case:has_phy_count(port, "phy_effective_errors")
       -- It is unchecked as well as a finding, which a site may switch off or rank below --fail-on.
-      if case:doubt_counter(port, delta, counter, UNSEEN) and delta:state(counter) == "saturated" then
-        table.insert(stuck, counter)
+      if state ~= "ok" and not is_covered and case:doubt_counter(port, delta, counter, UNSEEN) then
+        stuck[#stuck + 1] = state == "saturated" and counter or nil
       end
     end
     if #stuck > 0 then

@@ -1,4 +1,5 @@
 -- Bad cables, and the damage that spreads from them.
+local ber = require "ibtally.phy.ber"
 local cabling = require "ibtally.cabling"
 local rises = require "ibtally.rises"
 local units = require "ibtally.units"
@@ -215,7 +216,7 @@ local function run(case)
     elseif too_few then
       table.insert(too_few_at, port.label)
     end
-    if port.peer then
+    if port.peer and not case:has_phy_count(port, "phy_corrected_bits") then
       case:doubt_counter(port, sample, CORRECTED, "the raw bit error rate cannot be measured",
         "`ibtally perfquery -R -T LID PORT` clears it")
     end
@@ -255,12 +256,26 @@ local function end_text(measured)
   return text .. "."
 end
 
+---@param measured table from the check of the physical layer
+---@return string
+local function rates_text(measured)
+  local parts = {}
+  for i, over in ipairs(measured.over) do
+    parts[i] = ("%s bit error rate %s (limit %s)"):format(over.stage, ber.text(over.rate), ber.text(over.limit))
+  end
+  local span = measured.lifetime and ", as a mean since the last clear" or ""
+  return ("At %s: %s%s."):format(measured.label, table.concat(parts, ", "), span)
+end
+
 ---@param facts table
 ---@return string
 local function ends_text(facts)
   local sentences = {}
   for i, measured in ipairs(facts.ends) do
     sentences[i] = end_text(measured)
+  end
+  for _, measured in ipairs(facts.bit_error_rates or {}) do
+    table.insert(sentences, rates_text(measured))
   end
   return table.concat(sentences, " ")
 end
@@ -286,6 +301,9 @@ end
 ---@return string message
 ---@return string evidence
 local function describe_degrading(facts)
+  if #facts.ends == 0 then
+    return "its bit error rate is too high", ends_text(facts)
+  end
   return "blocks fail, and are sent again", ends_text(facts) .. " The link sent them again, and lost nothing."
 end
 
@@ -313,6 +331,7 @@ return {
       rank = 40,
       advice = "Reseat and clean both ends; if it goes on, replace the cable.",
       describe = describe_bad_cable,
+      cable = true,
     },
     ["upstream-damage"] = {
       severity = "major",
@@ -325,6 +344,7 @@ return {
       rank = 145,
       advice = "Nothing is urgent. Clean and reseat it at the next maintenance.",
       describe = describe_degrading,
+      cable = true,
     },
   },
   run = run,

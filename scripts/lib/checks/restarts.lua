@@ -1,9 +1,11 @@
 -- Links that went down and came back, and counters that started again: a flap, a restart, or someone else's clear.
 --
 -- A restart zeroes a node's counters and drops all its links. So the far ends count link-downs that the node's own
--- counters have lost. A clear drops no link, and a flap is counted at both ends.
+-- counters have lost. A clear drops no link, and a flap is counted at both ends. Where a node gives its
+-- uptime, that settles it.
 local clears = require "ibtally.clears"
 local units = require "ibtally.units"
+local uptime = require "ibtally.uptime"
 
 local DOWNS = "LinkDownedCounter"
 local DOWNS_PER_RESTART = 2
@@ -72,16 +74,24 @@ end
 
 ---@param case Case
 ---@param port Port one of the restarted agent's
----@param witness Port
+---@param witness? Port
+---@param up_for? number seconds, if the node has said so
 ---@return boolean is_restart false if a host's link went down too often for that
-local function add_restart(case, port, witness)
+local function add_restart(case, port, witness, up_for)
   local node = port.node
   local downs = testimony(case, witness).downs
-  local facts = { node = node.label, witness = witness.label, downs = downs, times = 1, seconds = case.delta.seconds }
+  local facts = {
+    node = node.label,
+    witness = witness and witness.label,
+    uptime = up_for,
+    downs = downs,
+    times = 1,
+    seconds = case.delta.seconds,
+  }
   if node.type == "switch" then
     case:add("switch-reboot", { node = node, facts = facts, value = 1 })
     return true
-  elseif downs <= downs_by_restarts(case) then
+  elseif up_for or downs <= downs_by_restarts(case) then
     case:add("host-reboot", { port = port, facts = facts, value = 1 })
     return true
   end
@@ -116,6 +126,11 @@ local function find_fresh_starts(case)
       fresh[port] = { traffic = true, narrow = false, errors = {} }
     end
   end
+  for _, port in ipairs(case.rules.phy and case.after.ports or {}) do
+    if uptime.has_restarted(case, port) then
+      fresh[port] = { traffic = true, narrow = false, errors = {} }
+    end
+  end
   return fresh
 end
 
@@ -130,7 +145,13 @@ local function judge_agent(case, port, restarted)
     ports = port.node:ports()
   end
   local cause, witness = cause_of_fresh_start(case, ports)
-  if witness and not add_restart(case, port, witness) then
+  local has_restarted, up_for = uptime.has_restarted(case, port)
+  if has_restarted then
+    cause = "restart"
+    add_restart(case, port, witness or port.peer, up_for)
+  elseif has_restarted == false then
+    cause = "clear"
+  elseif witness and not add_restart(case, port, witness) then
     return "unknown"
   end
   for _, own in ipairs(ports) do
@@ -226,8 +247,15 @@ end
 ---@return string evidence
 local function describe_restart(facts)
   local message = facts.node .. " restarted"
-  local evidence = ("%s saw the link go down, and the counters of %s started again from zero."):format(
-    facts.witness, facts.node)
+  local evidence
+  if facts.uptime and facts.times == 1 then
+    evidence = ("The firmware of %s had been up for only %s."):format(facts.node, units.duration(facts.uptime))
+  elseif facts.uptime then
+    evidence = "its uptime started again."
+  else
+    evidence = ("%s saw the link go down, and the counters of %s started again from zero."):format(
+      facts.witness, facts.node)
+  end
   if facts.times > 1 then
     message = ("%s %d times"):format(message, facts.times)
     local length = units.duration(facts.seconds)
@@ -249,6 +277,7 @@ return {
       rank = 50,
       advice = "Reseat the cable, or disable the port until it is replaced.",
       describe = describe_flap,
+      cable = true,
       counted = true,
     },
     ["switch-reboot"] = {

@@ -181,6 +181,7 @@ return {
       rank = 5,
       advice = "Check this host's cable and its switch port, or run ibtally on another host.",
       describe = describe_cut_off,
+      cable = true,
       outage = true,
     },
     ["missing-switch"] = {
@@ -196,6 +197,7 @@ return {
       rank = 60,
       advice = "Check that the host is up, then its cable.",
       describe = describe_missing_node,
+      cable = true,
       persists = is_still_gone,
       outage = true,
     },
@@ -204,6 +206,7 @@ return {
       rank = 70,
       advice = "Check that the cable is seated, and both ports enabled.",
       describe = describe_change,
+      cable = true,
       persists = is_still_unplugged,
       outage = true,
     },
@@ -212,6 +215,7 @@ return {
       rank = 120,
       advice = "Reseat the cable so that it retrains; else replace it.",
       describe = describe_slow_link,
+      cable = true,
       persists = is_still_slow,
     },
     ["moved-cable"] = {

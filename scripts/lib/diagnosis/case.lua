@@ -1,6 +1,7 @@
 -- What the checks share while they judge one pair of readings.
 local cabling = require "ibtally.cabling"
 local checks = require "ibtally.checks"
+local details = require "ibtally.phy.details"
 local doubts = require "ibtally.doubts"
 local rules = require "ibtally.diagnosis.rules"
 
@@ -13,12 +14,14 @@ local rules = require "ibtally.diagnosis.rules"
 ---@field value? number
 ---@field command? string what clears a stuck counter
 ---@field bit_error_rate? number
+---@field advice? string
+---@field serial? string of the module in `port`
+---@field peer_serial? string
 ---@field kind? string this and the rest are filled in
 ---@field key? string the same for one fault in every run
 ---@field severity? Severity
 ---@field message? string
 ---@field evidence? string
----@field advice? string
 ---@field first_seen? string this and the rest come from a history
 ---@field last_seen? string
 ---@field ongoing? boolean
@@ -31,6 +34,7 @@ local rules = require "ibtally.diagnosis.rules"
 ---@field waited? boolean the time between the readings is --window
 ---@field options DiagnosisOptions
 ---@field rules Rules
+---@field details Details the link and module pages of the latest reading's ports
 ---@field findings Finding[]
 ---@field notes string[] for the reader
 ---@field doubts Doubts
@@ -44,8 +48,9 @@ Case.__index = Case
 
 ---@param taken Taken
 ---@param options DiagnosisOptions
+---@param shared? Details those of a later reading, for a step of a history
 ---@return Case
-function Case.new(taken, options)
+function Case.new(taken, options, shared)
   local before = taken.before or taken.after
   for _, reading in ipairs { before, taken.after } do
     reading.ports = reading.ports or reading.fabric:ports()
@@ -57,6 +62,7 @@ function Case.new(taken, options)
     waited = taken.waited,
     options = options,
     rules = rules,
+    details = shared or details.new(taken.after),
     findings = {},
     notes = {},
     doubts = doubts.new(),
@@ -129,6 +135,15 @@ end
 ---@param doubt Doubt
 function Case:doubt(doubt)
   self.doubts:add(doubt)
+end
+
+---Tells whether a 64-bit PHY counter was judged at a port, so that a full FEC counter hides nothing there.
+---@param port Port
+---@param counter string
+---@return boolean
+function Case:has_phy_count(port, counter)
+  local sample = self.rules.phy and self.delta:get(port)
+  return sample and sample:state(counter) == "ok" or false
 end
 
 ---Tells whether a port's failed or reset counter is reported already, for its whole set.

@@ -1,0 +1,164 @@
+script {
+  summary = "Rank every cable by its bit error rates and errors, the worst first, and pass or fail it",
+  description = [[
+A cable fails if `health` has a finding against it. RAW is the bit error rate before FEC, EFFECT after it, and SYMBOL
+after retransmission too, each at the worse end. `ibtally inspect` shows one cable in full.]],
+  examples = { "ibtally cables --window 1m --top 20", "ibtally --format csv cables --since yesterday.snap" },
+  args = {
+    { "--top", type = "integer", min = 1, help = "only this many rows; a terminal gets one screen by default" },
+    { "--all", help = "every row, even on a terminal" },
+    { "--sort", choices = { "worst", "raw", "effective", "symbol", "errors", "downs", "name" }, default = "worst",
+      help = "what to rank by" },
+    { "--totals", help = "read once, and rank by the totals since each port was last cleared" },
+    { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
+    { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
+    { "--optics", help = "read and judge every module, and not only those of cables that fail" },
+  },
+  args_from = "ibtally.readings",
+}
+
+local ber = require "ibtally.phy.ber"
+local cablerows = require "ibtally.cablerows"
+local cabling = require "ibtally.cabling"
+local diagnosis = require "ibtally.diagnosis"
+local readings = require "ibtally.readings"
+local units = require "ibtally.units"
+local verdict = require "ibtally.verdict"
+
+local SORT_FIELDS = { raw = "raw", effective = "effective", symbol = "symbol", errors = "errors", downs = "link_downs" }
+local SHOWN = { fail = term.style("FAIL", "red"), unknown = term.style("?   ", "yellow"), pass = "pass" }
+local LINE = "%s %s %7s %7s %7s %6s %5s"
+local FIXED_COLUMNS = 43
+
+-- The source's name, the heading, the summary, what was not checked, and the next prompt.
+local ROWS_AROUND = 9
+
+local function take(args)
+  if args.totals and args.since then
+    out.reject("--totals takes one reading, so it cannot start --since another: give only one")
+  elseif args.totals or readings.is_single(args) then
+    return { after = readings.live(args.hosts) }
+  end
+  return readings.take(args)
+end
+
+local function sort(rows, by)
+  if by ~= "name" then
+    return cablerows.sort(rows, SORT_FIELDS[by])
+  end
+  table.sort(rows, function(a, b)
+    if a.link.node ~= b.link.node then
+      return a.link.node.label < b.link.node.label
+    end
+    return a.link.number < b.link.number
+  end)
+end
+
+local function count_text(count, row)
+  return units.si(count) .. (count and row.at_least and "+" or "")
+end
+
+local function report_row(row, name_width)
+  local link = row.link
+  local finding = row.finding or {}
+  local name = units.fit(cabling.place { port = link }, name_width)
+  local text = LINE:format(SHOWN[row.verdict], name, ber.text(row.raw), ber.text(row.effective), ber.text(row.symbol),
+    count_text(row.errors, row), units.si(row.link_downs))
+  if row.finding then
+    text = ("%s\n     %s"):format(text, term.style(finding.kind .. ": " .. finding.message, "dim"))
+  end
+  out.record("cable", {
+    port = link,
+    verdict = row.verdict,
+    kind = finding.kind,
+    width = link.width,
+    speed = link.speed,
+    raw_ber = row.raw,
+    effective_ber = row.effective,
+    symbol_ber = row.symbol,
+    errors = row.errors,
+    link_downs = row.link_downs,
+    at_least = row.at_least,
+    lifetime = row.lifetime,
+    text = text,
+  })
+end
+
+-- Gives how many of the rows to show. A failed cable takes two lines.
+local function rows_to_show(args, rows)
+  local _, lines = term.size()
+  if args.top or args.all or not lines then
+    return math.min(args.top or #rows, #rows)
+  end
+  local room = lines - ROWS_AROUND
+  for i, row in ipairs(rows) do
+    room = room - (row.finding and 2 or 1)
+    if room < 0 then
+      return math.max(i - 1, 1)
+    end
+  end
+  return #rows
+end
+
+local function report_rows(rows, shown)
+  local width = 5
+  for i = 1, shown do
+    width = math.max(width, #cabling.place { port = rows[i].link })
+  end
+  width = math.max(math.min(width, (term.size() or math.huge) - FIXED_COLUMNS), 12)
+  local heading = LINE:format("    ", units.fit("CABLE", width), "RAW", "EFFECT", "SYMBOL", "ERRORS", "DOWNS")
+  out.text(term.style(heading, "bold"))
+  for i = 1, shown do
+    report_row(rows[i], width)
+  end
+end
+
+local function report_summary(case, rows, shown)
+  local counts = { fail = 0, unknown = 0, pass = 0 }
+  local with_rates, lifetime = 0, false
+  for _, row in ipairs(rows) do
+    counts[row.verdict] = counts[row.verdict] + 1
+    with_rates = with_rates + (row.raw and 1 or 0)
+    lifetime = lifetime or row.lifetime
+  end
+
+  local span = case.delta and "over " .. units.duration(case.delta.seconds) or "by their totals"
+  local text = ("%s %s: %d fail, %d pass, %d not known."):format(
+    units.count(#rows, "cable"), span, counts.fail, counts.pass, counts.unknown)
+  if with_rates < #rows then
+    text = ("%s %d have no PHY data, and are judged by the standard counters."):format(text, #rows - with_rates)
+  end
+  if lifetime and case.delta then
+    text = text .. " The rates are means since each port's last clear."
+  end
+  if shown < #rows then
+    text = ("%s %d are shown; --all lists the rest."):format(text, shown)
+  end
+  out.summary {
+    cables = #rows,
+    failed = counts.fail,
+    passed = counts.pass,
+    unknown = counts.unknown,
+    seconds = case.delta and case.delta.seconds,
+    text = term.wrap(text, (term.size() or 120) - 1),
+  }
+end
+
+function main(args)
+  diagnosis.load_rules(args.threshold_file)
+  diagnosis.choose_phy(args)
+  local findings, case = diagnosis.run(take(args), { only = cablerows.CHECKS })
+
+  local rows = cablerows.list(case)
+  sort(rows, args.sort)
+  local shown = rows_to_show(args, rows)
+  report_rows(rows, shown)
+  for _, finding in ipairs(findings) do
+    if cablerows.is_against_cable(finding) then
+      verdict.report_finding(finding)
+    elseif finding.kind == "missing-switch" or finding.kind == "silent-node" then
+      verdict.report_finding(finding, ("%s: %s"):format(finding.kind, finding.message)) -- its cables have no rows
+    end
+  end
+  report_summary(case, rows, shown)
+end

@@ -1,0 +1,179 @@
+-- Works out a port's bit error rates from its PHY counters, and says when they cannot be believed.
+local ber = {}
+
+---@alias Stage "raw"|"effective"|"symbol"
+
+---Before FEC, after FEC, and after retransmission too.
+---@type Stage[]
+ber.STAGES = { "raw", "effective", "symbol" }
+
+---@class BitErrorRates
+---@field raw? number
+---@field effective? number
+---@field symbol? number
+---@field errors table<Stage, number> the counts behind them, where those are known
+---@field lifetime? boolean they are means since the counters were last cleared
+
+local BITS = "phy_received_bits"
+local AGE = "time_since_last_clear"
+local COUNTERS = { raw = "phy_corrected_bits", effective = "phy_effective_errors", symbol = "phy_symbol_errors" }
+local GAUGES = { raw = "raw_ber", effective = "effective_ber", symbol = "symbol_ber" }
+
+-- Some firmware moves its counters only now and then.
+local SLACK_SECONDS = 2
+local FASTEST_LINK = 4e12
+
+local DOUBTS = {
+  reset = "someone else cleared the PHY counters, so bit errors may have been erased",
+  impossible = "the PHY counters gave impossible values, so the bit error rates are not known",
+  stuck = "the PHY counters did not move, so the bit error rates are not known",
+}
+
+---@param kind string
+---@param port Port
+---@return nil
+---@return Doubt|nil
+local function doubt(kind, port)
+  if kind == "failed" then
+    return nil, nil -- the sweep has said so
+  end
+  kind = DOUBTS[kind] and kind or "impossible"
+  return nil, { kind = kind, port = port, message = DOUBTS[kind] }
+end
+
+---@param state string
+---@return boolean
+local function is_missing(state)
+  return state == "absent" or state == "unasked"
+end
+
+---Gives the device's own means, which stay right when a counter wraps.
+---@param total Sample
+---@return BitErrorRates|nil
+local function lifetime_rates(total)
+  local rates = { errors = {}, lifetime = true }
+  local known = false
+  for stage, gauge in pairs(GAUGES) do
+    if total:state(gauge) == "ok" then
+      rates[stage] = total[gauge]
+      known = true
+    end
+    if total:state(COUNTERS[stage]) == "ok" then
+      rates.errors[stage] = total[COUNTERS[stage]]
+    end
+  end
+  return known and rates or nil
+end
+
+---Gives the bits that arrived in a delta's time, or else why they are not known.
+---@param port Port
+---@param delta Sample
+---@return number|nil bits
+---@return string|nil why
+local function bits_received(port, delta)
+  local state = delta:state(AGE)
+  if state ~= "ok" then
+    return nil, state
+  end
+  local bits = delta[BITS]
+  local counted_seconds = delta[AGE] / 1000
+  local seconds = delta.seconds
+  if bits == 0 and counted_seconds == 0 then
+    return nil, "stuck"
+  elseif counted_seconds < seconds * 0.9 - SLACK_SECONDS then
+    return nil, "reset" -- and the counters have passed their old values since
+  elseif bits > FASTEST_LINK * (seconds + SLACK_SECONDS) then
+    return nil, "impossible"
+  elseif bits > 0 then
+    return bits, nil
+  elseif port.gbps and counted_seconds > 0 and delta:at_least(COUNTERS.raw) > 0 then
+    return port.gbps * 1e9 * counted_seconds, nil -- it counts errors, and not bits
+  end
+  return nil, "stuck"
+end
+
+---Gives a port's rates over a delta's time, or from a total their means since the last clear.
+---Both results are nil if the port has no PHY counters.
+---@param port Port
+---@param sample Sample
+---@return BitErrorRates|nil
+---@return Doubt|nil
+function ber.measure(port, sample)
+  local state = sample:state(BITS)
+  if state ~= "ok" and not is_missing(state) then
+    return doubt(state, port)
+  elseif sample.kind == "total" then
+    return lifetime_rates(sample), nil
+  elseif state ~= "ok" then
+    return nil, nil
+  end
+
+  local bits, why = bits_received(port, sample)
+  if not bits then
+    return doubt(why --[[@as string]], port)
+  end
+  local rates = { errors = {} }
+  for _, stage in ipairs(ber.STAGES) do
+    local counter = COUNTERS[stage]
+    state = sample:state(counter)
+    if state == "ok" and sample[counter] <= bits then
+      rates.errors[stage] = sample[counter]
+      rates[stage] = sample[counter] / bits
+    elseif not is_missing(state) then
+      return doubt(state, port)
+    end
+  end
+  return rates, nil
+end
+
+---Gives a port's rates between two readings. One reading, or a dump, which holds no PHY counts, gives their means.
+---@param port Port
+---@param totals Sweep
+---@param delta? Sweep
+---@return BitErrorRates|nil
+---@return Doubt|nil
+function ber.of(port, totals, delta)
+  local rise = delta and delta:get(port)
+  if rise and not is_missing(rise:state(BITS)) then
+    return ber.measure(port, rise)
+  end
+  local total = totals:get(port)
+  if total and (not delta or is_missing(total:state(BITS))) then
+    return ber.measure(port, total)
+  end
+  return nil, nil
+end
+
+---Gives each lane's share of a port's raw errors, from lane 0 on.
+---@param sample Sample
+---@return number[]
+function ber.lane_shares(sample)
+  local counts, sum = {}, 0
+  for lane = 0, 3 do
+    local counter = "phy_raw_errors_lane" .. lane
+    if sample:state(counter) ~= "ok" then
+      break
+    end
+    table.insert(counts, sample[counter])
+    sum = sum + sample[counter]
+  end
+  local shares = {}
+  for i, count in ipairs(counts) do
+    shares[i] = sum > 0 and count / sum or nil
+  end
+  return shares
+end
+
+---Writes a rate with two digits. Nil, for unknown, gives "?".
+---@param rate number|nil
+---@return string
+function ber.text(rate)
+  if not rate then
+    return "?"
+  elseif rate == 0 then
+    return "0"
+  end
+  return (("%.1e"):format(rate):gsub("%.0e", "e"):gsub("e%-0", "e-"))
+end
+
+return ber

@@ -1,0 +1,47 @@
+-- Tells by its firmware's uptime whether a node restarted between two readings.
+local uptime = {}
+
+local UPTIME = "node_uptime"
+
+-- Uptime is in whole seconds, by a clock that drifts, and is not read at the same moment as the counters.
+local SLACK_SECONDS = 3
+local DRIFT = 0.02
+
+---@param sweep Sweep|nil
+---@param port Port
+---@return number|nil
+local function read(sweep, port)
+  local sample = sweep and sweep:get(port)
+  if sample and sample:state(UPTIME) == "ok" then
+    return sample[UPTIME]
+  end
+  return nil
+end
+
+---Gives nil if the uptime is missing, stuck or absurd.
+---@param case Case
+---@param port Port
+---@return boolean|nil restarted
+---@return number|nil seconds for which the node has been up
+function uptime.has_restarted(case, port)
+  local now = read(case.after.sweep, port)
+  local delta = now and case.delta:get(port)
+  if not now or not delta then
+    return nil, nil
+  end
+  local seconds = delta.seconds
+  local before = read(case.before.sweep, port)
+  if not before then
+    return now < seconds, now
+  end
+
+  local slack = SLACK_SECONDS + seconds * DRIFT
+  if math.abs(now - before - seconds) <= slack then
+    return false, now
+  elseif now ~= before and now <= seconds + slack and now < before + seconds then
+    return true, now
+  end
+  return nil, nil
+end
+
+return uptime
