@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibtally/ibtally/bindings/internal/clock"
 	"github.com/ibtally/ibtally/bindings/internal/config"
+	"github.com/ibtally/ibtally/bindings/internal/csv"
 	"github.com/ibtally/ibtally/bindings/internal/history"
 	"github.com/ibtally/ibtally/bindings/internal/html"
 	"github.com/ibtally/ibtally/bindings/internal/json"
@@ -12,6 +13,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/luatest"
 	"github.com/ibtally/ibtally/bindings/internal/out"
 	"github.com/ibtally/ibtally/bindings/internal/process"
+	"github.com/ibtally/ibtally/bindings/internal/routes"
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/bindings/internal/state"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
@@ -24,6 +26,7 @@ import (
 func General() []*engine.Module {
 	return []*engine.Module{
 		out.Module(), clock.Module(), json.Module(), config.Module(), term.Module(), process.Module(), html.Module(),
+		csv.Module(),
 	}
 }
 
@@ -35,7 +38,8 @@ func (s *Session) Modules() []*engine.Module {
 // modulesOf gives all but the test module, which runs scripts on sessions of their own.
 func modulesOf(s *session.Session) []*engine.Module {
 	return slices.Concat(
-		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.PHYModule(s), history.Module(s)},
+		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.PHYModule(s)},
+		[]*engine.Module{routes.Module(s), history.Module(s)},
 		localhost.Modules(s.Host),
 		[]*engine.Module{state.Module(s)},
 		General(),

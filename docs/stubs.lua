@@ -18,7 +18,7 @@ function fabric.discover() end
 function fabric.load(file) end
 
 ---Finds one port, without walking the whole fabric where it can. With no address it gives the local port.
----@param address? string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param address? string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { linked?: boolean, by_sa?: boolean }
 ---@return Port|nil port
 ---@return Error? err
@@ -56,6 +56,11 @@ function fabric.stats() end
 ---@return string[] hosts
 function fabric.hostlist(text) end
 
+---Folds names into a Slurm hostlist, sorted and each once.
+---@param hosts string[]
+---@return string hostlist
+function fabric.fold(hosts) end
+
 ---Gives the data rate of a link. A speed alone means four lanes.
 ---@param rate string such as "4xHDR", "NDR" or "200"
 ---@return number gbps
@@ -87,7 +92,7 @@ function Fabric:links(filter) end
 function Fabric:missing_hosts(hosts) end
 
 ---Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.
----@param address string|integer|Port a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param address string|integer|Port a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@return Port|nil port
 ---@return string? why
 function Fabric:find(address) end
@@ -135,9 +140,10 @@ function Node:port(number) end
 ---One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, `port_guid` and `lid`, and the first four again with `peer_` in front for the other end.
 ---@class Port
 ---@field node Node its node
+---@field fabric Fabric the topology that it belongs to
 ---@field number integer its number
 ---@field label string its node's `label` and its number, such as leaf01/3
----@field cage_label string|nil its place on the front panel, such as 1/2/1, if an ibdiagnet dump gives it
+---@field cage_label string|nil its place on the front panel, such as 1/2/1, on a Quantum-2 switch or from an ibdiagnet dump
 ---@field guid string the port GUID, which all ports of a switch share
 ---@field lid integer the base LID that reaches it
 ---@field lmc integer it answers to 2^lmc LIDs
@@ -165,7 +171,7 @@ function Port:best(options) end
 pma = {}
 
 ---Reads one port's counters. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { sets?: table, counters?: string, fec?: boolean }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -173,12 +179,12 @@ function pma.read(target, options) end
 
 ---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
----@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean }
+---@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
 
 ---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param attribute string|Attribute a name from `pma.attributes()`, or the result of `pma.declare`
 ---@param options? { port?: integer, modifier?: integer }
 ---@return Sample|nil sample
@@ -186,7 +192,7 @@ function pma.sweep(ports, options) end
 function pma.query(target, attribute, options) end
 
 ---Says what a port's agent supports.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@return table|nil capabilities
 ---@return Error? err
 function pma.capabilities(target) end
@@ -534,6 +540,93 @@ function pma.describe(counter) end
 ---@field addr_cache_count number?
 ---@field route_query_count number?
 ---@field route_cache_count number?
+---@field time_since_last_clear number?
+---@field phy_received_bits number?
+---@field phy_corrected_bits number?
+---@field phy_raw_errors_lane0 number?
+---@field phy_raw_errors_lane1 number?
+---@field phy_raw_errors_lane2 number?
+---@field phy_raw_errors_lane3 number?
+---@field phy_effective_errors number?
+---@field phy_symbol_errors number?
+---@field raw_ber number?
+---@field effective_ber number?
+---@field symbol_ber number?
+---@field fec_bin0 number?
+---@field fec_bin1 number?
+---@field fec_bin2 number?
+---@field fec_bin3 number?
+---@field fec_bin4 number?
+---@field fec_bin5 number?
+---@field fec_bin6 number?
+---@field fec_bin7 number?
+---@field fec_bin8 number?
+---@field fec_bin9 number?
+---@field fec_bin10 number?
+---@field fec_bin11 number?
+---@field fec_bin12 number?
+---@field fec_bin13 number?
+---@field fec_bin14 number?
+---@field fec_bin15 number?
+---@field fec_bin16 number?
+---@field fec_bin17 number?
+---@field fec_bin18 number?
+---@field fec_bin19 number?
+---@field fec_bin20 number?
+---@field fec_bins number?
+---@field plr_rcv_codes number?
+---@field plr_rcv_code_err number?
+---@field plr_rcv_uncorrectable_code number?
+---@field plr_xmit_codes number?
+---@field plr_xmit_retry_codes number?
+---@field plr_xmit_retry_events number?
+---@field link_fec number?
+---@field link_phy_state number?
+---@field cable_speed number?
+---@field link_status number?
+---@field link_status_text number?
+---@field link_down_reason number?
+---@field link_down_remote_reason number?
+---@field link_down_blame number?
+---@field module_medium number?
+---@field module_form number?
+---@field module_number number?
+---@field module_vendor number?
+---@field module_part number?
+---@field module_revision number?
+---@field module_serial number?
+---@field module_firmware number?
+---@field module_length number?
+---@field module_temperature number?
+---@field module_temperature_low number?
+---@field module_temperature_high number?
+---@field module_voltage number?
+---@field module_voltage_low number?
+---@field module_voltage_high number?
+---@field rx_power_lane0 number?
+---@field rx_power_lane1 number?
+---@field rx_power_lane2 number?
+---@field rx_power_lane3 number?
+---@field rx_power_low number?
+---@field rx_power_high number?
+---@field tx_power_lane0 number?
+---@field tx_power_lane1 number?
+---@field tx_power_lane2 number?
+---@field tx_power_lane3 number?
+---@field tx_power_low number?
+---@field tx_power_high number?
+---@field tx_bias_lane0 number?
+---@field tx_bias_lane1 number?
+---@field tx_bias_lane2 number?
+---@field tx_bias_lane3 number?
+---@field tx_bias_low number?
+---@field tx_bias_high number?
+---@field module_power_rounded number?
+---@field module_age number?
+---@field node_uptime number?
+---@field node_firmware number?
+---@field node_psid number?
+---@field node_temperature number?
 local Sample = {}
 
 ---Gives what was counted after an earlier reading of the same port, link or endpoint.
@@ -660,11 +753,89 @@ function Sweep:switch_sum(node) end
 smp = {}
 
 ---Reads one attribute of a port or of its node. PortInfo's M_Key is never given.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param attribute string NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo
 ---@return Sample|nil sample
 ---@return Error? err
 function smp.query(target, attribute) end
+
+---Reads the physical layer of NVIDIA's switches and adapters: bit errors, modules and firmware. It cannot clear or set anything. `pma.sweep` takes the same sets, with `phy_` before their names. What a device does not have is absent.
+phy = {}
+
+---Reads one port; by default, every set.
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param options? { sets?: string[], phy_optional?: boolean, module_age?: number|string }
+---@return Sample|nil sample
+---@return Error? err
+function phy.read(target, options) end
+
+---Reads many ports, one request at a time for each node; by default, the set errors.
+---@param ports Port[]|Node[]
+---@param options? { sets?: string[], phy_optional?: boolean, module_age?: number|string }
+---@return Sweep sweep
+function phy.sweep(ports, options) end
+
+---Lists the fields of a set. `pma.describe` explains each.
+---@param set string
+---@return string[] names
+function phy.fields(set) end
+
+---Says which way traffic takes: by the switches' forwarding tables, and by all shortest paths, any of which adaptive routing may use.
+routes = {}
+
+---Gives the routes of a topology. One that was just discovered has its tables read as they are needed. A file has them only if it is from `snapshot --routes`.
+---@param fabric Fabric
+---@return Routes routes
+function routes.of(fabric) end
+
+---Gives the route between two addresses. Given LIDs or GUIDs, it finds only the nodes on the way.
+---@param from string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param to string|integer
+---@param options? { both?: boolean }
+---@return table|nil route
+---@return Error? err
+function routes.trace(from, to, options) end
+
+---The routes of one topology at one moment. It reads only the blocks that a question needs, reads each twice to see that it is not changing, and then keeps it. A table that cannot be read is `unchecked`.
+---@class Routes
+---@field has_tables boolean false if only shortest paths are known
+local Routes = {}
+
+---Gives the route from one port to another.
+---@param from Port
+---@param to Port
+---@return table|nil route
+---@return Error? err
+function Routes:between(from, to) end
+
+---Lists the cables between switches that traffic among some hosts can cross.
+---@param ports Port[]|Node[] the hosts' adapters; ports of switches are ignored
+---@param options? { shortest_only?: boolean }
+---@return table[] links
+function Routes:links(ports, options) end
+
+---Lists the adapters' ports whose traffic leaves by a port. Ask about its peer for the other direction.
+---@param port Port one that has a cable
+---@param options? { shortest_only?: boolean, among?: Port[] }
+---@return table traffic
+function Routes:crossing(port, options) end
+
+---Lists the ports at which a packet can arrive later, once it has arrived at a port.
+---@param port Port one that has a cable
+---@param options? { shortest_only?: boolean }
+---@return Port[] ports
+function Routes:onward(port, options) end
+
+---Says what depends on a cable, by shortest paths.
+---@param port Port one that has a cable
+---@return table impact
+function Routes:impact(port) end
+
+---Reads whole tables.
+---@param switches Node[]
+---@param options? { once?: boolean }
+---@return table tables
+function Routes:tables(switches, options) end
 
 ---Saves and loads snapshots: a topology with one exact reading of its counters. A history is a folder of them.
 history = {}
@@ -672,13 +843,13 @@ history = {}
 ---Writes a snapshot, whole or not at all.
 ---@param file string
 ---@param sweep Sweep totals of errors, traffic and any other sets, from one discovery
----@param options? { swept_only?: boolean }
+---@param options? { swept_only?: boolean, routes?: Routes }
 function history.save(file, sweep, options) end
 
 ---Writes a snapshot into a history, and thins the older ones to one an hour, and after two days to one a day.
 ---@param folder string
 ---@param sweep Sweep
----@param options? { keep?: string|integer, keep_going?: boolean }
+---@param options? { keep?: string|integer, keep_going?: boolean, routes?: Routes }
 ---@return string|nil file
 ---@return integer deleted
 function history.add(folder, sweep, options) end
@@ -1020,7 +1191,7 @@ process = {}
 
 ---Runs a command on ibtally's own streams, and passes signals on to it.
 ---@param command string[] the program and its arguments
----@param options? { capture?: boolean }
+---@param options? { capture?: boolean, input?: string, timeout?: number|string }
 ---@return integer status
 ---@return string? output
 function process.run(command, options) end
@@ -1062,6 +1233,20 @@ function html.save(file, page) end
 ---HTML that is safe to put in a page. `tostring` gives its text.
 ---@class Markup
 
+---Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.
+csv = {}
+
+---Reads the rows below the first one that has some headings, in any letter case.
+---@param file string
+---@param columns string[] the headings
+---@return table[] rows
+function csv.read(file, columns) end
+
+---Reads every row, headings and titles too.
+---@param file string
+---@return table[] rows
+function csv.rows(file) end
+
 ---Builds a simulated fabric and schedules its faults, in a scenario file or a test. Ports and nodes are given by address, such as "leaf01/3" or "gpu007".
 sim = {}
 
@@ -1098,7 +1283,7 @@ function sim.seed(options) end
 function sim.bad_cable(options) end
 
 ---Drops a link again and again.
----@param options? { port: string, every?: number|string, at?: number|string, lasting?: number|string }
+---@param options? { port: string, every?: number|string, reason?: integer, at?: number|string, lasting?: number|string }
 function sim.flap(options) end
 
 ---Retrains a link below what its ends allow.
@@ -1122,12 +1307,40 @@ function sim.wrong_partition(options) end
 function sim.stuck_in_initialize(options) end
 
 ---Takes a cable out.
----@param options? { port: string, at?: number|string, lasting?: number|string }
+---@param options? { port: string, reason?: integer, status?: integer, at?: number|string, lasting?: number|string }
 function sim.unplug(options) end
 
 ---Exchanges the far ends of two cables.
 ---@param options? { port: string, with: string, at?: number|string, lasting?: number|string }
 function sim.swap_cables(options) end
+
+---Changes how some nodes answer requests for PHY data. By default all do, with the error rates of a real fabric's healthy links.
+---@param options? { node?: string, agent?: string, key?: string, firmware?: string, worst_links?: boolean, at?: number|string, lasting?: number|string }
+function sim.phy(options) end
+
+---Raises the bit error rates of what a port receives, while FEC and retransmission still hide every error.
+---@param options? { port: string, raw?: number, effective?: number, at?: number|string, lasting?: number|string }
+function sim.degrading_link(options) end
+
+---Takes light from one lane of what a port receives, which raises that lane's errors.
+---@param options? { port: string, lane?: integer, db?: integer, cause?: string, at?: number|string, lasting?: number|string }
+function sim.dim_lane(options) end
+
+---Heats a port's module, which from 70 degrees on raises the errors of all its ports.
+---@param options? { port: string, celsius?: integer, at?: number|string, lasting?: number|string }
+function sim.hot_module(options) end
+
+---Changes a port's module. By default each is optical, and two ports of an NDR switch share one.
+---@param options? { port: string, serial?: string, medium?: string, speed?: string, at?: number|string, lasting?: number|string }
+function sim.module(options) end
+
+---Zeroes a port's PHY counters, as mlxlink does.
+---@param options? { port: string, at?: number|string, lasting?: number|string }
+function sim.clear_phy(options) end
+
+---Makes a page of a port's register hold any bytes.
+---@param options? { port: string, register: integer, page: integer, hex: string, at?: number|string, lasting?: number|string }
+function sim.set_register(options) end
 
 ---Restarts a node: its links drop for a moment, and its counters start again.
 ---@param options? { node: string, at?: number|string, lasting?: number|string }
@@ -1168,6 +1381,10 @@ function sim.clear(options) end
 ---Silences the subnet manager. The routes stay.
 ---@param options? { at?: number|string, lasting?: number|string }
 function sim.stop_manager(options) end
+
+---Changes one entry of a switch's forwarding table, which makes a detour, a loop or a dead end.
+---@param options? { node: string, to: string, exit?: integer, at?: number|string, lasting?: number|string }
+function sim.misroute(options) end
 
 ---Sets what happens to management packets. Apart from the first two, each option is a share from 0 to 1.
 ---@param options? { latency?: number|string, service_level?: integer, loss?: number, busy?: number, duplicate?: number, late?: number, truncate?: number, garbage?: number, at?: number|string, lasting?: number|string }

@@ -142,8 +142,12 @@ func (e *Engine) readHeader(file string, chunk []ast.Stmt, mayInclude bool) (Hea
 		}
 		h.Flags = append(h.Flags, flag)
 	}
-	if from, ok := l.fields["args_from"]; ok && r.err == nil {
-		shared, err := e.sharedFlags(from.text, mayInclude)
+	from := l.fields["args_from"]
+	for _, library := range strings.Fields(from.text) {
+		if r.err != nil {
+			break
+		}
+		shared, err := e.sharedFlags(library, mayInclude)
 		if err != nil {
 			r.fail(from.line, "args_from: %v", err)
 		}

@@ -14,14 +14,14 @@ after retransmission too, each at the worse end. `ibtally inspect` shows one cab
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
     { "--optics", help = "read and judge every module, and not only those of cables that fail" },
   },
-  args_from = "ibtally.readings",
+  args_from = "ibtally.readings ibtally.scope",
 }
 
 local ber = require "ibtally.phy.ber"
 local cablerows = require "ibtally.cablerows"
-local cabling = require "ibtally.cabling"
 local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
+local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
 
@@ -37,7 +37,7 @@ local function take(args)
   if args.totals and args.since then
     out.reject("--totals takes one reading, so it cannot start --since another: give only one")
   elseif args.totals or readings.is_single(args) then
-    return { after = readings.live(args.hosts) }
+    return { after = readings.live(args.hosts), hosts = args.hosts }
   end
   return readings.take(args)
 end
@@ -58,10 +58,15 @@ local function count_text(count, row)
   return units.si(count) .. (count and row.at_least and "+" or "")
 end
 
+local function name_of(row)
+  local link = row.link
+  return link.peer and link.label .. " <-> " .. link.peer.label or link.label
+end
+
 local function report_row(row, name_width)
   local link = row.link
   local finding = row.finding or {}
-  local name = units.fit(cabling.place { port = link }, name_width)
+  local name = units.fit(name_of(row), name_width)
   local text = LINE:format(SHOWN[row.verdict], name, ber.text(row.raw), ber.text(row.effective), ber.text(row.symbol),
     count_text(row.errors, row), units.si(row.link_downs))
   if row.finding then
@@ -103,7 +108,7 @@ end
 local function report_rows(rows, shown)
   local width = 5
   for i = 1, shown do
-    width = math.max(width, #cabling.place { port = rows[i].link })
+    width = math.max(width, #name_of(rows[i]))
   end
   width = math.max(math.min(width, (term.size() or math.huge) - FIXED_COLUMNS), 12)
   local heading = LINE:format("    ", units.fit("CABLE", width), "RAW", "EFFECT", "SYMBOL", "ERRORS", "DOWNS")
@@ -147,6 +152,7 @@ end
 function main(args)
   diagnosis.load_rules(args.threshold_file)
   diagnosis.choose_phy(args)
+  scope.resolve(args)
   local findings, case = diagnosis.run(take(args), { only = cablerows.CHECKS })
 
   local rows = cablerows.list(case)
@@ -161,4 +167,5 @@ function main(args)
     end
   end
   report_summary(case, rows, shown)
+  scope.report_caveat(args.hosts)
 end

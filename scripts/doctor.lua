@@ -52,6 +52,17 @@ local function check_neighbour()
   return true, ("%s answers, with %d-bit data counters"):format(port.peer.label, sample:bits("PortXmitData"))
 end
 
+local function check_phy()
+  local port = assert(fabric.locate("0", { linked = true }))
+  local ends = port.node.type == "switch" and port.node:ports() or { port, port.peer }
+  local sweep = phy.sweep(ends, { sets = { "errors", "node" }, phy_optional = true })
+  local answering = sweep:having("phy_errors")
+  if answering == 0 then
+    return nil, "no PHY counters here: they need NVIDIA's recent firmware, and --vs-keys if the subnet manager sets keys"
+  end
+  return true, ("%d of %s here give bit error counts"):format(answering, units.count(#ends, "port"))
+end
+
 -- Gives one of this host's ports, or with no device the first.
 local function find_host_link(device, number)
   local links = assert(rdma.links())
@@ -133,6 +144,7 @@ local function check_acm()
 end
 
 -- A check is tried only if the one that it `needs` has passed. Its `advice` is added when a call fails.
+-- What is `optional` may be absent, which leaves the status alone.
 local CHECKS = {
   { name = "devices", run = check_devices },
   { name = "permissions", run = check_permissions },
@@ -150,6 +162,7 @@ local CHECKS = {
     advice = "the port must be Active, and in the default partition (see --pkey-index)",
   },
   { name = "neighbour", run = check_neighbour, needs = "SMP" },
+  { name = "PHY", run = check_phy, needs = "neighbour", optional = true },
   { name = "sysfs", run = check_sysfs },
   { name = "netlink", run = check_netlink },
   { name = "ACM", run = check_acm, advice = "only acmperf needs it" },
@@ -174,6 +187,7 @@ local VERDICTS = {
   ok = { word = "ok", style = "green" },
   wrong = { word = "WRONG", style = "red" },
   failed = { word = "failed", style = "red" },
+  absent = { word = "absent", style = "dim" },
   ["not-tried"] = { word = "not tried", style = "dim" },
 }
 
@@ -188,7 +202,7 @@ local function judge(check, passed)
   elseif works == false then
     return "wrong", message
   end
-  return "failed", message
+  return check.optional and "absent" or "failed", message
 end
 
 local function report(name, result, message)
@@ -198,7 +212,7 @@ local function report(name, result, message)
   out.record("check", { check = name, works = result == "ok", result = result, message = message, text = text })
   if result == "wrong" then
     out.finding { kind = "mismatch", check = name, message = message, text = false }
-  elseif result ~= "ok" then
+  elseif result ~= "ok" and result ~= "absent" then
     out.unchecked { kind = "unavailable", check = name, message = message }
   end
 end

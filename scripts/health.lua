@@ -9,20 +9,20 @@ A site adds a check of its own as checks/NAME.lua in /etc/ibtally/scripts.]],
     "ibtally --fabric /var/tmp/ibdiagnet2 health",
   },
   args = {
-    { "--expect", type = "path", help = "a saved topology, to find what is missing, extra or moved" },
-    { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
+    { "--jobs", help = "ask Slurm which running jobs each finding hurts" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
     { "--optics", help = "read and judge every module, and not only those of cables with a finding" },
     { "--rules", help = "print the thresholds, severities and advice in force, and read nothing" },
     { "--all", help = "show everything in full, even if it does not fit the screen" },
   },
-  args_from = "ibtally.readings",
+  args_from = "ibtally.readings ibtally.scope ibtally.expectation",
 }
 
 local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
 local rules = require "ibtally.diagnosis.rules"
+local scope = require "ibtally.scope"
 local verdict = require "ibtally.verdict"
 
 local function print_rule(name, value)
@@ -52,10 +52,9 @@ function main(args)
   end
 
   verdict.hold_unchecked()
-  local options = {
-    expect = args.expect and readings.expected(args.expect, args.hosts),
-    expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
-  }
+  scope.resolve(args)
+  local options = diagnosis.options(args)
   local _, case = diagnosis.run(readings.take(args, nil, options.expect), options)
+  diagnosis.mention_odd_ones(case)
   verdict.report(case, args.all)
 end

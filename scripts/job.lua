@@ -11,6 +11,9 @@ command's, or 0 for start and stop, whatever goes wrong, unless --strict is give
   args = {
     { "command", repeated = true, required = true, help = "a command after --, or `start ID`, or `stop ID`" },
     { "--hosts", placeholder = "HOSTLIST", help = "the job's hosts; by default SLURM_JOB_NODELIST" },
+    { "--paths", help = "also every link that the hosts' traffic to each other can cross" },
+    { "--job", placeholder = "ID", help = "take the hosts from this Slurm job, with their paths" },
+    { "--switch", placeholder = "NAMES", help = "only the cables of these switches" },
     { "--topology", placeholder = "FILE", help = "a saved topology, which spares discovery; " ..
       "by default IBTALLY_TOPOLOGY, or /etc/ibtally/topology" },
     { "--time-limit", type = "duration", default = "30s", positive = true,
@@ -24,6 +27,7 @@ command's, or 0 for start and stop, whatever goes wrong, unless --strict is give
 local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
 local rules = require "ibtally.diagnosis.rules"
+local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
 
@@ -62,18 +66,30 @@ local function read_ports(args, choose)
   return readings.sweep(found, ports)
 end
 
-local function read_before(args)
-  local hosts = args.hosts or os.getenv("SLURM_JOB_NODELIST")
-  if not hosts then
+-- The options are read here and not by the header, so that a mistake in one cannot stop a job.
+local function choose_scope(args)
+  local hosts = args.hosts or not args.job and os.getenv("SLURM_JOB_NODELIST")
+  if not hosts and not args.job then
     out.reject("name the job's hosts with --hosts")
   end
+  local chosen = {
+    hosts = hosts and fabric.hostlist(hosts) or nil,
+    switch = args.switch and fabric.hostlist(args.switch),
+    paths = args.paths,
+    job = args.job,
+  }
+  scope.resolve(chosen)
+  return chosen.hosts
+end
+
+local function read_before(args)
+  local chosen = choose_scope(args)
   local missing
   local before = read_ports(args, function(found)
-    local present
-    present, missing = readings.split_hosts(found, fabric.hostlist(hosts))
-    return found:ports { hosts = present }, #missing == 0
+    missing = found:missing_hosts(chosen)
+    return scope.ports(found, chosen, { with_down = true }), #missing == 0
   end)
-  return { reading = before, missing = missing }
+  return { reading = before, missing = missing, scope = chosen }
 end
 
 local function report_missing(hosts)
@@ -106,12 +122,12 @@ local function report_traffic(port, delta)
   })
 end
 
-local function report(args, before, missing)
+local function report(args, before, missing, chosen)
   clock.sleep("1ms") -- a virtual clock does not move while a command runs
   verdict.hold_unchecked()
   report_missing(missing)
   local after = read_after(args, before)
-  local taken = readings.pair(before, after)
+  local taken = readings.pair(before, after, chosen)
   local _, case = diagnosis.run(taken)
   verdict.report(case, true)
   for port, delta in taken.delta:each() do
@@ -121,7 +137,7 @@ local function report(args, before, missing)
   end
 end
 
--- Gives the files of the first reading, and of the hosts that it lacks.
+-- Gives the files of the first reading, and of what that does not hold: the hosts that it lacks, and its paths.
 local function state_files(id)
   if not id:match("^[%w_][%w_.+-]*$") then
     out.reject("a job's ID may hold only letters, digits and _ . + -")
@@ -137,11 +153,13 @@ local function start(args, id)
 
   local first = read_before(args)
   report_missing(first.missing)
-  if #first.missing > 0 then
-    assert(state.save(missing_file, { hosts = first.missing }))
+  local chosen = first.scope
+  if #first.missing > 0 or chosen.paths then
+    local paths_of = chosen.paths and fabric.fold(chosen) or nil
+    assert(state.save(missing_file, { hosts = first.missing, paths_of = paths_of }))
   end
   if #first.reading.ports > 0 then
-    history.save(reading_file, first.reading.sweep, { swept_only = true })
+    history.save(reading_file, first.reading.sweep, { swept_only = not chosen.paths })
   end
 end
 
@@ -157,6 +175,19 @@ local function asked_ports(sweep)
   return ports
 end
 
+local function scope_of_start(before, saved)
+  if saved and saved.paths_of then
+    local chosen = fabric.hostlist(saved.paths_of)
+    chosen.paths = true
+    return chosen
+  end
+  local hosts = {}
+  for _, port in ipairs(before.ports) do
+    hosts[#hosts + 1] = port.node.host
+  end
+  return hosts
+end
+
 local function stop(args, id)
   local reading_file, missing_file = state_files(id)
   local missing, unreadable = state.load(missing_file)
@@ -167,7 +198,7 @@ local function stop(args, id)
   local before, why = readings.load(reading_file)
   if before then
     before.ports = asked_ports(before.sweep)
-    report(args, before, missing and missing.hosts or {})
+    report(args, before, missing and missing.hosts or {}, scope_of_start(before, missing))
   elseif missing then
     report_missing(missing.hosts)
   else
@@ -186,7 +217,7 @@ local function run_command(args)
   local first = try(args, read_before, args)
   local status = process.run(args.command)
   if first and #first.reading.ports > 0 then
-    try(args, report, args, first.reading, first.missing)
+    try(args, report, args, first.reading, first.missing, first.scope)
   elseif first then
     report_missing(first.missing)
   end

@@ -1,21 +1,27 @@
 script {
   summary = "Find links that are slower than they should be, and cables that are missing, extra or moved",
-  examples = { "ibtally topology cabling.topo; ibtally links --expect cabling.topo --expect-rate 4xNDR" },
+  examples = {
+    "ibtally topology cabling.topo; ibtally links --expect cabling.topo --expect-rate 4xNDR",
+    "ibtally --format csv links --expect plan.csv --partial > work-list.csv",
+  },
   args = {
-    { "--expect", type = "path", help = "a saved topology to compare with" },
-    { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
     { "--hosts", type = "hostlist", help = "only these hosts' cables" },
     { "--threshold-file", type = "file", help = "its accept_rate lines count; by default /etc/ibtally/health.conf" },
     { "--all", help = "also list the links that are fine" },
+    { "--symmetry", help = "find the leaves and hosts that differ from their like" },
   },
+  args_from = "ibtally.scope ibtally.expectation",
 }
 
 local cabling = require "ibtally.cabling"
 local changes = require "ibtally.changes"
 local diagnosis = require "ibtally.diagnosis"
+local expectation = require "ibtally.expectation"
 local rates = require "ibtally.rates"
 local readings = require "ibtally.readings"
 local rules = require "ibtally.diagnosis.rules"
+local scope = require "ibtally.scope"
+local symmetry = require "ibtally.symmetry"
 local units = require "ibtally.units"
 
 local function report_link(link)
@@ -40,7 +46,8 @@ end
 function main(args)
   diagnosis.load_rules(args.threshold_file)
   local least = args.expect_rate and fabric.gbps(args.expect_rate)
-  local expected = args.expect and readings.expected(args.expect, args.hosts)
+  scope.resolve(args)
+  local expected = expectation.load(args)
   local found = fabric.discover()
   local now = { fabric = found, ports = readings.ports(found, args.hosts, expected) }
 
@@ -60,7 +67,7 @@ function main(args)
     end
   end
 
-  for _, change in ipairs(expected and cabling.compare(expected, now) or {}) do
+  for _, change in ipairs(expected and expectation.compare(expected, now) or {}) do
     if change.kind == "slower-link" and not is_slow[change.port.link] then
       change.kind = "slow-link"
     end
@@ -68,9 +75,13 @@ function main(args)
       table.insert(findings, change)
     end
   end
+  for _, odd in ipairs(args.symmetry and symmetry.odd_ones(now) or {}) do
+    table.insert(findings, odd)
+  end
   changes.report(findings)
+  scope.report_caveat(args.hosts)
 
-  if not fabric.traits().link_limits and not least and not expected then
+  if not fabric.traits().link_limits and not least and not (expected and expected.fabric) then
     local message = "a saved topology does not say what its ports allow: give --expect-rate or --expect"
     out.unchecked { kind = "no-limits", message = message }
   end

@@ -6,11 +6,15 @@ script {
   args = {
     { "--host", help = "also this host's RDMA, queue pair and ibacm counters" },
     { "--host-only", help = "only those, with no MAD sent: for compute nodes and RoCE" },
+    { "--phy", help = "also NVIDIA's bit error counts, modules and firmware" },
+    { "--modules-every", type = "duration", default = "15m", help = "under `serve`, how often --phy reads the modules" },
   },
   examples = { "ibtally metrics --output /var/lib/prometheus/node-exporter/ibtally.prom" },
 }
 
 local doubts = require "ibtally.doubts"
+local phymetrics = require "ibtally.phy.metrics"
+local readings = require "ibtally.readings"
 
 local STATES = { Down = 1, Initialize = 2, Armed = 3, Active = 4 }
 local UPLINK_TYPES = { switch = "SW", ca = "CA", router = "RT" }
@@ -227,13 +231,14 @@ local function ports_timed_out(sweep)
   return timed_out
 end
 
-local function export_fabric()
+local function export_fabric(args)
   local started = clock.now()
   local mads_before = fabric.stats()
   local found = fabric.discover()
   local ports = found:ports()
   local discovered = clock.now()
   local sweep = pma.sweep(ports)
+  local physical = args.phy and phymetrics.sweep(ports, args.modules_every)
   local swept = clock.now()
   local mads_after = fabric.stats()
 
@@ -251,8 +256,15 @@ local function export_fabric()
     else
       result = export_ports(guid, group.ports, sweep, timed_out)
     end
+    if physical and not group.duplicate then
+      phymetrics.export(group.ports, physical)
+    end
     local counts = results[family_of(group.node)]
     counts[result] = counts[result] + 1
+  end
+
+  if physical then
+    readings.need_phy { fabric = found, ports = ports, sweep = physical }
   end
 
   export_collector("ibnetdiscover", discovery_results(found), discovered - started, discovered)
@@ -333,8 +345,11 @@ local function export_acm()
 end
 
 function main(args)
+  if args.phy and args.host_only then
+    out.reject("--phy needs MADs, which --host-only does not send: give only one")
+  end
   if not args.host_only then
-    export_fabric()
+    export_fabric(args)
   end
   if args.host or args.host_only then
     export_host_ports()

@@ -6,11 +6,12 @@ script {
     { "--sort", choices = { "use", "sent", "received", "waits" }, default = "use", help = "what makes a port busy" },
     { "--port", type = "port", repeated = true, help = "also split this port's traffic by SL, and its waits by VL" },
   },
-  args_from = "ibtally.readings",
+  args_from = "ibtally.readings ibtally.scope",
 }
 
 local load = require "ibtally.load"
 local readings = require "ibtally.readings"
+local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 
 local UNEVEN = 1.5 -- the busiest uplink's use over the mean
@@ -195,6 +196,7 @@ local function summarize(taken, rows)
 end
 
 function main(args)
+  scope.resolve(args)
   local taken = readings.take(args, { "errors", "traffic" })
   local rows = load.rows(taken.delta:per_second(), taken.before.fabric)
   if taken.before.caveat then
@@ -208,6 +210,7 @@ function main(args)
     load.report(rows[rank])
   end
   load.report_unknown(rows)
+  scope.report_caveat(args.hosts)
 
   if not args.hosts then
     local totals = sum_switches(taken.after.fabric, rows)

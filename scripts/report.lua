@@ -10,25 +10,25 @@ With --since and --history it has charts over time.]],
   },
   args = {
     { "-o", "--output", placeholder = "FILE", default = "ibtally-report.html", help = "the page to write" },
-    { "--expect", type = "path", help = "a saved topology, to find what is missing, extra or moved" },
-    { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
+    { "--jobs", help = "ask Slurm which running jobs each finding hurts" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
     { "--optics", help = "read and judge every module, and not only those of cables with a finding" },
   },
-  args_from = "ibtally.readings",
+  args_from = "ibtally.readings ibtally.scope ibtally.expectation",
 }
 
 local diagnosis = require "ibtally.diagnosis"
 local page = require "ibtally.report.page"
 local readings = require "ibtally.readings"
+local scope = require "ibtally.scope"
 local timeline = require "ibtally.report.timeline"
 local verdict = require "ibtally.verdict"
 
 -- One reading shows what the links run at, and not what is rising.
 local function take(args, expected)
   if readings.is_single(args) then
-    return { after = readings.live(args.hosts, nil, expected) }
+    return { after = readings.live(args.hosts, nil, expected), hosts = args.hosts }
   end
   return readings.take(args, nil, expected)
 end
@@ -42,14 +42,13 @@ function main(args)
   verdict.hold_unchecked()
 
   local steps = {}
-  local options = {
-    expect = args.expect and readings.expected(args.expect, args.hosts),
-    expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
-    visit = function(interval)
-      table.insert(steps, timeline.measure(interval))
-    end,
-  }
+  scope.resolve(args)
+  local options = diagnosis.options(args)
+  function options.visit(interval)
+    table.insert(steps, timeline.measure(interval))
+  end
   local findings, case = diagnosis.run(take(args, options.expect), options)
+  diagnosis.mention_odd_ones(case)
   local charts
   if #steps > 0 then
     charts = timeline.charts(case.before.time, steps, findings)

@@ -11,6 +11,7 @@ script {
     { "--every", type = "duration", positive = true, help = "go on adding one, this often" },
     { "--count", type = "integer", min = 1, help = "with --every, stop after this many" },
     { "--phy", help = "also NVIDIA's PHY counters, every module and each node's firmware" },
+    { "--routes", help = "also every switch's forwarding table" },
     { "--keep", placeholder = "AGE|N", default = "30d", help = "delete what is older, or beyond this number" },
   },
 }
@@ -46,12 +47,16 @@ local function take(args, folder)
     return
   end
 
+  local ways = args.routes and routes.of(now.fabric) or nil
+  if ways and not ways.has_tables then
+    out.unchecked { kind = "no-routes", message = "the source has no forwarding tables, so none is stored" }
+  end
   local file = args.file
   local deleted = 0
   if file then
-    history.save(file, now.sweep)
+    history.save(file, now.sweep, { routes = ways })
   else
-    file, deleted = history.add(folder, now.sweep, { keep = args.keep, keep_going = args.every ~= nil })
+    file, deleted = history.add(folder, now.sweep, { keep = args.keep, keep_going = args.every ~= nil, routes = ways })
   end
   if not file then
     return -- a full disk has been reported, and may have room next time

@@ -11,9 +11,12 @@ q quits. When the output is not a terminal it prints a table each round.]],
     { "--filter", placeholder = "TEXT", help = "only cables with this in the name of an end" },
     { "--hosts", type = "hostlist", help = "only these hosts' adapters and the switch ends of their cables" },
   },
+  args_from = "ibtally.scope",
 }
 
 local load = require "ibtally.load"
+local readings = require "ibtally.readings"
+local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 
 local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
@@ -157,7 +160,12 @@ function main(args)
   if traits.counters and not traits.live then
     out.reject("top needs a live fabric: for a file, use `perfreport`")
   end
-  local ports = fabric.discover():ports { hosts = args.hosts, linked = true }
+  scope.resolve(args)
+  local ports = {}
+  for _, port in ipairs(readings.ports(fabric.discover(), args.hosts)) do
+    ports[#ports + 1] = port.peer and port
+  end
+  scope.report_caveat(args.hosts)
   local last = pma.sweep(ports)
   if last.count == 0 then
     return

@@ -26,7 +26,7 @@ Written by ` + "`ibtally help api`" + `. Every example runs with ` + "`--fabric 
 ` + "`test`" + ` (test files). A name that ends in ` + "`?`" + ` is optional. [scripts.md](scripts.md) describes the header, records and errors.
 `
 
-var numbered = regexp.MustCompile(`^(.*(?:Lane|SL|ECN|VL\D+))(\d+)$`)
+var numbered = regexp.MustCompile(`^(.*(?:[Ll]ane|fec_bin|SL|ECN|VL\D+))(\d+)$`)
 
 func countersPage() string {
 	var page strings.Builder

@@ -72,6 +72,35 @@ groups:
         annotations:
           summary: "{{ $labels.counter }} is stuck at its maximum on {{ $value }} ports, so no rule sees it rise. Clear it with perfquery."
 
+  # These need `metrics --phy`. Every link has raw errors, and half have some after FEC.
+  - name: infiniband-phy
+    rules:
+      - alert: InfinibandLinkDegrading
+        expr: >
+          rate(infiniband_phy_corrected_bits_total[15m]) / rate(infiniband_phy_received_bits_total[15m]) > 1e-5
+          or rate(infiniband_phy_effective_errors_total[15m]) / rate(infiniband_phy_received_bits_total[15m]) > 1e-11
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The bit error rate is above NVIDIA's limit. `ibtally inspect` says which part to suspect.
+          cable: *cable
+
+      - alert: InfinibandModuleHot
+        expr: infiniband_module_temperature_celsius > 70
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The module is above 70 C. Check the fans and the airflow.
+          cable: *cable
+
+      - alert: InfinibandLaneDim
+        expr: infiniband_module_rx_power_dbm < ignoring (lane) group_left infiniband_module_rx_power_low_dbm
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Lane {{ $labels.lane }} gets less light than its module's limit. Clean the fibre at both ends.
+          cable: *cable
+
   - name: ibtally
     rules:
       - alert: IbtallyFinding

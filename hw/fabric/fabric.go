@@ -41,6 +41,7 @@ type Node struct {
 	Info, SwitchInfo [64]byte // the attributes, as read
 	Incomplete       bool     // some query about it failed
 	Duplicate        bool     // another node has its GUID
+	Forwarding       []byte   // a switch's exit port for each LID, if a file holds that
 }
 
 // Port is one end of a cable, or a switch's port 0.
@@ -165,6 +166,9 @@ func (p *Port) Unplug() {
 		p.Peer.Peer, p.Peer = nil, nil
 	}
 }
+
+// IsAggregator reports whether n is a SHARP aggregation node: a part of a switch's chip that looks like an adapter.
+func (n *Node) IsAggregator() bool { return n.DeviceID == 53001 }
 
 // NumPorts gives the number of external ports.
 func (n *Node) NumPorts() int { return len(n.Ports) - 1 }

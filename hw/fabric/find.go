@@ -17,7 +17,8 @@ type Address struct {
 	GUID  uint64
 	Route mad.Route
 	Name  string
-	Port  int // -1 unless the address ended in /PORT
+	Port  int    // -1 unless the address ended in /PORT
+	Cage  string // set if it ended in a label such as /17/1; Port is then its last number
 	text  string
 }
 
@@ -37,7 +38,8 @@ func (a Address) String() string { return a.text }
 // ErrNotFound is wrapped by the error for an address that matches nothing.
 var ErrNotFound = errors.New("not found")
 
-// ParseAddress reads a LID, a GUID (0x and more than four digits), a directed route or a name, each with an optional /PORT.
+// ParseAddress reads a LID, a GUID (0x and more than four digits), a directed route or a name, each with an optional /PORT
+// or cage label.
 func ParseAddress(text string) (Address, error) {
 	a := Address{Port: -1, text: text}
 	if at := strings.LastIndexByte(text, '/'); at > 0 {
@@ -47,6 +49,9 @@ func ParseAddress(text string) (Address, error) {
 			}
 			text, a.Port = text[:at], int(port)
 		}
+	}
+	if node, cage := cutCage(a.text); cage != "" {
+		text, a.Cage = node, cage
 	}
 	isHex := strings.HasPrefix(strings.ToLower(text), "0x")
 	number, err := strconv.ParseUint(text, 0, 64)
@@ -78,6 +83,8 @@ func (f *Fabric) Find(a Address) (*Port, error) {
 		// The "/PORT" may be the end of the name itself.
 		if whole := f.agents(Address{Name: a.text}); len(whole) > 0 {
 			matches, a.Port = whole, -1
+		} else if a.Cage != "" && len(matches) == 0 {
+			matches, a.Cage = f.agents(Address{Name: a.text[:strings.LastIndexByte(a.text, '/')]}), ""
 		}
 	}
 	if len(matches) == 0 {
@@ -89,7 +96,7 @@ func (f *Fabric) Find(a Address) (*Port, error) {
 	if a.Port < 0 {
 		return matches[0], nil
 	}
-	return matches[0].Node.Port(a.Port)
+	return matches[0].Node.PortAt(a)
 }
 
 // Port gives a port by number, or an error that says which there are.

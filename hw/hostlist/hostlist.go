@@ -1,4 +1,4 @@
-// Package hostlist expands Slurm's short form for lists of host names.
+// Package hostlist expands and folds Slurm's short form for lists of host names.
 package hostlist
 
 import (

@@ -3,6 +3,8 @@ package pma
 import (
 	"math"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
@@ -41,11 +43,18 @@ func (r *Row) Count(name string, value uint64) { r.put(name, value, "") }
 // Gauge puts in a measurement.
 func (r *Row) Gauge(name string, value float64) { r.put(name, math.Float64bits(value), "") }
 
-// Text puts in some text, unless it is empty.
+// Text puts in some text, unless it is empty. It comes from a module's memory, so what cannot be printed is blanked.
 func (r *Row) Text(name, text string) {
 	if text != "" {
-		r.put(name, 0, text)
+		r.put(name, 0, strings.Map(printable, text))
 	}
+}
+
+func printable(r rune) rune {
+	if unicode.IsPrint(r) {
+		return r
+	}
+	return ' '
 }
 
 // Clone gives a copy that can take further fields.

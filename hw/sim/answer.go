@@ -8,6 +8,7 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/route"
 )
 
 const (
@@ -61,6 +62,8 @@ func (s *Sim) Answer(origin *fabric.Port, p *mad.Packet) bool {
 }
 
 var (
+	tableSize    = attr.SwitchInfo.Field("LinearFdbCap")
+	tableTop     = attr.SwitchInfo.Field("LinearFdbTop")
 	portArrival  = attr.PortInfo.Field("LocalPort")
 	portManager  = attr.PortInfo.Field("SMLid")
 	portPrefix   = attr.PortInfo.Field("GidPrefix")
@@ -78,6 +81,14 @@ func (s *Sim) putPortInfo(data []byte, p, arrival *fabric.Port) {
 	if !s.bare && s.replay == nil {
 		portManager.Put(data, uint64(s.Origin().LID()))
 		portPrefix.Put(data, subnetPrefix)
+	}
+}
+
+func (s *Sim) putSwitchInfo(data []byte, n *fabric.Node) {
+	copy(data, n.SwitchInfo[:])
+	if !s.bare && s.replay == nil {
+		tableSize.Put(data, mad.MaxUnicastLID+1)
+		tableTop.Put(data, uint64(s.tables().top))
 	}
 }
 
@@ -107,7 +118,9 @@ func (s *Sim) answerSMP(at *fabric.Port, m *mad.Message) bool {
 	case id == attr.NodeDescription.ID:
 		copy(data, n.Description)
 	case id == attr.SwitchInfo.ID && n.Type == fabric.Switch:
-		copy(data, n.SwitchInfo[:])
+		s.putSwitchInfo(data, n)
+	case id == route.TableAttribute && n.Type == fabric.Switch && !s.bare && s.replay == nil:
+		status = s.putTableBlock(data, n, m.Modifier())
 	case port == nil:
 		status = mad.StatusBadValue
 	case id == attr.PortInfo.ID && !port.Known:

@@ -56,6 +56,9 @@ func (s *Sim) assignLID(agent *fabric.Port) error {
 	return nil
 }
 
+// newerDevices turns a ConnectX-6 into a ConnectX-7, and a Quantum into a Quantum-2.
+var newerDevices = map[uint16]uint16{0x101b: 0x1021, 0xd2f0: 0xd2f2}
+
 // Cable joins two ports at the best rate that they will allow. A port number of 0 takes the first free port.
 func (s *Sim) Cable(nodes [2]*fabric.Node, numbers [2]int, lanes int, speed fabric.Speed) error {
 	var ends [2]*fabric.Port
@@ -71,6 +74,9 @@ func (s *Sim) Cable(nodes [2]*fabric.Node, numbers [2]int, lanes int, speed fabr
 		}
 		ends[i] = s.Fabric.AddPort(n, uint8(number), n.GUID+uint64(number))
 		ends[i].SetLink(lanes, speed)
+		if newer, has := newerDevices[n.DeviceID]; has && speed >= fabric.NDR {
+			n.DeviceID = newer
+		}
 		virtualLanes.Put(ends[i].Info[:], 4)
 		if ends[i].LID() == 0 {
 			if err := s.assignLID(ends[i].Agent()); err != nil {
@@ -175,3 +181,18 @@ func (s *Sim) AddTree(t Tree) (err error) {
 
 // Named gives the node that was last added under a name, cabled or not, or nil.
 func (s *Sim) Named(name string) *fabric.Node { return s.named[name] }
+
+// Find is Fabric.Find, with an index for the thousands of names of a large scenario.
+func (s *Sim) Find(a fabric.Address) (*fabric.Port, error) {
+	if s.byName == nil {
+		s.byName = map[string][]*fabric.Node{}
+	}
+	for _, n := range s.Fabric.Nodes[s.indexed:] {
+		s.byName[n.Name] = append(s.byName[n.Name], n)
+	}
+	s.indexed = len(s.Fabric.Nodes)
+	if nodes := s.byName[a.Name]; a.Kind == fabric.ByName && a.Port >= 0 && len(nodes) == 1 && s.byName[a.String()] == nil {
+		return nodes[0].PortAt(a)
+	}
+	return s.Fabric.Find(a)
+}

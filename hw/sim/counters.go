@@ -174,7 +174,9 @@ func fieldsNamed(name string) (fields []*attr.Field, err error) {
 func (s *Sim) SetCounter(p *fabric.Port, name string, value uint64) (Change, error) {
 	fields, err := fieldsNamed(name)
 	return func() func() {
-		s.refresh()
+		if s.age > 0 {
+			s.refresh() // growing old would add to what is set here
+		}
 		state := s.settle(p)
 		for _, f := range fields {
 			if v := views[f]; v.share == 1 && attr.Wide.Field(name) != nil {

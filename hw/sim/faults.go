@@ -248,8 +248,12 @@ func (s *Sim) Silence(n *fabric.Node, pma, smp bool) Change {
 // StopManager silences the SA. The routes stay in place.
 func (s *Sim) StopManager() Change {
 	return func() func() {
+		s.tables() // they stay as they are now
 		s.managerStopped++
-		return func() { s.managerStopped-- }
+		return func() {
+			s.managerStopped--
+			s.rewired()
+		}
 	}
 }
 

@@ -100,6 +100,11 @@ type Sim struct {
 	traffic
 	host        host
 	sources     []*source
+	byName      map[string][]*fabric.Node
+	indexed     int // how many of the nodes are in byName
+	routing     *routing
+	misroutes   map[tableEntry]uint8
+	staleTables bool
 	staleRoutes bool
 	staleRates  bool
 }
@@ -218,7 +223,7 @@ func (s *Sim) Local(origin *fabric.Port) mad.LocalPort {
 }
 
 // rewired notes that cables, states or LIDs have changed.
-func (s *Sim) rewired() { s.reach, s.staleRoutes, s.staleRates = nil, true, true }
+func (s *Sim) rewired() { s.reach, s.staleTables, s.staleRoutes, s.staleRates = nil, true, true, true }
 
 // forwards reports whether LID-routed packets cross p's cable.
 func forwards(p *fabric.Port) bool {

@@ -44,13 +44,14 @@ type line[Counters values | orderedValues] struct {
 	Error        *Failure          `json:"error,omitempty"`
 
 	// The rest is not in version 1.
-	CageLabel string              `json:"cage_label,omitempty"`
-	Uncounted bool                `json:"uncounted,omitempty"`
-	Layout    int                 `json:"layout,omitempty"` // counts from 1
-	Tables    map[string]values   `json:"tables,omitempty"`
-	Widths    map[string]widths   `json:"widths,omitempty"`
-	States    map[string]string   `json:"states,omitempty"`
-	Missed    map[string]*Failure `json:"missed,omitempty"`
+	Forwarding []byte              `json:"forwarding,omitempty"`
+	CageLabel  string              `json:"cage_label,omitempty"`
+	Uncounted  bool                `json:"uncounted,omitempty"`
+	Layout     int                 `json:"layout,omitempty"` // counts from 1
+	Tables     map[string]values   `json:"tables,omitempty"`
+	Widths     map[string]widths   `json:"widths,omitempty"`
+	States     map[string]string   `json:"states,omitempty"`
+	Missed     map[string]*Failure `json:"missed,omitempty"`
 
 	Fields []field `json:"fields,omitempty"`
 

@@ -164,7 +164,7 @@ func (r *reader) takeNode(l *readLine) error {
 	if n.Type < fabric.CA || n.Type > fabric.Router || n.NumPorts() > 254 {
 		return errors.New("a node of no known type")
 	}
-	n.SwitchInfo, n.Incomplete = l.SwitchInfo, l.Incomplete
+	n.SwitchInfo, n.Incomplete, n.Forwarding = l.SwitchInfo, l.Incomplete, l.Forwarding
 	n.Describe(string(l.Description[:]))
 	if n.Type == fabric.Switch {
 		r.Fabric.AddSwitchPorts(n, firstPortGUID.Get(n.Info[:]))

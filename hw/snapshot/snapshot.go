@@ -16,10 +16,12 @@ const (
 
 // Snapshot is a fabric and one sweep of it.
 type Snapshot struct {
-	Time    time.Time
-	Source  string
-	Fabric  *fabric.Fabric
-	Sweep   *pma.Sweep
+	Time   time.Time
+	Source string
+	Fabric *fabric.Fabric
+	Sweep  *pma.Sweep
+	// Tables holds forwarding tables to write. Those that are read are in the nodes.
+	Tables  map[*fabric.Node][]byte
 	Version int // of the file that it was read from
 }
 

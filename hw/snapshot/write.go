@@ -72,7 +72,7 @@ func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	origin := w.place(s.Fabric.Origin)
 	w.write(&writtenLine{Type: "header", Format: formatName, Version: version, Time: s.Time.UTC(), Source: s.Source, Origin: origin})
 	for _, n := range nodes {
-		w.node(n)
+		w.node(n, s.Tables[n])
 	}
 	for _, problem := range s.Fabric.Problems {
 		w.problem(problem, sweptOnly)
@@ -103,9 +103,9 @@ func (w *writer) place(p *fabric.Port) *place {
 	return &place{index, p.Number}
 }
 
-func (w *writer) node(n *fabric.Node) {
+func (w *writer) node(n *fabric.Node, table []byte) {
 	l := writtenLine{Type: "node", Name: n.Name, NodeGUID: guid(n.GUID), NodeType: n.Type.String()}
-	l.SwitchInfo, l.Incomplete = n.SwitchInfo, n.Incomplete
+	l.SwitchInfo, l.Incomplete, l.Forwarding = n.SwitchInfo, n.Incomplete, table
 	copy(l.Description[:], n.Description)
 	n.Entry().PutNodeInfo(l.NodeInfo[:])
 	w.write(&l)

@@ -31,7 +31,7 @@ func (l *Live) Locate(ctx context.Context, a fabric.Address, how Search) (found 
 		return found, nil, nil
 	case agent.Node.Type == fabric.Switch || a.Port == int(agent.Number):
 		// An adapter's other port has a LID of its own, perhaps on another subnet, so only discovery finds that.
-		found.Port, failure = agent.Node.Port(a.Port)
+		found.Port, failure = agent.Node.PortAt(a)
 		return found, failure, nil
 	}
 	return locateInWhole(ctx, l, a, how.Names)
@@ -61,8 +61,15 @@ func (l *Live) readNode(ctx context.Context, a fabric.Address, how Search) (*fab
 	switch {
 	case a.Kind == fabric.ByRoute:
 		return fabric.ReadRoute(ctx, l.client, l.discovery(), a.Route, how.Linked)
-	case a.Kind == fabric.ByName, how.Linked:
+	case a.Kind == fabric.ByName:
 		return nil, nil, nil
+	case how.Linked:
+		// Only a directed route leads on to the neighbours, and the tables give one.
+		_, agent, err := l.reachFromHere(ctx, a)
+		if agent == nil {
+			return nil, nil, err
+		}
+		return fabric.ReadRoute(ctx, l.client, l.discovery(), agent.Route, true)
 	case a.Kind == fabric.ByLID:
 		return fabric.ReadLID(ctx, l.client, l.discovery(), a.LID)
 	}

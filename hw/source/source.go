@@ -9,6 +9,7 @@ import (
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/route"
 )
 
 // Kind names a sort of source.
@@ -86,6 +87,11 @@ type Source interface {
 	// Prepare makes the ports of a saved topology ready to be read.
 	Prepare(ctx context.Context, f *fabric.Fabric) error
 	Recheck(ctx context.Context, ports []*fabric.Port) (same bool, err error)
+
+	// Routes gives the routes of one of its topologies, or of a saved one.
+	Routes(f *fabric.Fabric) *route.Routes
+	// Trace finds the two ends of a route, and the nodes between them.
+	Trace(ctx context.Context, from, to fabric.Address, both bool, names map[uint64]string) (found Traced, failure, err error)
 
 	Sweep(ctx context.Context, ports []*fabric.Port, options pma.SweepOptions) (*pma.Sweep, error)
 	// Read discovers the fabric and sweeps all its ports, or those of its shard.

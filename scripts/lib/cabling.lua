@@ -7,11 +7,13 @@ local cabling = {}
 ---@class CablingSubject
 ---@field port? Port
 ---@field node? Node
+---@field name? string of something that only a cabling plan has
 
 ---@class CablingChange: CablingSubject
 ---@field kind string
 ---@field message string
 ---@field severity? Severity
+---@field fields? table<string, string|number> what a cabling plan says of it
 ---@field old? string a serial number or version
 ---@field new? string
 ---@field nodes? Node[] all the nodes that went or came together
@@ -325,21 +327,31 @@ function cabling.compare(old, new)
   return changes
 end
 
+---Names a port for a person who must find it: with its cage, if that is known.
+---@param port Port
+---@return string
+function cabling.name(port)
+  local cage = port.cage_label
+  return cage and ("%s (cage %s)"):format(port.label, cage) or port.label
+end
+
 ---Names both ends of a port's cable, always in one order, or a node, for a line of text.
 ---@param subject CablingSubject
 ---@return string names
 ---@return string guids
 function cabling.place(subject)
-  if not subject.port then
+  if subject.name then
+    return subject.name, "not on the fabric"
+  elseif not subject.port then
     return subject.node.label, subject.node.guid
   end
 
   local port = subject.port.link
-  local names = port.label
+  local names = cabling.name(port)
   local guids = port.guid .. "/" .. port.number
   local peer = port.peer
   if peer then
-    names = names .. " <-> " .. peer.label
+    names = names .. " <-> " .. cabling.name(peer)
     guids = guids .. " <-> " .. peer.guid .. "/" .. peer.number
   end
   return names, guids
@@ -353,7 +365,7 @@ function cabling.report(change)
   if change.severity then
     title = change.severity .. " " .. title
   end
-  out.finding {
+  local fields = {
     kind = change.kind,
     severity = change.severity,
     port = change.port,
@@ -363,6 +375,10 @@ function cabling.report(change)
     new = change.new,
     text = ("%s: %s (%s)\n  %s"):format(title, names, guids, change.message),
   }
+  for name, value in pairs(change.fields or {}) do
+    fields[name] = value
+  end
+  out.finding(fields)
 end
 
 return cabling

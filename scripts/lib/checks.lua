@@ -19,6 +19,7 @@ local checks = {}
 ---@field describe? fun(facts: table, finding: Finding): string, string|nil gives the message and the evidence
 ---@field rank? number orders kinds of one severity, lowest first
 ---@field cable? boolean the cable or a module is at fault, so `cables` fails it
+---@field harmless? boolean it hurts no host's traffic
 ---@field counted? boolean it counts events, so that the steps of a history add up
 ---@field present? boolean it is of no interest once it has stopped
 ---@field outage? boolean say how long it lasted

@@ -1,17 +1,25 @@
 -- Turns two readings into a ranked list of causes, by running every check on them.
 local Case = require "ibtally.diagnosis.case"
 local checks = require "ibtally.checks"
+local expectation = require "ibtally.expectation"
+local impact = require "ibtally.impact"
 local limits = require "ibtally.phy.limits"
 local rates = require "ibtally.rates"
 local rules = require "ibtally.diagnosis.rules"
+local scope = require "ibtally.scope"
+local slurm = require "ibtally.slurm"
 local steps = require "ibtally.diagnosis.steps"
 local suspects = require "ibtally.phy.suspects"
+local symmetry = require "ibtally.symmetry"
+local units = require "ibtally.units"
 
 local diagnosis = {}
 
 ---@class DiagnosisOptions
----@field expect? Reading a saved topology to compare the cabling with
+---@field expect? Expectation a saved topology or a plan to compare the cabling with
 ---@field expect_gbps? number the least that any link should run at
+---@field jobs? SlurmJob[] name those of them that each finding hurts
+---@field whole? boolean false if the topology holds only a part of the fabric, so that it does not show whom a fault hurts
 ---@field only? string[] the names of the bundled checks to run; by default all, and the site's
 ---@field visit? fun(interval: Taken) gets each step of a history
 
@@ -196,12 +204,14 @@ local function word(case, finding)
   finding.evidence = tostring(finding.evidence or finding.message)
 
   local sentences, better_advice = suspects.word(finding)
+  local hurts, way_out = impact.word(finding)
+  sentences[#sentences + 1] = hurts
   finding.evidence = table.concat({ finding.evidence, unpack(sentences) }, " ")
   local is_sites_own = rules[kind].advice ~= checks.kinds[kind].advice
-  if better_advice and is_sites_own then
-    finding.advice = rules[kind].advice .. " " .. better_advice
+  finding.advice = finding.advice or not is_sites_own and better_advice or rules[kind].advice
+  if way_out then
+    finding.advice = finding.advice .. " " .. way_out
   end
-  finding.advice = finding.advice or better_advice or rules[kind].advice
   if facts.stuck and kind ~= "blind-spot" then
     local _, stuck = checks.kinds["blind-spot"].describe(facts, finding)
     finding.evidence = finding.evidence .. " " .. stuck
@@ -233,6 +243,9 @@ function diagnosis.run(taken, options)
   if rules.phy then
     suspects.annotate(case)
   end
+  if given.whole ~= false then
+    impact.annotate(case)
+  end
   for _, finding in ipairs(case.findings) do
     word(case, finding)
   end
@@ -244,9 +257,42 @@ function diagnosis.run(taken, options)
   if taken.before and taken.before.caveat then
     table.insert(case.notes, taken.before.caveat)
   end
+  case.notes[#case.notes + 1] = scope.caveat(taken.hosts)
   case.coverage = case.delta and coverage_of(case)
   case.unsure = case.doubts:emit()
   return case.findings, case
+end
+
+---Gives the options of `run` that a script's --expect, --expect-rate and --jobs ask for.
+---@param args table
+---@return DiagnosisOptions
+function diagnosis.options(args)
+  local options = {
+    expect = expectation.load(args, rules.use_topology),
+    expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
+  }
+  if args.jobs then
+    local jobs, why = slurm.running()
+    options.jobs = jobs
+    if not jobs then
+      out.unchecked { kind = "no-jobs", message = "--jobs cannot name the jobs: " .. why }
+    end
+  end
+  return options
+end
+
+---Notes the leaves and hosts that differ from their like, unless the case had something to compare the cabling with.
+---@param case Case
+function diagnosis.mention_odd_ones(case)
+  local messages = {}
+  for i, odd in ipairs(case.options.expect and {} or symmetry.odd_ones(case.after)) do
+    messages[i] = odd.message
+  end
+  if #messages > 0 then
+    local note = "Odd ones out: %s. `ibtally links --symmetry` lists them."
+    local more = #messages > 3 and ("; and " .. units.count(#messages - 3, "other")) or ""
+    table.insert(case.notes, note:format(table.concat(messages, "; ", 1, math.min(#messages, 3)) .. more))
+  end
 end
 
 ---Does nothing, since `run` dates its findings. Copies of the first release's `health` call it.

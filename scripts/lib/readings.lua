@@ -10,6 +10,7 @@ script {
 }
 
 local cabling = require "ibtally.cabling"
+local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 
 local readings = {}
@@ -28,8 +29,9 @@ local readings = {}
 ---@field delta Sweep
 ---@field earlier { file: string, time: number }[] the history's snapshots between the two
 ---@field waited? boolean the time between the two is --window
+---@field started? number when the work on the first began, if it is live
 ---@field narrowed? boolean
----@field hosts? string[] those that it is narrowed to
+---@field hosts? Scope what it is narrowed to
 
 -- A history that reaches this share of the way back will do, since snapshots come at intervals.
 local FAR_ENOUGH = 0.9
@@ -97,63 +99,32 @@ local function discover(known_problems)
   return found
 end
 
----Splits some hosts into those that have an adapter on a fabric, and the others.
----@param found Fabric
----@param hosts string[]
----@return string[] present
----@return string[] missing
-function readings.split_hosts(found, hosts)
-  local missing = found:missing_hosts(hosts)
-  local is_missing = {}
-  for _, host in ipairs(missing) do
-    is_missing[host] = true
-  end
-  local present = {}
-  for _, host in ipairs(hosts) do
-    if not is_missing[host] then
-      table.insert(present, host)
-    end
-  end
-  return present, missing
-end
+readings.split_hosts = scope.split_hosts
 
----Lists the ports of the cables of those hosts that a fabric has.
 ---@param found Fabric
----@param hosts string[]
----@return Port[]
-local function ports_of_present(found, hosts)
-  local present = readings.split_hosts(found, hosts)
-  return found:ports { hosts = present }
-end
-
----Stops with status 2 if a host is neither on a fabric nor in any baseline, since its name must then be wrong.
----@param found Fabric
----@param hosts string[]
+---@param hosts Scope
 ---@param baselines Reading[]
 local function reject_unknown(found, hosts, baselines)
-  if cabling.cut_off(found) then
-    return
-  end
-  local unknown = found:missing_hosts(hosts)
+  local fabrics = {}
   for _, baseline in ipairs(baselines) do
-    unknown = baseline.fabric:missing_hosts(unknown)
+    fabrics[#fabrics + 1] = baseline.fabric -- a cabling plan has none
   end
-  found:nodes { hosts = unknown }
+  scope.reject_unknown(found, hosts, fabrics)
 end
 
 ---@param found Fabric
----@param hosts? string[]
+---@param hosts? Scope
 ---@return Port[]
 local function visible_ports(found, hosts)
   if not hosts or cabling.cut_off(found) then
     return found:ports() -- if it is cut off no host can be seen, and that is not their fault
   end
-  return ports_of_present(found, hosts)
+  return scope.ports(found, hosts, { with_down = true })
 end
 
 ---Lists a fabric's ports, or those of some hosts' cables.
 ---@param found Fabric
----@param hosts? string[]
+---@param hosts? Scope
 ---@param expected? Reading a host that this has may have gone
 ---@return Port[]
 function readings.ports(found, hosts, expected)
@@ -164,7 +135,7 @@ function readings.ports(found, hosts, expected)
 end
 
 ---Discovers the fabric and sweeps it, or only some hosts' cables.
----@param hosts? string[]
+---@param hosts? Scope
 ---@param sets? CheckSet[]
 ---@param expected? Reading a host that this has may have gone
 ---@return Reading
@@ -187,7 +158,7 @@ end
 
 ---@param reading table as the history module gives it
 ---@param ports? Port[] narrow it to these
----@param hosts? string[] and to the cables that these hosts had in it
+---@param hosts? Scope and to the cables that these hosts had in it
 ---@return Reading
 local function narrow(reading, ports, hosts)
   if not ports then
@@ -200,7 +171,7 @@ local function narrow(reading, ports, hosts)
   for _, port in ipairs(reading.ports) do
     listed[port] = true
   end
-  for _, port in ipairs(hosts and ports_of_present(reading.fabric, hosts) or {}) do
+  for _, port in ipairs(hosts and scope.ports(reading.fabric, hosts) or {}) do
     if not listed[port] then
       table.insert(reading.ports, port)
     end
@@ -212,7 +183,7 @@ end
 ---Loads a snapshot, a dump or a saved topology.
 ---@param file string
 ---@param ports? Port[] narrow it to these
----@param hosts? string[] and to the cables that these hosts had in it
+---@param hosts? Scope and to the cables that these hosts had in it
 ---@return Reading|nil
 ---@return string|nil why
 function readings.load(file, ports, hosts)
@@ -234,7 +205,7 @@ end
 
 ---Loads a file that the user named, or stops.
 ---@param file string
----@param hosts? string[] narrow it to these hosts' cables
+---@param hosts? Scope narrow it to these hosts' cables
 ---@return Reading
 function readings.expected(file, hosts)
   local reading, why = readings.load(file)
@@ -243,7 +214,7 @@ function readings.expected(file, hosts)
   end
   ---@cast reading Reading
   if hosts then
-    reading.ports = ports_of_present(reading.fabric, hosts)
+    reading.ports = scope.ports(reading.fabric, hosts)
   else
     report_problems(reading)
   end
@@ -265,12 +236,34 @@ local function subtract(before, after, report)
   return later:since(earlier, { report = report })
 end
 
+---Takes some ports out of a reading.
+---@param reading Reading changed in place
+---@param ports Port[] they may be another reading's
+local function leave_out(reading, ports)
+  local is_out, kept = {}, {}
+  for _, port in ipairs(readings.same_ports(reading.fabric, ports)) do
+    is_out[port] = true
+  end
+  for _, port in ipairs(reading.ports) do
+    kept[#kept + 1] = not is_out[port] and port or nil
+  end
+  reading.ports = kept
+  reading.sweep = reading.sweep:only(kept)
+end
+
 ---Pairs two readings.
 ---@param before Reading
 ---@param after Reading
+---@param hosts? Scope what they were narrowed to
 ---@return Taken
-function readings.pair(before, after)
-  return { before = before, after = after, delta = subtract(before, after, true), earlier = {} }
+function readings.pair(before, after, hosts)
+  if hosts and hosts.paths then
+    for _, strays in ipairs { scope.strays(before, after, hosts), scope.strays(after, before, hosts) } do
+      leave_out(before, strays)
+      leave_out(after, strays)
+    end
+  end
+  return { before = before, after = after, delta = subtract(before, after, true), earlier = {}, hosts = hosts }
 end
 
 ---@param why string|nil
@@ -280,7 +273,7 @@ end
 
 ---@param file string
 ---@param after Reading
----@param hosts? string[]
+---@param hosts? Scope
 ---@return Reading
 local function named_start(file, after, hosts)
   local start, why = readings.load(file, hosts and after.ports, hosts)
@@ -312,7 +305,7 @@ end
 ---@param folder string
 ---@param age number
 ---@param after Reading
----@param hosts? string[]
+---@param hosts? Scope
 ---@return Reading
 local function start_in_history(folder, age, after, hosts)
   for _, stored in ipairs(stored_since(folder, after.time - age, after)) do
@@ -350,7 +343,7 @@ local function pair_with_stored(args, after)
     report_problems(start)
   end
 
-  local taken = readings.pair(start, after)
+  local taken = readings.pair(start, after, args.hosts)
   for _, stored in ipairs(folder and stored_since(folder, start.time, after) or {}) do
     if stored.time > start.time then
       table.insert(taken.earlier, stored)
@@ -373,7 +366,7 @@ local function pair_with_later(args, first, sets)
   if args.hosts then
     ports = readings.same_ports(found, first.ports)
   end
-  return readings.pair(first, readings.sweep(found, ports, sets))
+  return readings.pair(first, readings.sweep(found, ports, sets), args.hosts)
 end
 
 ---Tells whether the source and the options give only one reading.
@@ -402,17 +395,18 @@ function readings.take(args, sets, expected)
     if args.since then
       taken = pair_with_stored(args, reading)
     else
-      taken = readings.pair(narrow(held, hosts and reading.ports, hosts), reading)
+      taken = readings.pair(narrow(held, hosts and reading.ports, hosts), reading, hosts)
     end
     if hosts then
       reject_unknown(found, hosts, { taken.before, expected })
     end
   else
+    local started = clock.now()
     taken = pair_with_later(args, readings.live(hosts, sets, expected), sets)
     taken.waited = true
+    taken.started = started
   end
   taken.narrowed = hosts ~= nil
-  taken.hosts = hosts
   return taken
 end
 

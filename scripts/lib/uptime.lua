@@ -36,7 +36,11 @@ function uptime.has_restarted(case, port)
   end
 
   local slack = SLACK_SECONDS + seconds * DRIFT
-  if math.abs(now - before - seconds) <= slack then
+  -- A slow discovery is a part of the time that was watched.
+  local watched = case.started and delta.time - case.started or seconds
+  if now < watched and now ~= before then
+    return true, now
+  elseif math.abs(now - before - seconds) <= slack then
     return false, now
   elseif now ~= before and now <= seconds + slack and now < before + seconds then
     return true, now

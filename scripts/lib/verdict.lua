@@ -267,7 +267,8 @@ end
 ---@param finding Finding
 ---@param text string|nil nil for no text
 function verdict.report_finding(finding, text)
-  out.finding {
+  local port = finding.port
+  local fields = {
     kind = finding.kind,
     severity = finding.severity,
     port = finding.port,
@@ -281,6 +282,14 @@ function verdict.report_finding(finding, text)
     bit_error_rate = finding.bit_error_rate,
     serial = finding.serial,
     peer_serial = finding.peer_serial,
+    cage_label = port and port.cage_label,
+    peer_cage_label = port and port.peer and port.peer.cage_label,
+    hosts = finding.hosts,
+    jobs = finding.jobs,
+    disable_command = finding.disable_command,
+    uplinks = finding.uplinks,
+    uplinks_left = finding.uplinks_left,
+    cuts_off = finding.cuts_off,
     first_seen = finding.first_seen,
     last_seen = finding.last_seen,
     ongoing = finding.ongoing,
@@ -288,6 +297,10 @@ function verdict.report_finding(finding, text)
     facts = next(finding.facts) and finding.facts,
     text = text or false,
   }
+  for name, value in pairs(finding.fields or {}) do
+    fields[name] = value
+  end
+  out.finding(fields)
 end
 
 ---Reports the findings, the notes and what could not be checked.

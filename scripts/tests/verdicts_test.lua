@@ -29,9 +29,10 @@ end
 
 -- What cannot be measured
 
-test.case("a full FEC counter is unchecked, in one record for all its ports", function()
+test.case("without PHY data a full FEC counter is unchecked, in one record for all its ports", function()
   sim.fat_tree { rate = "4xNDR" }
   sim.model { fec = true }
+  sim.phy { agent = "old" }
   for _, port in ipairs { "leaf01/3", "leaf02/1" } do
     sim.set_counters { port = port, counters = { PortFECCorrectedSymbolCtr = 4294967295 } }
   end
@@ -97,6 +98,7 @@ end)
 test.case("a fresh start that no far end can explain says so", function()
   sim.fat_tree {}
   sim.traffic { age = "1h", noise = 0 }
+  sim.phy { agent = "refuses" }
   sim.silence { node = "leaf02" }
   sim.reboot { node = "gpu006", at = 7 }
   test.contains(test.run("health").errors, "cannot tell whether by a clear or a restart")
@@ -125,6 +127,7 @@ end)
 test.case("a host whose link drops again and again has not merely restarted", function()
   sim.fat_tree {}
   sim.traffic { age = "1d", noise = 0 }
+  sim.phy { agent = "refuses" }
   sim.flap { port = "gpu003", every = "0.5s", lasting = 3 }
   sim.reboot { node = "gpu003", at = 4 }
   test.equal(kinds(test.run("health")), { "link-flap" })

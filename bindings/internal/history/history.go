@@ -11,18 +11,22 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/routes"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/bindings/internal/sweeps"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/snapshot"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
 
 const sweepAll = "local sweep = pma.sweep(\"all\")\n"
+
+var routesOption = engine.P("routes?", "Routes", "of the sweep's topology: also store every switch's forwarding table")
 
 type binding struct{ *session.Session }
 
@@ -40,7 +44,7 @@ func Module(s *session.Session) *engine.Module {
 				engine.P("file", "string", ""),
 				engine.P("sweep", "Sweep", "totals of errors, traffic and any other sets, from one discovery"),
 				engine.P("options?", "table", "",
-					engine.P("swept_only?", "boolean", "leave out the nodes that the sweep did not touch")),
+					engine.P("swept_only?", "boolean", "leave out the nodes that the sweep did not touch"), routesOption),
 			},
 			Trusted: true,
 			Example: sweepAll + `history.save("now.snap", sweep)`,
@@ -54,7 +58,8 @@ func Module(s *session.Session) *engine.Module {
 				engine.P("sweep", "Sweep", ""),
 				engine.P("options?", "table", "",
 					engine.P("keep?", "string|integer", `an age such as "30d", or a number of snapshots, beyond which all are deleted`),
-					engine.P("keep_going?", "boolean", "a failure to write is `unchecked` and gives nil, instead of stopping the script")),
+					engine.P("keep_going?", "boolean", "a failure to write is `unchecked` and gives nil, instead of stopping the script"),
+					routesOption),
 			},
 			Results: bind.Params{engine.P("file", "string|nil", ""), engine.P("deleted", "integer", "")},
 			Trusted: true,
@@ -107,11 +112,15 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 			c.Raise("the sweep's ports come from more than one discovery")
 		}
 	}
+	var tables map[*fabric.Node][]byte
+	if ways, given := engine.As[*routes.Routes](c.Options(3).Get("routes")); given {
+		tables = ways.All(c, topology)
+	}
 	taken := w.Time()
 	if taken.IsZero() {
 		taken = b.Clock().Now()
 	}
-	return &snapshot.Snapshot{Time: taken, Source: b.Name(), Fabric: topology, Sweep: w.Sweep}
+	return &snapshot.Snapshot{Time: taken, Source: b.Name(), Fabric: topology, Sweep: w.Sweep, Tables: tables}
 }
 
 func write(file string, taken *snapshot.Snapshot, sweptOnly bool) error {

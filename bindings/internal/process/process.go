@@ -19,11 +19,13 @@ func Module() *engine.Module {
 			Params: bind.Params{
 				engine.P("command", "string[]", "the program and its arguments"),
 				engine.P("options?", "table", "",
-					engine.P("capture?", "boolean", "give its standard output instead of showing it")),
+					engine.P("capture?", "boolean", "give its standard output instead of showing it"),
+					engine.P("input?", "string", "its standard input"),
+					engine.P("timeout?", "number|string", "end it, and all that it has started, after this long")),
 			},
 			Results: bind.Params{
 				engine.P("status", "integer",
-					"as in the shell: 128 plus a signal's number, 127 if it is not found, 126 if it cannot be run"),
+					"as in the shell: 128 plus a signal's number, 127 if it is not found, 126 if it cannot be run, 124 after the timeout"),
 				engine.P("output?", "string", "what was captured"),
 			},
 			Trusted: true,

@@ -3,9 +3,11 @@ package process
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 
 // The statuses that a shell gives.
 const (
+	statusTimedOut  = 124
 	statusCannotRun = 126
 	statusNotFound  = 127
 	statusSignalled = 128 // plus the signal's number
@@ -26,20 +29,33 @@ func run(c engine.Call) bind.Results {
 	if len(words) == 0 {
 		c.Raise("the command is empty")
 	}
-	capture := c.Options(2).Flag("capture")
+	options := c.Options(2)
+	capture := options.Flag("capture")
 
 	// What the script has written so far comes before what the command writes.
 	c.Progress("")
 	c.Pause(false)
 
-	command := newCommand(c, words)
+	ctx, timeout := c.Context(), bind.Duration(c, options.Get("timeout"))
+	if timeout > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	command := newCommand(ctx, c, words)
+	if timeout > 0 {
+		isolate(command)
+	}
+	if options.Has("input") {
+		command.Stdin = strings.NewReader(options.Text("input"))
+	}
 	var captured bytes.Buffer
 	if capture {
 		command.Stdout = &captured
 	}
 	// Signals are taken over first, since the command may send one as soon as it starts.
 	started := make(chan struct{})
-	if !capture {
+	if !capture && timeout == 0 {
 		stopForwarding := forwardSignals(c, command, started)
 		defer stopForwarding()
 	}
@@ -54,6 +70,9 @@ func run(c engine.Call) bind.Results {
 	c.Check(c.Context().Err())
 
 	status := bind.Number(exitStatus(command.ProcessState))
+	if ctx.Err() != nil && !command.ProcessState.Success() {
+		status = bind.Number(statusTimedOut)
+	}
 	if capture {
 		return engine.Return(status, bind.String(captured.String()))
 	}
@@ -61,9 +80,9 @@ func run(c engine.Call) bind.Results {
 }
 
 // newCommand prepares a command that uses the script's streams, and is asked to end when the script has to.
-func newCommand(c engine.Call, words []string) *exec.Cmd {
+func newCommand(ctx context.Context, c engine.Call, words []string) *exec.Cmd {
 	settings := c.Settings()
-	command := exec.CommandContext(c.Context(), words[0], words[1:]...)
+	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = time.Second
 	command.Stdin = settings.Stdin
@@ -76,6 +95,13 @@ func newCommand(c engine.Call, words []string) *exec.Cmd {
 		command.Stdout = settings.Stderr
 	}
 	return command
+}
+
+// isolate puts a command into a process group of its own, so that its children end with it.
+func isolate(command *exec.Cmd) {
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	command.Stdin = nil // it could not read the terminal from there
 }
 
 // startStatus gives the status of a command that could not be started.

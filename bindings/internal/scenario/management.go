@@ -7,7 +7,7 @@ import (
 )
 
 // managementEvents happen to the subnet manager and to management packets.
-var managementEvents = []event{stopManager, mads}
+var managementEvents = []event{stopManager, misroute, mads}
 
 var stopManager = event{
 	name:    "stop_manager",
@@ -15,6 +15,20 @@ var stopManager = event{
 	example: `at = 0`,
 	change: func(_ call, s *sim.Sim) sim.Change {
 		return s.StopManager()
+	},
+}
+
+var misroute = event{
+	name:    "misroute",
+	summary: "Changes one entry of a switch's forwarding table, which makes a detour, a loop or a dead end.",
+	options: bind.Params{
+		engine.P("node", "string", "the switch"),
+		engine.P("to", "string", "the port whose LID it is"),
+		engine.P("exit?", "integer", "by default 255, for no route"),
+	},
+	example: `node = "leaf01", to = "gpu002", exit = 1`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.Misroute(c.node("node"), c.port("to"), uint8(c.integer("exit", 255, 0, 255)))
 	},
 }
 

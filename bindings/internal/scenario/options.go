@@ -94,10 +94,10 @@ func (c call) cabledPort(name string) *fabric.Port {
 func (c call) portAt(text string) *fabric.Port {
 	address, err := fabric.ParseAddress(text)
 	c.Check(err)
-	f := c.simulator().Fabric
-	port, err := f.Find(address)
+	s := c.simulator()
+	port, err := s.Find(address)
 	if err != nil {
-		c.Check(bind.WithSuggestion(f, address, err))
+		c.Check(bind.WithSuggestion(s.Fabric, address, err))
 	}
 	return port
 }

@@ -72,21 +72,23 @@ func (f *Fabric) label(n *fabric.Node) string {
 	return f.labels[n]
 }
 
-func (f *Fabric) wrapPort(c engine.Call, p *fabric.Port) lua.LValue {
+// WrapPort converts one of its ports, or nil.
+func (f *Fabric) WrapPort(c engine.Call, p *fabric.Port) lua.LValue {
 	if p == nil {
 		return lua.LNil
 	}
 	return c.Wrap(f.Port(p))
 }
 
-func (f *Fabric) wrapPorts(c engine.Call, ports []*fabric.Port) lua.LValue {
+// WrapPorts converts some of its ports.
+func (f *Fabric) WrapPorts(c engine.Call, ports []*fabric.Port) lua.LValue {
 	return engine.List(c, ports, func(p *fabric.Port) lua.LValue { return c.Wrap(f.Port(p)) })
 }
 
 func (f *Fabric) problem(c engine.Call, problem fabric.Problem) *lua.LTable {
 	fields := bind.Table(c, bind.Named("kind", bind.String(problem.Kind)))
 	if problem.Port != nil {
-		fields.RawSetString("port", f.wrapPort(c, problem.Port))
+		fields.RawSetString("port", f.WrapPort(c, problem.Port))
 	} else if problem.Node != nil {
 		fields.RawSetString("node", c.Wrap(f.Node(problem.Node)))
 	}
@@ -129,7 +131,7 @@ func fabricType(s *session.Session) *engine.Type {
 		Summary: "A subnet as it was discovered or saved. Its lists come nearest first.",
 		Fields: []engine.Field{
 			bind.Field("origin", "Port|nil", "where discovery started",
-				func(c engine.Call, f *Fabric) lua.LValue { return f.wrapPort(c, f.Origin) }),
+				func(c engine.Call, f *Fabric) lua.LValue { return f.WrapPort(c, f.Origin) }),
 		},
 		Methods: []engine.Func{{
 			Name:    "nodes",
@@ -208,14 +210,14 @@ func listNodes(c engine.Call, f *Fabric) bind.Results {
 func listPorts(c engine.Call, f *Fabric) bind.Results {
 	ports, err := f.SelectPorts(f.filter(c))
 	c.Reject(err)
-	return engine.Return(f.wrapPorts(c, ports))
+	return engine.Return(f.WrapPorts(c, ports))
 }
 
 func listLinks(c engine.Call, f *Fabric) bind.Results {
 	ports, err := f.SelectPorts(f.filter(c))
 	c.Reject(err)
 	links := slices.DeleteFunc(ports, func(p *fabric.Port) bool { return p.Peer == nil || p.Link() != p })
-	return engine.Return(f.wrapPorts(c, links))
+	return engine.Return(f.WrapPorts(c, links))
 }
 
 func listMissingHosts(c engine.Call, f *Fabric) bind.Results {
@@ -228,7 +230,7 @@ func find(c engine.Call, f *Fabric) bind.Results {
 		if same == nil {
 			return engine.Return(lua.LNil, bind.String(other.String()+" is not on this fabric"))
 		}
-		return engine.Return(f.wrapPort(c, same))
+		return engine.Return(f.WrapPort(c, same))
 	}
 
 	address := ParseAddress(c, c.Text(2))
@@ -237,7 +239,7 @@ func find(c engine.Call, f *Fabric) bind.Results {
 		why := bind.WithSuggestion(f.Fabric, address, err)
 		return engine.Return(lua.LNil, bind.String(why.Error()))
 	}
-	return engine.Return(f.wrapPort(c, port))
+	return engine.Return(f.WrapPort(c, port))
 }
 
 func listProblems(c engine.Call, f *Fabric) bind.Results {

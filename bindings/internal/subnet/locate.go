@@ -13,7 +13,7 @@ import (
 )
 
 // AddressForms describes what can stand for a port.
-const AddressForms = `a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N`
+const AddressForms = `a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's`
 
 var foundPort = engine.P("port", "Port|nil", "port 0 of a switch, unless the address names another")
 

@@ -106,6 +106,15 @@ func Module(s *session.Session) *engine.Module {
 			Example: `print(#fabric.hostlist("gpu[001-064]"))`,
 			Run:     expandHostlist,
 		}, {
+			Name:    "fold",
+			Summary: "Folds names into a Slurm hostlist, sorted and each once.",
+			Params:  bind.Params{engine.P("hosts", "string[]", "")},
+			Results: bind.Params{engine.P("hostlist", "string", "")},
+			Example: `print(fabric.fold { "gpu002", "gpu001", "gpu007" })`,
+			Run: func(c engine.Call) bind.Results {
+				return engine.Return(bind.String(hostlist.Fold(engine.Strings(c.Arg(1)))))
+			},
+		}, {
 			Name:    "gbps",
 			Summary: "Gives the data rate of a link. A speed alone means four lanes.",
 			Params:  bind.Params{engine.P("rate", "string", `such as "4xHDR", "NDR" or "200"`)},

@@ -101,11 +101,11 @@ var nodeType = &engine.Type{
 
 func portsOfNode(c engine.Call) bind.Results {
 	n := bind.Object[*Node](c.Arg(1))
-	return engine.Return(n.owner.wrapPorts(c, n.CountedPorts()))
+	return engine.Return(n.owner.WrapPorts(c, n.CountedPorts()))
 }
 
 func portOfNode(c engine.Call) bind.Results {
 	n := bind.Object[*Node](c.Arg(1))
 	port, _ := n.Port(int(c.Number(2))) // nil says it all
-	return engine.Return(n.owner.wrapPort(c, port))
+	return engine.Return(n.owner.WrapPort(c, port))
 }

@@ -135,12 +135,14 @@ var portType = &engine.Type{
 		"`port_guid` and `lid`, and the first four again with `peer_` in front for the other end.",
 	Fields: []engine.Field{
 		bind.Field("node", "Node", "its node", portNode),
+		bind.Field("fabric", "Fabric", "the topology that it belongs to",
+			func(c engine.Call, p *Port) lua.LValue { return c.Wrap(p.Owner) }),
 		bind.Field("number", "integer", "its number",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.Number) }),
 		bind.Field("label", "string", "its node's `label` and its number, such as leaf01/3",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.String(p.Label()) }),
-		bind.Field("cage_label", "string|nil", "its place on the front panel, such as 1/2/1, if an ibdiagnet dump gives it",
-			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.CageLabel) }),
+		bind.Field("cage_label", "string|nil", "its place on the front panel, such as 1/2/1, on a Quantum-2 switch or from an ibdiagnet dump",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.Cage()) }),
 		bind.Field("guid", "string", "the port GUID, which all ports of a switch share",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.String(bind.GUID(p.GUID)) }),
 		bind.Field("lid", "integer", "the base LID that reaches it",
@@ -148,9 +150,9 @@ var portType = &engine.Type{
 		bind.Field("lmc", "integer", "it answers to 2^lmc LIDs",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.LMC()) }),
 		bind.Field("peer", "Port|nil", "the other end of its cable",
-			func(c engine.Call, p *Port) lua.LValue { return p.Owner.wrapPort(c, p.Peer) }),
+			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Peer) }),
 		bind.Field("link", "Port", "the end that stands for its cable: the same for both ends, and a switch's if there is one",
-			func(c engine.Call, p *Port) lua.LValue { return p.Owner.wrapPort(c, p.Link()) }),
+			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Link()) }),
 		bind.Field("state", "string|nil", "Down, Initialize, Armed or Active",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(stateOf(p.Port)) }),
 		bind.Field("physical_state", "string|nil", "such as LinkUp, Polling or Disabled", physicalState),
@@ -160,7 +162,7 @@ var portType = &engine.Type{
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Nonzero(p.BitsPerSecond() / 1e9) }),
 		bind.Field("route", "string|nil", "a directed route to it", route),
 		bind.Field("shares_lid_with", "Port|nil", "another port that answers to its LID",
-			func(c engine.Call, p *Port) lua.LValue { return p.Owner.wrapPort(c, p.SharesLIDWith()) }),
+			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.SharesLIDWith()) }),
 		bind.Field("planes", "Port[]|nil", "on a multi-plane adapter, all the ports that share its GUID and LID", planes),
 		bind.Field("info", "Sample", "its PortInfo, as discovery read it", portInfo),
 	},
@@ -189,7 +191,7 @@ func planes(c engine.Call, p *Port) lua.LValue {
 	if all == nil {
 		return lua.LNil
 	}
-	return p.Owner.wrapPorts(c, all)
+	return p.Owner.WrapPorts(c, all)
 }
 
 func physicalState(_ engine.Call, p *Port) lua.LValue {

@@ -47,7 +47,9 @@ func PHYModule(s *session.Session) *engine.Module {
 local before = phy.sweep(ports)
 clock.sleep(1)
 for port, rise in phy.sweep(ports):since(before):each() do
-  print(port, rise.phy_corrected_bits / rise.phy_received_bits)
+  if rise:state("phy_received_bits") == "ok" then
+    print(port, rise.phy_corrected_bits / rise.phy_received_bits)
+  end
 end`,
 			Run: b.sweepPHY,
 		}, {

@@ -12,12 +12,13 @@ import (
 	"github.com/ibtally/ibtally/hw/pma"
 )
 
-// dumpSets are the sets that PM_INFO and PM_DELTA have columns for.
+// dumpSets are the sets that a dump can have values of.
 var dumpSets = sync.OnceValue(func() *pma.SetList {
 	var sets []*pma.Set
 	for _, name := range []string{"errors", "traffic", "PortRcvErrorDetails", "PortXmitDiscardDetails"} {
 		sets = append(sets, pma.FindSet(name))
 	}
+	sets = append(sets, pma.PHYErrors, pma.PHYModule, pma.PHYUptime, pma.PHYNode)
 	list, _ := pma.Choose(sets...) // they share no name
 	return list
 })

@@ -32,7 +32,8 @@ func Is(start []byte) bool {
 	return err == nil && firstSection.MatchString(text)
 }
 
-var sectionNames = []string{"RUN_INFO", "NODES", "PORTS", "LINKS", "SWITCHES", "PORT_HIERARCHY_INFO", "PM_INFO", "PM_DELTA"}
+var sectionNames = []string{"RUN_INFO", "NODES", "PORTS", "LINKS", "SWITCHES", "PORT_HIERARCHY_INFO", "PM_INFO", "PM_DELTA",
+	"NODES_INFO", "TEMP_SENSING", "CABLE_INFO", "PHY_DB16"}
 
 // Parse reads a dump. Beside says what else its folder holds. Its errors are *sitefile.Error.
 func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
@@ -81,6 +82,9 @@ func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
 		return nil, err
 	}
 	p.finishTopology()
+	if d.After != nil {
+		d.addPHY(sections, run, beside)
+	}
 	return d, nil
 }
 

@@ -18,6 +18,8 @@ const (
 	headSize = 16 << 10
 	// logSize is what is read of the log, where the pause comes after the warnings of earlier stages.
 	logSize = 16 << 20
+	// tableSize is what is read of the files that have a part for each port.
+	tableSize = 512 << 20
 	// sameRun is how far apart the files of one run may say that it started.
 	sameRun = 2 * time.Minute
 )
@@ -73,6 +75,8 @@ func Survey(dump string) (s Surroundings) {
 		size := int64(headSize)
 		if isLog(name) {
 			size = logSize
+		} else if hasEnding(name, cablesEnding) || hasEnding(name, ratesEnding) {
+			size = tableSize
 		}
 		if text, err := readStart(filepath.Join(filepath.Dir(dump), name), size); err == nil {
 			s.Files = append(s.Files, Neighbour{name, text})
@@ -81,7 +85,20 @@ func Survey(dump string) (s Surroundings) {
 	return s
 }
 
-func isLog(name string) bool { return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".log") }
+func hasEnding(name, ending string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ending)
+}
+
+func isLog(name string) bool { return hasEnding(name, ".log") }
+
+// apart gives the start of the run that wrote a file, if that is not the dump's own.
+func (other Neighbour) apart(run runInfo) (started time.Time, isApart bool) {
+	if match := runStart.FindStringSubmatch(other.Text[:min(len(other.Text), headSize)]); match != nil {
+		started = parseTime(match[1])
+	}
+	comparable := !started.IsZero() && !run.started.IsZero()
+	return started, comparable && started.Sub(run.started).Abs() > sameRun
+}
 
 func readStart(file string, size int64) (string, error) {
 	f, err := os.Open(file)
@@ -146,14 +163,13 @@ func (d *Dump) date(file string, run runInfo, beside Surroundings) {
 	}
 	d.Pause = findPause(run.arguments, pauseOption)
 	for _, other := range beside.Files {
-		var started time.Time
-		if match := runStart.FindStringSubmatch(other.Text); match != nil {
-			started = parseTime(match[1])
-		}
-		comparable := !started.IsZero() && !run.started.IsZero()
-		if comparable && started.Sub(run.started).Abs() > sameRun {
-			const mixed = "%s is from another run of ibdiagnet (%s, and the dump from %s), so it is not used"
-			d.warn(mixed, other.Name, started.UTC().Format(time.RFC3339), run.started.UTC().Format(time.RFC3339))
+		if started, isApart := other.apart(run); isApart {
+			consequence := "it is not used"
+			if hasEnding(other.Name, cablesEnding) {
+				consequence = "its modules may have changed"
+			}
+			const mixed = "%s is from another run of ibdiagnet (%s, and the dump from %s), so %s"
+			d.warn(mixed, other.Name, started.UTC().Format(time.RFC3339), run.started.UTC().Format(time.RFC3339), consequence)
 		} else if isLog(other.Name) && d.Pause == 0 {
 			d.Pause = findPause(other.Text, pauseOption, pauseSlept)
 		}

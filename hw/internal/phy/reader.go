@@ -15,8 +15,6 @@ import (
 
 const (
 	nvidia = 0x0002c9
-	// An aggregation node is a part of a switch's chip, and has no cable.
-	aggregationNode = 53001
 
 	// scouts is how many nodes are asked first, to learn whether the fabric answers at all.
 	scouts = 8
@@ -130,7 +128,7 @@ func (s *round) plan(sweep *pma.Sweep) (lids []uint16) {
 	for i := range sweep.Entries {
 		e := &sweep.Entries[i]
 		agent := e.Port.Agent()
-		if e.Err != nil || agent.Node.VendorID != nvidia || agent.Node.DeviceID == aggregationNode {
+		if e.Err != nil || agent.Node.VendorID != nvidia || agent.Node.IsAggregator() {
 			continue
 		}
 		if byAgent[agent] == nil {

@@ -15,7 +15,7 @@ func appliesTo(set *pma.Set, p *fabric.Port) bool {
 	switch {
 	case describesNode(set):
 		return true
-	case p.Number == 0, p.Peer != nil && p.Peer.Node.DeviceID == aggregationNode:
+	case p.Number == 0, p.Peer != nil && p.Peer.Node.IsAggregator():
 		return false
 	case set == pma.PHYLink, set == pma.PHYModule:
 		return true // these say why a port is down

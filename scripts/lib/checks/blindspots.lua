@@ -100,7 +100,14 @@ return {
   needs = { "errors" },
   uses = { "fec" },
   kinds = {
-    ["blind-spot"] = { severity = "minor", rank = 200, advice = "Clear it with:", describe = describe, present = true },
+    ["blind-spot"] = {
+      severity = "minor",
+      rank = 200,
+      advice = "Clear it with:",
+      describe = describe,
+      present = true,
+      harmless = true,
+    },
   },
   run = run,
 }

@@ -100,8 +100,9 @@ end
 ---@param map Congestion
 ---@param root Port
 ---@return table[] victims
+---@return Port[] adapters those of them that are adapters' ports
 local function claim(map, root)
-  local victims = {}
+  local victims, adapters = {}, {}
   local queue = { root.node }
   for _, node in ipairs(queue) do
     if node.type == "switch" and not map.visited[node] then
@@ -111,6 +112,7 @@ local function claim(map, root)
         if feeder and map.waiting[feeder] then
           map.waiting[feeder] = nil
           table.insert(victims, cabling.identify(feeder))
+          adapters[#adapters + 1] = feeder.node.type == "ca" and feeder or nil
           table.insert(queue, feeder.node)
         elseif feeder and is_unclear(map, feeder) then
           table.insert(queue, feeder.node)
@@ -118,7 +120,43 @@ local function claim(map, root)
       end
     end
   end
-  return victims
+  return victims, adapters
+end
+
+-- A host that waits far less than another sends little of the traffic.
+local LIKELY_SHARE = 0.3
+local MOST_SENDERS = 16
+
+---Lists the hosts that wait the most, of those whose routes cross a root.
+---@param case Case
+---@param root Port
+---@param waiting Port[]
+---@return string|nil hostlist
+local function likely_senders(case, root, waiting)
+  if #waiting == 0 then
+    return nil
+  end
+  local traffic = case:routes():crossing(root, { among = waiting })
+  local crosses = {}
+  for _, senders in ipairs { traffic.senders, traffic.table_senders } do
+    for _, port in ipairs(senders) do
+      crosses[port] = true
+    end
+  end
+
+  local waits, ranked = {}, {}
+  for _, port in ipairs(waiting) do
+    waits[port] = assert(case.delta:get(port)):at_least(WAITS)
+    ranked[#ranked + 1] = crosses[port] and port
+  end
+  table.sort(ranked, function(a, b)
+    return waits[a] > waits[b]
+  end)
+  local hosts = {}
+  for i = 1, math.min(#ranked, MOST_SENDERS) do
+    hosts[#hosts + 1] = waits[ranked[i]] >= waits[ranked[1]] * LIKELY_SHARE and ranked[i].node.host or nil
+  end
+  return hosts[1] and fabric.fold(hosts)
 end
 
 ---@param map Congestion
@@ -126,20 +164,23 @@ end
 ---@param holdup Holdup
 ---@param beyond string
 local function add_root(map, port, holdup, beyond)
-  local victims = claim(map, port)
+  local victims, adapters = claim(map, port)
   local slow = map.case:found("slow-link", port)
   if slow then
     slow.facts.congested = true
     return
   end
+  local senders = likely_senders(map.case, port, adapters)
   map.case:add("congestion", {
     port = port,
+    fields = { senders = senders },
     facts = {
       label = port.label,
       holdup = holdup,
       victims = victims,
       next_node = port.peer.node.label,
       beyond = beyond,
+      senders = senders,
     },
     weight = holdup.waits_per_packet,
     counter = holdup.waits_per_packet and WAITS or DISCARDS,
@@ -210,6 +251,9 @@ local function describe(facts)
   if #facts.victims > 0 then
     evidence = ("%s That holds up %s."):format(evidence, units.count(#facts.victims, "other port"))
   end
+  if facts.senders then
+    evidence = ("%s The likely senders are %s."):format(evidence, facts.senders)
+  end
   if facts.beyond == "unclear" then
     evidence = ("%s The cause may be a port of %s whose waits could not be judged."):format(evidence, facts.next_node)
   elseif facts.beyond == "waiting" then
@@ -230,7 +274,7 @@ return {
     congestion = {
       severity = "minor",
       rank = 150,
-      advice = "Find what sends to it, or why the receiver is slow.",
+      advice = "Find why so much is sent to it, or why the receiver is slow.",
       describe = describe,
     },
   },

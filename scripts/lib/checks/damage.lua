@@ -137,6 +137,30 @@ local function follow(case, spread, start)
   return victims
 end
 
+---Takes off the list the ports that a bad cable's packets can reach, by the routes and by way of marked ports.
+---@param case Case
+---@param spread Spread
+---@param arrival Port
+---@return table[] victims
+local function follow_routes(case, spread, arrival)
+  if not next(spread.marked) or not arrival.peer then
+    return follow(case, { marked = spread.marked, visited = {} }, arrival.node)
+  end
+  local reachable = { marked = {}, visited = {} }
+  for _, port in ipairs(case:routes():onward(arrival)) do
+    reachable.marked[port] = spread.marked[port]
+  end
+  local before = {}
+  for port in pairs(reachable.marked) do
+    table.insert(before, port)
+  end
+  local victims = follow(case, reachable, arrival.node)
+  for _, port in ipairs(before) do
+    spread.marked[port] = reachable.marked[port]
+  end
+  return victims
+end
+
 ---Reports marked packets that no bad cable explains, once for each switch that they come from.
 ---@param case Case
 ---@param spread Spread
@@ -210,7 +234,7 @@ local function run(case)
     local finding, too_few = judge(case, port, sample)
     if finding and finding.kind == "bad-cable" then
       finding.facts.victims = finding.facts.victims or {}
-      for _, victim in ipairs(follow(case, spread, port.node)) do
+      for _, victim in ipairs(follow_routes(case, spread, port)) do
         table.insert(finding.facts.victims, victim)
       end
     elseif too_few then

@@ -1,6 +1,7 @@
 -- Bit error rates that FEC and retransmission still hide, and modules that are outside their limits.
 local ber = require "ibtally.phy.ber"
 local cabling = require "ibtally.cabling"
+local clears = require "ibtally.clears"
 local limits = require "ibtally.phy.limits"
 local optics = require "ibtally.phy.optics"
 
@@ -28,6 +29,15 @@ local function can_judge(case, port, stage, rates)
   return not (rise and rise:state("SymbolErrorCounter") == "ok" and rise.SymbolErrorCounter > 0)
 end
 
+---Clearing the standard counters can clear these too, and has been reported.
+---@param case Case
+---@param port Port
+---@param doubt Doubt
+---@return boolean
+local function was_cleared_whole(case, port, doubt)
+  return doubt.kind == "reset" and clears.of(case.delta:get(port)) ~= nil
+end
+
 ---@param case Case
 ---@param allowed Limits
 ---@return Candidate[]
@@ -36,7 +46,7 @@ local function find_candidates(case, allowed)
   local candidates = {}
   for _, port in ipairs(case.after.ports) do
     local rates, doubt = ber.of(port, assert(case.after.sweep), case.delta)
-    if doubt and not case:is_explained(port) then
+    if doubt and not case:is_explained(port) and not was_cleared_whole(case, port, doubt) then
       case:doubt(doubt)
     end
 
@@ -155,7 +165,7 @@ local function run_optics(case)
     table.insert(ends, link.peer)
   end
   case.details:load("phy_module", ends)
-  if not case.details:has_any("phy_module") then
+  if #links > 0 and not case.details:has_any("phy_module") then
     case:doubt { kind = "no-phy", message = "no port gave its module's data, so the optics were not checked" }
     return
   end

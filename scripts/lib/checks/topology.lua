@@ -1,6 +1,12 @@
 -- What has gone or moved, and what runs too slowly.
 local cabling = require "ibtally.cabling"
+local expectation = require "ibtally.expectation"
 local rates = require "ibtally.rates"
+
+local PLAN_ADVICE = {
+  ["moved-cable"] = "Plug it in as planned, or correct the plan.",
+  ["extra-cable"] = "Take it out, or add it to the plan.",
+}
 
 ---@param facts table
 ---@return string message
@@ -113,7 +119,9 @@ local function add_change(case, change, against)
     end
   end
 
-  if kind == "missing-switch" or kind == "missing-node" then
+  if change.fields then
+    facts.planned = true
+  elseif kind == "missing-switch" or kind == "missing-node" then
     if explain_loss(case, change) then
       kind = "silent-node"
     end
@@ -125,7 +133,15 @@ local function add_change(case, change, against)
     kind = "slow-link"
     facts.gbps = port.gbps
   end
-  case:add(kind, { port = port, node = change.node, facts = facts, weight = change.nodes and #change.nodes })
+  case:add(kind, {
+    port = port,
+    node = change.node,
+    name = change.name,
+    fields = change.fields,
+    facts = facts,
+    weight = change.nodes and #change.nodes,
+    advice = change.fields and PLAN_ADVICE[kind],
+  })
 end
 
 ---@param case Case
@@ -161,7 +177,7 @@ local function run(case)
   if not expect then
     return
   end
-  for _, change in ipairs(cabling.compare(expect, case.after)) do
+  for _, change in ipairs(expectation.compare(expect, case.after)) do
     if change.kind ~= "faster-link" then
       add_change(case, change, "compared with " .. expect.file)
     end
@@ -174,6 +190,7 @@ local SAVE_TOPOLOGY = "If it belongs here, save the new topology."
 return {
   settings = {
     accept_rate = {}, -- lines that ibtally.rates reads
+    use_topology = false, -- without --expect, compare with /etc/ibtally/topology
   },
   kinds = {
     ["local-port-down"] = {
@@ -224,6 +241,12 @@ return {
       advice = "Plug it back, or save the new topology.",
       describe = describe_change,
       persists = is_still_moved,
+    },
+    ["swapped-cables"] = {
+      severity = "major",
+      rank = 125,
+      advice = "Swap the two cables.",
+      describe = describe_change,
     },
     ["extra-switch"] = { severity = "minor", rank = 170, advice = SAVE_TOPOLOGY, describe = describe_change },
     ["extra-node"] = { severity = "minor", rank = 180, advice = SAVE_TOPOLOGY, describe = describe_change },

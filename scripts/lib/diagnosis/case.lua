@@ -8,6 +8,8 @@ local rules = require "ibtally.diagnosis.rules"
 ---@class Finding
 ---@field port? Port
 ---@field node? Node
+---@field name? string instead of those two, for something that only a cabling plan has
+---@field fields? table<string, string|number> further fields of its record
 ---@field facts? table the evidence, as plain data
 ---@field weight? number ranks it among its kind
 ---@field counter? string
@@ -20,6 +22,12 @@ local rules = require "ibtally.diagnosis.rules"
 ---@field kind? string this and the rest are filled in
 ---@field key? string the same for one fault in every run
 ---@field severity? Severity
+---@field hosts? string those that it hurts, as a hostlist
+---@field jobs? string the running jobs that it hurts, with commas
+---@field disable_command? string what would take its link out of service
+---@field uplinks? integer of the switch below that link
+---@field uplinks_left? integer
+---@field cuts_off? string the hosts that the command would cut off
 ---@field message? string
 ---@field evidence? string
 ---@field first_seen? string this and the rest come from a history
@@ -32,6 +40,7 @@ local rules = require "ibtally.diagnosis.rules"
 ---@field after Reading
 ---@field delta Sweep nil if there is only one reading, and then only the checks that need no set run
 ---@field waited? boolean the time between the readings is --window
+---@field started? number when the work on the first reading began, if it is live
 ---@field options DiagnosisOptions
 ---@field rules Rules
 ---@field details Details the link and module pages of the latest reading's ports
@@ -41,6 +50,7 @@ local rules = require "ibtally.diagnosis.rules"
 ---@field unsure table[] the unchecked records that the doubts became
 ---@field coverage? table[] what only some ports have: each has `name`, `ports` and `of`
 ---@field rules_out? string what a quiet window proves
+---@field routes_of table<Fabric, Routes>
 ---@field by_key table<string, Finding>
 ---@field explained table<string, boolean>
 local Case = {}
@@ -60,6 +70,7 @@ function Case.new(taken, options, shared)
     after = taken.after,
     delta = taken.delta,
     waited = taken.waited,
+    started = taken.started,
     options = options,
     rules = rules,
     details = shared or details.new(taken.after),
@@ -67,6 +78,7 @@ function Case.new(taken, options, shared)
     notes = {},
     doubts = doubts.new(),
     unsure = {},
+    routes_of = {},
     by_key = {},
     explained = {},
   }, Case)
@@ -80,7 +92,7 @@ local function key_of(kind, subject)
   if subject.port then
     return kind .. " " .. cabling.key(subject.port.link)
   end
-  return kind .. " " .. subject.node.guid
+  return kind .. " " .. (subject.name or subject.node.guid)
 end
 
 ---Adds a finding, unless its cable already has one of that kind, or the site has switched the kind off.
@@ -90,7 +102,7 @@ end
 function Case:add(kind, finding)
   if not checks.kinds[kind] then
     error(("no check declares the kind %q"):format(kind), 2)
-  elseif not (finding.port or finding.node) then
+  elseif not (finding.port or finding.node or finding.name) then
     error("a finding needs a port or a node", 2)
   end
   local key = key_of(kind, finding)
@@ -115,6 +127,15 @@ end
 ---@return Finding|nil
 function Case:found(kind, port)
   return self.by_key[key_of(kind, { port = port })]
+end
+
+---Gives the routes of a topology, whose tables are then read only once.
+---@param found? Fabric by default the later reading's
+---@return Routes
+function Case:routes(found)
+  found = found or self.after.fabric
+  self.routes_of[found] = self.routes_of[found] or routes.of(found)
+  return self.routes_of[found]
 end
 
 ---Notes that whatever else is seen at a port follows from a cause that has been reported.

@@ -75,7 +75,8 @@ local function end_episodes(tracks, interval)
     local episode = track.episodes[#track.episodes]
     if not episode.over_by and episode.last ~= now then
       local persists = checks.kinds[track.latest.kind].persists
-      if persists and persists(track.latest, interval.after) then
+      -- Each step has been compared with a plan anew.
+      if persists and not track.latest.facts.planned and persists(track.latest, interval.after) then
         mark_seen(track, interval)
       else
         episode.over_by = now
@@ -175,8 +176,10 @@ end
 ---@param explained table<string, boolean>
 ---@return boolean
 local function is_superseded(finding, explained)
-  local port = finding.port or finding.node:ports()[1]
-  return checks.kinds[finding.kind].counted == true and explained[cabling.key(port)] == true
+  if not checks.kinds[finding.kind].counted then
+    return false
+  end
+  return explained[cabling.key(finding.port or finding.node:ports()[1])] == true
 end
 
 ---Replaces the findings of the whole time with those that its steps show too, and dates them.

@@ -21,6 +21,7 @@ local GAUGES = { raw = "raw_ber", effective = "effective_ber", symbol = "symbol_
 
 -- Some firmware moves its counters only now and then.
 local SLACK_SECONDS = 2
+local DRIFT = 0.02
 local FASTEST_LINK = 4e12
 
 local DOUBTS = {
@@ -80,8 +81,6 @@ local function bits_received(port, delta)
   local seconds = delta.seconds
   if bits == 0 and counted_seconds == 0 then
     return nil, "stuck"
-  elseif counted_seconds < seconds * 0.9 - SLACK_SECONDS then
-    return nil, "reset" -- and the counters have passed their old values since
   elseif bits > FASTEST_LINK * (seconds + SLACK_SECONDS) then
     return nil, "impossible"
   elseif bits > 0 then
@@ -134,10 +133,14 @@ end
 ---@return Doubt|nil
 function ber.of(port, totals, delta)
   local rise = delta and delta:get(port)
-  if rise and not is_missing(rise:state(BITS)) then
-    return ber.measure(port, rise)
-  end
   local total = totals:get(port)
+  if rise and total and not is_missing(rise:state(BITS)) then
+    local rates, unsure = ber.measure(port, rise)
+    if rates and total[AGE] / 1000 < rise.seconds * (1 - DRIFT) - SLACK_SECONDS then
+      return doubt("reset", port) -- and the counters have passed their old values since
+    end
+    return rates, unsure
+  end
   if total and (not delta or is_missing(total:state(BITS))) then
     return ber.measure(port, total)
   end

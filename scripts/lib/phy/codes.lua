@@ -6,6 +6,10 @@ local codes = {}
 ---@field advice? string
 
 local CLEAN = "Clean and reseat both ends; if it goes on, replace the cable."
+
+---The advice for a poor signal, which says no more than a finding's own.
+codes.CLEAN = CLEAN
+
 local NEW_MODULE = "Reseat the module; if it goes on, replace it."
 local COOL = "Check the fans, the airflow and the heat of the room."
 local POWER = "Check that this module is allowed in this port, and the power supply."

@@ -48,6 +48,14 @@ function Details:load(set, ports)
   end
 end
 
+---Tells whether `load` has found a set at a port of the latest reading.
+---@param set DetailSet
+---@param port Port
+---@return boolean
+function Details:has(set, port)
+  return self.samples[set][port] and true or false
+end
+
 ---Tells whether `load` has found a set at any port.
 ---@param set DetailSet
 ---@return boolean

@@ -204,7 +204,7 @@ function suspects.word(finding)
   local down = facts.link_down
   if down then
     table.insert(sentences, ("%s gives as the last reason: %s."):format(down.label, down.name))
-    advice = advice or down.advice
+    advice = advice or down.advice ~= codes.CLEAN and down.advice or nil
   end
 
   local serials = {}

@@ -10,6 +10,7 @@ const showLinks = (() => {
     const isRead = ends.some((port) => port.errors !== null);
     return {
       a, b, ends, use: larger(a.use, b?.use), waits: larger(a.waits, b?.waits),
+      ber: [0, 1].map((stage) => larger(a.ber?.[stage] ?? null, b?.ber?.[stage])),
       errors: isRead ? (a.errors ?? 0) + (b?.errors ?? 0) : null,
       more: ends.some((port) => port.more || port.errors === null),
       findings: [...a.findings, ...ends.flatMap((port) => port.node.findings)],
@@ -18,7 +19,7 @@ const showLinks = (() => {
   });
 
   const text = (link) => link.text ??= [link.a.rate, link.state, ...link.findings.map((f) => f.kind),
-    ...link.ends.flatMap((p) => [label(p), p.node.description, `${p.node.guid}/${p.number}`, `${p.guid}/${p.number}`])].join(" ").toLowerCase() + " ";
+    ...link.ends.flatMap((p) => [label(p), p.node.description, p.module, `${p.node.guid}/${p.number}`, `${p.guid}/${p.number}`])].join(" ").toLowerCase() + " ";
   const bytes = (port) => (port ? si(port.sent, data.rates ? "B/s" : "B") : "");
   const atLeast = (link, field, show) => (link[field] !== null && link.ends.some((port) => port[field] === null) ? "≥ " : "") + show(link[field]);
   // A node's finding is on all its links, which would bury the other findings.
@@ -34,6 +35,10 @@ const showLinks = (() => {
     number("Sent →", (l) => l.a.sent, (l) => bytes(l.a)),
     number("← Sent", (l) => l.b?.sent ?? null, (l) => bytes(l.b)),
   ];
+  const rate = (value) => (value === null ? "?" : value && value.toExponential(1));
+  if (ports.some((port) => port.ber)) {
+    columns.push(...["Raw BER", "After FEC"].map((title, stage) => number(title, (l) => l.ber[stage], (l) => String(rate(l.ber[stage])))));
+  }
   if (data.rates) {
     columns.push(number("Use", (l) => l.use, (l) => atLeast(l, "use", percent)), number("Waits/packet", (l) => l.waits, (l) => atLeast(l, "waits", si)));
   }
@@ -49,7 +54,9 @@ const showLinks = (() => {
     const end = (port) => el("div", {},
       el("b", {}, `${port.node.description}, port ${port.number}`), el("code", {}, ` port GUID ${port.guid}, LID ${port.lid}`),
       data.rates ? el("p", {}, `Errors that rose: ${port.errors === null ? "not read" : port.rose || "none"}`) : null,
-      el("p", {}, `Error totals: ${port.totals === null ? "not read" : port.totals || "none"}`));
+      el("p", {}, `Error totals: ${port.totals === null ? "not read" : port.totals || "none"}`),
+      port.ber && el("p", {}, `Bit error rates: raw ${rate(port.ber[0])}, after FEC ${rate(port.ber[1])}, symbol ${rate(port.ber[2])}`),
+      port.module && el("p", {}, `Module: ${port.module}`));
     return el("tr", { class: "details" }, el("td", { colspan: columns.length }, link.ends.map(end)));
   }
 

@@ -9,9 +9,9 @@ const nodes = data.nodes.map(([name, guid, type, description]) => (
   { name: name.trim() || guid, guid, description, isSwitch: type === "switch", ports: [], findings: [] }));
 [...nodes].sort((a, b) => collate(a.name, b.name)).forEach((node, i) => { node.order = i; });
 
-const ports = data.ports.map(([node, number, guid, lid, state, rate, gbps, peer, errors, more, sent, use, waits, rose, totals]) => (
+const ports = data.ports.map(([node, number, guid, lid, state, rate, gbps, peer, errors, more, sent, use, waits, rose, totals, ber, module]) => (
   { node: nodes[node], number, guid: guid || nodes[node].guid, lid, state, rate, gbps: known(gbps), peer, errors: known(errors), more, sent: known(sent),
-    use: known(use), waits: known(waits), rose, totals: known(totals), findings: [] }));
+    use: known(use), waits: known(waits), rose, totals: known(totals), ber: ber ? ber.map(known) : null, module: known(module), findings: [] }));
 for (const port of ports) {
   port.peer = port.peer === false ? null : ports[port.peer];
   port.node.ports[port.number] = port;

@@ -1,6 +1,7 @@
 -- The page. Its verdict is plain HTML, so it can be read where scripts are off; they draw the rest.
 local cabling = require "ibtally.cabling"
 local ports = require "ibtally.report.ports"
+local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
 
@@ -136,7 +137,7 @@ local function findings_section(case, unchecked)
 end
 
 ---@param case Case
----@param hosts? string[]
+---@param hosts? Scope
 ---@return string
 local function subtitle(case, hosts)
   local now = units.time(case.after.time)
@@ -147,7 +148,7 @@ local function subtitle(case, hosts)
   end
   local text = ("%s. %s."):format(fabric.traits().title, when)
   if hosts then
-    text = ("%s Only the cables of %s."):format(text, units.some(hosts))
+    text = ("%s Only %s."):format(text, scope.text(hosts))
   end
   return text
 end
@@ -180,7 +181,7 @@ end
 ---Builds the page.
 ---@param case Case its `delta` is nil if there is only one reading
 ---@param charts? table from ibtally.report.timeline
----@param hosts? string[] those that the readings were narrowed to
+---@param hosts? Scope those that the readings were narrowed to
 ---@return Markup
 function page.build(case, charts, hosts)
   local data = ports.describe(case)

@@ -1,6 +1,8 @@
 -- The nodes and ports as the page's script reads them: in lists, which keep a large fabric's file small.
 -- In them, false stands for what is not known.
+local ber = require "ibtally.phy.ber"
 local load = require "ibtally.load"
+local optics = require "ibtally.phy.optics"
 
 local ports = {}
 
@@ -74,6 +76,38 @@ local function traffic(case, port, sample)
   return round(row.sent, 1), round(use, 1e4), round(row.waits, 100)
 end
 
+---@param case Case
+---@param port Port
+---@return (number|false)[]|false rates raw, effective and symbol
+local function bit_error_rates(case, port)
+  local rates = ber.of(port, assert(case.after.sweep), case.delta)
+  if not rates then
+    return false
+  end
+  local list = {}
+  for i, stage in ipairs(ber.STAGES) do
+    list[i] = tonumber(ber.text(rates[stage])) or false
+  end
+  return list
+end
+
+---@param case Case
+---@param port Port
+---@return string|false text of a module that has been read
+local function module_text(case, port)
+  local module = case.details:has("phy_module", port) and case.details:get("phy_module", port)
+  if not module or not module.module_serial then
+    return false
+  end
+  local parts = { ("%s %s, serial %s"):format(module.module_vendor or "", module.module_part or "", module.module_serial) }
+  parts[#parts + 1] = module.module_temperature and ("%.0f C"):format(module.module_temperature)
+  local powers = optics.lanes(module, "rx_power")
+  if #powers > 0 then
+    table.insert(parts, "receives " .. table.concat(powers, ", ") .. " dBm")
+  end
+  return table.concat(parts, "; ")
+end
+
 ---Numbers the nodes and the ports from 0. A node can also be found by its GUID.
 ---@param list Port[]
 ---@return table[] nodes
@@ -126,6 +160,8 @@ function ports.describe(case)
       waits,
       case.delta and errors.details or "",
       latest:get(port) ~= nil and (totals[port] or NO_ERRORS).details,
+      bit_error_rates(case, port),
+      module_text(case, port),
     }
   end
 
@@ -135,7 +171,7 @@ function ports.describe(case)
     data.findings[i] = {
       kind = finding.kind,
       severity = finding.severity,
-      node = place[node] or place[node.guid],
+      node = node and (place[node] or place[node.guid]),
       port = finding.port and finding.port.number,
     }
   end

@@ -1,0 +1,186 @@
+package ibdiagnet
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/ibtally/ibtally/hw/internal/phy"
+	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/sitefile"
+)
+
+const (
+	cablesEnding = ".cables"
+	ratesEnding  = ".net_dump_ext"
+)
+
+var rateNames = []string{"raw_ber", "effective_ber", "symbol_ber"}
+
+// portName is how the sections and the other files name a port: by its node's GUID or its own.
+type portName struct{ guid, number uint64 }
+
+// physical puts PHY data into the later reading of a dump.
+type physical struct {
+	*Dump
+	entries map[portName]*pma.Entry
+	ofNode  map[uint64][]*pma.Entry
+}
+
+// addPHY reads what the dump and its neighbours say about the physical layer. Damage there loses only that part.
+func (d *Dump) addPHY(sections map[string]*section, run runInfo, beside Surroundings) {
+	p := physical{d, map[portName]*pma.Entry{}, map[uint64][]*pma.Entry{}}
+	for i := range d.After.Entries {
+		if e := &d.After.Entries[i]; e.Err == nil {
+			p.entries[portName{e.Port.GUID, uint64(e.Port.Number)}] = e
+			p.entries[portName{e.Port.Node.GUID, uint64(e.Port.Number)}] = e
+			p.ofNode[e.Port.Node.GUID] = append(p.ofNode[e.Port.Node.GUID], e)
+		}
+	}
+
+	// The other files come first, so that the dump's own values replace theirs.
+	for _, other := range beside.Files {
+		started, isApart := other.apart(run)
+		switch {
+		case hasEnding(other.Name, cablesEnding) && isApart:
+			p.readCables(other.Text, run.started.Sub(started).Abs().Seconds())
+		case hasEnding(other.Name, cablesEnding):
+			p.readCables(other.Text, 0)
+		case hasEnding(other.Name, ratesEnding) && !isApart:
+			p.readRates(other.Text)
+		}
+	}
+	for _, step := range []struct {
+		name    string
+		columns []string
+		read    func(*row)
+	}{
+		{"NODES_INFO", []string{"NodeGUID"}, p.readFirmware},
+		{"TEMP_SENSING", []string{"NodeGUID", "CurrentTemperature"}, p.readTemperature},
+		{"CABLE_INFO", []string{"NodeGUID", "PortNum"}, p.readCableInfo},
+		{"PHY_DB16", []string{"NodeGUID", "PortNum", "field12", "field17"}, p.readRateFields},
+	} {
+		if sections[step.name] == nil {
+			continue
+		}
+		if err := sections[step.name].each(step.columns, step.read); err != nil {
+			d.warn("%v; the rest of %s is not used", err, step.name)
+		}
+	}
+}
+
+func (p physical) fillNode(r *row, values *pma.Row) {
+	for _, e := range p.ofNode[r.number("NodeGUID", 64)] {
+		if r.err == nil {
+			dumpSets().Fill(e, values)
+		}
+	}
+}
+
+func (p physical) fillPort(r *row, values *pma.Row) {
+	if e := p.entries[portName{r.number("NodeGUID", 64), r.number("PortNum", 8)}]; e != nil && r.err == nil {
+		dumpSets().Fill(e, values)
+	}
+}
+
+func (p physical) readFirmware(r *row) {
+	part := func(name string) uint64 { return r.optional("FWInfo_Extended_"+name, 32) }
+	node := pma.PHYNode.NewRow()
+	node.Text("node_firmware", phy.FirmwareVersion(part("Major"), part("Minor"), part("SubMinor")))
+	node.Text("node_psid", words(r.text("FWInfo_PSID")))
+	p.fillNode(r, node)
+
+	if seconds := r.optional("HWInfo_UpTime", 32); seconds > 0 {
+		uptime := pma.PHYUptime.NewRow()
+		uptime.Gauge("node_uptime", float64(seconds))
+		p.fillNode(r, uptime)
+	}
+}
+
+func (p physical) readTemperature(r *row) {
+	if celsius, known := measured(r.text("CurrentTemperature")); known && celsius != 0 {
+		node := pma.PHYNode.NewRow()
+		node.Gauge("node_temperature", celsius)
+		p.fillNode(r, node)
+	}
+}
+
+// readCableInfo takes only the columns whose meaning is known.
+func (p physical) readCableInfo(r *row) {
+	module := pma.PHYModule.NewRow()
+	describeModule(module, r.text)
+	p.fillPort(r, module)
+}
+
+// readRateFields reads the three rates, each of which is a digit and a negative power of ten.
+func (p physical) readRateFields(r *row) {
+	const first = 12
+	rates := pma.PHYErrors.NewRow()
+	for i, name := range rateNames {
+		digit, magnitude := r.optional(fmt.Sprint("field", first+2*i), 8), r.optional(fmt.Sprint("field", first+2*i+1), 8)
+		if rate, known := phy.BER(digit, magnitude); known {
+			rates.Gauge(name, rate)
+		}
+	}
+	p.fillPort(r, rates)
+}
+
+var columnGap = regexp.MustCompile(`\s+:(?:\s+|$)`)
+
+// readRates reads .net_dump_ext. Names can hold the separator, so the rates are found by the shape of the numbers.
+func (p physical) readRates(text string) {
+	const numberColumn, guidColumn, firstRate, noErrors = 2, 3, 12, 1e-200
+	for _, line := range sitefile.Lines(text) {
+		cells := columnGap.Split(line, -1)
+		if len(cells) < firstRate+len(rateNames) {
+			continue
+		}
+		e := p.entryAt(cells[guidColumn], cells[numberColumn])
+		start := firstRate
+		for start < len(cells) && !rateText.MatchString(cells[start]) {
+			start++
+		}
+		if e == nil || start+len(rateNames) > len(cells) {
+			continue
+		}
+		rates := pma.PHYErrors.NewRow()
+		for i, name := range rateNames {
+			switch rate, err := strconv.ParseFloat(cells[start+i], 64); {
+			case err != nil || !rateText.MatchString(cells[start+i]) || rate > 1:
+			case rate < noErrors:
+				rates.Gauge(name, 0)
+			default:
+				rates.Gauge(name, rate)
+			}
+		}
+		dumpSets().Fill(e, rates)
+	}
+}
+
+var rateText = regexp.MustCompile(`^\d+(\.\d+)?[eE]-\d+$`)
+
+func (p physical) entryAt(guid, number string) *pma.Entry {
+	parsedGUID, guidErr := parseNumber(guid, 64)
+	parsedNumber, numberErr := parseNumber(number, 8)
+	if guidErr != nil || numberErr != nil {
+		return nil
+	}
+	return p.entries[portName{parsedGUID, parsedNumber}]
+}
+
+// words gives a cell's text, or "" if it is not available.
+func words(cell string) string {
+	if notAvailable(cell) {
+		return ""
+	}
+	return strings.TrimSpace(cell)
+}
+
+var leadingNumber = regexp.MustCompile(`^\s*-?\d+(\.\d+)?`)
+
+// measured reads a number that a unit may follow.
+func measured(cell string) (value float64, known bool) {
+	value, err := strconv.ParseFloat(strings.TrimSpace(leadingNumber.FindString(cell)), 64)
+	return value, err == nil && !notAvailable(cell)
+}

@@ -1,0 +1,185 @@
+package route
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ibtally/ibtally/hw/fabric"
+)
+
+// Traffic is the adapters' ports between which traffic leaves by one port. Not every sender need send to every receiver.
+type Traffic struct{ Senders, Receivers []*fabric.Port }
+
+// Crossing gives the traffic whose shortest paths leave by a port that has a cable.
+func (r *Routes) Crossing(exit *fabric.Port) Traffic {
+	g := r.switches()
+	switch {
+	case exit.Node.Type != fabric.Switch:
+		return Traffic{[]*fabric.Port{exit}, g.othersOf(exit)}
+	case exit.Peer.Node.Type != fabric.Switch:
+		return Traffic{g.othersOf(exit.Peer), []*fabric.Port{exit.Peer}}
+	}
+	near, far := g.sides(g.home(exit), g.home(exit.Peer))
+	return Traffic{g.hostsOn(near), g.hostsOn(far)}
+}
+
+// othersOf lists the adapters' ports that one of them can reach.
+func (g *graph) othersOf(p *fabric.Port) []*fabric.Port {
+	home := g.home(p)
+	if home < 0 {
+		return []*fabric.Port{p.Peer}
+	}
+	hops := g.hopsFrom(home)
+	reached := slices.DeleteFunc(slices.Clone(g.leaves), func(leaf int32) bool { return hops[leaf] == unreached })
+	return slices.DeleteFunc(g.hostsOn(reached), func(other *fabric.Port) bool { return other == p })
+}
+
+// destination is a LID, and the adapter's port that has it.
+type destination struct {
+	lid  uint16
+	port *fabric.Port
+}
+
+// destinationsThrough lists the LIDs of adapters that a switch's table sends out of a port.
+func (r *Routes) destinationsThrough(exit *fabric.Port) (through []destination) {
+	for _, hosts := range r.switches().hosts {
+		for _, p := range hosts {
+			for _, lid := range lidsOf(p) {
+				if r.exitPort(exit.Node, lid) == exit {
+					through = append(through, destination{lid, p})
+				}
+			}
+		}
+	}
+	return through
+}
+
+// CrossingByTable gives the traffic that the tables send out of a port that has a cable. It asks only about some
+// senders, which spares the tables of the others' switches; nil stands for all.
+func (r *Routes) CrossingByTable(ctx context.Context, exit *fabric.Port, among []*fabric.Port) (traffic Traffic, failure, err error) {
+	if exit.Node.Type != fabric.Switch {
+		return r.Crossing(exit), nil, nil
+	}
+	t := r.newTracker()
+	if among == nil {
+		among = t.hostsOn(t.leaves)
+	}
+	groups := t.groupByLeaf(among)
+
+	failure, err = r.answer(ctx, func() {
+		traffic = Traffic{}
+		sends := make([]bool, len(groups))
+		for _, to := range r.destinationsThrough(exit) {
+			isReached := false
+			for i, from := range groups {
+				t.track([]int32{from.leaf}, to.lid, func(p *fabric.Port) {
+					if p == exit {
+						sends[i], isReached = true, true
+					}
+				})
+			}
+			if isReached && !slices.Contains(traffic.Receivers, to.port) {
+				traffic.Receivers = append(traffic.Receivers, to.port)
+			}
+		}
+		for i, from := range groups {
+			if sends[i] {
+				traffic.Senders = append(traffic.Senders, from.ports...)
+			}
+		}
+	})
+	traffic.Senders = slices.DeleteFunc(traffic.Senders, func(p *fabric.Port) bool { return p == exit.Peer })
+	return traffic, failure, err
+}
+
+// Onward lists the ports at which a packet can arrive later, once it has arrived at a port of a switch.
+// After a failure, those on shortest paths are still all there.
+func (r *Routes) Onward(ctx context.Context, arrival *fabric.Port, withTables bool) (ports []*fabric.Port, failure, err error) {
+	if arrival.Node.Type != fabric.Switch || arrival.Peer == nil {
+		return nil, nil, nil
+	}
+	t := r.newTracker()
+	listed := make([]bool, r.Fabric.PortCount())
+	add := func(exit *fabric.Port) {
+		if !listed[exit.Index] && exit != arrival {
+			listed[exit.Index], ports = true, append(ports, exit.Peer)
+		}
+	}
+
+	here := []int32{t.home(arrival)}
+	isFromSwitch := arrival.Peer.Node.Type == fabric.Switch
+	goals := t.leaves
+	if isFromSwitch {
+		_, goals = t.sides(t.home(arrival.Peer), here[0])
+	}
+	for _, goal := range goals {
+		t.descend(here, goal, add)
+		for _, p := range t.hosts[goal] {
+			add(p.Peer)
+		}
+	}
+	if !withTables || !r.HasTables() || !isFromSwitch {
+		return ports, nil, nil
+	}
+
+	failure, err = r.answer(ctx, func() {
+		for _, to := range r.destinationsThrough(arrival.Peer) {
+			t.track(here, to.lid, add)
+		}
+	})
+	return ports, failure, err
+}
+
+// Impact is what depends on one cable.
+type Impact struct {
+	// Behind is the adapters' ports on its smaller side. All traffic that crosses it comes from or goes to one of them.
+	Behind []*fabric.Port
+	// CutOff is those that would lose their way to the rest of the fabric without it.
+	CutOff []*fabric.Port
+	// Lower is its end on that side, if it joins two switches. Uplinks counts the cables that lead up from there, with it.
+	Lower   *fabric.Port
+	Uplinks int
+}
+
+// Impact says what depends on a port's cable, by shortest paths.
+func (r *Routes) Impact(link *fabric.Port) Impact {
+	for _, end := range []*fabric.Port{link, link.Peer} {
+		if end.Node.Type != fabric.Switch {
+			return Impact{Behind: []*fabric.Port{end}, CutOff: []*fabric.Port{end}}
+		}
+	}
+	g := r.switches()
+	if g.tiers == nil {
+		g.tiers = g.search(nil, g.leaves...)
+	}
+	lower, upper := g.home(link), g.home(link.Peer)
+	near, far := g.sides(lower, upper)
+	excess := g.countHosts(near) - g.countHosts(far)
+	if excess > 0 && g.tiers[lower] >= g.tiers[upper] || g.tiers[lower] > g.tiers[upper] {
+		link, lower, upper, near = link.Peer, upper, lower, far
+	}
+
+	impact := Impact{Behind: g.hostsOn(near), CutOff: g.cutOffWithout(link), Lower: link}
+	for _, next := range g.next[lower] {
+		if g.tiers[next] >= g.tiers[upper] || g.tiers[next] >= g.tiers[lower] {
+			impact.Uplinks++
+		}
+	}
+	return impact
+}
+
+// cutOffWithout gives the adapters' ports in the smaller part, if the fabric would fall apart without a cable.
+func (g *graph) cutOffWithout(link *fabric.Port) []*fabric.Port {
+	var parts [2][]int32
+	for i, end := range []*fabric.Port{link, link.Peer} {
+		hops := g.search(link, g.home(end))
+		if hops[g.home(end.Peer)] != unreached {
+			return nil
+		}
+		parts[i] = slices.DeleteFunc(slices.Clone(g.leaves), func(leaf int32) bool { return hops[leaf] == unreached })
+	}
+	if g.countHosts(parts[0]) > g.countHosts(parts[1]) {
+		return g.hostsOn(parts[1])
+	}
+	return g.hostsOn(parts[0])
+}

@@ -1,0 +1,66 @@
+-- What a fabric should look like: a saved topology, or a cabling plan.
+script {
+  args = {
+    { "--expect", type = "path", help = "a saved topology or a CSV cabling plan, to find what is missing, extra or moved" },
+    { "--columns", placeholder = "A,B,C,D", help = "the plan's headings: one end's device and port, then the other's" },
+    { "--partial", help = "the plan covers only a part of the fabric, so leave other cables alone" },
+    { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
+  },
+}
+
+local cabling = require "ibtally.cabling"
+local plan = require "ibtally.plan"
+local readings = require "ibtally.readings"
+local sheet = require "ibtally.plan.sheet"
+
+local expectation = {}
+
+---A reading, or else a plan with its `file`.
+---@class Expectation: Reading
+---@field plan? Plan
+---@field scope? Scope
+
+---@param file string
+---@return boolean
+local function is_sheet(file)
+  local ending = file:lower():match("%.(%w+)$")
+  return ending == "csv" or ending == "tsv" or ending == "xlsx"
+end
+
+---Loads what --expect names, or stops with status 2.
+---@param args table
+---@param use_site_topology? boolean without --expect, use /etc/ibtally/topology
+---@return Expectation|nil
+function expectation.load(args, use_site_topology)
+  local file = args.expect
+  if not file and use_site_topology then
+    file = config.system_file("ibtally/topology")
+    if not file then
+      local message = "use_topology is set, and /etc/ibtally/topology is missing: save it with `ibtally topology`"
+      out.unchecked { kind = "no-topology", message = message }
+    end
+  end
+
+  if file and (args.columns or is_sheet(file)) then
+    local planned = sheet.read(file, args.columns)
+    planned.partial = args.partial
+    ---@diagnostic disable-next-line: missing-fields
+    return { file = file, plan = planned, scope = args.hosts }
+  elseif args.columns or args.partial then
+    out.reject("--columns and --partial are for a cabling plan: add --expect PLAN.csv")
+  end
+  return file and readings.expected(file, args.hosts) --[[@as Expectation]]
+end
+
+---Lists what differs between an expectation and a reading.
+---@param expected Expectation
+---@param reading Reading
+---@return CablingChange[]
+function expectation.compare(expected, reading)
+  if expected.plan and not cabling.cut_off(reading.fabric) then
+    return plan.compare(expected.plan, reading, expected.scope)
+  end
+  return cabling.compare(expected, reading)
+end
+
+return expectation

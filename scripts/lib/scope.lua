@@ -1,0 +1,227 @@
+-- Which part of a fabric a script looks at: some hosts' cables, the paths between them, or some switches.
+script {
+  args = {
+    { "--paths", help = "with --hosts, also every link that their traffic to each other can cross" },
+    { "--job", placeholder = "ID", help = "the hosts of a Slurm job, and their paths" },
+    { "--switch", type = "hostlist", placeholder = "NAMES", help = "only the cables of these switches" },
+  },
+}
+
+local cabling = require "ibtally.cabling"
+local slurm = require "ibtally.slurm"
+
+local scope = {}
+
+---A list of hosts, which may be empty if it has `switches`. A plain list of hosts is a scope too.
+---@class Scope
+---@field [integer] string
+---@field paths? boolean
+---@field switches? string[]
+
+---Turns --job, --paths and --switch into `args.hosts`, which is what ibtally.readings goes by.
+---@param args table changed in place
+function scope.resolve(args)
+  if args.job and args.hosts then
+    out.reject("--job takes the hosts from Slurm: leave out --hosts")
+  elseif args.job then
+    args.hosts = slurm.hosts_of(args.job)
+  elseif args.paths and not args.hosts then
+    out.reject("--paths needs the hosts: add --hosts or --job")
+  end
+  if args.hosts or args.switch then
+    args.hosts = args.hosts or {}
+    args.hosts.paths = args.paths or args.job ~= nil
+    args.hosts.switches = args.switch
+  end
+end
+
+---Splits some hosts into those that have an adapter on a fabric, and the others.
+---@param found Fabric
+---@param hosts string[]
+---@return string[] present
+---@return string[] missing
+function scope.split_hosts(found, hosts)
+  local missing = #hosts > 0 and found:missing_hosts(hosts) or {}
+  local is_missing = {}
+  for _, host in ipairs(missing) do
+    is_missing[host] = true
+  end
+  local present = {}
+  for _, host in ipairs(hosts) do
+    if not is_missing[host] then
+      table.insert(present, host)
+    end
+  end
+  return present, missing
+end
+
+---A list of ports that takes each only once.
+---@class PortSet
+---@field list Port[]
+---@field has table<Port, boolean>
+
+---@param set PortSet
+---@param port Port|nil
+local function add(set, port)
+  if port and not set.has[port] then
+    set.has[port] = true
+    table.insert(set.list, port)
+  end
+end
+
+---@param found Fabric
+---@param names string[]
+---@return PortSet
+local function ports_of_switches(found, names)
+  local set = { list = {}, has = {} }
+  for _, name in ipairs(names) do
+    local agent = found:find(name)
+    for _, port in ipairs(agent and agent.node.type == "switch" and agent.node:ports() or {}) do
+      add(set, port)
+      add(set, port.peer)
+    end
+  end
+  return set
+end
+
+---@class ScopeOptions
+---@field shortest_only? boolean read no forwarding table
+---@field with_down? boolean add the down ports of the switches on the paths, since a link that flaps may be down just now
+
+---@param set PortSet the hosts' cables; changed in place
+---@param found Fabric
+---@param options ScopeOptions
+local function add_paths(set, found, options)
+  local links = routes.of(found):links(set.list, { shortest_only = options.shortest_only })
+  local switches, passed = {}, {}
+  for _, crossed in ipairs(links) do
+    for _, port in ipairs { crossed.link, crossed.link.peer } do
+      add(set, port)
+      switches[#switches + 1] = not passed[port.node] and port.node or nil
+      passed[port.node] = true
+    end
+  end
+  for _, node in ipairs(options.with_down and switches or {}) do
+    for _, port in ipairs(node:ports()) do
+      add(set, port.number > 0 and not port.peer and port or nil)
+    end
+  end
+end
+
+---Lists the ports of a fabric that are in a scope. Hosts and switches that it lacks are passed over.
+---@param found Fabric
+---@param chosen Scope
+---@param options? ScopeOptions
+---@return Port[]
+function scope.ports(found, chosen, options)
+  local of_switches = chosen.switches and ports_of_switches(found, chosen.switches)
+  if of_switches and #chosen == 0 then
+    return of_switches.list
+  end
+
+  local set = { list = {}, has = {} }
+  for _, port in ipairs(found:ports { hosts = (scope.split_hosts(found, chosen)) }) do
+    add(set, port)
+  end
+  if chosen.paths then
+    add_paths(set, found, options or {})
+  end
+  if not of_switches then
+    return set.list
+  end
+  local both = {}
+  for _, port in ipairs(set.list) do
+    both[#both + 1] = of_switches.has[port] and port
+  end
+  return both
+end
+
+---@param name string
+---@param fabrics Fabric[]
+local function reject_unknown_switch(name, fabrics)
+  local first_why
+  for _, found in ipairs(fabrics) do
+    local port, why = found:find(name)
+    if port and port.node.type == "switch" then
+      return
+    end
+    first_why = first_why or why or name .. " is not a switch: name a host with --hosts"
+  end
+  out.reject("--switch: " .. first_why)
+end
+
+---Stops with status 2 if a host or a switch is neither on a fabric nor in any baseline, since its name must be wrong.
+---@param found Fabric
+---@param chosen Scope
+---@param baselines Fabric[]
+function scope.reject_unknown(found, chosen, baselines)
+  if cabling.cut_off(found) then
+    return
+  end
+  local _, unknown = scope.split_hosts(found, chosen)
+  for _, baseline in ipairs(baselines) do
+    unknown = baseline:missing_hosts(unknown)
+  end
+  found:nodes { hosts = unknown }
+  for _, name in ipairs(chosen.switches or {}) do
+    reject_unknown_switch(name, { found, unpack(baselines) })
+  end
+  if chosen.switches and #chosen > 0 and #unknown == 0 and #scope.ports(found, chosen, { shortest_only = true }) == 0 then
+    out.reject("none of those switches has a cable that these hosts use: leave out --switch, or add --paths")
+  end
+end
+
+---Lists the down ports of one reading that another shows to be no part of the paths.
+---@param reading Reading
+---@param other Reading
+---@param chosen Scope
+---@return Port[]
+function scope.strays(reading, other, chosen)
+  local strays, in_scope = {}, nil
+  for _, port in ipairs(reading.ports) do
+    local same = not port.peer and other.fabric:find(port)
+    if same and same.peer and not in_scope then
+      in_scope = { list = {}, has = {} }
+      for _, used in ipairs(scope.ports(other.fabric, chosen)) do
+        add(in_scope, used)
+      end
+    end
+    strays[#strays + 1] = same and same.peer and in_scope and not in_scope.has[same] and port or nil
+  end
+  return strays
+end
+
+---Says what a scope leaves out that its user may have expected.
+---@param chosen? Scope
+---@return string|nil
+function scope.caveat(chosen)
+  if chosen and #chosen > 0 and not chosen.paths then
+    return "Links between switches were not read: --paths adds those that these hosts use."
+  end
+  return nil
+end
+
+---Reports `caveat` as a note, for a script that has no diagnosis to say it.
+---@param chosen? Scope
+function scope.report_caveat(chosen)
+  local caveat = scope.caveat(chosen)
+  if caveat then
+    out.record("note", { message = caveat, text = term.style(caveat, "dim") })
+  end
+end
+
+---Words a scope, as in "the cables of gpu[01-04], and their paths".
+---@param chosen Scope
+---@return string
+function scope.text(chosen)
+  local parts = {}
+  if #chosen > 0 then
+    table.insert(parts, "the cables of " .. fabric.fold(chosen) .. (chosen.paths and ", and their paths" or ""))
+  end
+  if chosen.switches then
+    table.insert(parts, (#chosen > 0 and "at " or "the cables of ") .. fabric.fold(chosen.switches))
+  end
+  return table.concat(parts, ", ")
+end
+
+return scope
