@@ -990,7 +990,7 @@ function acm.resolve(destination, options) end
 ---Keeps a little data from one run to the next.
 state = {}
 
----Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder.
+---Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder. Each test has one of its own.
 ---@param name string a file's name
 ---@return string path
 function state.path(name) end

@@ -23,7 +23,7 @@ local WIDEST = 110
 
 local function locate(address)
   local port, err = fabric.locate(address, { linked = true })
-  if not port and err.kind == "not-found" then
+  if err and err.kind == "not-found" then
     err:dismiss()
     out.reject(err.message)
   elseif port and port.number == 0 then

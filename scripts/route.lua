@@ -114,11 +114,10 @@ end
 
 function main(args)
   local way, err = routes.trace(args.from, args.to, { both = args.both })
-  if not way then
-    if err.kind == "not-found" then
-      err:dismiss()
-      out.reject(err.message)
-    end
+  if err and err.kind == "not-found" then
+    err:dismiss()
+    out.reject(err.message)
+  elseif not way then
     return
   end
 

@@ -22,13 +22,14 @@ import (
 
 // simulator is a running fabric that the real tools and ibtally can both attach to.
 type simulator struct {
-	t         testing.TB
-	name, dir string
-	console   io.Writer
-	output    *bufio.Reader
-	manager   *exec.Cmd
-	stdout    io.Writer // if set, it takes what commands print
-	crashes   int       // of the real tools, in a benchmark
+	t          testing.TB
+	name, dir  string
+	console    io.Writer
+	output     *bufio.Reader
+	manager    *exec.Cmd
+	managerLog string    // up to when the subnet came up
+	stdout     io.Writer // if set, it takes what commands print
+	crashes    int       // of the real tools, in a benchmark
 }
 
 var simulatorCount atomic.Int32
@@ -76,7 +77,8 @@ func stop(command *exec.Cmd) {
 	_ = command.Wait()
 }
 
-func (s *simulator) await(output *bufio.Reader, text string) {
+// await reads up to some text, and gives what it has read.
+func (s *simulator) await(output *bufio.Reader, text string) string {
 	s.t.Helper()
 	var seen []byte
 	for !strings.HasSuffix(string(seen[max(len(seen)-len(text), 0):]), text) {
@@ -85,10 +87,11 @@ func (s *simulator) await(output *bufio.Reader, text string) {
 			s.t.Fatalf("no %q in:\n%s", text, seen[max(len(seen)-2000, 0):])
 		}
 	}
+	return string(seen)
 }
 
 // startIbsim runs Debian's ibsim, with OpenSM on it.
-func startIbsim(t testing.TB, topology string) *simulator {
+func startIbsim(t testing.TB, topology string, managerOptions ...string) *simulator {
 	s := newSimulator(t)
 	command := s.command("ibsim", "-s", "-N", "20000", "-S", "2500", "-P", "150000", "-L", "49152", s.file("fabric.net", topology))
 	s.console, _ = command.StdinPipe()
@@ -105,12 +108,17 @@ func startIbsim(t testing.TB, topology string) *simulator {
 		feed.Close()
 	}()
 	s.output = bufio.NewReader(prompts)
-	// With no periodic sweeps, only the test moves the counters.
-	s.manager = s.command("ibsim-run", "opensm", "-F", s.file("opensm.conf", "force_log_flush TRUE\n"), "-s", "0", "-f", "stdout")
-	log := s.daemon(s.manager)
-	s.await(log, "SUBNET UP")
-	go func() { _, _ = io.Copy(io.Discard, log) }()
+	s.startManager(managerOptions...)
 	return s
+}
+
+func (s *simulator) startManager(options ...string) {
+	// With no periodic sweeps, only the test moves the counters.
+	words := []string{"opensm", "-F", s.file("opensm.conf", "force_log_flush TRUE\n"), "-s", "0", "-f", "stdout"}
+	s.manager = s.command("ibsim-run", append(words, options...)...)
+	log := s.daemon(s.manager)
+	s.managerLog = s.await(log, "SUBNET UP")
+	go func() { _, _ = io.Copy(io.Discard, log) }()
 }
 
 // startSimulate runs `ibtally simulate` on a scenario.

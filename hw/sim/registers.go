@@ -99,8 +99,8 @@ func (s *Sim) readPortRegister(at *fabric.Port, id uint16, r bitString) mad.Stat
 		r.put(20, 4, 1)
 		r.put(28, 4, map[bool]uint64{true: 1, false: 2}[p.LinkUp()])
 	case ptys:
-		r.put(288, 16, widthBit(p))
-		r.put(304, 16, speedBit(p.Speed()))
+		r.put(320, 16, widthBit(p))
+		r.put(336, 16, speedBit(p.Speed()))
 	case sltp:
 		r.put(4, 4, 4)
 	case pphcr:

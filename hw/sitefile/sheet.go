@@ -69,7 +69,7 @@ func splitRows(text string, separator rune) (rows []Row) {
 	reader.TrimLeadingSpace = separator != '\t'
 	for {
 		cells, err := reader.Read()
-		if err == io.EOF { //nolint:errorlint // with lazy quotes there is no other error
+		if err == io.EOF { // with lazy quotes there is no other error
 			return rows
 		}
 		for i, cell := range cells {

@@ -4,6 +4,8 @@ script {
     { "--paths", help = "with --hosts, also every link that their traffic to each other can cross" },
     { "--job", placeholder = "ID", help = "the hosts of a Slurm job, and their paths" },
     { "--switch", type = "hostlist", placeholder = "NAMES", help = "only the cables of these switches" },
+    { "--topology", type = "path", help = "with --hosts, a saved topology, which spares discovery; " ..
+      "by default IBTALLY_TOPOLOGY, or /etc/ibtally/topology" },
   },
 }
 
@@ -17,6 +19,7 @@ local scope = {}
 ---@field [integer] string
 ---@field paths? boolean
 ---@field switches? string[]
+---@field topology? string a saved one to use, if it still fits
 
 ---Turns --job, --paths and --switch into `args.hosts`, which is what ibtally.readings goes by.
 ---@param args table changed in place
@@ -29,9 +32,13 @@ function scope.resolve(args)
     out.reject("--paths needs the hosts: add --hosts or --job")
   end
   if args.hosts or args.switch then
-    args.hosts = args.hosts or {}
-    args.hosts.paths = args.paths or args.job ~= nil
-    args.hosts.switches = args.switch
+    local chosen = args.hosts or {} --[[@as Scope]]
+    chosen.paths = args.paths or args.job ~= nil
+    chosen.switches = args.switch
+    chosen.topology = args.topology
+    args.hosts = chosen
+  elseif args.topology then
+    out.reject("--topology spares the discovery for a few hosts or switches: add --hosts, or use --expect to compare")
   end
 end
 

@@ -18,7 +18,6 @@ import (
 // File is the state of the test file that is running.
 type File struct {
 	Path       string
-	scratch    string // made on first use, and removed after each case
 	lastOutput string
 }
 
@@ -124,18 +123,11 @@ func (b binding) runCase(c engine.Call) bind.Results {
 
 func (b binding) endCase() {
 	b.EndCase()
-	os.RemoveAll(b.file.scratch)
 	*b.file = File{Path: b.file.Path}
 }
 
 func (b binding) scratchFile(c engine.Call) bind.Results {
-	b.Simulator(c) // only a case has a folder
-	if b.file.scratch == "" {
-		dir, err := os.MkdirTemp("", "ibtally-test")
-		c.Check(err)
-		b.file.scratch = dir
-	}
-	path := filepath.Join(b.file.scratch, filepath.Base(c.Text(1)))
+	path := filepath.Join(b.Scratch(c), filepath.Base(c.Text(1)))
 	if c.Arg(2) != lua.LNil {
 		c.Check(os.WriteFile(path, []byte(c.Text(2)), 0o600))
 	}

@@ -43,6 +43,7 @@ type Session struct {
 
 	scenarioDir string // what a scenario's relative paths start from
 	testing     bool
+	current     *Case // of a test; its successors share it
 }
 
 // New makes a session on the host's hardware, with nothing open.
@@ -195,5 +196,5 @@ func (s *Session) Close() {
 
 // Successor gives a session on the same source with nothing open, as a new process would have.
 func (s *Session) Successor() *Session {
-	return &Session{config: s.config, source: s.source.Successor(), sim: s.sim, testing: s.testing}
+	return &Session{config: s.config, source: s.source.Successor(), sim: s.sim, testing: s.testing, current: s.current}
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -42,8 +43,29 @@ func (s *Session) Testing() bool { return s.testing }
 // BeginCase gives the session an empty simulated fabric, on a new clock.
 func (s *Session) BeginCase() {
 	s.config.Clock = engine.NewVirtualClock(testStart)
+	s.current = &Case{}
 	s.useLive(source.Scenario, sim.New(s.config.Clock))
 }
 
 // EndCase leaves the session with no fabric.
-func (s *Session) EndCase() { s.useLive(source.Scenario, nil) }
+func (s *Session) EndCase() {
+	if s.current != nil {
+		os.RemoveAll(s.current.scratch)
+	}
+	s.current = nil
+	s.useLive(source.Scenario, nil)
+}
+
+// Case is what belongs to one test.
+type Case struct{ scratch string }
+
+// Scratch gives a folder that is removed when the test ends. It raises outside a test.
+func (s *Session) Scratch(c engine.Call) string {
+	s.Simulator(c)
+	if s.current.scratch == "" {
+		dir, err := os.MkdirTemp("", "ibtally-test")
+		c.Check(err)
+		s.current.scratch = dir
+	}
+	return s.current.scratch
+}

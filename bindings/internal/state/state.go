@@ -23,12 +23,12 @@ func Module(s *session.Session) *engine.Module {
 		Funcs: []engine.Func{{
 			Name: "path",
 			Summary: "Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and " +
-				"`$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder.",
+				"`$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder. Each test has one of its own.",
 			Params:  bind.Params{engine.P("name", "string", "a file's name")},
 			Results: bind.Params{engine.P("path", "string", "")},
 			Trusted: true,
 			Example: `print(state.path("racks.json"))`,
-			Run:     func(c engine.Call) bind.Results { return path(c, s.Testing()) },
+			Run:     func(c engine.Call) bind.Results { return path(c, s) },
 		}, {
 			Name: "save",
 			Summary: "Replaces a file atomically. A damaged one is kept as FILE.damaged, " +
@@ -72,15 +72,15 @@ func folder() string {
 	return filepath.Join(home, ".local/state/ibtally")
 }
 
-func path(c engine.Call, testing bool) bind.Results {
+func path(c engine.Call, s *session.Session) bind.Results {
 	name := c.Text(1)
-	if testing {
-		c.Raise("a test must not touch the real state: give the script a file from test.file")
-	}
 	if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
 		c.Raise("%q is not a plain file name", name)
 	}
 	dir := folder()
+	if s.Testing() {
+		dir = filepath.Join(s.Scratch(c), "state")
+	}
 	_ = os.MkdirAll(dir, 0o755) // saving will report it, and the script's other checks still run
 	return engine.Return(bind.String(filepath.Join(dir, name)))
 }

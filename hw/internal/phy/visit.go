@@ -61,7 +61,7 @@ func (v *visit) start() {
 		v.reply, v.failure = reply, err
 		if err == nil && reply.Message.Attribute() == attributeRegister {
 			v.hasAnswered = true
-			v.round.proceed()
+			v.proceed()
 		}
 		proceed()
 	}
@@ -189,7 +189,7 @@ func (v *visit) confirm() {
 				v.results[i].row, v.results[i].err = nil, err
 			}
 		} else if !v.needsRegisters() {
-			v.round.proceed()
+			v.proceed()
 		}
 		v.end()
 	}}

@@ -5,11 +5,8 @@ local details = require "ibtally.phy.details"
 local doubts = require "ibtally.doubts"
 local rules = require "ibtally.diagnosis.rules"
 
----@class Finding
----@field port? Port
----@field node? Node
----@field name? string instead of those two, for something that only a cabling plan has
----@field fields? table<string, string|number> further fields of its record
+---@class Finding: CablingSubject
+---@field fields? table<string, any> further fields of its record
 ---@field facts? table the evidence, as plain data
 ---@field weight? number ranks it among its kind
 ---@field counter? string

@@ -117,7 +117,7 @@ local function worst_blocks(sample)
     return nil
   end
   local bin, worst, last = 0, nil, nil
-  for symbols in sample.fec_bins:gmatch("%S+") do
+  for symbols in tostring(sample.fec_bins):gmatch("%S+") do
     local counter = "fec_bin" .. bin
     worst = sample:state(counter) == "ok" and sample[counter] > 0 and symbols or worst
     last = symbols:match("%d+$")
