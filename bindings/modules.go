@@ -3,11 +3,13 @@ package bindings
 import (
 	"slices"
 
+	"github.com/ibtally/ibtally/bindings/internal/acks"
 	"github.com/ibtally/ibtally/bindings/internal/clock"
 	"github.com/ibtally/ibtally/bindings/internal/config"
 	"github.com/ibtally/ibtally/bindings/internal/csv"
 	"github.com/ibtally/ibtally/bindings/internal/history"
 	"github.com/ibtally/ibtally/bindings/internal/html"
+	"github.com/ibtally/ibtally/bindings/internal/journal"
 	"github.com/ibtally/ibtally/bindings/internal/json"
 	"github.com/ibtally/ibtally/bindings/internal/localhost"
 	"github.com/ibtally/ibtally/bindings/internal/luatest"
@@ -23,10 +25,12 @@ import (
 )
 
 // General gives the modules that need no fabric, for programs that embed the engine.
-func General() []*engine.Module {
+func General() []*engine.Module { return general(nil) }
+
+func general(excuse out.Excuser) []*engine.Module {
 	return []*engine.Module{
-		out.Module(), clock.Module(), json.Module(), config.Module(), term.Module(), process.Module(), html.Module(),
-		csv.Module(),
+		out.Module(excuse), clock.Module(), json.Module(), csv.Module(), config.Module(), journal.Module(), term.Module(),
+		process.Module(), html.Module(),
 	}
 }
 
@@ -37,12 +41,13 @@ func (s *Session) Modules() []*engine.Module {
 
 // modulesOf gives all but the test module, which runs scripts on sessions of their own.
 func modulesOf(s *session.Session) []*engine.Module {
+	book := acks.NewBook(s)
 	return slices.Concat(
 		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.PHYModule(s)},
 		[]*engine.Module{routes.Module(s), history.Module(s)},
 		localhost.Modules(s.Host),
-		[]*engine.Module{state.Module(s)},
-		General(),
+		[]*engine.Module{state.Module(s), book.Module()},
+		general(book.Excuse),
 		[]*engine.Module{s.SimModule()},
 	)
 }

@@ -112,7 +112,10 @@ func (s *Session) Successor() *Session { return &Session{inner: s.inner.Successo
 func (s *Session) Close() { s.inner.Close() }
 
 // Release gives back what would outlive the process. Unlike Close, it is safe while a script still runs.
-func (s *Session) Release() { s.inner.Source().Release() }
+func (s *Session) Release() {
+	s.inner.Source().Release()
+	s.inner.ReleaseLocks()
+}
 
 // IbsimName gives the name under which ibsim's sockets are found.
 func IbsimName() string { return source.IbsimName() }

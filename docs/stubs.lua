@@ -9,8 +9,9 @@ function script(header) end
 fabric = {}
 
 ---Walks the fabric by directed route. It needs no subnet manager. What it cannot reach becomes `unchecked` records.
+---@param options? { anew?: boolean }
 ---@return Fabric fabric
-function fabric.discover() end
+function fabric.discover(options) end
 
 ---Reads a saved topology: ibnetdiscover's text or cache, a snapshot, or an ibdiagnet dump. A sweep of its ports checks that each LID still has the same owner.
 ---@param file string
@@ -106,6 +107,12 @@ function Fabric:problems() end
 ---@return boolean unchanged
 function Fabric:recheck(ports) end
 
+---Asks the live fabric whether some ports still have their state, rate and far end. It changes nothing here.
+---@param ports Port[]
+---@param options? { quick?: boolean }
+---@return boolean unchanged
+function Fabric:verify(ports, options) end
+
 ---Writes the binary cache that ibnetdiscover's `--cache` does, without any M_Key.
 ---@param file string
 function Fabric:save_cache(file) end
@@ -179,7 +186,7 @@ function pma.read(target, options) end
 
 ---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
----@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
 
@@ -692,6 +699,7 @@ function Sample:format(template, filter) end
 ---@field failed integer the number that were not
 ---@field time number|nil when its last port was read
 ---@field seconds number the longest time that a delta or rate covers
+---@field moved boolean some port's LID was not the one that the topology had
 ---@field fabric Fabric|nil the topology that its ports belong to
 local Sweep = {}
 
@@ -715,6 +723,10 @@ function Sweep:over(thresholds, options) end
 ---@param counters? string[] only the ports where one of these is above 0, or in doubt
 ---@return function iterator
 function Sweep:each(counters) end
+
+---Reports what could not be read, of a sweep that was taken with `report = false` or comes from `history.recall`.
+---@param options? { phy_optional?: boolean }
+function Sweep:report(options) end
 
 ---Iterates over the ports that were not read.
 ---@return function iterator
@@ -856,9 +868,10 @@ function history.add(folder, sweep, options) end
 
 ---Reads a snapshot, an ibdiagnet dump, or a saved topology, which has no sweep and no time. A damaged snapshot is never half read.
 ---@param file string
+---@param options? { time?: number }
 ---@return table|nil reading
 ---@return string? why
-function history.load(file) end
+function history.load(file, options) end
 
 ---Gives the first of two readings that the source itself holds, as an ibdiagnet dump does.
 ---@return table|nil reading
@@ -869,6 +882,16 @@ function history.earlier() end
 ---@param since? number start with the last one taken at or before this time
 ---@return table[] snapshots
 function history.list(folder, since) end
+
+---Keeps a sweep and its topology in memory, for the next round of `serve`.
+---@param name string shared by all the scripts of the process
+---@param sweep Sweep totals, of one discovery
+function history.keep(name, sweep) end
+
+---Gives what `keep` has kept.
+---@param name string shared by all the scripts of the process
+---@return table|nil reading
+function history.recall(name) end
 
 ---Reads this host's RDMA devices, on InfiniBand or RoCE, from netlink and sysfs. It needs no root, and changes nothing.
 rdma = {}
@@ -1008,10 +1031,52 @@ function state.save(file, data) end
 ---@return string? why
 function state.load(file) end
 
+---Keeps a copy of some data in memory, for the next round of `serve`.
+---@param name string shared by all the scripts of the process
+---@param data table as for `save`
+function state.keep(name, data) end
+
+---Gives a copy of what `keep` has kept.
+---@param name string shared by all the scripts of the process
+---@return table|nil data
+function state.recall(name) end
+
+---Gives the number of the round of `serve`, from 1, or nil if the script runs by itself.
+---@return integer|nil round
+function state.round() end
+
+---Makes a folder, and keeps other processes from locking it until this one ends.
+---@param folder string
+---@return boolean locked
+---@return string? why
+function state.lock(folder) end
+
+---Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. `out.finding` applies them by itself. Each test has a file of its own.
+acks = {}
+
+---Lists the acknowledgements, also those that have ended.
+---@return table[] acks
+function acks.list() end
+
+---Gives the acknowledgement that covers a finding now, if there is one.
+---@param finding table as for `out.finding`
+---@return table|nil ack
+function acks.covering(finding) end
+
+---Adds one, in place of any with the same address and kind.
+---@param ack table `address` and `until`, and perhaps `kind`, `by`, `time`, `note`, `label`, `severity` and `levels`
+function acks.add(ack) end
+
+---Takes back those of an address, as `list` gives it.
+---@param address string
+---@param kind? string only that of this kind
+---@return integer removed
+function acks.remove(address, kind) end
+
 ---Reports records, which reach the user in whichever format they chose.
 out = {}
 
----Reports something that is wrong. The exit status becomes 1.
+---Reports something that is wrong. The exit status becomes 1, unless the site has acknowledged it.
 ---@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
 function out.finding(fields) end
 
@@ -1025,9 +1090,14 @@ function out.summary(fields) end
 
 ---Reports a record of the script's own type. It leaves the exit status alone. Given a sweep, it reports one with `port` and `counters` for each port that was read.
 ---@param type string
----@param fields table|Sweep names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
+---@param fields table<string, any>|Sweep names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
 ---@param text? { line: string, counter: string, heading?: string, after?: function } the text form of a sweep's records
 function out.record(type, fields, text) end
+
+---Declares which fields of a type of record become labels for Prometheus, so that no other text makes a new series each round.
+---@param type string
+---@param fields string[]
+function out.labels(type, fields) end
 
 ---Writes a line, such as a heading, that only the text format has.
 ---@param line string
@@ -1103,6 +1173,11 @@ function clock.sleep(duration) end
 ---@return function iterator
 function clock.every(period, count) end
 
+---Reads a date, with or without a time of day. One with no zone is in UTC.
+---@param text string such as "2026-01-05", "2026-01-05 09:30" or "2026-01-05T09:30:00+01:00"
+---@return number|nil time
+function clock.parse(text) end
+
 ---Reads a duration.
 ---@param text string such as "90", "1h30m" or "2 days"
 ---@return number|nil seconds
@@ -1122,6 +1197,20 @@ function json.encode(value, options) end
 ---@return any value
 ---@return string? why
 function json.decode(text) end
+
+---Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.
+csv = {}
+
+---Reads the rows below the first one that has some headings, in any letter case.
+---@param file string
+---@param columns string[] the headings
+---@return table[] rows
+function csv.read(file, columns) end
+
+---Reads every row, headings and titles too.
+---@param file string
+---@return table[] rows
+function csv.rows(file) end
 
 ---Reads a site's files of `name = value` lines, however they were saved. A mistake in one stops the script with its file and line.
 config = {}
@@ -1146,6 +1235,22 @@ function config.system_file(path) end
 ---@param folder string such as "checks"
 ---@return string[] names
 function config.libraries(folder) end
+
+---Keeps a bounded log of JSON lines, which `jq` reads too. Its first line gives the format's version.
+journal = {}
+
+---Adds entries, and waits until they are on the disk. A full file becomes FILE.1, in place of the one before.
+---@param file string
+---@param entries table[]
+---@param options? { limit?: integer }
+---@return boolean|nil added
+---@return Error? err
+function journal.append(file, entries, options) end
+
+---Reads every entry, oldest first. A damaged line is skipped, and reported as `unchecked`.
+---@param file string
+---@return table[] entries
+function journal.read(file) end
 
 ---Colour, keys and the whole screen, when the text output goes to a terminal. The terminal is put back however the script ends.
 term = {}
@@ -1205,6 +1310,20 @@ function process.exit(status) end
 ---@return integer id
 function process.self() end
 
+---Runs a command once for each of some inputs, in order and until one fails, while the script goes on.
+---@param name string of the batch
+---@param command string[]
+---@param inputs table[] each has an `id`, and the `input` for the command's standard input
+---@param options? { timeout?: number|string, progress?: string }
+function process.background(name, command, inputs, options) end
+
+---Says how a batch has ended. Its name is then free again.
+---@param name string of the batch
+---@param wait? number|string for this long at most, by the real clock
+---@return integer|nil done
+---@return string? failure
+function process.collect(name, wait) end
+
 ---Builds a web page. Every string is escaped, so text from the fabric stays text.
 html = {}
 
@@ -1230,22 +1349,12 @@ function html.include(name) end
 ---@param page Markup the html element
 function html.save(file, page) end
 
+---Makes a page the one that `serve` gives at /report. Elsewhere it does nothing.
+---@param page Markup the html element
+function html.publish(page) end
+
 ---HTML that is safe to put in a page. `tostring` gives its text.
 ---@class Markup
-
----Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.
-csv = {}
-
----Reads the rows below the first one that has some headings, in any letter case.
----@param file string
----@param columns string[] the headings
----@return table[] rows
-function csv.read(file, columns) end
-
----Reads every row, headings and titles too.
----@param file string
----@return table[] rows
-function csv.rows(file) end
 
 ---Builds a simulated fabric and schedules its faults, in a scenario file or a test. Ports and nodes are given by address, such as "leaf01/3" or "gpu007".
 sim = {}

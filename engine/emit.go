@@ -117,7 +117,39 @@ func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() []b
 }
 
 // Emit reports a record. Its field "text", if it has one, is its text form and is left out of the other formats.
-func (c Call) Emit(kind string, table *lua.LTable) {
+func (c Call) Emit(kind string, table *lua.LTable) { c.emit(kind, table, false) }
+
+// RecordFields converts a table as Emit would.
+func (c Call) RecordFields(table *lua.LTable) []record.Field {
+	fields, _ := c.fields(table, 0, true)
+	return fields
+}
+
+// Excuse says who has acknowledged a finding.
+type Excuse struct{ By, Until, Note string }
+
+// EmitExcused reports a finding that is counted, and leaves the exit status alone.
+func (c Call) EmitExcused(finding *lua.LTable, excuse Excuse) {
+	table := c.L.NewTable() // the script may use its own again
+	for key, v := finding.Next(lua.LNil); key != lua.LNil; key, v = finding.Next(key) {
+		table.RawSet(key, v)
+	}
+	table.RawSetString("acknowledged", lua.LTrue)
+	table.RawSetString("ack_by", lua.LString(excuse.By))
+	table.RawSetString("ack_until", lua.LString(excuse.Until))
+	table.RawSetString("ack_note", lua.LString(excuse.Note))
+	c.emit(record.Finding, table, true)
+}
+
+// DeclareLabels says which fields of a type of record become its labels.
+func (c Call) DeclareLabels(kind string, names []string) {
+	if c.labels == nil {
+		c.labels = map[string][]string{}
+	}
+	c.labels[kind] = append([]string{}, names...)
+}
+
+func (c Call) emit(kind string, table *lua.LTable, excused bool) {
 	c.checkRecordType(kind)
 	r := record.Record{Type: kind}
 	if c.needsFields() || kind == record.Unchecked || kind == record.Summary {
@@ -126,7 +158,10 @@ func (c Call) Emit(kind string, table *lua.LTable) {
 	switch kind {
 	case record.Finding:
 		c.findings++
-		c.failing = c.failing || c.isGrave(Table{table}.Text("severity"))
+		c.failing = c.failing || !excused && c.isGrave(Table{table}.Text("severity"))
+		if excused {
+			c.excused++
+		}
 	case record.Unchecked:
 		// Two readings of one silent node say the same thing twice.
 		line := string(record.AppendLine(nil, &r))
@@ -145,7 +180,7 @@ func (c Call) Emit(kind string, table *lua.LTable) {
 		c.writeText(kind, table)
 	}
 	if kind != record.Summary {
-		c.Check(c.write(&r))
+		c.Check(c.writeAs(&r, excused))
 		return
 	}
 	for _, f := range r.Fields {
@@ -177,13 +212,15 @@ func (c Call) Watch(kind string, watcher lua.LValue) {
 }
 
 // write sends a record to everything but the text output.
-func (it *Interpreter) write(r *record.Record) error {
+func (it *Interpreter) write(r *record.Record) error { return it.writeAs(r, false) }
+
+func (it *Interpreter) writeAs(r *record.Record, excused bool) error {
 	if it.options.Observe != nil {
 		it.options.Observe(r)
 	}
 	switch {
 	case it.out.metrics != nil:
-		return it.out.metrics.Add(it.name, r)
+		return it.out.metrics.AddAs(it.name, r, record.Shape{Labels: it.labels[r.Type], Excused: excused})
 	case it.out.format != "text":
 		return it.stopOn(it.out.writeRecord(r))
 	}

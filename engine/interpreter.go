@@ -40,6 +40,10 @@ type Options struct {
 	// FailOn, one of Severities, keeps findings of a lesser severity from changing the status.
 	FailOn string
 
+	// Round counts the rounds of a server from 1. Publish, if set, takes a page for it to serve.
+	Round   int
+	Publish func(page []byte)
+
 	// Observe, if set, sees every record.
 	Observe func(*record.Record)
 	// Metrics, if set, gets the records as series, and nothing is written.
@@ -68,6 +72,8 @@ type Interpreter struct {
 	said          map[string]bool
 	pending       []*Error
 	ledger        Ledger
+	excused       int                 // of the findings
+	labels        map[string][]string // declared, by type of record
 	watchers      map[string][]lua.LValue
 	findings      int
 	failing       bool // some finding changes the status

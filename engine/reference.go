@@ -39,6 +39,9 @@ func (e *Engine) Reference() string {
 }
 
 func stubType(p Param) string {
+	if p.Type == "table|Sweep" {
+		return "table<string, any>|Sweep" // or else every table is checked as a Sweep
+	}
 	if p.Fields == nil {
 		return p.Type
 	}

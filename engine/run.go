@@ -184,6 +184,12 @@ func (it *Interpreter) summarize(result Result, complete bool) error {
 		record.Float("status", float64(result.Status)), record.Integer("findings", uint64(result.Findings)), record.Integer("unchecked", uint64(result.Unchecked))} {
 		fields = setField(fields, f)
 	}
+	if it.excused > 0 {
+		fields = setField(fields, record.Integer("acknowledged", uint64(it.excused)))
+		if it.out.format == "text" {
+			it.Warn(fmt.Sprintf("%d acknowledged; `ibtally ack --list` says by whom", it.excused))
+		}
+	}
 	if err := it.write(&record.Record{Type: record.Summary, Fields: fields}); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
 local rules = require "ibtally.diagnosis.rules"
 local scope = require "ibtally.scope"
+local served = require "ibtally.watch.served"
 local verdict = require "ibtally.verdict"
 
 local function print_rule(name, value)
@@ -54,6 +55,9 @@ function main(args)
   verdict.hold_unchecked()
   scope.resolve(args)
   local options = diagnosis.options(args)
+  if state.round() and not args.since and fabric.traits().live then
+    return served.health(args, options)
+  end
   local _, case = diagnosis.run(readings.take(args, nil, options.expect), options)
   diagnosis.mention_odd_ones(case)
   verdict.report(case, args.all)

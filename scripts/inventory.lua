@@ -8,10 +8,12 @@ For a spreadsheet, add --all and --format csv.]],
     { "--hosts", type = "hostlist", help = "only these hosts' adapters and the switch ends of their cables" },
     { "--all", help = "a line for each node and each module, instead of the counts" },
   },
+  args_from = "ibtally.scope",
 }
 
 local inventory = require "ibtally.phy.inventory"
 local readings = require "ibtally.readings"
+local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 
 local function labels(items)
@@ -92,6 +94,7 @@ local function report_each(nodes, modules)
 end
 
 function main(args)
+  scope.resolve(args)
   local reading = readings.live(args.hosts, { "phy_node", "phy_module" })
   if not readings.need_phy(reading) then
     return

@@ -48,7 +48,7 @@ function main(args)
   local least = args.expect_rate and fabric.gbps(args.expect_rate)
   scope.resolve(args)
   local expected = expectation.load(args)
-  local found = fabric.discover()
+  local found = args.hosts and readings.topology(args.hosts) or fabric.discover()
   local now = { fabric = found, ports = readings.ports(found, args.hosts, expected) }
 
   local links = cabling.links(now.ports)

@@ -15,6 +15,7 @@ script {
 local doubts = require "ibtally.doubts"
 local phymetrics = require "ibtally.phy.metrics"
 local readings = require "ibtally.readings"
+local rounds = require "ibtally.rounds"
 
 local STATES = { Down = 1, Initialize = 2, Armed = 3, Active = 4 }
 local UPLINK_TYPES = { switch = "SW", ca = "CA", router = "RT" }
@@ -234,13 +235,17 @@ end
 local function export_fabric(args)
   local started = clock.now()
   local mads_before = fabric.stats()
-  local found = fabric.discover()
+  local shared = rounds.shared() -- under `serve`, what watch or health has just read
+  local found = shared and shared.fabric or fabric.discover()
   local ports = found:ports()
   local discovered = clock.now()
-  local sweep = pma.sweep(ports)
+  local sweep = shared and shared.sweep or pma.sweep(ports)
   local physical = args.phy and phymetrics.sweep(ports, args.modules_every)
   local swept = clock.now()
   local mads_after = fabric.stats()
+  if shared then
+    started, discovered, mads_before = shared.started, shared.started, shared.mads_before
+  end
 
   local timed_out = ports_timed_out(sweep)
   local results = { [SWITCH] = no_results(), [HCA] = no_results() }

@@ -162,7 +162,7 @@ function main(args)
   end
   scope.resolve(args)
   local ports = {}
-  for _, port in ipairs(readings.ports(fabric.discover(), args.hosts)) do
+  for _, port in ipairs(readings.ports(readings.topology(args.hosts), args.hosts)) do
     ports[#ports + 1] = port.peer and port
   end
   scope.report_caveat(args.hosts)

@@ -45,7 +45,7 @@ func onDemo(dir, program string, args ...string) *exec.Cmd {
 	command := exec.Command(program, args...)
 	command.Dir = dir
 	command.Env = append(os.Environ(), "PATH="+binDir+":"+os.Getenv("PATH"), "HOME="+dir, "XDG_CONFIG_HOME="+dir+"/.config", "IBTALLY_STATE_DIR="+dir,
-		"IBTALLY_FABRIC=demo", "IBTALLY_VIRTUAL_TIME=1")
+		"IBTALLY_ACKS="+dir+"/acks", "IBTALLY_FABRIC=demo", "IBTALLY_VIRTUAL_TIME=1")
 	return command
 }
 

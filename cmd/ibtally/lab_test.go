@@ -166,6 +166,7 @@ type relayReport struct {
 	Seconds        float64
 	PeakRSSKiB     int `json:"peak_rss_kib"`
 	SMP, PMA, Sets int
+	SA, Other      int
 	PeakSMPs       int `json:"peak_smps"`
 	PeakPMAs       int `json:"peak_pmas"`
 	PeakPMAsPerLID int `json:"peak_pmas_per_lid"`

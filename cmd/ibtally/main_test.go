@@ -49,7 +49,7 @@ func build() error {
 	for _, name := range []string{"IBTALLY_ETC", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "IBTALLY_STATE_DIR"} {
 		err = errors.Join(err, os.Setenv(name, filepath.Join(binDir, name)))
 	}
-	for _, name := range []string{"IBTALLY_FABRIC", "IBTALLY_PATH", "IBTALLY_HISTORY", "IBTALLY_TOPOLOGY", "IBTALLY_M_KEY", "SIM_HOST", "NO_COLOR"} {
+	for _, name := range []string{"IBTALLY_FABRIC", "IBTALLY_PATH", "IBTALLY_HISTORY", "IBTALLY_TOPOLOGY", "IBTALLY_ACKS", "IBTALLY_M_KEY", "SIM_HOST", "NO_COLOR"} {
 		err = errors.Join(err, os.Unsetenv(name))
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -21,15 +22,15 @@ import (
 
 func serveCommand() command {
 	c := describe("serve", "Run scripts on a schedule, and serve their records to Prometheus", (*app).serve,
-		argument("script", "a script, in quotes with its own arguments if it has any (default metrics)", false, true),
-		option("--listen", "ADDR", "where to serve /metrics and /healthz (default "+defaultListen+")"),
+		argument("script", "a script, in quotes with its own arguments if it has any (default metrics and watch)", false, true),
+		option("--listen", "ADDR", "where to serve /metrics, /healthz and /report (default "+defaultListen+")"),
 		period("--interval", "from one round of the scripts to the next (default 30s)"),
 		period("--rediscover", "keep a topology that is not seen to change for this long (default 10m)"),
 		period("--stale-after", "withdraw results older than this (default 5m, or three intervals if that is longer)"),
 		option("--shard", "I/N", "read only the Ith of N shares of the nodes, counting from 1"),
 		engine.Flag{Names: []string{"--web-config"}, Type: "file", Help: "TLS and basic authentication, in the format of Prometheus's exporter-toolkit"})
 	c.header.Description = "The scripts run one after another, each for at most --max-time (default 2m). None can reset a counter, and a scrape sends no MAD."
-	c.header.Examples = []string{"ibtally serve", "ibtally serve metrics 'health --window 10s'", "ibtally serve --listen :9315 --shard 1/2"}
+	c.header.Examples = []string{"ibtally serve", "ibtally serve metrics 'watch --exec /usr/local/bin/page'", "ibtally serve --listen :9315 --shard 1/2"}
 	return c
 }
 
@@ -45,6 +46,14 @@ func (a *app) serve(args settings) int {
 		return a.fail(fmt.Errorf("%w: give --listen a free address, such as %s", err, defaultListen))
 	}
 	log := a.logger()
+	restore := engine.Intercept(a.ctx, func(signal syscall.Signal) bool {
+		if signal == syscall.SIGHUP {
+			log.Info("reading the rules and acknowledgements again")
+			server.Wake()
+		}
+		return signal == syscall.SIGHUP
+	}, syscall.SIGHUP)
+	defer restore()
 	if err := server.Serve(a.ctx, listener, args.text("--web-config")); err != nil {
 		log.Error("stopped", "error", err)
 		return engine.StatusWrong
@@ -73,7 +82,7 @@ func (a *app) newServer(args settings, clock engine.Clock) (*serve.Server, error
 	if err := serve.CheckWebConfig(args.text("--web-config")); err != nil {
 		return nil, fmt.Errorf("--web-config: %s cannot be used: %w", args.text("--web-config"), err)
 	}
-	if config.Jobs, err = a.jobs(args.all("script")); err != nil {
+	if config.Jobs, err = a.jobs(scriptsOf(args, shards)); err != nil {
 		return nil, err
 	}
 	config.Options, err = a.start(func(c *bindings.Config) {
@@ -104,11 +113,20 @@ func parseShard(args settings) (shard, shards int, err error) {
 	return shard, shards, nil
 }
 
+// scriptsOf gives the scripts to run. A shard is too little for watch, which follows symptoms from switch to switch.
+func scriptsOf(args settings, shards int) []string {
+	lines := args.all("script")
+	switch {
+	case lines == nil && shards > 1:
+		return []string{"metrics"}
+	case lines == nil:
+		return []string{"metrics", "watch"}
+	}
+	return lines
+}
+
 // jobs loads each script and parses its arguments.
 func (a *app) jobs(lines []string) (jobs []serve.Job, err error) {
-	if lines == nil {
-		lines = []string{"metrics"}
-	}
 	taken := map[string]bool{}
 	for _, line := range lines {
 		words, err := splitWords(line)
@@ -126,12 +144,14 @@ func (a *app) jobs(lines []string) (jobs []serve.Job, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w; `ibtally %s --help` lists its options, and global ones go outside the quotes", line, err, words[0])
 		}
+		early := s.Name == "watch" || s.Name == "health" // they take the reading that metrics can share
 		// The name is a label, so a script that is given twice needs two.
 		for n, name := 2, s.Name; taken[s.Name]; n++ {
 			s.Name = name + "-" + strconv.Itoa(n)
 		}
 		taken[s.Name] = true
-		jobs = append(jobs, serve.Job{Name: s.Name, Run: func(ctx context.Context, o engine.Options) engine.Result { return a.runJob(ctx, s, args, o) }})
+		run := func(ctx context.Context, o engine.Options) engine.Result { return a.runJob(ctx, s, args, o) }
+		jobs = append(jobs, serve.Job{Name: s.Name, Run: run, Early: early})
 	}
 	return jobs, nil
 }

@@ -38,7 +38,7 @@ func promtool(t *testing.T, input string, args ...string) {
 func TestPeerPromtool(t *testing.T) {
 	promtool(t, "", "check", "rules", "../../docs/monitoring/alerts.yml")
 	promtool(t, "", "test", "rules", "testdata/serve_alerts.yml")
-	for _, line := range []string{"metrics --host", "health", "topology", "queryerrors", "perfreport"} {
+	for _, line := range []string{"metrics --host --phy", "health", "cables", "topology", "queryerrors", "perfreport"} {
 		text := ibtally(t, append([]string{"--fabric", "demo", "--virtual-time", "--format", "prometheus"}, strings.Fields(line)...)...).stdout
 		if promtool(t, text, "check", "metrics"); !strings.Contains(text, "ibtally_run_status") {
 			t.Errorf("%s gives %.200q", line, text)
@@ -96,19 +96,23 @@ func TestPeerPrometheusScrapesTwoShards(t *testing.T) {
 	pollUntil(t, "ready", startService(t, binary(), "simulate", "--fabric", scenario).log)
 	_, first := startExporter(t, "--fabric", "ibsim", "--interval", "500ms", "--shard", "1/2")
 	_, second := startExporter(t, "--fabric", "ibsim", "--interval", "500ms", "--shard", "2/2", "metrics", writeServed(t, "site.lua", `out.finding { kind = "warm" }`))
+	_, watched := startExporter(t, "--fabric", "ibsim", "--interval", "1s", "watch", "metrics --phy")
 	rules, _ := filepath.Abs("../../docs/monitoring/alerts.yml")
 	config := writeServed(t, "prometheus.yml", fmt.Sprintf(`global: {scrape_interval: 700ms, evaluation_interval: 1s}
 rule_files: [%q]
-scrape_configs: [{job_name: fabric, static_configs: [{targets: [%q, %q]}]}]`, rules, first, second))
+scrape_configs: [{job_name: fabric, static_configs: [{targets: [%q, %q]}]}, {job_name: watched, static_configs: [{targets: [%q]}]}]`,
+		rules, first, second, watched))
 	server := startService(t, program, "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", "127.0.0.1:0")
 	p := prometheusServer{t, pollUntil(t, `msg="Listening on" address=(\S+)\n`, server.log)[1]}
-	p.await(`count(count_over_time(ibtally_sweep_ports[1m]) > 14) == 2`)
-	promtool(t, strings.TrimPrefix(fetcher(http.DefaultClient, "http://"+second+"/metrics")(), "200 "), "check", "metrics")
+	p.await(`count(count_over_time(ibtally_sweep_ports{job="fabric"}[1m]) > 14) == 2`)
+	for _, exporter := range []string{second, watched} {
+		promtool(t, strings.TrimPrefix(metricsOf(exporter)(), "200 "), "check", "metrics")
+	}
 
 	want := strings.Fields(ibtally(t, "--fabric", scenario, "-e", `for _, p in ipairs(fabric.discover():ports()) do print(p.guid .. "/" .. p.number) end`).stdout)
 	var got []string
 	shares := map[string]int{}
-	for _, series := range p.query(`{__name__=~"infiniband_(switch|hca)_port_transmit_data_bytes_total"}`) {
+	for _, series := range p.query(`{__name__=~"infiniband_(switch|hca)_port_transmit_data_bytes_total",job="fabric"}`) {
 		got = append(got, series.Metric["guid"]+"/"+series.Metric["port"])
 		shares[series.Metric["instance"]]++
 	}
@@ -116,12 +120,12 @@ scrape_configs: [{job_name: fabric, static_configs: [{targets: [%q, %q]}]}]`, ru
 	if slices.Sort(want); !slices.Equal(got, want) || len(shares) != 2 {
 		t.Errorf("the shards %v have the ports\n%v, want\n%v", shares, got, want)
 	}
-	if odd := p.query(`infiniband_hca_info{hca=~"odd.*"}`); len(odd) != 1 || !strings.HasPrefix(odd[0].Metric["hca"], `odd "</script>\ `) {
+	if odd := p.query(`infiniband_hca_info{hca=~"odd.*",job="fabric"}`); len(odd) != 1 || !strings.HasPrefix(odd[0].Metric["hca"], `odd "</script>\ `) {
 		t.Errorf("the odd name became %v", odd)
 	}
 
 	// deriv fits the samples themselves. rate guesses at the edges of the window, which are a large part of so short a one.
-	rates := p.query(`deriv(infiniband_hca_port_transmit_data_bytes_total[7s] offset 2s) and on (guid) infiniband_hca_info{hca="gpu002 mlx5_0"}`)
+	rates := p.query(`deriv(infiniband_hca_port_transmit_data_bytes_total{job="fabric"}[7s] offset 2s) and on (guid) infiniband_hca_info{hca="gpu002 mlx5_0"}`)
 	if len(rates) != 1 {
 		t.Fatalf("the sender's rates are %v", rates)
 	}

@@ -37,7 +37,7 @@ func startService(t testing.TB, program string, args ...string) *service {
 	}
 	defer log.Close()
 	s.Stdout, s.Stderr = log, log
-	s.Env = append(os.Environ(), fmt.Sprintf("IBSIM_SOCKNAME=serve%d%s", os.Getpid(), t.Name()))
+	s.Env = append(os.Environ(), fmt.Sprintf("IBSIM_SOCKNAME=serve%d%s", os.Getpid(), t.Name()), "IBTALLY_STATE_DIR="+t.TempDir())
 	if err := s.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -167,4 +167,8 @@ func benchScript(b *testing.B, scenario string, args ...string) {
 		}
 		b.ReportMetric(float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10), "peak-MiB")
 	}
+}
+
+func metricsOf(address string) func() string {
+	return fetcher(http.DefaultClient, "http://"+address+"/metrics")
 }

@@ -50,6 +50,7 @@ func writeServed(t testing.TB, name, text string) string {
 // serveRounds calls after at the end of each round, until it gives false.
 func serveRounds(t testing.TB, scenario string, words []string, after func(*servedRounds) bool) {
 	t.Helper()
+	t.Setenv("IBTALLY_STATE_DIR", t.TempDir())
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	a, s := newApp(ctx), &servedRounds{VirtualClock: engine.NewVirtualClock(time.Unix(1e9, 0)), t: t, after: after, stop: stop}
@@ -98,7 +99,7 @@ func (s *servedRounds) want(what, got, want string) {
 
 func TestServeKeepsTheTopologyUntilItIsOld(t *testing.T) {
 	var sent []int
-	serveRounds(t, "sim.fat_tree {}", []string{"--rediscover", "35s"}, func(s *servedRounds) bool {
+	serveRounds(t, "sim.fat_tree {}", []string{"--rediscover", "35s", "metrics"}, func(s *servedRounds) bool {
 		n, _ := strconv.Atoi(s.find(`ibtally_sweep_mads (\d+)`))
 		sent = append(sent, n)
 		return s.round < 6

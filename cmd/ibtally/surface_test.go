@@ -81,6 +81,7 @@ func (s surface) addRecords(t *testing.T) {
 	for line := range strings.SplitSeq("queryerrors --details|queryerrors --counters|perfquery|portwatch -n1 -bv spine02 3|portwatch -n1 gpu023|topology --cache cache"+
 		"|health|perfreport --port leaf05/13|top --count 1|links --all|snapshot snap|diff cache|job --hosts gpu058 --output /dev/stdout true|doctor|metrics --host|report --output report"+
 		"|cables|inspect leaf06/19|inventory|inventory --all|route gpu001 gpu040 --window 1s|metrics --phy|links --symmetry"+
+		"|watch --count 2|events|events --since 1h|events --worst|ack gpu058 --for 1h|ack --list"+
 		"|rdmastat|rdmastat qp|rdmastat qp mode|rdmastat show mr|rdmastat mode|acmperf -P all|acmperf -e|hostcheck", "|") {
 		words := strings.Fields(line)
 		ran[words[0]] = true

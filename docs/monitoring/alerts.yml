@@ -1,14 +1,25 @@
 # Alert rules for `ibtally serve` and `ibtally metrics`. They judge what rises: a healthy fabric has many counters above 0.
 groups:
+  - name: ibtally-watch
+    rules:
+      - alert: InfinibandFault
+        expr: ibtally_fault_open unless ibtally_fault_acknowledged == 1
+        labels: {severity: "{{ $labels.severity }}"}
+        annotations:
+          summary: "{{ $labels.kind }} at {{ $labels.place }}. `ibtally events` has the details."
+          hosts: "{{ $labels.hosts }}"
+
+  # Where watch runs, it covers what most of these do, and they keep quiet. They know nothing of acknowledgements.
   - name: infiniband
     rules:
       - alert: InfinibandBadCable
         expr: >
-          rate({__name__=~"infiniband_(switch|hca)_port_symbol_error_total"}[5m]) > 10
+          (rate({__name__=~"infiniband_(switch|hca)_port_symbol_error_total"}[5m]) > 10
           or rate({__name__=~"infiniband_(switch|hca)_port_receive_errors_total"}[5m]) > 10
           or rate({__name__=~"infiniband_(switch|hca)_port_link_error_recovery_total"}[5m]) > 5 / 60
           or rate({__name__=~"infiniband_(switch|hca)_port_local_link_integrity_errors_total"}[5m]) > 0
-          or rate({__name__=~"infiniband_(switch|hca)_port_excessive_buffer_overrun_errors_total"}[5m]) > 0
+          or rate({__name__=~"infiniband_(switch|hca)_port_excessive_buffer_overrun_errors_total"}[5m]) > 0)
+          unless on (job) ibtally_run_open_faults{script="watch"}
         labels: {severity: critical}
         annotations:
           summary: Damaged data is arriving. Reseat and clean both ends, then replace the cable.
@@ -18,7 +29,11 @@ groups:
             {{ with (first .).Labels }}{{ .switch }}{{ .hca }}/{{ .port }} <-> {{ .uplink }}/{{ .uplink_port }}{{ end }}{{ end }}
 
       - alert: InfinibandLinkFlapping
-        expr: increase(infiniband_switch_port_link_downed_total[15m]) >= 3
+        expr: >
+          (increase(infiniband_switch_port_link_downed_total[15m]) >= 3
+          or increase(infiniband_switch_port_link_downed_total[25h]) >= 2
+            and on (job, guid, port) infiniband_switch_uplink_info{uplink_type="SW"})
+          unless on (job) ibtally_run_open_faults{script="watch"}
         labels: {severity: critical}
         annotations:
           summary: The link keeps going down. Unless its host is rebooting, reseat or replace the cable.
@@ -26,8 +41,9 @@ groups:
 
       - alert: InfinibandSwitchLinkDown
         expr: >
-          infiniband_switch_port_state_id == 1
-          and on (job, guid, port) last_over_time(infiniband_switch_uplink_info{uplink_type="SW"}[1d])
+          (infiniband_switch_port_state_id == 1
+          and on (job, guid, port) last_over_time(infiniband_switch_uplink_info{uplink_type="SW"}[1d]))
+          unless on (job) ibtally_run_open_faults{script="watch"}
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -35,7 +51,9 @@ groups:
           cable: *cable
 
       - alert: InfinibandLinkNotActive
-        expr: infiniband_switch_port_state_id == 2 or infiniband_switch_port_state_id == 3
+        expr: >
+          (infiniband_switch_port_state_id == 2 or infiniband_switch_port_state_id == 3)
+          unless on (job) ibtally_run_open_faults{script="watch"}
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -43,7 +61,9 @@ groups:
           cable: *cable
 
       - alert: InfinibandLinkSlow
-        expr: infiniband_switch_port_rate_bytes_per_second < infiniband_switch_port_best_rate_bytes_per_second
+        expr: >
+          (infiniband_switch_port_rate_bytes_per_second < infiniband_switch_port_best_rate_bytes_per_second)
+          unless on (job) ibtally_run_open_faults{script="watch"}
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -51,7 +71,9 @@ groups:
           cable: *cable
 
       - alert: InfinibandDiscards
-        expr: rate({__name__=~"infiniband_(switch|hca)_port_transmit_discards_total"}[5m]) > 100
+        expr: >
+          (rate({__name__=~"infiniband_(switch|hca)_port_transmit_discards_total"}[5m]) > 100)
+          unless on (job) ibtally_run_open_faults{script="watch"}
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -59,7 +81,9 @@ groups:
           cable: *cable
 
       - alert: InfinibandNodeSilent
-        expr: infiniband_switch_up == 0 or infiniband_hca_up == 0
+        expr: >
+          (infiniband_switch_up == 0 or infiniband_hca_up == 0)
+          unless on (job) ibtally_run_open_faults{script="watch"}
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -77,8 +101,9 @@ groups:
     rules:
       - alert: InfinibandLinkDegrading
         expr: >
-          rate(infiniband_phy_corrected_bits_total[15m]) / rate(infiniband_phy_received_bits_total[15m]) > 1e-5
-          or rate(infiniband_phy_effective_errors_total[15m]) / rate(infiniband_phy_received_bits_total[15m]) > 1e-11
+          (rate(infiniband_phy_raw_errors_total[15m]) / rate(infiniband_phy_received_total[15m]) > 1e-5
+          or rate(infiniband_phy_effective_errors_total[15m]) / rate(infiniband_phy_received_total[15m]) > 1e-11)
+          unless on (job) ibtally_run_open_faults{script="watch"}
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -29,10 +29,22 @@ func identifies(name string) bool {
 
 // Add turns a script's record into series. Text fields and identifying numbers are the labels, and each other number
 // is a gauge named ibtally_TYPE_FIELD. Findings and unchecked records are also counted, and the summary's TYPE is run.
-func (m *Metrics) Add(script string, r *Record) error {
+func (m *Metrics) Add(script string, r *Record) error { return m.AddAs(script, r, Shape{}) }
+
+// Shape changes which series a record becomes.
+type Shape struct {
+	Labels  []string // if not nil, the only fields that are labels
+	Excused bool     // it is a finding that has been acknowledged
+}
+
+// AddAs is Add with a shape.
+func (m *Metrics) AddAs(script string, r *Record, shape Shape) error {
 	labels, numbers := []Field{Text("script", script)}, []Field(nil)
 	for _, f := range r.Fields {
 		switch numeric := f.Kind == Number || f.Kind == Exact; {
+		case shape.Labels != nil && slices.Contains(shape.Labels, f.Name) && f.Name != "script":
+			labels = append(labels, f)
+		case shape.Labels != nil && (f.Kind == String || identifies(f.Name)), shape.Excused && strings.HasPrefix(f.Name, "ack"):
 		case slices.Contains(prose, f.Name) || f.Name == "script" || strings.HasSuffix(f.Name, "_states"):
 		case f.Kind == String || numeric && identifies(f.Name):
 			labels = append(labels, f)
@@ -50,6 +62,9 @@ func (m *Metrics) Add(script string, r *Record) error {
 	prefix := "ibtally_" + strings.ReplaceAll(r.Type, "-", "_")
 	if r.Type == Summary {
 		prefix = "ibtally_run" // to Prometheus, a summary is a type of metric
+	}
+	if shape.Excused {
+		prefix = "ibtally_acknowledged" // so that no alert on findings fires
 	}
 	if r.Type == Finding || r.Type == Unchecked {
 		s, repeated, _ := m.at(prefix, "Number of "+r.Type+" records with these labels.", set) // the name is valid

@@ -46,13 +46,28 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, webConfig str
 	return err
 }
 
-// Handler answers GET and HEAD for /metrics and /healthz.
+// Handler answers GET and HEAD for /metrics, /healthz and /report.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", s.scrape)
 	mux.HandleFunc("GET /healthz", s.health)
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ibtally serves /metrics and /healthz") })
+	mux.HandleFunc("GET /report", s.showReport)
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, "ibtally serves /metrics, /healthz and /report")
+	})
 	return mux
+}
+
+func (s *Server) showReport(w http.ResponseWriter, _ *http.Request) {
+	switch latest := s.report.Load(); {
+	case latest == nil:
+		http.Error(w, "There is no report yet. It comes from watch or health, after their second reading.", http.StatusServiceUnavailable)
+	case s.config.Options.Clock.Now().Sub(latest.made) > s.config.StaleAfter+time.Minute:
+		http.Error(w, "The last report is stale. /healthz says why.", http.StatusServiceUnavailable)
+	default:
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = w.Write(latest.html) // a reader that has gone is no fault of the server's
+	}
 }
 
 func acceptsGzip(r *http.Request) bool {

@@ -21,6 +21,8 @@ type Job struct {
 	Name string
 	// Run runs the script once, with these options.
 	Run func(context.Context, engine.Options) engine.Result
+	// Early puts it before the others in each round.
+	Early bool
 }
 
 // Config sets up a Server.
@@ -39,6 +41,15 @@ type Server struct {
 	config Config
 	mutex  sync.Mutex // held while the next page is made
 	page   atomic.Pointer[page]
+	report atomic.Pointer[report]
+	round  int
+	wake   chan struct{}
+}
+
+// report is the last HTML page that a script has published.
+type report struct {
+	html []byte
+	made time.Time
 }
 
 // outcome is what is known about one job.
@@ -55,7 +66,7 @@ func (o *outcome) fail(why string) { o.failure, o.failures = why, o.failures+1 }
 
 // New makes a server that has no results yet.
 func New(config Config) *Server {
-	s := &Server{config: config}
+	s := &Server{config: config, wake: make(chan struct{}, 1)}
 	s.page.Store(&page{outcomes: make([]outcome, len(config.Jobs))})
 	return s
 }
@@ -75,7 +86,8 @@ func (s *Server) Run(parent context.Context) error {
 	defer context.AfterFunc(parent, func() { stop(context.Cause(parent)) })()
 	clock, turns := s.config.Options.Clock, make([]turn, len(s.config.Jobs))
 	for start := clock.Now(); parent.Err() == nil; {
-		for i := range turns {
+		s.round++
+		for _, i := range s.order() {
 			if turns[i].rest > 0 {
 				turns[i].rest--
 			} else if err := s.runJob(ctx, i, &turns[i]); err != nil || ctx.Err() != nil {
@@ -84,15 +96,52 @@ func (s *Server) Run(parent context.Context) error {
 		}
 		s.current() // stale results are let go even if nothing scrapes
 		// A slow round skips the beats that it has missed.
-		_ = clock.Sleep(ctx, s.config.Interval-clock.Now().Sub(start)%s.config.Interval) // the loop sees why it ended
+		s.sleep(ctx, s.config.Interval-clock.Now().Sub(start)%s.config.Interval)
 	}
 	return nil
+}
+
+// order gives the jobs' places in the order in which they run.
+func (s *Server) order() (places []int) {
+	for _, early := range []bool{true, false} {
+		for i, job := range s.config.Jobs {
+			if job.Early == early {
+				places = append(places, i)
+			}
+		}
+	}
+	return places
+}
+
+// Wake starts the next round without waiting for its time. Each round reads the scripts' rules anew.
+func (s *Server) Wake() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Server) sleep(parent context.Context, d time.Duration) {
+	ctx, stop := context.WithCancel(parent)
+	listened := make(chan struct{})
+	go func() {
+		defer close(listened)
+		select {
+		case <-s.wake:
+			stop()
+		case <-ctx.Done():
+		}
+	}()
+	_ = s.config.Options.Clock.Sleep(ctx, d) // the caller's loop sees why it ended
+	stop()
+	<-listened
 }
 
 func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
 	job, options, streams := s.config.Jobs[i], s.config.Options, new(transcript)
 	options.Stdin, options.Stdout, options.Stderr = strings.NewReader(""), streams, streams
 	options.Metrics, options.Output, options.DenyResets, options.Program = new(record.Metrics), "", true, job.Name
+	options.Round, options.Publish = s.round, func(html []byte) { s.report.Store(&report{html, options.Clock.Now()}) }
 	began := options.Clock.Now()
 	result := job.Run(ctx, options)
 	ended := options.Clock.Now()

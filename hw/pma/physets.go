@@ -16,8 +16,8 @@ const PHYLanes = 4
 var (
 	PHYErrors = phySet("phy_errors",
 		phyCount("time_since_last_clear", counter.Milliseconds, "", "The time since the PHY counters were cleared."),
-		phyCount("phy_received_bits", counter.LineBits, "phy_received_bits", "All that arrived on the cable, idle or not."),
-		phyCount("phy_corrected_bits", counter.LineBits, "phy_corrected_bits", "Bits that FEC repaired. Every fast link has them."),
+		phyCount("phy_received_bits", counter.LineBits, "phy_received", "All that arrived on the cable, idle or not."),
+		phyCount("phy_corrected_bits", counter.LineBits, "phy_raw_errors", "Bits that FEC repaired. Every fast link has them."),
 		perLane(phyCount("phy_raw_errors_lane", counter.LineBits, "", "Bits that arrived wrong on lane #, before FEC.")),
 		phyCount("phy_effective_errors", counter.LineBits, "phy_effective_errors", "Bits that FEC could not repair."),
 		phyCount("phy_symbol_errors", counter.LineBits, "phy_symbol_errors", "Bits still wrong after FEC and retransmission."),

@@ -115,16 +115,33 @@ func (s *Sim) alter(edit func(*fabric.Port), ports ...*fabric.Port) Change {
 
 // Degrade retrains a link at a lower rate than its ends allow.
 func (s *Sim) Degrade(p *fabric.Port, lanes int, speed fabric.Speed) Change {
-	return s.alter(func(end *fabric.Port) { end.SetRate(fabric.Active, lanes, speed) }, p, p.Peer)
+	return Together(s.retrain(p), s.alter(func(end *fabric.Port) { end.SetRate(fabric.Active, lanes, speed) }, p, p.Peer))
+}
+
+// retrain counts a recovery at both ends, since no real link changes its rate or state without one.
+// What a scenario starts with happened before the counters did.
+func (s *Sim) retrain(p *fabric.Port) Change {
+	ends := []*fabric.Port{p, p.Peer}
+	count := func() {
+		for _, end := range ends {
+			if s.now > 0 {
+				s.settle(end).totals[recoveries]++
+			}
+		}
+	}
+	return func() func() {
+		count()
+		return count
+	}
 }
 
 // LeaveInitializing keeps the subnet manager from bringing a link up. An adapter on it has no LID.
 func (s *Sim) LeaveInitializing(p *fabric.Port) Change {
-	return s.alter(func(end *fabric.Port) {
+	return Together(s.retrain(p), s.alter(func(end *fabric.Port) {
 		if end.SetState(fabric.StateInitialize); end.Node.Type != fabric.Switch {
 			end.SetLID(0, 0)
 		}
-	}, p, p.Peer)
+	}, p, p.Peer))
 }
 
 // SetLID gives a port another LID, which may be one in use.

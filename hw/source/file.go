@@ -51,6 +51,8 @@ func (f *file) Earlier() *Reading { return f.reading.Earlier }
 
 func (f *file) Discover(context.Context) (*fabric.Fabric, error) { return f.reading.Fabric, nil }
 
+func (f *file) DiscoverAnew(ctx context.Context) (*fabric.Fabric, error) { return f.Discover(ctx) }
+
 func (f *file) Locate(ctx context.Context, a fabric.Address, how Search) (Located, error, error) {
 	return locateInWhole(ctx, f, a, how.Names)
 }

@@ -180,14 +180,29 @@ func (l *Live) Discover(ctx context.Context) (found *fabric.Fabric, err error) {
 	if keeps {
 		l.Close() // the local LID, the subnet manager and capabilities may all have changed
 	}
-	err = l.use(ctx, func() (err error) {
-		found, err = fabric.Discover(ctx, l.client, l.discovery())
-		return err
-	})
+	found, err = l.DiscoverAnew(ctx)
 	if err == nil && keeps {
 		l.kept = keep(found, now)
 	}
 	return found, err
+}
+
+// DiscoverAnew walks the fabric.
+func (l *Live) DiscoverAnew(ctx context.Context) (found *fabric.Fabric, err error) {
+	err = l.use(ctx, func() (err error) {
+		found, err = fabric.Discover(ctx, l.client, l.discovery())
+		return err
+	})
+	return found, err
+}
+
+// Verify reports whether some ports are still as their topology has them.
+func (l *Live) Verify(ctx context.Context, ports []*fabric.Port, thorough bool) (same bool, err error) {
+	err = l.use(ctx, func() (err error) {
+		same, err = fabric.Verify(ctx, l.client, ports, thorough)
+		return err
+	})
+	return same, err
 }
 
 // Prepare gives a saved topology directed routes from the local port.

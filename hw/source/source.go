@@ -82,11 +82,15 @@ type Source interface {
 	Earlier() *Reading
 
 	Discover(ctx context.Context) (*fabric.Fabric, error)
+	// DiscoverAnew is Discover, but never gives a topology that has been kept.
+	DiscoverAnew(ctx context.Context) (*fabric.Fabric, error)
 	// Locate finds one port.
 	Locate(ctx context.Context, a fabric.Address, how Search) (found Located, failure, err error)
 	// Prepare makes the ports of a saved topology ready to be read.
 	Prepare(ctx context.Context, f *fabric.Fabric) error
 	Recheck(ctx context.Context, ports []*fabric.Port) (same bool, err error)
+	// Verify is as fabric.Verify.
+	Verify(ctx context.Context, ports []*fabric.Port, thorough bool) (same bool, err error)
 
 	// Routes gives the routes of one of its topologies, or of a saved one.
 	Routes(f *fabric.Fabric) *route.Routes

@@ -302,7 +302,7 @@ function cabling.compare(old, new)
   if cut_off then
     local message = "this host's own port is down, so the rest of the fabric was not checked"
     return { { kind = "local-port-down", port = cut_off, message = message } }
-  elseif cabling.cut_off(old.fabric) then
+  elseif old.fabric == new.fabric or cabling.cut_off(old.fabric) then
     return {}
   end
 

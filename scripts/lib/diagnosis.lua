@@ -12,6 +12,7 @@ local steps = require "ibtally.diagnosis.steps"
 local suspects = require "ibtally.phy.suspects"
 local symmetry = require "ibtally.symmetry"
 local units = require "ibtally.units"
+local verdict = require "ibtally.verdict"
 
 local diagnosis = {}
 
@@ -20,6 +21,7 @@ local diagnosis = {}
 ---@field expect_gbps? number the least that any link should run at
 ---@field jobs? SlurmJob[] name those of them that each finding hurts
 ---@field whole? boolean false if the topology holds only a part of the fabric, so that it does not show whom a fault hurts
+---@field quiet? boolean report nothing as unchecked
 ---@field only? string[] the names of the bundled checks to run; by default all, and the site's
 ---@field visit? fun(interval: Taken) gets each step of a history
 
@@ -88,7 +90,9 @@ end
 ---@return boolean
 local function is_worse(a, b)
   local a_stopped, b_stopped = a.ongoing == false, b.ongoing == false
-  if a_stopped ~= b_stopped then
+  if (a.ack == nil) ~= (b.ack == nil) then
+    return a.ack == nil
+  elseif a_stopped ~= b_stopped then
     return b_stopped
   elseif a.severity ~= b.severity then
     return checks.SEVERITIES[a.severity] < checks.SEVERITIES[b.severity]
@@ -105,7 +109,7 @@ local function is_worse(a, b)
   return (a.key or "") < (b.key or "")
 end
 
----Sorts findings: those that go on before those that have stopped, and then the worst first.
+---Sorts findings: the acknowledged last, those that go on before those that have stopped, and then the worst first.
 ---@param findings Finding[]
 function diagnosis.rank(findings)
   table.sort(findings, is_worse)
@@ -222,6 +226,21 @@ local function word(case, finding)
   end
 end
 
+---Makes a finding's value comparable between windows: events for each hour, other counts for each second.
+---@param case Case
+---@param finding Finding
+---@return number|nil
+local function level_of(case, finding)
+  local value = tonumber(finding.value)
+  local is_rate = finding.kind == "congestion" or (finding.counter or ""):match("_ber$")
+  if not value or is_rate or not case.delta then
+    return value
+  elseif checks.kinds[finding.kind].counted then
+    return value / math.max(case.delta.seconds / 3600, 1)
+  end
+  return value / case.delta.seconds
+end
+
 ---Finds what is wrong, worst first. It reports what could not be checked, and leaves the findings to the caller.
 ---With a history, a fault in any of its steps is a finding.
 ---@param taken Taken from ibtally.readings
@@ -248,6 +267,8 @@ function diagnosis.run(taken, options)
   end
   for _, finding in ipairs(case.findings) do
     word(case, finding)
+    finding.level = level_of(case, finding)
+    finding.ack = acks.covering(verdict.fields(finding))
   end
   diagnosis.rank(case.findings)
 
@@ -259,7 +280,7 @@ function diagnosis.run(taken, options)
   end
   case.notes[#case.notes + 1] = scope.caveat(taken.hosts)
   case.coverage = case.delta and coverage_of(case)
-  case.unsure = case.doubts:emit()
+  case.unsure = given.quiet and {} or case.doubts:emit()
   return case.findings, case
 end
 
@@ -271,7 +292,7 @@ function diagnosis.options(args)
     expect = expectation.load(args, rules.use_topology),
     expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
   }
-  if args.jobs then
+  if rawget(args, "jobs") then -- not every script has that option
     local jobs, why = slurm.running()
     options.jobs = jobs
     if not jobs then

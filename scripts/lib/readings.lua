@@ -10,6 +10,7 @@ script {
 }
 
 local cabling = require "ibtally.cabling"
+local recheck = require "ibtally.recheck"
 local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 
@@ -21,6 +22,7 @@ local readings = {}
 ---@field sweep? Sweep
 ---@field time? number
 ---@field file? string
+---@field verified? boolean its topology is an earlier reading's, which its counters and a few questions have borne out
 ---@field caveat? string what a reader of rates must know about its time
 
 ---@class Taken
@@ -86,13 +88,14 @@ end
 
 ---Discovers the fabric. New problems get a second try, so that one lost reply is not taken for a silent node.
 ---@param known_problems integer
+---@param anew? boolean do not use the topology that `serve` keeps
 ---@return Fabric
-local function discover(known_problems)
-  local found = fabric.discover()
+local function discover(known_problems, anew)
+  local found = fabric.discover { anew = anew }
   if #found:problems() <= known_problems or not fabric.traits().live then
     return found
   end
-  local again = fabric.discover()
+  local again = fabric.discover { anew = anew }
   if #again:problems() < #found:problems() then
     return again
   end
@@ -134,13 +137,42 @@ function readings.ports(found, hosts, expected)
   return visible_ports(found, hosts)
 end
 
+---Gives the saved topology that a scope may use, if the cables in that scope are still as it says.
+---@param hosts Scope
+---@return Fabric|nil
+local function saved_topology(hosts)
+  local file = hosts.topology
+  if not file and hosts.topology_by_default then
+    file = os.getenv("IBTALLY_TOPOLOGY") or config.system_file("ibtally/topology")
+  end
+  if not file or not fabric.traits().live then
+    return nil
+  end
+  local saved = fabric.load(file)
+  local _, missing = scope.split_hosts(saved, hosts)
+  local ports = scope.ports(saved, hosts, { with_down = true })
+  if #missing == 0 and #ports > 0 and saved:recheck(ports) and not recheck.has_new_link(ports) then
+    return saved
+  end
+  out.warn(file .. " does not match these cables now, so the fabric is discovered")
+  return nil
+end
+
+---Discovers the fabric, unless a saved topology will do for a scope.
+---@param hosts? Scope
+---@param anew? boolean do not use the topology that `serve` keeps
+---@return Fabric
+function readings.topology(hosts, anew)
+  return hosts and saved_topology(hosts) or discover(0, anew)
+end
+
 ---Discovers the fabric and sweeps it, or only some hosts' cables.
 ---@param hosts? Scope
 ---@param sets? CheckSet[]
 ---@param expected? Reading a host that this has may have gone
 ---@return Reading
 function readings.live(hosts, sets, expected)
-  local found = discover(0)
+  local found = readings.topology(hosts)
   return readings.sweep(found, readings.ports(found, hosts, expected), sets)
 end
 
@@ -255,15 +287,16 @@ end
 ---@param before Reading
 ---@param after Reading
 ---@param hosts? Scope what they were narrowed to
+---@param quiet? boolean do not report the ports that are in only one of them
 ---@return Taken
-function readings.pair(before, after, hosts)
-  if hosts and hosts.paths then
+function readings.pair(before, after, hosts, quiet)
+  if hosts and hosts.paths and before.fabric ~= after.fabric then
     for _, strays in ipairs { scope.strays(before, after, hosts), scope.strays(after, before, hosts) } do
       leave_out(before, strays)
       leave_out(after, strays)
     end
   end
-  return { before = before, after = after, delta = subtract(before, after, true), earlier = {}, hosts = hosts }
+  return { before = before, after = after, delta = subtract(before, after, not quiet), earlier = {}, hosts = hosts }
 end
 
 ---@param why string|nil
@@ -352,6 +385,32 @@ local function pair_with_stored(args, after)
   return taken
 end
 
+---Reads the ports of an earlier live reading again. It asks about only the links that the counters put in doubt, and
+---discovers the fabric only if one of those has changed.
+---@param earlier Reading
+---@param sets? CheckSet[]
+---@param hosts? Scope what the earlier one was narrowed to
+---@param round? integer for a watch, which also verifies a slice of the topology, and follows its scope
+---@return Reading
+function readings.again(earlier, sets, hosts, round)
+  -- A node that has newly fallen silent may have gone, and waiting patiently for it would only delay the discovery.
+  local options = { sets = sets or sets_of_checks(), patient = earlier.sweep.failed > 0, report = false }
+  local sweep = earlier.sweep.count > 0 and pma.sweep(earlier.ports, options)
+  if sweep and recheck.holds(earlier, sweep, round) then
+    if sweep.failed > 0 and not options.patient then
+      options.patient = true
+      sweep = pma.sweep(earlier.ports, options)
+    end
+    sweep:report { phy_optional = true }
+    local time = sweep.time or clock.now()
+    return { fabric = earlier.fabric, ports = earlier.ports, sweep = sweep, time = time, verified = true }
+  end
+
+  local found = discover(#earlier.fabric:problems(), true)
+  local ports = hosts and not round and readings.same_ports(found, earlier.ports) or visible_ports(found, hosts)
+  return readings.sweep(found, ports, sets)
+end
+
 ---@param args table
 ---@param first Reading
 ---@param sets? CheckSet[]
@@ -361,12 +420,7 @@ local function pair_with_later(args, first, sets)
     out.progress("reading again in " .. units.duration(args.window))
     clock.sleep(args.window)
   end
-  local found = discover(#first.fabric:problems())
-  local ports = found:ports()
-  if args.hosts then
-    ports = readings.same_ports(found, first.ports)
-  end
-  return readings.pair(first, readings.sweep(found, ports, sets), args.hosts)
+  return readings.pair(first, readings.again(first, sets, args.hosts), args.hosts)
 end
 
 ---Tells whether the source and the options give only one reading.
@@ -390,7 +444,7 @@ function readings.take(args, sets, expected)
   local held = history.earlier()
   local taken
   if args.since or held then
-    local found = discover(0)
+    local found = readings.topology(hosts)
     local reading = readings.sweep(found, visible_ports(found, hosts), sets)
     if args.since then
       taken = pair_with_stored(args, reading)

@@ -20,6 +20,7 @@ local scope = {}
 ---@field paths? boolean
 ---@field switches? string[]
 ---@field topology? string a saved one to use, if it still fits
+---@field topology_by_default? boolean without that, use the site's
 
 ---Turns --job, --paths and --switch into `args.hosts`, which is what ibtally.readings goes by.
 ---@param args table changed in place
@@ -36,6 +37,8 @@ function scope.resolve(args)
     chosen.paths = args.paths or args.job ~= nil
     chosen.switches = args.switch
     chosen.topology = args.topology
+    -- Paths need the present tables, and the links that have been added since.
+    chosen.topology_by_default = not chosen.paths and not chosen.switches
     args.hosts = chosen
   elseif args.topology then
     out.reject("--topology spares the discovery for a few hosts or switches: add --hosts, or use --expect to compare")

@@ -68,6 +68,13 @@ local function forms(number, finding, width)
   local room = width - #("%2d. %s  "):format(number, what)
   local short = start .. units.fit(names, math.max(room, 12)):gsub(" +$", "")
 
+  if finding.ack then
+    local ack = finding.ack
+    local said = ("acknowledged by %s until %s"):format(ack.by or "the site", ack["until"])
+    local line = ("%s %s: %s%s"):format(what, names, said, ack.note and ": " .. ack.note or "")
+    return term.style(("%2d. %s"):format(number, term.wrap(line, width, INDENT)), "dim"), short
+  end
+
   local margin = "\n" .. (" "):rep(INDENT)
   local title = start .. names
   if #names > room then
@@ -242,6 +249,13 @@ local function report_summary(case, width)
   local ports = sweep.count
   local unread = #case.after.ports - ports
   local count = #case.findings == 0 and "No findings" or units.count(#case.findings, "finding")
+  local acknowledged = 0
+  for _, finding in ipairs(case.findings) do
+    acknowledged = acknowledged + (finding.ack and 1 or 0)
+  end
+  if acknowledged > 0 then
+    count = ("%s (%d acknowledged)"):format(count, acknowledged)
+  end
   local heading = ("%s in %s"):format(count, units.count(ports, "port"))
   if case.delta then
     heading = heading .. " over " .. units.duration(sweep.seconds)
@@ -263,10 +277,10 @@ local function report_summary(case, width)
   return text
 end
 
----Reports one finding of a diagnosis, with all its fields.
+---Gives the fields of a finding's record.
 ---@param finding Finding
----@param text string|nil nil for no text
-function verdict.report_finding(finding, text)
+---@return table
+function verdict.fields(finding)
   local port = finding.port
   local fields = {
     kind = finding.kind,
@@ -278,6 +292,7 @@ function verdict.report_finding(finding, text)
     advice = finding.advice,
     counter = finding.counter,
     value = finding.value,
+    level = finding.level,
     command = finding.command,
     bit_error_rate = finding.bit_error_rate,
     serial = finding.serial,
@@ -295,11 +310,19 @@ function verdict.report_finding(finding, text)
     ongoing = finding.ongoing,
     key = finding.key,
     facts = next(finding.facts) and finding.facts,
-    text = text or false,
   }
   for name, value in pairs(finding.fields or {}) do
     fields[name] = value
   end
+  return fields
+end
+
+---Reports one finding of a diagnosis.
+---@param finding Finding
+---@param text string|nil nil for no text
+function verdict.report_finding(finding, text)
+  local fields = verdict.fields(finding)
+  fields.text = text or false
   out.finding(fields)
 end
 

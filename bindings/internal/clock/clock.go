@@ -2,6 +2,7 @@
 package clock
 
 import (
+	"strings"
 	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
@@ -38,6 +39,13 @@ func Module() *engine.Module {
 			Results: bind.Params{engine.P("iterator", "function", "gives the round's number")},
 			Example: `for round in clock.every(1, 3) do print(round) end`,
 			Run:     every,
+		}, {
+			Name:    "parse",
+			Summary: "Reads a date, with or without a time of day. One with no zone is in UTC.",
+			Params:  bind.Params{engine.P("text", "string", `such as "2026-01-05", "2026-01-05 09:30" or "2026-01-05T09:30:00+01:00"`)},
+			Results: bind.Params{engine.P("time", "number|nil", "seconds since 1970")},
+			Example: `print(clock.parse("2026-01-05 09:30"))`,
+			Run:     parse,
 		}, {
 			Name:    "seconds",
 			Summary: "Reads a duration.",
@@ -112,4 +120,14 @@ func (l *loop) awaitBeat(c engine.Call) {
 	c.Pause(true)
 	sinceBeat := l.clock.Now().Sub(l.start) % l.period
 	c.Check(l.clock.Sleep(c.Context(), l.period-sinceBeat))
+}
+
+func parse(c engine.Call) bind.Results {
+	text := strings.Replace(strings.TrimSpace(c.Text(1)), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			return engine.Return(bind.Time(parsed))
+		}
+	}
+	return engine.Return(lua.LNil)
 }

@@ -32,12 +32,12 @@ type binding struct{ *session.Session }
 
 // Module declares history.
 func Module(s *session.Session) *engine.Module {
-	b := binding{s}
+	b, kept := binding{s}, &shelf{Session: s, readings: map[string]source.Reading{}}
 	return &engine.Module{
 		Name: "history",
 		Summary: "Saves and loads snapshots: a topology with one exact reading of its counters. " +
 			"A history is a folder of them.",
-		Funcs: []engine.Func{{
+		Funcs: append([]engine.Func{{
 			Name:    "save",
 			Summary: "Writes a snapshot, whole or not at all.",
 			Params: bind.Params{
@@ -69,7 +69,11 @@ func Module(s *session.Session) *engine.Module {
 			Name: "load",
 			Summary: "Reads a snapshot, an ibdiagnet dump, or a saved topology, which has no sweep and no time. " +
 				"A damaged snapshot is never half read.",
-			Params: bind.Params{engine.P("file", "string", "")},
+			Params: bind.Params{
+				engine.P("file", "string", ""),
+				engine.P("options?", "table", "",
+					engine.P("time?", "number", "treat it as taken at this time, as when the clock has been set back since")),
+			},
 			Results: bind.Params{
 				engine.P("reading", "table|nil", "`fabric`, `sweep`, `time` and `file`"),
 				engine.P("why?", "string", "why it cannot be read"),
@@ -95,7 +99,7 @@ func Module(s *session.Session) *engine.Module {
 			Trusted: true,
 			Example: sweepAll + "history.add(\"snapshots\", sweep)\nprint(history.list(\"snapshots\", clock.now() - 3600)[1].file)",
 			Run:     list,
-		}},
+		}}, kept.funcs()...),
 	}
 }
 
@@ -106,21 +110,30 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 	if len(w.Ports) == 0 || !w.AskedSet("errors") || !w.AskedSet("traffic") {
 		c.Raise("a snapshot needs a sweep of at least one port, with errors and traffic")
 	}
-	topology := w.Ports[0].Owner.Fabric
-	for _, port := range w.Ports {
-		if port.Owner.Fabric != topology {
-			c.Raise("the sweep's ports come from more than one discovery")
-		}
-	}
+	topology := ownerOf(c, w).Fabric
 	var tables map[*fabric.Node][]byte
 	if ways, given := engine.As[*routes.Routes](c.Options(3).Get("routes")); given {
 		tables = ways.All(c, topology)
 	}
-	taken := w.Time()
-	if taken.IsZero() {
-		taken = b.Clock().Now()
+	return &snapshot.Snapshot{Time: timeOf(b.Session, w), Source: b.Name(), Fabric: topology, Sweep: w.Sweep, Tables: tables}
+}
+
+// ownerOf gives the one topology of a sweep that has ports.
+func ownerOf(c engine.Call, w *sweeps.Sweep) *subnet.Fabric {
+	for _, port := range w.Ports {
+		if port.Owner.Fabric != w.Ports[0].Owner.Fabric {
+			c.Raise("the sweep's ports come from more than one discovery")
+		}
 	}
-	return &snapshot.Snapshot{Time: taken, Source: b.Name(), Fabric: topology, Sweep: w.Sweep, Tables: tables}
+	return w.Ports[0].Owner
+}
+
+// timeOf gives the present time for a sweep that read no port.
+func timeOf(s *session.Session, w *sweeps.Sweep) time.Time {
+	if taken := w.Time(); !taken.IsZero() {
+		return taken
+	}
+	return s.Clock().Now()
 }
 
 func write(file string, taken *snapshot.Snapshot, sweptOnly bool) error {
@@ -179,6 +192,14 @@ func (b binding) load(c engine.Call) bind.Results {
 	reading, err := subnet.Open(c, c.Text(1))
 	if err != nil {
 		return engine.Return(lua.LNil, bind.String(err.Error()))
+	}
+	if options := c.Options(2); options.Has("time") && reading.Sweep != nil {
+		shift := time.UnixMilli(int64(options.Number("time", 0) * 1000)).Sub(reading.Time)
+		reading.Time = reading.Time.Add(shift)
+		for i := range reading.Sweep.Entries {
+			sample := &reading.Sweep.Entries[i].Sample
+			sample.Time = sample.Time.Add(shift)
+		}
 	}
 	return engine.Return(b.convert(c, c.Text(1), reading))
 }

@@ -59,6 +59,12 @@ func Module() *engine.Module {
 			Trusted: true,
 			Example: `html.save("page.html", html.element("html", { html.element("h1", { "Fabric" }) }))`,
 			Run:     save,
+		}, {
+			Name:    "publish",
+			Summary: "Makes a page the one that `serve` gives at /report. Elsewhere it does nothing.",
+			Params:  bind.Params{engine.P("page", "Markup", "the html element")},
+			Example: `html.publish(html.element("html", { html.element("h1", { "Fabric" }) }))`,
+			Run:     publish,
 		}},
 	}
 }
@@ -90,9 +96,18 @@ func save(c engine.Call) bind.Results {
 	page := bind.Object[markup](c.Arg(2))
 	c.Replaces(c.Text(1))
 	err := engine.WriteAtomic(c.Text(1), func(w io.Writer) error {
-		_, err := io.WriteString(w, "<!DOCTYPE html>\n"+page.String()+"\n")
+		_, err := io.WriteString(w, document(page))
 		return err
 	})
 	c.Reject(err)
+	return nil
+}
+
+func document(page markup) string { return "<!DOCTYPE html>\n" + page.String() + "\n" }
+
+func publish(c engine.Call) bind.Results {
+	if take := c.Settings().Publish; take != nil {
+		take([]byte(document(bind.Object[markup](c.Arg(1)))))
+	}
 	return nil
 }

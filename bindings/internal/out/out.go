@@ -21,18 +21,21 @@ var (
 	typeParam   = engine.P("type", "string", "")
 )
 
-// Module declares out.
-func Module() *engine.Module {
+// Excuser gives a finding's acknowledgement, or nil.
+type Excuser func(c engine.Call, finding *lua.LTable) *engine.Excuse
+
+// Module declares out. The excuser may be nil.
+func Module(excuser Excuser) *engine.Module {
 	return &engine.Module{
 		Name:    "out",
 		Summary: "Reports records, which reach the user in whichever format they chose.",
 		Types:   []*engine.Type{engine.ErrorType},
 		Funcs: []engine.Func{{
 			Name:    "finding",
-			Summary: "Reports something that is wrong. The exit status becomes 1.",
+			Summary: "Reports something that is wrong. The exit status becomes 1, unless the site has acknowledged it.",
 			Params:  bind.Params{fieldsParam},
 			Example: `out.finding { kind = "too-warm", message = "check the fans", celsius = 71 }`,
-			Run:     emit(record.Finding),
+			Run:     procedure(func(c engine.Call) { emitFinding(c, excuser) }),
 		}, {
 			Name: "unchecked",
 			Summary: "Reports something that could not be checked. Without findings, the exit status becomes 3. " +
@@ -59,6 +62,13 @@ func Module() *engine.Module {
 out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "traffic" }),
   { heading = "{node}", line = "  port {port}:{counters}", counter = " {name}={scaled}" })`,
 			Run: emitOwn,
+		}, {
+			Name: "labels",
+			Summary: "Declares which fields of a type of record become labels for Prometheus, " +
+				"so that no other text makes a new series each round.",
+			Params:  bind.Params{typeParam, engine.P("fields", "string[]", "")},
+			Example: `out.labels("rack", { "name" })`,
+			Run:     procedure(func(c engine.Call) { c.DeclareLabels(c.Text(1), engine.Strings(c.Arg(2))) }),
 		}, {
 			Name:    "text",
 			Summary: "Writes a line, such as a heading, that only the text format has.",
@@ -175,6 +185,18 @@ func emit(recordType string) func(engine.Call) bind.Results {
 			c.Emit(recordType, c.Options(1).LTable)
 		}
 	})
+}
+
+func emitFinding(c engine.Call, excuser Excuser) {
+	var excuse *engine.Excuse
+	if excuser != nil {
+		excuse = excuser(c, c.Options(1).LTable)
+	}
+	if excuse != nil {
+		c.EmitExcused(c.Options(1).LTable, *excuse)
+	} else {
+		c.Emit(record.Finding, c.Options(1).LTable)
+	}
 }
 
 func emitOwn(c engine.Call) bind.Results {

@@ -13,7 +13,7 @@ func Module() *engine.Module {
 	return &engine.Module{
 		Name:    "process",
 		Summary: "Runs commands, with no shell in between, so that a node's name can never become a command.",
-		Funcs: []engine.Func{{
+		Funcs: append([]engine.Func{{
 			Name:    "run",
 			Summary: "Runs a command on ibtally's own streams, and passes signals on to it.",
 			Params: bind.Params{
@@ -48,7 +48,7 @@ func Module() *engine.Module {
 			},
 			Example: `print(process.self())`,
 			Run:     self,
-		}},
+		}}, batches{}.funcs()...),
 	}
 }
 

@@ -41,7 +41,8 @@ type Session struct {
 	host     *host.Host // made on first use
 	names    nameMap
 
-	scenarioDir string // what a scenario's relative paths start from
+	scenarioDir string              // what a scenario's relative paths start from
+	held        map[string]*os.File // locks, by what they guard
 	testing     bool
 	current     *Case // of a test; its successors share it
 }
@@ -188,6 +189,7 @@ func (s *Session) Host() *host.Host {
 // Close closes the devices. The session can be used again.
 func (s *Session) Close() {
 	s.source.Close()
+	s.ReleaseLocks()
 	if s.host != nil {
 		s.host.Close()
 		s.host = nil
@@ -197,4 +199,28 @@ func (s *Session) Close() {
 // Successor gives a session on the same source with nothing open, as a new process would have.
 func (s *Session) Successor() *Session {
 	return &Session{config: s.config, source: s.source.Successor(), sim: s.sim, testing: s.testing, current: s.current}
+}
+
+// Hold keeps a lock until the session is closed. It calls open only if the session does not hold it yet.
+func (s *Session) Hold(name string, open func() (*os.File, error)) error {
+	if s.held[name] != nil {
+		return nil
+	}
+	f, err := open()
+	if err != nil {
+		return err
+	}
+	if s.held == nil {
+		s.held = map[string]*os.File{}
+	}
+	s.held[name] = f
+	return nil
+}
+
+// ReleaseLocks gives up all that Hold keeps.
+func (s *Session) ReleaseLocks() {
+	for _, f := range s.held {
+		f.Close()
+	}
+	s.held = nil
 }

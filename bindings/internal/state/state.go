@@ -17,10 +17,11 @@ import (
 // Module declares state.
 func Module(s *session.Session) *engine.Module {
 	file := engine.P("file", "string", "")
+	rounds := &memory{s, map[string][]byte{}}
 	return &engine.Module{
 		Name:    "state",
 		Summary: "Keeps a little data from one run to the next.",
-		Funcs: []engine.Func{{
+		Funcs: append([]engine.Func{{
 			Name: "path",
 			Summary: "Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and " +
 				"`$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder. Each test has one of its own.",
@@ -50,7 +51,7 @@ func Module(s *session.Session) *engine.Module {
 			Trusted: true,
 			Example: "state.save(\"last.json\", { runs = 1 })\nprint(state.load(\"last.json\").runs)",
 			Run:     load,
-		}},
+		}}, rounds.funcs()...),
 	}
 }
 

@@ -187,6 +187,14 @@ func fabricType(s *session.Session) *engine.Type {
 			Example: "local found = fabric.discover()\nprint(found:recheck(found:ports { hosts = \"gpu002\" }))",
 			Run:     onFabric(binding{s}.recheck),
 		}, {
+			Name:    "verify",
+			Summary: "Asks the live fabric whether some ports still have their state, rate and far end. It changes nothing here.",
+			Params: bind.Params{engine.P("ports", "Port[]", ""),
+				engine.P("options?", "table", "", engine.P("quick?", "boolean", "do not ask about the far ends"))},
+			Results: bind.Params{engine.P("unchanged", "boolean", "")},
+			Example: "local found = fabric.discover()\nprint(found:verify(found:ports { hosts = \"gpu002\" }))",
+			Run:     onFabric(binding{s}.verify),
+		}, {
 			Name:    "save_cache",
 			Summary: "Writes the binary cache that ibnetdiscover's `--cache` does, without any M_Key.",
 			Params:  bind.Params{engine.P("file", "string", "")},
@@ -249,6 +257,13 @@ func listProblems(c engine.Call, f *Fabric) bind.Results {
 func (b binding) recheck(c engine.Call, f *Fabric) bind.Results {
 	f.Prepare(c, b.Session)
 	same, err := b.Source().Recheck(c.Context(), Bare(PortList(c.Arg(2))))
+	b.Conclude(c, err)
+	return engine.Return(lua.LBool(same))
+}
+
+func (b binding) verify(c engine.Call, f *Fabric) bind.Results {
+	f.Prepare(c, b.Session)
+	same, err := b.Source().Verify(c.Context(), Bare(PortList(c.Arg(2))), !c.Options(3).Flag("quick"))
 	b.Conclude(c, err)
 	return engine.Return(lua.LBool(same))
 }

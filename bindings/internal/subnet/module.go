@@ -32,6 +32,8 @@ func Module(s *session.Session) *engine.Module {
 			Name: "discover",
 			Summary: "Walks the fabric by directed route. It needs no subnet manager. " +
 				"What it cannot reach becomes `unchecked` records.",
+			Params: bind.Params{engine.P("options?", "table", "",
+				engine.P("anew?", "boolean", "under `serve`, do not use the topology that it keeps"))},
 			Results: bind.Params{engine.P("fabric", "Fabric", "")},
 			Example: `print(#fabric.discover():nodes() .. " nodes")`,
 			Run:     b.discover,
@@ -143,7 +145,11 @@ func (b binding) parsePortFlag(text string) (func(engine.Call) lua.LValue, error
 func (b binding) discover(c engine.Call) bind.Results {
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("discovering the fabric")
-	found, err := b.Source().Discover(c.Context())
+	discover := b.Source().Discover
+	if c.Options(1).Flag("anew") {
+		discover = b.Source().DiscoverAnew
+	}
+	found, err := discover(c.Context())
 	c.Progress("")
 	b.Conclude(c, err)
 	f := New(c, b.Session, found)

@@ -104,6 +104,9 @@ func (b binding) sweepPHY(c engine.Call) bind.Results {
 
 // report says what a new sweep could not read.
 func (w *Sweep) report(c engine.Call, options engine.Table) {
+	if options.Get("report") == lua.LFalse {
+		return
+	}
 	w.reportFailures(c)
 	switch {
 	case w.NoPHY == nil:

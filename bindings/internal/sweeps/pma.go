@@ -24,6 +24,7 @@ var (
 	sweepParam = engine.P("options?", "table", "", setsOption, countersOption, fecOption,
 		engine.P("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"),
 		engine.P("patient?", "boolean", "where there was no answer, ask once more and wait three times as long"),
+		engine.P("report?", "boolean", "false leaves it to `Sweep:report` to say what could not be read"),
 		phyOptionalOption, moduleAgeOption)
 	sampleOrFailure = bind.Params{engine.P("sample", "Sample|nil", ""), bind.Failure}
 )

@@ -29,6 +29,8 @@ func (b binding) sweepType() *engine.Type {
 				func(_ engine.Call, w *Sweep) lua.LValue { return bind.Number(len(w.Entries) - w.Count()) }),
 			bind.Field("time", "number|nil", "when its last port was read", sweepTime),
 			bind.Field("seconds", "number", "the longest time that a delta or rate covers", longestSpan),
+			bind.Field("moved", "boolean", "some port's LID was not the one that the topology had",
+				func(_ engine.Call, w *Sweep) lua.LValue { return lua.LBool(w.Moved) }),
 			bind.Field("fabric", "Fabric|nil", "the topology that its ports belong to", sweepFabric),
 		},
 		Methods: []engine.Func{{
@@ -64,6 +66,15 @@ func (b binding) sweepType() *engine.Type {
 			Results: bind.Params{engine.P("iterator", "function", "gives a port and its sample")},
 			Example: sweepAll + `for port, sample in sweep:each { "LinkDownedCounter" } do print(port, sample.LinkDownedCounter) end`,
 			Run:     onSweep(each),
+		}, {
+			Name:    "report",
+			Summary: "Reports what could not be read, of a sweep that was taken with `report = false` or comes from `history.recall`.",
+			Params:  bind.Params{engine.P("options?", "table", "", phyOptionalOption)},
+			Example: `pma.sweep(fabric.discover():ports(), { report = false }):report()`,
+			Run: onSweep(func(c engine.Call, w *Sweep) lua.LValue {
+				w.report(c, c.Options(2))
+				return lua.LNil
+			}),
 		}, {
 			Name:    "failures",
 			Summary: "Iterates over the ports that were not read.",

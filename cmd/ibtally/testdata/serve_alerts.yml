@@ -43,3 +43,32 @@ tests:
           - {labels: '{alertname="IbtallyScriptFailing"}', value: 1}
           - {labels: '{alertname="IbtallyTextfileStale"}', value: 1}
           - {labels: '{alertname="IbtallyDown"}', value: 1}
+
+  # Two flaps a day, a degrading link and bad optics; and where watch runs, only its faults that nobody has acknowledged.
+  - interval: 5m
+    input_series:
+      - {series: 'infiniband_switch_port_link_downed_total{port="rare"}', values: 0x20 1x144 2x20}
+      - {series: 'infiniband_switch_uplink_info{port="rare",uplink_type="SW"}', values: 1x190}
+      - {series: 'infiniband_phy_received_total{port="worn"}', values: 0+1e14x190}
+      - {series: 'infiniband_phy_raw_errors_total{port="worn"}', values: 0+2e9x190}
+      - {series: 'infiniband_phy_received_total{port="fine"}', values: 0+1e14x190}
+      - {series: 'infiniband_phy_raw_errors_total{port="fine"}', values: 0+1e7x190}
+      - {series: 'infiniband_module_temperature_celsius{port="hot"}', values: 75x190}
+      - {series: 'infiniband_module_rx_power_dbm{port="dim",lane="2"}', values: -8x190}
+      - {series: 'infiniband_module_rx_power_low_dbm{port="dim"}', values: -6x190}
+      - {series: 'ibtally_run_status', values: 0x190}
+      - {series: 'ibtally_run_open_faults{job="watched",script="watch"}', values: 2x190}
+      - {series: 'infiniband_switch_port_link_downed_total{job="watched",port="covered"}', values: 0+9x190}
+      - {series: 'ibtally_fault_open{job="watched",port="new"}', values: 1x190}
+      - {series: 'ibtally_fault_acknowledged{job="watched",port="new"}', values: 0x190}
+      - {series: 'ibtally_fault_open{job="watched",port="known"}', values: 1x190}
+      - {series: 'ibtally_fault_acknowledged{job="watched",port="known"}', values: 1x190}
+    promql_expr_test:
+      - expr: count by (alertname, port) (ALERTS{alertstate="firing"})
+        eval_time: 15h
+        exp_samples:
+          - {labels: '{alertname="InfinibandLinkFlapping",port="rare"}', value: 1}
+          - {labels: '{alertname="InfinibandLinkDegrading",port="worn"}', value: 1}
+          - {labels: '{alertname="InfinibandModuleHot",port="hot"}', value: 1}
+          - {labels: '{alertname="InfinibandLaneDim",port="dim"}', value: 1}
+          - {labels: '{alertname="InfinibandFault",port="new"}', value: 1}

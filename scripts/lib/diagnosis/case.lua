@@ -25,6 +25,8 @@ local rules = require "ibtally.diagnosis.rules"
 ---@field uplinks? integer of the switch below that link
 ---@field uplinks_left? integer
 ---@field cuts_off? string the hosts that the command would cut off
+---@field level? number how bad it is, for comparing it with itself at another time
+---@field ack? table its acknowledgement, from `acks.covering`
 ---@field message? string
 ---@field evidence? string
 ---@field first_seen? string this and the rest come from a history

@@ -53,6 +53,7 @@ local function finding_item(number, finding)
     E("code", { guids }),
     E("p", { verdict.evidence(finding) }),
     E("p", { class = "advice", finding.advice }),
+    finding.ack and E("p", { class = "hint", "Acknowledged until ", finding.ack["until"], ". ", finding.ack.note }),
   })
   return E("li", { class = finding.severity, ["data-finding"] = number - 1, what, details })
 end

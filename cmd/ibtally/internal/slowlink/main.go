@@ -54,6 +54,7 @@ type report struct {
 	CPUSeconds     float64 `json:"cpu_seconds"`
 	PeakRSSKiB     int64   `json:"peak_rss_kib"`
 	SMP            int     `json:"smp"`
+	Other          int     `json:"other"`
 	PMA            int     `json:"pma"`
 	SA             int     `json:"sa"`
 	Sets           int     `json:"sets"`
@@ -179,6 +180,8 @@ func (r *relay) hold(l *link, packet *packet) {
 		req.lost = r.dead[lid] || r.random.Float64() < *loss
 	case classSA:
 		r.report.SA++
+	default:
+		r.report.Other++
 	}
 	if mad[3] == methodSet {
 		r.report.Sets++

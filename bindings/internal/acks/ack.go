@@ -1,0 +1,100 @@
+// Package acks declares the Lua module for acknowledged faults, and says which findings they cover.
+package acks
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/fabric"
+)
+
+const (
+	formatName = "ibtally-acks"
+	version    = 1
+	// muchWorse is how many times its level a fault must reach to end its acknowledgement.
+	muchWorse = 10
+)
+
+// ack is one line of the file.
+type ack struct {
+	Address string    `json:"address"`
+	Label   string    `json:"label,omitempty"` // for people
+	Kind    string    `json:"kind,omitempty"`
+	Until   time.Time `json:"until"`
+	By      string    `json:"by,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	Note    string    `json:"note,omitempty"`
+
+	// How bad the fault was when it was acknowledged.
+	Severity string             `json:"severity,omitempty"`
+	Levels   map[string]float64 `json:"levels,omitempty"` // by kind
+
+	address fabric.Address
+	line    int
+}
+
+func parse(text []byte) (a ack, err error) {
+	// A misspelt "kind" must not acknowledge every kind.
+	decoder := json.NewDecoder(strings.NewReader(string(text)))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&a); err != nil {
+		if _, isTime := errors.AsType[*time.ParseError](err); isTime {
+			return a, errors.New("write times as in 2027-01-31T12:00:00Z")
+		}
+		return a, errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if a.address, err = fabric.ParseAddress(a.Address); err != nil {
+		return a, err
+	}
+	switch {
+	case a.address.Kind != fabric.ByName && a.address.Kind != fabric.ByGUID || a.address.Cage != "":
+		return a, fmt.Errorf("%s: give a name or a GUID, with or without a port's number", a.Address)
+	case a.Until.IsZero():
+		return a, errors.New(`it needs "until"`)
+	case a.Severity != "" && !slices.Contains(engine.Severities, a.Severity):
+		return a, errors.New("the severity must be critical, major or minor")
+	}
+	return a, nil
+}
+
+// names reports whether the address is one end of a finding. The prefix is "" or "peer_".
+func (a ack) names(finding *record.Record, prefix string) bool {
+	get := func(name string) string { return finding.Get(prefix + name).String() }
+	if a.address.Port >= 0 && get("port") != fmt.Sprint(a.address.Port) {
+		return false
+	}
+	if a.address.Kind == fabric.ByGUID {
+		guid := fmt.Sprintf("0x%016x", a.address.GUID)
+		return get("node_guid") == guid || get("port_guid") == guid
+	}
+	node := fabric.Node{Type: fabric.CA}
+	node.Describe(get("node"))
+	host, _, _ := strings.Cut(node.Host(), ".")
+	return slices.ContainsFunc([]string{node.Name, node.ShortName(), node.Host(), host, get("device"), get("name")},
+		func(name string) bool { return strings.EqualFold(name, a.address.Name) })
+}
+
+// isOutgrownBy reports whether a fault has got worse since it was acknowledged.
+func (a ack) isOutgrownBy(finding *record.Record) bool {
+	severity := slices.Index(engine.Severities, finding.Get("severity").String())
+	if a.Severity != "" && severity >= 0 && severity < slices.Index(engine.Severities, a.Severity) {
+		return true
+	}
+	if worsened, err := time.Parse(time.RFC3339, finding.Get("worsened").String()); err == nil && !a.Time.IsZero() && worsened.After(a.Time) {
+		return true
+	}
+	level := a.Levels[finding.Get("kind").String()]
+	return level > 0 && finding.Get("level").Float() >= muchWorse*level
+}
+
+func (a ack) covers(finding *record.Record, now time.Time) bool {
+	isKind := a.Kind == "" || a.Kind == finding.Get("kind").String()
+	isPlace := a.names(finding, "") || a.names(finding, "peer_")
+	return now.Before(a.Until) && isKind && isPlace && !a.isOutgrownBy(finding)
+}

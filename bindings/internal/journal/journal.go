@@ -1,0 +1,155 @@
+// Package journal declares the Lua module for logs of JSON lines that outlive a crash.
+package journal
+
+import (
+	"bytes"
+	gojson "encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/json"
+	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
+	"github.com/ibtally/ibtally/hw/sitefile"
+	lua "github.com/yuin/gopher-lua"
+)
+
+const (
+	formatName = "ibtally-journal"
+	version    = 1
+	// olderEnding names the part of a journal that was full.
+	olderEnding = ".1"
+	usualLimit  = 8 << 20
+)
+
+// Module declares journal.
+func Module() *engine.Module {
+	file := engine.P("file", "string", "")
+	const example = `journal.append("notes.jsonl", { { what = "reseated", cable = "leaf01/3" } })`
+	return &engine.Module{
+		Name:    "journal",
+		Summary: "Keeps a bounded log of JSON lines, which `jq` reads too. Its first line gives the format's version.",
+		Funcs: []engine.Func{{
+			Name:    "append",
+			Summary: "Adds entries, and waits until they are on the disk. A full file becomes FILE.1, in place of the one before.",
+			Params: bind.Params{file, engine.P("entries", "table[]", ""),
+				engine.P("options?", "table", "", engine.P("limit?", "integer", "the bytes at which it is full; 8 MiB"))},
+			Results: bind.Params{engine.P("added", "boolean|nil", ""), bind.Failure},
+			Trusted: true,
+			Example: example,
+			Run:     appendEntries,
+		}, {
+			Name:    "read",
+			Summary: "Reads every entry, oldest first. A damaged line is skipped, and reported as `unchecked`.",
+			Params:  bind.Params{file},
+			Results: bind.Params{engine.P("entries", "table[]", "none if there is no such file")},
+			Trusted: true,
+			Example: example + "\nprint(journal.read(\"notes.jsonl\")[1].what)",
+			Run:     read,
+		}},
+	}
+}
+
+func appendEntries(c engine.Call) bind.Results {
+	var lines []byte
+	for _, entry := range engine.Items(c.Arg(2)) {
+		lines = append(record.AppendJSON(lines, c.Value(entry)), '\n')
+	}
+	if err := add(c.Text(1), lines, int64(c.Options(3).Number("limit", usualLimit))); err != nil {
+		return c.Fail(&engine.Error{Kind: "failed", Message: "the log was not written: " + err.Error()})
+	}
+	return engine.Return(lua.LTrue)
+}
+
+func add(file string, lines []byte, limit int64) error {
+	if info, err := os.Stat(file); err == nil && info.Size() >= limit {
+		if err := os.Rename(file, file+olderEnding); err != nil {
+			return err
+		}
+	}
+	f, err := os.OpenFile(file, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+
+	last := []byte{0}
+	if info.Size() == 0 {
+		lines = append(fmt.Appendf(nil, `{"format":%q,"version":%d}`+"\n", formatName, version), lines...)
+	} else if _, err := f.ReadAt(last, info.Size()-1); err != nil || last[0] != '\n' {
+		lines = append([]byte{'\n'}, lines...) // a crash has left half a line
+	}
+	if _, err = f.Write(lines); err == nil {
+		err = f.Sync()
+	}
+	if err != nil {
+		_ = f.Truncate(info.Size()) // if that fails too, the half line is skipped when it is read
+	}
+	return err
+}
+
+// Line is one entry of a file of JSON lines.
+type Line struct {
+	Number int
+	Text   []byte
+}
+
+// Lines reads a file whose lines are JSON objects, apart from comments and one that gives the format's version.
+// A file that does not exist has none.
+func Lines(file, format string, newest int) (lines []Line, damaged []int, err error) {
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	number := 0
+	for text := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+		number++
+		text = bytes.TrimSpace(text)
+		var header struct {
+			Format  any
+			Version any
+		}
+		switch err := gojson.Unmarshal(text, &header); {
+		case len(text) == 0 || text[0] == '#':
+		case err != nil || text[0] != '{':
+			damaged = append(damaged, number)
+		case header.Format != format:
+			lines = append(lines, Line{number, text})
+		default:
+			if found, _ := header.Version.(float64); found > float64(newest) {
+				const tooNew = "the file has format version %v, and this ibtally reads up to %d: upgrade ibtally"
+				return nil, nil, sitefile.Errorf(file, number, tooNew, found, newest)
+			}
+		}
+	}
+	return lines, damaged, nil
+}
+
+func read(c engine.Call) bind.Results {
+	entries := c.L.NewTable()
+	for _, file := range []string{c.Text(1) + olderEnding, c.Text(1)} {
+		lines, damaged, err := Lines(file, formatName, version)
+		c.Reject(err)
+		for _, line := range lines {
+			entry, err := json.Decode(c, line.Text)
+			c.Check(err)
+			entries.Append(entry)
+		}
+		if len(damaged) > 0 {
+			numbers := strings.Fields(strings.Trim(fmt.Sprint(damaged), "[]"))
+			c.Report(&engine.Error{Kind: "damaged-line", Message: fmt.Sprintf("%s: skipped the damaged line %s", file, bind.Some(numbers))})
+		}
+	}
+	return engine.Return(entries)
+}

@@ -1,0 +1,280 @@
+-- Faults with a memory: each is opened once, may get worse, and is cleared after a quiet time.
+-- A book is plain data, so `state.save` and `state.keep` can hold it. ibtally.watch.memory keeps one on disk.
+local units = require "ibtally.units"
+
+local faults = {}
+
+---What was seen of a fault. Further plain fields are kept with it, and go into its events.
+---@class Sighting
+---@field key string the same each time
+---@field kind string
+---@field severity? Severity
+---@field place? string
+---@field message? string
+---@field hosts? string a hostlist
+---@field level? number how bad it is; ten times as much is worse
+---@field times? number for something that is counted, such as link-downs; its level is then the count of the last hour
+
+---@class Fault
+---@field seen Sighting the latest
+---@field is_open boolean
+---@field count integer how often it has been opened
+---@field first_seen number
+---@field last_seen number
+---@field opened number when it was last opened
+---@field cleared? number
+---@field quiet number seconds for which it has been checked and not seen
+---@field sightings integer since it was last opened
+---@field baseline? number its level at its last event
+---@field worsened? number when it last got worse
+---@field total? number of `times`
+---@field moments? { time: number, times: number }[] the latest sightings that were counted
+---@field extra table for the script's own use
+
+---@class Book
+---@field faults table<string, Fault>
+---@field events table[] those that have not been taken
+local Book = {}
+Book.__index = Book
+
+local RANKS = { critical = 1, major = 2, minor = 3 }
+local MUCH_WORSE = 10
+local HOUR = 3600
+local KEPT_SECONDS = 35 * 86400
+local KEPT_MOMENTS = 200
+local MOST_CLEARED = 5000
+
+-- More events than this of one kind in one round have one cause, and become one event.
+local MOST_SINGLE = 5
+
+---Makes a book, or takes up the `faults` of an earlier one.
+---@param kept? table<string, Fault>
+---@return Book
+function faults.book(kept)
+  return setmetatable({ faults = kept or {}, events = {} }, Book)
+end
+
+---Gives the fields of a fault's record.
+---@param fault Fault
+---@return table
+function faults.fields(fault)
+  local fields = {}
+  for name, value in pairs(fault.seen) do
+    fields[name] = value
+  end
+  fields.times = fault.total
+  fields.count = fault.count
+  fields.first_seen = units.time(fault.first_seen)
+  fields.last_seen = units.time(fault.last_seen)
+  fields.worsened = fault.worsened and units.time(fault.worsened)
+  return fields
+end
+
+---@param book Book
+---@param event "opened"|"worse"|"cleared"
+---@param fault Fault
+---@param now number
+local function add_event(book, event, fault, now)
+  local fields = { event = event, time = units.time(now) }
+  for name, value in pairs(faults.fields(fault)) do
+    fields[name] = value
+  end
+  fields.acknowledged = acks.covering(fields) ~= nil
+  table.insert(book.events, fields)
+end
+
+---@param fault Fault changed in place
+---@param times number
+---@param now number
+---@return number level
+local function count_times(fault, times, now)
+  fault.total = (fault.total or 0) + times
+  fault.moments = fault.moments or {}
+  table.insert(fault.moments, { time = now, times = times })
+  if #fault.moments > KEPT_MOMENTS then
+    table.remove(fault.moments, 1)
+  end
+  local in_last_hour = 0
+  for _, moment in ipairs(fault.moments) do
+    in_last_hour = in_last_hour + (now - moment.time < HOUR and moment.times or 0)
+  end
+  return in_last_hour
+end
+
+---@param fault Fault changed in place
+---@param seen Sighting
+---@param now number
+---@return boolean
+local function has_worsened(fault, seen, now)
+  local level = seen.level or 0
+  -- A fault starts within a round, and a count takes an hour to fill, so its first levels are too low.
+  local is_settling = fault.sightings <= 2 or seen.times ~= nil and now - (fault.worsened or fault.opened) <= HOUR
+  local is_graver = (RANKS[seen.severity] or 0) < (RANKS[fault.seen.severity] or 0)
+  local is_stronger = not is_settling and level > 0 and level >= MUCH_WORSE * (fault.baseline or math.huge)
+  if is_settling or is_graver or is_stronger then
+    fault.baseline = level > 0 and math.max(level, fault.baseline or 0) or fault.baseline
+  end
+  return is_graver or is_stronger
+end
+
+---Notes that a fault has been seen. That opens it, or updates it.
+---@param seen Sighting
+---@param now number
+---@return Fault
+function Book:observe(seen, now)
+  local fault = self.faults[seen.key] or { seen = seen, count = 0, first_seen = now, extra = {} }
+  self.faults[seen.key] = fault
+  local is_new = not fault.is_open
+  if is_new then
+    fault.is_open, fault.count, fault.opened, fault.sightings = true, fault.count + 1, now, 0
+    fault.baseline, fault.cleared = nil, nil
+  end
+  if seen.times then
+    seen.level = count_times(fault, seen.times, now)
+  end
+  fault.sightings = fault.sightings + 1
+  local is_worse = has_worsened(fault, seen, now) and not is_new
+  fault.seen, fault.last_seen, fault.quiet = seen, now, 0
+
+  if is_new then
+    add_event(self, "opened", fault, now)
+  elseif is_worse then
+    fault.worsened = now
+    add_event(self, "worse", fault, now)
+  end
+  return fault
+end
+
+---Clears a fault at once, if it is open.
+---@param key string
+---@param now number
+function Book:clear(key, now)
+  local fault = self.faults[key]
+  if fault and fault.is_open then
+    fault.is_open, fault.cleared = false, now
+    add_event(self, "cleared", fault, now)
+  end
+end
+
+---Notes that a fault was checked for some seconds and not seen, and clears it once that adds up to a quiet time.
+---Do not call it for a fault that could not be checked.
+---@param key string
+---@param seconds number
+---@param quiet number
+---@param now number
+function Book:note_quiet(key, seconds, quiet, now)
+  local fault = self.faults[key]
+  fault.quiet = fault.quiet + seconds
+  if fault.quiet >= quiet then
+    self:clear(key, now)
+  end
+end
+
+---Lists the open faults, the worst first.
+---@return Fault[]
+function Book:open()
+  local open = {}
+  for _, fault in pairs(self.faults) do
+    open[#open + 1] = fault.is_open and fault or nil
+  end
+  table.sort(open, function(a, b)
+    local a_rank, b_rank = RANKS[a.seen.severity] or 0, RANKS[b.seen.severity] or 0
+    if a_rank ~= b_rank then
+      return a_rank < b_rank
+    end
+    return a.seen.key < b.seen.key
+  end)
+  return open
+end
+
+---Forgets the faults that were cleared five weeks ago, or earlier if there are thousands.
+---@param now number
+function Book:forget_old(now)
+  local kept, cleared = {}, {}
+  for key, fault in pairs(self.faults) do
+    if fault.is_open then
+      kept[key] = fault
+    elseif now - fault.cleared < KEPT_SECONDS then
+      table.insert(cleared, fault)
+    end
+  end
+  table.sort(cleared, function(a, b)
+    return a.cleared > b.cleared
+  end)
+  for i = 1, math.min(#cleared, MOST_CLEARED) do
+    kept[cleared[i].seen.key] = cleared[i]
+  end
+  self.faults = kept
+end
+
+---@param alike table[] events
+---@return table event
+local function fold(alike)
+  local hosts, places, members = {}, {}, {}
+  for i, event in ipairs(alike) do
+    for _, host in ipairs(event.hosts and fabric.hostlist(event.hosts) or {}) do
+      table.insert(hosts, host)
+    end
+    places[i] = event.place or event.key
+    members[i] = {}
+    for name, value in pairs(event) do
+      members[i][name] = name ~= "evidence" and name ~= "advice" and name ~= "time" and value or nil
+    end
+  end
+  local first = alike[1]
+  return {
+    event = first.event,
+    time = first.time,
+    key = first.kind .. " many",
+    kind = first.kind,
+    severity = first.severity,
+    place = units.count(#alike, "place"),
+    message = "at once at " .. units.some(places, 3),
+    hosts = hosts[1] and fabric.fold(hosts),
+    advice = first.advice,
+    acknowledged = first.acknowledged,
+    faults = #alike,
+    members = members,
+  }
+end
+
+---Gives the events since the last call. Many of one kind become one, which has them as its `members`.
+---@return table[]
+function Book:take_events()
+  local groups, group_of = {}, {}
+  for _, event in ipairs(self.events) do
+    local name = ("%s %s %s"):format(event.event, event.kind, tostring(event.acknowledged))
+    if not group_of[name] then
+      group_of[name] = {}
+      table.insert(groups, group_of[name])
+    end
+    table.insert(group_of[name], event)
+  end
+  self.events = {}
+
+  local events = {}
+  for _, alike in ipairs(groups) do
+    for _, event in ipairs(#alike > MOST_SINGLE and { fold(alike) } or alike) do
+      table.insert(events, event)
+    end
+  end
+  return events
+end
+
+---Words an event on one line.
+---@param event table
+---@return string
+function faults.text(event)
+  local style = event.event == "cleared" and "green" or "red"
+  local what = ("%s %s %s"):format(event.severity or "", event.kind, event.place or event.key)
+  local line = ("%s %s %s"):format(event.time, term.style(("%-7s"):format(event.event), style), what)
+  if event.event ~= "cleared" and event.message then
+    line = line .. ": " .. event.message
+  end
+  if event.event == "opened" and (event.count or 1) > 1 then
+    line = ("%s (back again; %d times in all)"):format(line, event.count)
+  end
+  return event.acknowledged and line .. " (acknowledged)" or line
+end
+
+return faults

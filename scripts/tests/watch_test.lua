@@ -1,0 +1,343 @@
+-- The watcher, its memory, and acknowledgements.
+local HOUR, DAY = 3600, 86400
+
+local function events_of(result, list)
+  list = list or {}
+  for _, record in ipairs(result.records) do
+    list[#list + 1] = record.type == "event" and record or nil
+  end
+  return list
+end
+
+local function told(result)
+  local list = {}
+  for i, event in ipairs(result.records and events_of(result) or result) do list[i] = event.event .. " " .. event.kind end
+  return list
+end
+
+local function watch(count, ...)
+  return test.run("watch", { "--count", tostring(count), ... })
+end
+
+local function memory_file(name)
+  return state.path("watch-scenario") .. "/" .. name
+end
+
+local function write(path, mode, text)
+  local file = assert(io.open(path, mode))
+  file:write(text)
+  file:close()
+end
+
+for seed = 1, tonumber(os.getenv("IBTALLY_MONTHS")) or 1 do
+  test.case("in a month each planted fault is opened once and cleared once, and nothing else: " .. seed, function()
+    math.randomseed(seed)
+    sim.seed { value = seed }
+    sim.fat_tree { leaves = 3 }
+    sim.traffic { age = "30d", noise = 0 }
+    local function on_day(day)
+      return math.floor((day + math.random()) * DAY)
+    end
+    local flaps = on_day(1)
+    for flap = 0, 13 do
+      sim.unplug { port = "leaf01/3", at = flaps + flap * 12 * HOUR + math.random(HOUR), lasting = 0.5 }
+    end
+    sim.bad_cable { port = "leaf02/5", ber = 1e-8, at = on_day(3), lasting = 40 }
+    sim.power_off { node = "gpu006", at = on_day(6), lasting = 5 * HOUR }
+    sim.power_off { node = "leaf03", at = on_day(10), lasting = 2 * DAY }
+    sim.degrade { port = "leaf01/6", rate = "2xHDR", at = on_day(14), lasting = DAY }
+    sim.rise { port = "leaf02/3", counters = { SymbolErrorCounter = 200 / HOUR }, at = on_day(17), lasting = 3 * DAY }
+    sim.reboot { node = "spine01", at = on_day(22) }
+    sim.reboot { node = "gpu010", at = on_day(25) }
+    for day = 0, 28, 4 do
+      sim.clear { at = on_day(day) }
+    end
+
+    local events, finish = {}, clock.now() + 30 * DAY
+    while clock.now() < finish do
+      events_of(watch(math.random(10, 100), "--every", os.getenv("IBTALLY_EVERY") or "1h"), events)
+      clock.sleep(math.random(1200))
+    end
+    local by_kind = {}
+    for i, event in ipairs(events) do
+      test.equal(event.id, i)
+      local name = event.kind .. " " .. event.place:match("^%S+")
+      by_kind[name] = (by_kind[name] and by_kind[name] .. " " or "") .. event.event
+    end
+    local expected = {}
+    for _, name in ipairs { "link-flap leaf01/3", "bad-cable spine01/2", "missing-node leaf02/2", "missing-switch leaf03",
+      "slow-link spine02/1", "bad-cable leaf02/3", "switch-reboot spine01", "host-reboot leaf03/2" } do
+      expected[name] = "opened cleared"
+    end
+    test.equal(by_kind, expected)
+    test.equal(#events_of(test.run("events", { "--since", "31d" })), 16)
+  end)
+end
+
+test.case("a flap between rounds is one event, and a missing switch stays open until it is back", function()
+  sim.fat_tree {}
+  sim.unplug { port = "leaf01/3", at = 2.5, lasting = 0.5 }
+  sim.power_off { node = "leaf02", at = 8.5, lasting = 3 * HOUR }
+  local result = watch(5, "--every", "4s")
+  test.equal({ told(result), result.status, result.sets }, { { "opened link-flap", "opened missing-switch" }, 1, 0 })
+  test.equal(told(watch(17, "--every", "10m")), {})
+  test.equal(#test.run("events").findings, 2)
+  test.equal(told(watch(6, "--every", "10m")), { "cleared missing-switch" })
+end)
+
+test.case("a host that does not come back with its switch stays missing", function()
+  sim.fat_tree {}
+  sim.power_off { node = "leaf02", at = 10, lasting = 100 }
+  sim.power_off { node = "gpu007", at = 111 }
+  test.equal(told(watch(60)), { "opened missing-switch", "cleared missing-switch", "opened missing-node" })
+end)
+
+test.case("a fault that returns is the same one, and one that grows tenfold is worse", function()
+  sim.fat_tree {}
+  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 1 }, at = 10, lasting = 60 }
+  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 1 }, at = 2000 }
+  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 20 }, at = 2300 }
+  local events = events_of(watch(100))
+  test.equal(told(events), { "opened bad-cable", "cleared bad-cable", "opened bad-cable", "worse bad-cable" })
+  test.equal({ events[3].count, events[3].key }, { 2, events[1].key })
+end)
+
+test.case("errors that are too few in each round are judged over a longer span, as one fault", function()
+  sim.fat_tree {}
+  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 180 / HOUR }, lasting = HOUR }
+  local events = events_of(watch(220))
+  test.equal(told(events), { "opened bad-cable", "cleared bad-cable" })
+  test.contains(events[1].message, "slowly")
+end)
+
+test.case("a port that cannot be read does not clear its fault", function()
+  sim.fat_tree {}
+  sim.rise { port = "gpu003", counters = { SymbolErrorCounter = 1 }, at = 10, lasting = 60 }
+  sim.silence { node = "gpu003", agent = "pma", at = 100, lasting = 2 * HOUR }
+  local function about_cable(result)
+    local list = {}
+    for _, event in ipairs(told(result)) do list[#list + 1] = event:match("(%a+) bad%-cable") end
+    return list
+  end
+  test.equal(about_cable(watch(100, "--every", "1m")), { "opened" })
+  test.equal(about_cable(watch(60, "--every", "1m")), { "cleared" })
+end)
+
+test.case("what rose while nothing watched is caught, once", function()
+  sim.fat_tree {}
+  watch(2)
+  sim.unplug { port = "leaf01/3", at = 100, lasting = 1 }
+  clock.sleep(HOUR)
+  test.equal(told(watch(1)), { "opened link-flap" })
+  clock.sleep(10)
+  test.equal(told(watch(2)), {})
+  test.contains(test.run("events", { "--worst" }).records, { type = "cable", flaps = 1 })
+end)
+
+test.case("what rose while this host was cut off is caught", function()
+  sim.fat_tree {}
+  sim.unplug { port = "gpu001", at = 40, lasting = 100 }
+  sim.bad_cable { port = "leaf02/1", ber = 1e-8, at = 70, lasting = 10 }
+  test.contains(watch(8).records, { event = "opened", kind = "bad-cable" })
+end)
+
+test.case("a rebooted pod is a few events", function()
+  sim.fat_tree { leaves = 8, hosts = 16 }
+  sim.traffic { age = "1d", noise = 0 }
+  for host = 17, 128 do
+    sim.power_off { node = ("gpu%03d"):format(host), at = 40 + host / 4, lasting = 200 }
+  end
+  local events = events_of(watch(60))
+  assert(#events <= 4, #events)
+  test.contains(events[1].hosts, "gpu[017-")
+  test.equal(#events_of(test.run("events", { "--cable", "gpu020" })), 2)
+end)
+
+test.case("a lost state, half a line in the log and a crash before the log double no event", function()
+  sim.fat_tree {}
+  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
+  test.equal(told(watch(2)), { "opened slow-link" })
+  write(memory_file("state.json"), "w", "{")
+  write(memory_file("events.jsonl"), "a", '{"event":"ope')
+  sim.degrade { port = "leaf01/4", rate = "2xHDR" }
+  clock.sleep(5)
+  local result = watch(2)
+  test.equal({ told(result), events_of(result)[1].id }, { { "opened slow-link" }, 2 })
+  test.contains(result.errors, "events.jsonl: skipped the damaged line 3")
+
+  -- The state has been saved with two events, and the log has got only the first.
+  local data = state.load(memory_file("state.json"))
+  data.unlogged = { { id = 2, event = "opened", kind = "logged", key = "a" }, { id = 3, event = "opened", kind = "new", key = "b", time = "" } }
+  data.last_id = 3
+  state.save(memory_file("state.json"), data)
+  clock.sleep(5)
+  test.equal(told(watch(1)), { "opened new" })
+  local log = assert(io.open(memory_file("events.jsonl")))
+  test.equal(select(2, log:read("*a"):gsub('"id":', "")), 3)
+  log:close()
+end)
+
+test.case("an event that cannot be saved waits, and is reported once", function()
+  sim.fat_tree {}
+  watch(1)
+  os.remove(memory_file("events.jsonl"))
+  assert(state.lock(memory_file("events.jsonl"))) -- a folder, where the log should be
+  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
+  clock.sleep(5)
+  local result = watch(2)
+  test.equal({ told(result), result.status }, { {}, 1 })
+  test.contains(result.errors, "1 event must wait")
+  os.rename(memory_file("events.jsonl"), memory_file("away"))
+  clock.sleep(5)
+  test.equal(told(watch(2)), { "opened slow-link" })
+end)
+
+test.case("a reading from the future, after the clock was set back, still counts", function()
+  sim.fat_tree {}
+  watch(1)
+  local data = state.load(memory_file("state.json"))
+  data.reading_time = data.reading_time + DAY
+  state.save(memory_file("state.json"), data)
+  sim.unplug { port = "leaf01/3", at = 1, lasting = 1 }
+  clock.sleep(10)
+  local result = watch(1)
+  test.equal(told(result), { "opened link-flap" })
+  test.contains(result.errors, "the clock has gone back")
+end)
+
+test.case("a second watcher on the folder is refused, and the log is bounded", function()
+  sim.fat_tree {}
+  assert(state.lock(state.path("watch-scenario")))
+  test.contains(watch(1).errors, "another ibtally is using")
+  local log = test.file("log")
+  for entry = 1, 100 do journal.append(log, { { id = entry } }, { limit = 200 }) end
+  local entries = journal.read(log)
+  assert(#entries < 40 and entries[#entries].id == 100)
+end)
+
+test.case("--exec gets each event once, also one that it failed on at first", function()
+  sim.fat_tree {}
+  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
+  sim.degrade { port = "leaf01/4", rate = "2xHDR" }
+  local got = test.file("got")
+  local failed = watch(2, "--exec", "echo no pager >&2; exit 7")
+  test.contains(failed.errors, "did not reach --exec: exit status 7: no pager")
+  for _ = 1, 2 do
+    clock.sleep(5)
+    watch(1, "--exec", "cat >>" .. got)
+  end
+  local entries = journal.read(got)
+  test.equal({ #entries, entries[1].id, entries[2].kind }, { 2, 1, "slow-link" })
+end)
+
+test.case("events says whether a cable has been clean since it was replaced, if it knows", function()
+  sim.fat_tree {}
+  sim.bad_cable { port = "leaf01/5", lasting = 100 }
+  sim.unplug { port = "leaf01/5", at = 100, lasting = 100 }
+  watch(20)
+  local result = test.run("events", { "--clean", "leaf01/5" })
+  test.equal(result.status, 0)
+  test.contains(result.output, "has had no fault")
+  test.equal(test.run("events", { "--clean", "spine01/1", "--since", "9m" }).status, 1)
+  test.equal(test.run("events", { "--clean", "leaf01/6", "--since", "2d" }).status, 3)
+  test.equal(test.run("events", { "--clean", "leaf01/6" }).status, 2)
+  test.equal(test.run("events", { "--clean", "laef01/6", "--since", "1m" }).status, 2)
+  test.equal(#events_of(test.run("events", { "--since", "1h", "--hosts", "gpu007" })), 0)
+  assert(#events_of(test.run("events", { "--since", "1h", "--hosts", "gpu002" })) > 0)
+  clock.sleep(HOUR)
+  test.equal(test.run("events", { "--clean", "leaf01/5" }).status, 3)
+end)
+
+-- Acknowledgements
+
+test.case("an acknowledged finding is counted, and changes no script's status until its time is up", function()
+  sim.fat_tree {}
+  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
+  test.equal(test.run("ack", { "gpu003", "--for", "7d", "--note", "ticket 4711" }).status, 0)
+  for _, script in ipairs { "health", "links", "cables" } do
+    local result = test.run(script)
+    test.equal({ result.status, result.summary.acknowledged }, { 0, 1 }, script)
+    test.contains(result.findings, { kind = "slow-link", acknowledged = true, ack_note = "ticket 4711" })
+  end
+  test.contains(test.run("health").output, "1 finding (1 acknowledged)")
+  local watched = watch(2)
+  test.equal({ watched.status, events_of(watched)[1].acknowledged }, { 0, true })
+  test.contains(test.run("ack", { "--list" }).output, "ticket 4711")
+  clock.sleep(7 * DAY)
+  test.equal(test.run("health").status, 1)
+end)
+
+test.case("an acknowledgement ends when its fault gets worse, and covers only its kind and place", function()
+  sim.fat_tree {}
+  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 10 } }
+  sim.degrade { port = "leaf01/4", rate = "2xHDR" }
+  test.run("ack", { "leaf01/3", "--for", "1d" })
+  test.equal(test.run("health").status, 1)
+  test.run("ack", { "leaf01/4", "--for", "1d", "--kind", "link-flap" })
+  test.equal(test.run("health").status, 1)
+  test.run("ack", { "leaf01/4", "--for", "1d" })
+  test.equal(test.run("health").status, 0)
+
+  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 200 }, lasting = 6 }
+  test.equal(test.run("health").summary.acknowledged, 1)
+  clock.sleep(5)
+  sim.bad_cable { port = "leaf01/4", lasting = 6 }
+  test.equal(test.contains(test.run("health").findings, { kind = "bad-cable", port = 4 }).acknowledged, nil)
+  clock.sleep(5)
+  test.equal(test.run("ack", { "--remove", "leaf01/3" }).status, 0)
+  test.equal(test.run("health").status, 1)
+  test.equal(test.run("ack", { "--remove", "leaf01/3" }).status, 2)
+end)
+
+test.case("configuration management can write the file, and a bad line is named and skipped", function()
+  sim.fat_tree {}
+  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
+  sim.degrade { port = "leaf01/4", rate = "2xHDR" }
+  test.file("acks", '\239\187\191# From the site\'s repository\r\n'
+    .. '{"address": "LEAF01/3", "until": "2030-01-01T00:00:00Z"}\r\n'
+    .. '{"address": "leaf01/4", "until": "2030-01-01T00:00:00Z", "knid": "link-flap"}\r\nnonsense\r\n')
+  local result = test.run("links")
+  test.equal({ result.status, result.summary.acknowledged }, { 1, 1 })
+  test.contains(result.errors, 'acks:3: skipped: unknown field "knid"')
+  test.contains(result.errors, "acks:4: skipped")
+  test.run("ack", { "leaf01/4", "--for", "1h" })
+  test.contains(test.run("links").errors, "acks:4: skipped")
+  test.equal(test.run("links").status, 0)
+end)
+
+test.case("a switch that has gone can be acknowledged from the watcher's memory", function()
+  sim.fat_tree {}
+  sim.power_off { node = "leaf02", at = 10 }
+  test.equal(watch(3).status, 1)
+  test.equal(test.run("ack", { "leaf02", "--for", "1d" }).status, 0)
+  test.equal(test.run("events").status, 0)
+end)
+
+-- Load
+
+local function mads_of(code)
+  return tonumber(test.run(test.file("count.lua", code .. "\nprint(fabric.stats().sent)")).output)
+end
+
+test.case("a second reading does not discover the fabric, unless a link has changed", function()
+  sim.fat_tree { leaves = 8, hosts = 16 }
+  local discovery = mads_of("fabric.discover()")
+  local take = 'require("ibtally.readings").take({ window = 5 }, { "errors", "traffic" })'
+  local one = mads_of('require("ibtally.readings").live(nil, { "errors", "traffic" })')
+  local quiet = mads_of(take)
+  assert(quiet <= 2 * one - discovery, quiet)
+  sim.unplug { port = "leaf03/17", at = 2 }
+  assert(mads_of(take) > 2 * one)
+end)
+
+test.case("--topology spares the discovery, as long as it fits", function()
+  sim.fat_tree { leaves = 8, hosts = 16 }
+  local file = test.file("saved.topo", test.run("topology").output)
+  sim.degrade { port = "gpu003", rate = "2xHDR" }
+  for _, script in ipairs { "health", "links", "cables" } do
+    local result = test.run(script, { "--hosts", "gpu[003-004]", "--topology", file })
+    test.equal({ #result.findings, result.errors }, { 1, "" }, script)
+  end
+  sim.swap_cables { port = "gpu004", with = "gpu020" }
+  test.contains(test.run("health", { "--hosts", "gpu004", "--topology", file }).errors, "does not match")
+end)
