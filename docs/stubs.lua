@@ -526,6 +526,12 @@ function pma.describe(counter) end
 ---@field page_faults number?
 ---@field page_invalidations number?
 ---@field page_prefetch number?
+---@field rx_drops number?
+---@field retrans_timeout_events number?
+---@field unresponsive_remote_events number?
+---@field impaired_remote_conn_events number?
+---@field rdma_read_wr_err number?
+---@field rdma_write_wr_err number?
 ---@field sent_pkts number?
 ---@field rcvd_pkts number?
 ---@field out_of_seq_request number?
@@ -540,6 +546,75 @@ function pma.describe(counter) end
 ---@field link_downed number?
 ---@field rdma_sends number?
 ---@field rdma_recvs number?
+---@field rx_prio0_pause number?
+---@field rx_prio1_pause number?
+---@field rx_prio2_pause number?
+---@field rx_prio3_pause number?
+---@field rx_prio4_pause number?
+---@field rx_prio5_pause number?
+---@field rx_prio6_pause number?
+---@field rx_prio7_pause number?
+---@field rx_prio0_pause_duration number?
+---@field rx_prio1_pause_duration number?
+---@field rx_prio2_pause_duration number?
+---@field rx_prio3_pause_duration number?
+---@field rx_prio4_pause_duration number?
+---@field rx_prio5_pause_duration number?
+---@field rx_prio6_pause_duration number?
+---@field rx_prio7_pause_duration number?
+---@field tx_prio0_pause number?
+---@field tx_prio1_pause number?
+---@field tx_prio2_pause number?
+---@field tx_prio3_pause number?
+---@field tx_prio4_pause number?
+---@field tx_prio5_pause number?
+---@field tx_prio6_pause number?
+---@field tx_prio7_pause number?
+---@field tx_prio0_pause_duration number?
+---@field tx_prio1_pause_duration number?
+---@field tx_prio2_pause_duration number?
+---@field tx_prio3_pause_duration number?
+---@field tx_prio4_pause_duration number?
+---@field tx_prio5_pause_duration number?
+---@field tx_prio6_pause_duration number?
+---@field tx_prio7_pause_duration number?
+---@field rx_prio0_discards number?
+---@field rx_prio1_discards number?
+---@field rx_prio2_discards number?
+---@field rx_prio3_discards number?
+---@field rx_prio4_discards number?
+---@field rx_prio5_discards number?
+---@field rx_prio6_discards number?
+---@field rx_prio7_discards number?
+---@field rx_global_pause number?
+---@field rx_global_pause_duration number?
+---@field tx_global_pause number?
+---@field tx_global_pause_duration number?
+---@field rx_pause_ctrl_phy number?
+---@field tx_pause_ctrl_phy number?
+---@field tx_pause_storm_warning_events number?
+---@field tx_pause_storm_error_events number?
+---@field rx_discards_phy number?
+---@field tx_discards_phy number?
+---@field rx_crc_errors_phy number?
+---@field rx_symbol_err_phy number?
+---@field rx_pcs_symbol_err_phy number?
+---@field rx_corrected_bits_phy number?
+---@field rx_bits_phy number?
+---@field rx_bytes_phy number?
+---@field tx_bytes_phy number?
+---@field link_down_events_phy number?
+---@field module_unplug number?
+---@field module_bus_stuck number?
+---@field module_high_temp number?
+---@field module_bad_shorted number?
+---@field rx_pci_signal_integrity number?
+---@field tx_pci_signal_integrity number?
+---@field outbound_pci_buffer_overflow number?
+---@field outbound_pci_stalled_rd number?
+---@field outbound_pci_stalled_wr number?
+---@field outbound_pci_stalled_rd_events number?
+---@field outbound_pci_stalled_wr_events number?
 ---@field error_count number?
 ---@field resolve_count number?
 ---@field no_data number?
@@ -921,6 +996,25 @@ function rdma.counters(link) end
 ---@return Error? err
 function rdma.port_counters(link) end
 
+---Lists the network devices whose cables a RoCE link uses, through any VLANs and bonds.
+---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
+---@return string[]|nil names
+---@return Error? err
+function rdma.netdevs(link) end
+
+---Reads what `ethtool -S` shows of a RoCE link's network device, such as pauses and physical errors.
+---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
+---@param netdev? string which one, if it has several
+---@return Sample|nil sample
+---@return Error? err
+function rdma.net_counters(link, netdev) end
+
+---Describes the hardware behind a link.
+---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
+---@return table|nil adapter
+---@return Error? err
+function rdma.adapter(link) end
+
 ---Lists the counter sets that queue pairs are bound to. A link that fails becomes an `unchecked` record.
 ---@param link? HostLink|string only this link or device
 ---@return table[]|nil sets
@@ -1041,6 +1135,16 @@ function state.keep(name, data) end
 ---@return table|nil data
 function state.recall(name) end
 
+---Turns what `save` takes into text, to send it to another host.
+---@param data table
+---@return string text
+function state.encode(data) end
+
+---Undoes `encode`. It raises for any other text.
+---@param text string
+---@return any data
+function state.decode(text) end
+
 ---Gives the number of the round of `serve`, from 1, or nil if the script runs by itself.
 ---@return integer|nil round
 function state.round() end
@@ -1093,6 +1197,11 @@ function out.summary(fields) end
 ---@param fields table<string, any>|Sweep names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
 ---@param text? { line: string, counter: string, heading?: string, after?: function } the text form of a sweep's records
 function out.record(type, fields, text) end
+
+---Makes a table of numbers a field like a sample: a column for each in CSV, and a series for each for Prometheus.
+---@param numbers table by name
+---@return Counters counters
+function out.counters(numbers) end
 
 ---Declares which fields of a type of record become labels for Prometheus, so that no other text makes a new series each round.
 ---@param type string
@@ -1155,6 +1264,9 @@ local Error = {}
 
 ---Says that the failure was expected, so that it is not reported and leaves the exit status alone.
 function Error:dismiss() end
+
+---Named numbers that a record shows as it does a sample.
+---@class Counters
 
 ---Tells the time and waits. In tests the clock is virtual, and waiting takes no time.
 clock = {}
@@ -1323,6 +1435,13 @@ function process.background(name, command, inputs, options) end
 ---@return integer|nil done
 ---@return string? failure
 function process.collect(name, wait) end
+
+---Runs a command, and gives each line that it prints to a function. A line is cut at 1 MiB. The command and all that it has started end with the script.
+---@param command string[]
+---@param take function gets the line, and true if it is from standard error; it returns true for progress
+---@param options? { timeout?: number|string }
+---@return integer status
+function process.stream(command, take, options) end
 
 ---Builds a web page. Every string is escaped, so text from the fabric stays text.
 html = {}
@@ -1504,7 +1623,7 @@ function sim.mads(options) end
 function sim.host_port(options) end
 
 ---Makes a host port's hardware counters rise at steady rates.
----@param options? { link?: string, counters: table, at?: number|string, lasting?: number|string }
+---@param options? { link?: string, counters?: table, ethernet?: table, at?: number|string, lasting?: number|string }
 function sim.host_rise(options) end
 
 ---Runs a process whose queue pairs have counters of their own. With `page_faults` among them, so has its memory region.

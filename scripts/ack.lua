@@ -34,7 +34,8 @@ local WINDOW = 3
 local function report(ack, verb)
   local has_ended = (clock.parse(ack["until"]) or 0) <= clock.now()
   local what = (ack.label or ack.address) .. (ack.kind and " " .. ack.kind or "")
-  local text = ("%s%s: %s %s, by %s"):format(verb or "", what, has_ended and "ended" or "until", ack["until"], ack.by or "?")
+  local ending = has_ended and "ended" or "until"
+  local text = ("%s%s: %s %s, by %s"):format(verb or "", what, ending, ack["until"], ack.by or "?")
   out.record("ack", {
     address = ack.address,
     label = ack.label,
@@ -115,8 +116,13 @@ local function remove(args, folder, data)
   local removed = acks.remove(args.address, args.kind)
   if removed == 0 then
     local spot = find(args.address, folder, data)
+    local addresses = { stored_address(spot) }
     local peer = spot.port and spot.port.peer
-    for _, address in ipairs { stored_address(spot), peer and cabling.key(peer), peer and peer.node.host } do
+    if peer then
+      table.insert(addresses, cabling.key(peer))
+      addresses[#addresses + 1] = peer.node.host
+    end
+    for _, address in ipairs(addresses) do
       removed = removed + acks.remove(address, args.kind)
     end
   end

@@ -1,7 +1,7 @@
 script {
   summary = "Compare two snapshots, dumps or saved topologies, or one with the live fabric",
   args = {
-    { "old", type = "path", required = true, help = "a snapshot, an ibdiagnet dump or a saved topology" },
+    { "old", type = "path", required = true, help = "a fabric's or hosts' snapshot, a dump or a saved topology" },
     { "new", type = "path", help = "a later one; the fabric as it is now by default" },
   },
 }
@@ -10,6 +10,7 @@ local cabling = require "ibtally.cabling"
 local changes = require "ibtally.changes"
 local clears = require "ibtally.clears"
 local doubts = require "ibtally.doubts"
+local hostreadings = require "ibtally.hostreadings"
 local inventory = require "ibtally.phy.inventory"
 local readings = require "ibtally.readings"
 local rises = require "ibtally.rises"
@@ -114,7 +115,24 @@ local function read_new(args, old)
   return { fabric = found, ports = found:ports() }
 end
 
+local function compare_hosts(old, args)
+  local new = args.new and hostreadings.load(args.new)
+  if args.new and not new then
+    out.reject(("%s holds readings of hosts, and %s does not"):format(args.old, args.new))
+  end
+  new = new or { [assert(rdma.host()).name or "localhost"] = hostreadings.take() }
+  local findings = hostreadings.compare(old, new)
+  for _, finding in ipairs(findings) do
+    out.finding(finding)
+  end
+  out.summary { changes = #findings, text = units.count(#findings, "change") .. " of ports and error counters" }
+end
+
 function main(args)
+  local hosts = hostreadings.load(args.old)
+  if hosts then
+    return compare_hosts(hosts, args)
+  end
   local old = readings.expected(args.old)
   local new = read_new(args, old)
   local findings = cabling.compare(old, new)

@@ -58,7 +58,7 @@ local function check_phy()
   local sweep = phy.sweep(ends, { sets = { "errors", "node" }, phy_optional = true })
   local answering = sweep:having("phy_errors")
   if answering == 0 then
-    return nil, "no PHY counters here: they need NVIDIA's recent firmware, and --vs-keys if the subnet manager sets keys"
+    return nil, "no PHY counters here: they need NVIDIA's recent firmware, and --vs-keys if the fabric has keys"
   end
   return true, ("%d of %s here give bit error counts"):format(answering, units.count(#ends, "port"))
 end

@@ -13,7 +13,7 @@ script {
     { "--hosts", type = "hostlist", help = "only those that hurt these hosts" },
     { "--worst", help = "rank the cables by their faults, in the last week or --since" },
     { "--top", type = "integer", min = 1, default = 10, help = "with --worst, how many" },
-    { "--clean", placeholder = "ADDRESS", help = "has this cable had no fault --since, or since it was last plugged in?" },
+    { "--clean", placeholder = "ADDRESS", help = "has this cable had no fault --since, or since it was plugged in?" },
     { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
   },
 }
@@ -151,7 +151,8 @@ local function list_worst(data, since, is_wanted, top)
     local text = ("%2d. %s: %s, %s\n    First seen at %s, and last at %s."):format(
       rank, row.place, kinds, row.is_open and "open" or "cleared", units.time(row.first), units.time(row.last))
     if row.flaps > 0 then
-      local times = ("It went down %s, by %s."):format(units.count(row.flaps, "time"), units.some(row.times, TIMES_SHOWN))
+      local when = units.some(row.times, TIMES_SHOWN)
+      local times = ("It went down %s, by %s."):format(units.count(row.flaps, "time"), when)
       text = text .. "\n    " .. term.wrap(times, 79, 4)
     end
     out.record("cable", {
@@ -166,7 +167,8 @@ local function list_worst(data, since, is_wanted, top)
       text = text,
     })
   end
-  out.summary { cables = #rows, text = ("%s with faults since %s"):format(units.count(#rows, "cable"), units.time(since)) }
+  local total = ("%s with faults since %s"):format(units.count(#rows, "cable"), units.time(since))
+  out.summary { cables = #rows, text = total }
 end
 
 -- Gives the last time that a cable was seen to be out.
@@ -201,10 +203,11 @@ local function judge_clean(address, since, folder, data)
   end
   local port = spot.port
   local unread = port and data.unread[cabling.key(port.link)]
-  if not (port and port.peer and reading.sweep:get(port)) then
+  if not (port and port.peer and reading and reading.sweep:get(port)) then
     out.unchecked { kind = "not-watched", message = address .. " is not one cable that the last reading has" }
   elseif unread and unread > since then
-    out.unchecked { kind = "not-watched", message = ("%s could not be checked at %s"):format(address, units.time(unread)) }
+    local message = ("%s could not be checked at %s"):format(address, units.time(unread))
+    out.unchecked { kind = "not-watched", message = message }
   elseif is_clean and data.watched then
     out.summary { text = ("%s has had no fault from %s to %s."):format(
       cabling.place { port = port }, units.time(math.max(since, data.started)), units.time(data.watched)) }

@@ -2,24 +2,30 @@ script {
   summary = "Check this host's ports and error counters, for Slurm or NHC",
   description = [[
 Every selected port must be active, and its error counters must not have risen since the last run. The first run after
-a boot only records them. It reads sysfs alone, and never opens an excluded device.]],
+a boot only records them. It never opens an excluded device. Unless they are expected, it leaves out disabled spare
+ports, unassigned virtual functions, a multi-plane adapter's management half, and what manages NVSwitches.]],
   examples = { "hostcheck --ports 2", "hostcheck --expect mlx5_0/1=200 --exclude 'mlx5_bond*'" },
   args = {
     { "--expect", repeated = true, placeholder = "DEV[/PORT][=GB/S]", help = "this must be there, and at this rate" },
     { "--ports", type = "integer", min = 1, help = "at least this many ports must be there" },
     { "--rate", type = "number", positive = true, help = "the least rate of any other port, in Gb/s" },
+    { "--link-layer", choices = { "infiniband", "ethernet" }, help = "only this layer, which must have a port" },
     { "--include", repeated = true, placeholder = "GLOB", help = "only these devices, or DEVICE/PORT" },
     { "--exclude", repeated = true, placeholder = "GLOB", help = "not these" },
     { "--ignore", type = "list", repeated = true, help = "counters to leave out" },
     { "--links-only", help = "leave out every counter, and keep no state" },
     { "--threshold-file", type = "file", help = "lines of Counter=limit, in counts each second" },
+    { "--hold", type = "duration", help = "keep a rise as a finding for this long, in every run" },
     { "--state", placeholder = "FILE", help = "where the last run is kept; hostcheck.json in the state folder" },
   },
 }
 
+local hostreadings = require "ibtally.hostreadings"
 local hostselect = require "ibtally.hostselect"
+local roce = require "ibtally.roce"
+local units = require "ibtally.units"
 
--- Counts each second above which a rise is a problem. The last two are the driver's own counters.
+-- Counts each second above which a rise is a problem.
 local LIMITS = {
   SymbolErrorCounter = 0,
   LinkErrorRecoveryCounter = 0,
@@ -28,20 +34,56 @@ local LIMITS = {
   LocalLinkIntegrityErrors = 0,
   ExcessiveBufferOverrunErrors = 0,
   PortXmitDiscards = 100,
+  -- mlx5's retransmissions
   local_ack_timeout_err = 1,
+  packet_seq_err = 10,
+  implied_nak_seq_err = 10,
+  roce_adp_retrans = 100,
+  rx_icrc_encapsulated = 0,
+  -- EFA
+  rx_drops = 100,
+  retrans_timeout_events = 1,
+  unresponsive_remote_events = 1,
+  impaired_remote_conn_events = 1,
+  -- soft-RoCE
   link_downed = 0,
 }
+for counter, limit in pairs(roce.LIMITS) do
+  LIMITS[counter] = limit
+end
 
--- The functions of `rdma` that read a link's counters. Their names are also keys in the state file.
-local SOURCES = { "port_counters", "counters" }
+-- Without --hold, a rise is kept this long for a run that has it.
+local RISES_KEPT = 86400
+local MOST_RISES = 200
 
-local function adjust_limits(args)
+-- The rises of this run, to be kept.
+local new_rises = {}
+
+-- A limit can be set for any counter that ibtally knows, or that a port has.
+local function adjust_limits(args, samples_of)
+  local is_here = {}
+  for _, samples in pairs(samples_of) do
+    for _, sample in pairs(samples) do
+      for _, counter in ipairs(sample:names()) do
+        is_here[counter] = true
+      end
+    end
+  end
+  local function is_counter(name)
+    return is_here[name] or pma.describe(name) ~= nil
+  end
+
   if args.threshold_file then
+    for _, setting in ipairs(config.read(args.threshold_file)) do
+      if is_counter(setting.name) then
+        LIMITS[setting.name] = LIMITS[setting.name] or 0
+      end
+    end
     config.override(LIMITS, args.threshold_file)
   end
   for _, counter in ipairs(args.ignore) do
-    if not pma.describe(counter) then
-      out.reject(("--ignore: %q is no counter that ibtally knows"):format(counter))
+    if not is_counter(counter) then
+      out.reject(("--ignore: %q is no counter that ibtally knows, or that a port has"):format(counter))
     end
     LIMITS[counter] = nil
   end
@@ -65,7 +107,7 @@ local function problem(name, kind, what, expected, actual, counter)
     device, port = split_name(name)
     text = name .. ": " .. message
   end
-  out.finding {
+  local fields = {
     device = device,
     port = port,
     kind = kind,
@@ -74,6 +116,8 @@ local function problem(name, kind, what, expected, actual, counter)
     evidence = { expected = expected, actual = actual },
     text = text,
   }
+  out.finding(fields)
+  return fields
 end
 
 local function unknown(link, kind, message, counter)
@@ -108,13 +152,15 @@ local function report_rise(link, counter, delta)
     rise = "at least " .. rise -- it saturated or was reset on the way
   end
   local actual = ("a rise of %s in %.0f s"):format(rise, delta.seconds)
-  problem(link.name, "counter-rose", counter, expected, actual, counter)
+  table.insert(new_rises, problem(link.name, "counter-rose", counter, expected, actual, counter))
 end
 
 -- The delta is nil if there is no earlier reading to compare with.
 local function check_counter(link, counter, now, delta)
   if delta and delta:at_least(counter) > LIMITS[counter] * delta.seconds then
-    report_rise(link, counter, delta)
+    if not roce.has_cause(counter) then -- those are judged together
+      report_rise(link, counter, delta)
+    end
   elseif now:state(counter) == "saturated" then
     local message = ("%s is stuck at %s, so rises go unseen: clear it, or --ignore it"):format(
       counter, now:exact(counter))
@@ -128,7 +174,7 @@ local function check_counter(link, counter, now, delta)
   end
 end
 
--- Gives the number of watched counters that the sample has.
+-- Gives the number of watched counters that the sample has, and its delta.
 local function check_sample(link, now, before)
   local delta
   if before and now.time > before.time then
@@ -150,21 +196,24 @@ local function check_sample(link, now, before)
       check_counter(link, counter, now, delta)
     end
   end
-  return watched
+  return watched, delta
 end
 
 -- Gives the readings to keep. One that failed leaves the earlier one in place, so that the next run covers the gap.
-local function check_counters(link, before)
+local function check_counters(link, samples, before)
   local kept = {}
+  for source, sample in pairs(before) do
+    kept[source] = sample
+  end
   local watched = 0
-  for _, source in ipairs(SOURCES) do
-    local now, err = rdma[source](link)
-    if now then
-      watched = watched + check_sample(link, now, before[source])
-    elseif err.kind == "unsupported" and not before[source] then
-      err:dismiss() -- not every driver has both
+  for source, now in pairs(samples) do
+    local count, delta = check_sample(link, now, before[source])
+    watched = watched + count
+    kept[source] = now
+    local netdev = hostreadings.netdev_of(source)
+    for _, cause in ipairs(netdev and delta and roce.judge(link, netdev, delta, LIMITS) or {}) do
+      table.insert(new_rises, roce.report(link, cause))
     end
-    kept[source] = now or before[source]
   end
   if watched == 0 then
     unknown(link, "no-counters", "it has no error counter to watch; --links-only accepts that")
@@ -179,17 +228,7 @@ local function find_links(wanted)
     return {}
   end
 
-  local links = {}
-  for _, device in ipairs(devices) do
-    if wanted(device) then
-      local device_links = rdma.links(device, { sysfs = true }) or {}
-      for _, link in ipairs(device_links) do
-        if wanted(device, link.number) then
-          table.insert(links, link)
-        end
-      end
-    end
-  end
+  local links = hostselect.links(devices, wanted, { sysfs = true })
   if #links == 0 then
     out.unchecked { kind = "not-found", message = "no port is selected: this host has " .. table.concat(devices, ", ") }
   end
@@ -244,6 +283,10 @@ local function check_links(links, expectations, default_rate)
     -- The most specific rate wins.
     local least_gbps = rates[link.name] or rates[link.device] or default_rate
     check_link(link, least_gbps)
+    local slow = link.link_layer == "Ethernet" and link.state == "Active" and roce.slow_pcie(link)
+    if slow then
+      roce.report(link, slow)
+    end
   end
 end
 
@@ -279,8 +322,8 @@ local function report_lost_state(why)
   out.unchecked { kind = "state", message = why .. "; rises since the last run are not known" }
 end
 
--- Gives the last run's readings by link, if they are of this boot.
-local function load_readings(file, host)
+-- Gives the last run's state, if it is of this boot.
+local function load_state(file, host)
   local saved, why = state.load(file)
   if not saved then
     if why then
@@ -293,39 +336,91 @@ local function load_readings(file, host)
   elseif saved.source ~= host.source or saved.boot_id ~= host.boot_id then
     return nil
   end
-  return saved.links
+  return saved
+end
+
+-- Reports the rises of earlier runs that are still held. Gives all that are to be kept.
+local function hold_rises(earlier, hold, wanted)
+  local now = clock.now()
+  local kept, is_new = {}, {}
+  for _, fields in ipairs(new_rises) do
+    is_new[json.encode { fields.device, fields.port, fields.kind, fields.counter or "" }] = true
+    table.insert(kept, { time = now, hold = hold or 0, fields = fields })
+  end
+  for _, rise in ipairs(earlier) do
+    local fields, age = rise.fields, now - rise.time
+    local is_replaced = is_new[json.encode { fields.device, fields.port, fields.kind, fields.counter or "" }]
+    local is_wanted = wanted(fields.device, fields.port) and (not fields.counter or LIMITS[fields.counter])
+    if not is_replaced and is_wanted and age < math.max(rise.hold, hold or 0) then
+      local held = json.decode(json.encode(fields))
+      held.first_seen = units.time(rise.time)
+      held.text = ("%s (held since %s)"):format(fields.text, held.first_seen)
+      out.finding(held)
+    end
+    if not is_replaced and age < math.max(rise.hold, RISES_KEPT) and #kept < MOST_RISES then
+      table.insert(kept, rise)
+    end
+  end
+  return kept
+end
+
+-- Leaves out what is of another layer, and what nobody uses unless it is expected or has been in use in this boot.
+local function links_in_use(all, args, expectations, earlier)
+  local is_needed = {}
+  for _, expectation in ipairs(expectations) do
+    is_needed[expected_name(expectation)] = true
+  end
+  local links, left_out = {}, {}
+  for _, link in ipairs(all) do
+    local role = hostselect.role(link, all)
+    local was_in_use = earlier[link.name] ~= nil and (role == "spare" or role == "unassigned")
+    local is_of_layer = not args.link_layer or (link.link_layer or ""):lower() == args.link_layer
+    if is_needed[link.name] or is_needed[link.device] or is_of_layer and (not role or was_in_use) then
+      table.insert(links, link)
+    else
+      left_out[link.name] = true
+    end
+  end
+  if #links == 0 and #all > 0 and not args.ports then
+    problem(nil, "port-count", (args.link_layer or "usable") .. " ports", "at least 1", 0)
+  end
+  return links, left_out
 end
 
 function main(args)
-  adjust_limits(args)
   local wanted = hostselect.selector(args.include, args.exclude)
   local expectations = hostselect.expectations(args.expect)
   local host = assert(rdma.host())
+  local file = not args.links_only and (args.state or default_state_file(host))
+  local saved = file and load_state(file, host)
+  local readings = saved and saved.links or {}
 
-  local links = find_links(wanted)
+  local links, left_out = links_in_use(find_links(wanted), args, expectations, readings)
+  local samples_of = {}
+  for _, link in ipairs(file and links or {}) do
+    samples_of[link] = hostreadings.samples(link, readings[link.name])
+  end
+  adjust_limits(args, samples_of)
+
   local accounted = check_presence(links, expectations, wanted)
   if args.ports and #links < args.ports then
     problem(nil, "port-count", "ports", args.ports, #links)
   end
   check_links(links, expectations, args.rate)
-  if args.links_only then
+  if not file then
     out.summary { ports = #links, text = false }
     return
   end
-
-  local file = args.state or default_state_file(host)
-  local earlier = load_readings(file, host)
-  if earlier then
-    check_vanished(earlier, links, accounted, wanted)
-  end
+  check_vanished(readings, links, accounted, function(device, port)
+    return wanted(device, port) and not left_out[device .. "/" .. port]
+  end)
 
   -- A link that has gone keeps its readings, so that the next run misses it too.
-  local readings = earlier or {}
   for _, link in ipairs(links) do
-    local before = readings[link.name] or {}
-    readings[link.name] = check_counters(link, before)
+    readings[link.name] = check_counters(link, samples_of[link], readings[link.name] or {})
   end
+  local rises = hold_rises(saved and saved.rises or {}, args.hold, wanted)
   out.flush() -- the problems must be out before the readings that show them are replaced
-  state.save(file, { source = host.source, boot_id = host.boot_id, links = readings })
-  out.summary { ports = #links, compared = earlier ~= nil, text = false }
+  state.save(file, { source = host.source, boot_id = host.boot_id, links = readings, rises = rises })
+  out.summary { ports = #links, compared = saved ~= nil, text = false }
 end

@@ -6,13 +6,15 @@ script {
   args = {
     { "--host", help = "also this host's RDMA, queue pair and ibacm counters" },
     { "--host-only", help = "only those, with no MAD sent: for compute nodes and RoCE" },
+    { "--exclude", repeated = true, placeholder = "GLOB", help = "the host's devices to leave out, and never open" },
     { "--phy", help = "also NVIDIA's bit error counts, modules and firmware" },
-    { "--modules-every", type = "duration", default = "15m", help = "under `serve`, how often --phy reads the modules" },
+    { "--modules-every", type = "duration", default = "15m", help = "under `serve`, how often --phy reads modules" },
   },
   examples = { "ibtally metrics --output /var/lib/prometheus/node-exporter/ibtally.prom" },
 }
 
 local doubts = require "ibtally.doubts"
+local hostselect = require "ibtally.hostselect"
 local phymetrics = require "ibtally.phy.metrics"
 local readings = require "ibtally.readings"
 local rounds = require "ibtally.rounds"
@@ -304,31 +306,69 @@ local function export_stats(prefix, sample, labels)
   end
 end
 
-local function export_host_ports()
-  local links = rdma.links()
-  if not links then
-    return
-  end
-  for _, link in ipairs(links) do
-    local labels = { device = link.device, port = link.number }
-    local standard = rdma.port_counters(link)
-    if standard then
-      out.metrics(HOST_COUNTERS, standard, labels)
-      export_saturated("ibtally_rdma_port_saturated", standard, labels)
+local function export_host_link(link)
+  local labels = { device = link.device, port = link.number }
+  local adapter = rdma.adapter(link) or {}
+  local info = {
+    device = link.device, port = link.number, link_layer = link.link_layer,
+    firmware = adapter.firmware, board = adapter.board,
+  }
+  out.metric("ibtally_rdma_port_info", 1, info, "A port's link layer, and its adapter's firmware.")
+  for _, gauge in ipairs {
+    { "state_id", STATES[link.state], "1 Down, 2 Initialize, 3 Armed, 4 Active." },
+    { "rate_bytes_per_second", link.gbps and link.gbps * BYTES_PER_GBIT, "The link's rate, as the kernel gives it." },
+    { "pcie_lanes", adapter.pcie_width, "The width of the adapter's PCIe link." },
+    { "best_pcie_lanes", adapter.best_pcie_width, "The width that the adapter can do." },
+    { "pcie_transfers_per_second", adapter.pcie_speed and adapter.pcie_speed * 1e9, "The speed of each PCIe lane." },
+    { "best_pcie_transfers_per_second", adapter.best_pcie_speed and adapter.best_pcie_speed * 1e9,
+      "The speed that the adapter can do." },
+  } do
+    if gauge[2] then
+      out.metric("ibtally_rdma_port_" .. gauge[1], gauge[2], labels, gauge[3])
     end
-    local drivers_own = rdma.counters(link)
-    export_stats("ibtally_rdma_port_", drivers_own, labels)
+  end
+
+  local standard = rdma.port_counters(link)
+  if standard then
+    out.metrics(HOST_COUNTERS, standard, labels)
+    export_saturated("ibtally_rdma_port_saturated", standard, labels)
+  end
+  local drivers_own = rdma.counters(link)
+  export_stats("ibtally_rdma_port_", drivers_own, labels)
+end
+
+-- A network device has thousands of statistics for its queues, so only those with a known meaning are exported.
+local function export_netdev(link, netdev)
+  local sample, err = rdma.net_counters(link, netdev)
+  if err and err.kind == "unsupported" then
+    err:dismiss()
+  end
+  local labels = { device = link.device, port = link.number, netdev = netdev }
+  for _, counter in ipairs(sample and sample:names("ok") or {}) do
+    local info = pma.describe(counter)
+    labels.counter = counter
+    if info and info.unit == "percent" then
+      out.metric("ibtally_rdma_net_stat_ratio", sample[counter] / 100, labels, "A share, by its name in ethtool.")
+    elseif info then
+      out.metric("ibtally_rdma_net_stat_total", sample[counter], labels, "A count, by its name in ethtool.")
+    end
   end
 end
 
-local function export_queue_pairs()
-  local sets = rdma.qp_counters()
-  if not sets then
-    return
-  end
-  for _, set in ipairs(sets) do
+local function export_queue_pairs(link)
+  for _, set in ipairs(rdma.qp_counters(link) or {}) do
     local labels = { device = set.device, port = set.port, id = set.id, qp_type = set.qp_type, command = set.command }
     export_stats("ibtally_rdma_qp_", set.counters, labels)
+  end
+end
+
+local function export_host(args)
+  for _, link in ipairs(hostselect.links(rdma.devices() or {}, hostselect.selector({}, args.exclude))) do
+    export_host_link(link)
+    for _, netdev in ipairs(rdma.netdevs(link) or {}) do
+      export_netdev(link, netdev)
+    end
+    export_queue_pairs(link)
   end
 end
 
@@ -357,8 +397,7 @@ function main(args)
     export_fabric(args)
   end
   if args.host or args.host_only then
-    export_host_ports()
-    export_queue_pairs()
+    export_host(args)
     export_acm()
   end
 end

@@ -18,8 +18,11 @@ N is a number, a list or a range, such as 4,10-12. It needs no root, and changes
   },
 }
 
+local hostreadings = require "ibtally.hostreadings"
 local rdmatext = require "ibtally.rdmatext"
 local rdmawords = require "ibtally.rdmawords"
+local roce = require "ibtally.roce"
+local units = require "ibtally.units"
 
 -- Each add_ function adds the rows of one link or device. A row is what rdmatext shows, and its `record` holds the
 -- fields for the machine formats. A read that fails is reported by itself, and adds no row.
@@ -37,6 +40,7 @@ local function add_port_counters(rows, link)
     port = link.number,
     words = {},
     counters = counters,
+    link = link,
     record = { link = link },
   })
 end
@@ -209,12 +213,54 @@ local function rates_text(heading, urgent, ordinary, pretty)
   return without_last_space .. gap .. table.concat(items, gap)
 end
 
+-- The driver's own counters have no bytes, and no pauses. Those come from the port's other sources.
+local function traffic_of(now, before)
+  local fields = {}
+  local standard = now.port_counters and before.port_counters and now.port_counters:since(before.port_counters)
+  if standard then
+    local rates = standard:per_second()
+    fields.sent_bytes_per_second = rates:bytes("PortXmitData")
+    fields.received_bytes_per_second = rates:bytes("PortRcvData")
+  end
+  for source, sample in pairs(now) do
+    if hostreadings.netdev_of(source) and before[source] then
+      local paused, pausing = roce.pause_shares(sample:since(before[source]))
+      fields.paused_share = paused and math.max(paused, fields.paused_share or 0)
+      fields.pausing_share = pausing and math.max(pausing, fields.pausing_share or 0)
+    end
+  end
+  return fields
+end
+
+local TRAFFIC = {
+  { field = "sent_bytes_per_second", words = "sent %s" },
+  { field = "received_bytes_per_second", words = "received %s" },
+  { field = "paused_share", words = "paused %s", is_share = true },
+  { field = "pausing_share", words = "pausing %s", is_share = true },
+}
+
+-- Puts the traffic into a row's record, and words what is not 0.
+local function add_traffic(row, traffic, urgent, ordinary)
+  for _, part in ipairs(TRAFFIC) do
+    local value = traffic[part.field]
+    row.record[part.field] = value
+    if part.is_share and (value or 0) >= 0.005 then
+      table.insert(urgent, part.words:format(units.percent(value)))
+    elseif not part.is_share and (value or 0) > 0 then
+      table.insert(ordinary, part.words:format(units.si(value, "B/s")))
+    end
+  end
+end
+
 -- Gives a row like this one, with rates for its totals. Its `trouble`, `total` and `heading` are for sorting.
 local function rate_row(row, before, pretty)
-  local rates = row.counters:since(before):per_second()
+  local rates = row.counters:since(before.counters):per_second()
   local heading = rdmatext.heading(row)
   local urgent = {}
   local ordinary = {}
+  if row.sources then
+    add_traffic(row, traffic_of(row.sources, before.sources), urgent, ordinary)
+  end
   local trouble = 0
   local total = 0
   for _, name in ipairs(rates:names()) do
@@ -298,7 +344,8 @@ local function watch(command, links, filters, args)
     local rate_rows = {}
     for _, row in ipairs(read_rows(command, links, filters)) do
       local key = identity(row)
-      now[key] = row.counters
+      row.sources = row.link and hostreadings.samples(row.link, nil, "counters")
+      now[key] = row
       if before[key] then
         table.insert(rate_rows, rate_row(row, before[key], args.pretty))
       end

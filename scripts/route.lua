@@ -117,7 +117,8 @@ function main(args)
   if err and err.kind == "not-found" then
     err:dismiss()
     out.reject(err.message)
-  elseif not way then
+  end
+  if not way then
     return
   end
 

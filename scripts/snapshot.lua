@@ -12,10 +12,12 @@ script {
     { "--count", type = "integer", min = 1, help = "with --every, stop after this many" },
     { "--phy", help = "also NVIDIA's PHY counters, every module and each node's firmware" },
     { "--routes", help = "also every switch's forwarding table" },
+    { "--host", help = "save this host's own counters instead; with no FILE, print them for `fleet --save`" },
     { "--keep", placeholder = "AGE|N", default = "30d", help = "delete what is older, or beyond this number" },
   },
 }
 
+local hostreadings = require "ibtally.hostreadings"
 local readings = require "ibtally.readings"
 local units = require "ibtally.units"
 
@@ -85,7 +87,24 @@ local function take_regularly(args, folder)
   end
 end
 
+local function take_host(args)
+  if args.history or args.every or args.phy or args.routes then
+    out.reject("--host takes one reading of this host, and goes with no other option")
+  end
+  local reading = hostreadings.take()
+  if not args.file then
+    return hostreadings.report(reading)
+  end
+  local name = assert(rdma.host()).name or "localhost"
+  if hostreadings.save(args.file, { [name] = reading }) then
+    out.record("snapshot", { file = args.file, text = ("%s: the counters of %s"):format(args.file, name) })
+  end
+end
+
 function main(args)
+  if args.host then
+    return take_host(args)
+  end
   local folder = history_folder(args)
   local both = args.file and folder
   local neither = not args.file and not folder

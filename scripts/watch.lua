@@ -2,14 +2,14 @@ script {
   summary = "Watch the fabric without a gap, and report each fault once: when it opens, gets worse and clears",
   description = [[
 It runs the checks of `health` on each reading and the one before, and remembers faults across restarts.
-`ibtally events` answers from that memory. The status is 1 if it ends with an open fault that nobody has acknowledged.]],
+`ibtally events` answers from that memory. The status is 1 if it ends with an open fault that is not acknowledged.]],
   examples = { "ibtally watch", "ibtally watch --every 1m --exec /usr/local/bin/page" },
   args = {
-    { "--every", type = "duration", default = "30s", positive = true, help = "time between readings, unless `serve` sets it" },
+    { "--every", type = "duration", default = "30s", positive = true, help = "time between readings, outside `serve`" },
     { "--count", type = "integer", min = 1, help = "stop after this many readings" },
     { "--exec", placeholder = "COMMAND", help = "a shell command that gets each event as JSON on its standard input" },
     { "--folder", placeholder = "DIR", help = "where to keep the memory; by default /var/lib/ibtally/watch for root" },
-    { "--quiet", type = "duration", help = "clear a fault that has stayed away this long (default 15m, and 25h for a flap)" },
+    { "--quiet", type = "duration", help = "clear a fault not seen for this long (default 15m; 25h for a flap)" },
     { "--hosts", type = "hostlist", help = "only these hosts' adapters and the switch ends of their cables" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
@@ -156,7 +156,10 @@ local function report_open(kept)
       text = false,
     })
   end
-  local text = units.count(#open, "open fault") .. (acknowledged > 0 and (", %d acknowledged"):format(acknowledged) or "")
+  local text = units.count(#open, "open fault")
+  if acknowledged > 0 then
+    text = ("%s, %d acknowledged"):format(text, acknowledged)
+  end
   out.summary { open_faults = #open, acknowledged = acknowledged, text = text }
   return #open - acknowledged
 end

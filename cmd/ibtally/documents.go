@@ -28,6 +28,8 @@ Written by ` + "`ibtally help api`" + `. Every example runs with ` + "`--fabric 
 
 var numbered = regexp.MustCompile(`^(.*(?:[Ll]ane|fec_bin|SL|ECN|VL\D+))(\d+)$`)
 
+var laterPriority = regexp.MustCompile(`_prio[1-7]_`)
+
 func countersPage() string {
 	var page strings.Builder
 	page.WriteString(`# Counters and what they mean
@@ -41,6 +43,9 @@ only the first is listed.
 `)
 	for _, info := range bindings.Counters() {
 		name := "`" + info.Name + "`"
+		if laterPriority.MatchString(info.Name) {
+			continue
+		}
 		if match := numbered.FindStringSubmatch(info.Name); match != nil && match[2] != "0" {
 			continue
 		} else if match != nil {

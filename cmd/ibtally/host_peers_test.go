@@ -102,6 +102,13 @@ func TestPeerRealKernel(t *testing.T) {
 		s.wants("ibtally hostcheck --expect rxe0/1", 0),
 		s.wants("/usr/bin/ip link set d0 down; ibtally hostcheck", 1, "expected Active, found Down", "link_downed: expected no rise, found a rise of 1"),
 		s.wants("rdma link delete rxe0 && /usr/bin/ip link set d0 up && rdma link add rxe0 type rxe netdev d0", 0),
+		s.wants("/usr/bin/ip link add v0 type veth peer name v1 && /usr/bin/ip link set v1 up && /usr/bin/ip link set v0 up && "+
+			"rdma link add rxe1 type rxe netdev v0", 0),
+		s.wants(`su user -c "ibtally -e 'print(unpack(rdma.netdevs([[rxe1/1]])))'"`, 0, "v0\n"),
+		s.same(`su user -c '/usr/bin/ethtool -S v0' | sed 1d | tr -d ' ' | sort`,
+			`su user -c "ibtally -e 'local s = rdma.net_counters([[rxe1/1]]); for _, n in ipairs(s:names()) do print(n .. [[:]] .. s[n]) end'" | sort`),
+		s.wants(`ethtool -S v0`, 0, "peer_ifindex"),
+		s.wants("rdma link delete rxe1", 0),
 		s.wants("umad.test -test.v -test.run Guest -test.timeout 60s", 0,
 			"PASS: TestGuestPipelinedQueries", "PASS: TestGuestTimeout", "PASS: TestGuestWithoutAResponder", "PASS: TestGuestRemoval"),
 		s.wants("ibtally rdmastat", 3, "no RDMA device"),

@@ -72,6 +72,7 @@ func (a *app) newServer(args settings, clock engine.Clock) (*serve.Server, error
 		}
 	}
 	config := serve.Config{Interval: cmp.Or(args.duration("--interval"), 30*time.Second), Log: a.logger()}
+	config.Early = []string{"watch", "health"} // they take the reading that metrics can share
 	if config.StaleAfter = cmp.Or(args.duration("--stale-after"), max(5*time.Minute, 3*config.Interval)); config.StaleAfter <= config.Interval {
 		return nil, fmt.Errorf("--stale-after must be longer than the interval of %v, or every result is withdrawn before the next", config.Interval)
 	}
@@ -144,14 +145,13 @@ func (a *app) jobs(lines []string) (jobs []serve.Job, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w; `ibtally %s --help` lists its options, and global ones go outside the quotes", line, err, words[0])
 		}
-		early := s.Name == "watch" || s.Name == "health" // they take the reading that metrics can share
 		// The name is a label, so a script that is given twice needs two.
 		for n, name := 2, s.Name; taken[s.Name]; n++ {
 			s.Name = name + "-" + strconv.Itoa(n)
 		}
 		taken[s.Name] = true
 		run := func(ctx context.Context, o engine.Options) engine.Result { return a.runJob(ctx, s, args, o) }
-		jobs = append(jobs, serve.Job{Name: s.Name, Run: run, Early: early})
+		jobs = append(jobs, serve.Job{Name: s.Name, Run: run})
 	}
 	return jobs, nil
 }

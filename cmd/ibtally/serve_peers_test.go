@@ -87,6 +87,7 @@ sim.degrade { port = "gpu020", rate = "1xEDR" }
 for _, port in ipairs { "leaf04/6", "gpu024" } do
   sim.rise { port = port, counters = { SymbolErrorCounter = 2, PortRcvErrors = 2, PortXmitDiscards = 2, LinkDownedCounter = 1 } }
 end
+sim.host_port { link = "mlx5_1/1", link_layer = "Ethernet" }
 sim.model { node = "leaf02", error_bits = 32 }
 sim.set_counters { port = "leaf02/1", counters = { VL15Dropped = 65535 } }
 `
@@ -97,11 +98,12 @@ func TestPeerPrometheusScrapesTwoShards(t *testing.T) {
 	_, first := startExporter(t, "--fabric", "ibsim", "--interval", "500ms", "--shard", "1/2")
 	_, second := startExporter(t, "--fabric", "ibsim", "--interval", "500ms", "--shard", "2/2", "metrics", writeServed(t, "site.lua", `out.finding { kind = "warm" }`))
 	_, watched := startExporter(t, "--fabric", "ibsim", "--interval", "1s", "watch", "metrics --phy")
+	_, host := startExporter(t, "--fabric", scenario, "--interval", "1s", "metrics --host-only")
 	rules, _ := filepath.Abs("../../docs/monitoring/alerts.yml")
 	config := writeServed(t, "prometheus.yml", fmt.Sprintf(`global: {scrape_interval: 700ms, evaluation_interval: 1s}
 rule_files: [%q]
-scrape_configs: [{job_name: fabric, static_configs: [{targets: [%q, %q]}]}, {job_name: watched, static_configs: [{targets: [%q]}]}]`,
-		rules, first, second, watched))
+scrape_configs: [{job_name: fabric, static_configs: [{targets: [%q, %q]}]}, {job_name: watched, static_configs: [{targets: [%q, %q]}]}]`,
+		rules, first, second, watched, host))
 	server := startService(t, program, "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", "127.0.0.1:0")
 	p := prometheusServer{t, pollUntil(t, `msg="Listening on" address=(\S+)\n`, server.log)[1]}
 	p.await(`count(count_over_time(ibtally_sweep_ports{job="fabric"}[1m]) > 14) == 2`)

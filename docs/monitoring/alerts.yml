@@ -126,6 +126,43 @@ groups:
           summary: Lane {{ $labels.lane }} gets less light than its module's limit. Clean the fibre at both ends.
           cable: *cable
 
+  # These need `metrics --host` or `--host-only` on each host.
+  - name: rdma-hosts
+    rules:
+      - alert: RdmaPortDown
+        expr: ibtally_rdma_port_state_id != 4 and max_over_time(ibtally_rdma_port_state_id[1d]) == 4
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.device }} was active in the last day, and is not now. Check its cable."
+
+      - alert: RoceBadCable
+        expr: increase(ibtally_rdma_net_stat_total{counter=~"rx_(crc_errors|symbol_err)_phy"}[15m]) >= 3
+        labels: {severity: critical}
+        annotations:
+          summary: "Damaged packets arrive at {{ $labels.netdev }}. Clean and reseat both ends, then replace the cable."
+
+      - alert: RocePausedByNetwork
+        expr: rate(ibtally_rdma_net_stat_total{counter=~"rx_.+_pause_duration"}[5m]) / 1e6 > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The switch holds {{ $labels.netdev }} back. Look there for congestion, or for a host that pauses it."
+
+      - alert: RoceHostCannotKeepUp
+        expr: rate(ibtally_rdma_net_stat_total{counter=~"tx_.+_pause_duration"}[5m]) / 1e6 > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.netdev }} holds its switch back. Check its PCIe link and the receiving program."
+
+      - alert: RdmaPcieNarrow
+        expr: ibtally_rdma_port_pcie_lanes < ibtally_rdma_port_best_pcie_lanes
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} has fewer PCIe lanes than it can use. Reseat the adapter."
+
   - name: ibtally
     rules:
       - alert: IbtallyFinding

@@ -21,13 +21,13 @@ type Job struct {
 	Name string
 	// Run runs the script once, with these options.
 	Run func(context.Context, engine.Options) engine.Result
-	// Early puts it before the others in each round.
-	Early bool
 }
 
 // Config sets up a Server.
 type Config struct {
 	Jobs []Job // where two emit the same series, the earlier one keeps it
+	// Early names the jobs that run before the others in each round.
+	Early []string
 	// Options are those of every run, apart from the streams and resets. Clock is also the schedule's.
 	Options    engine.Options
 	Interval   time.Duration
@@ -105,7 +105,7 @@ func (s *Server) Run(parent context.Context) error {
 func (s *Server) order() (places []int) {
 	for _, early := range []bool{true, false} {
 		for i, job := range s.config.Jobs {
-			if job.Early == early {
+			if slices.Contains(s.config.Early, job.Name) == early {
 				places = append(places, i)
 			}
 		}

@@ -42,6 +42,7 @@ type Field struct {
 	Real       bool    // a gauge that holds the bits of a float64
 	Scale      float64 // what one step of a gauge is worth; 0 means 1
 	Unit       string  // what it counts or measures, if that is known
+	Wraps      bool    // the device keeps 32 bits of it, and starts again at 0 when they are full
 	Declared   bool    // by a script
 	Set        string  // the set that it was read with, if any
 }

@@ -65,7 +65,29 @@ func (s *Sample) Since(before *Sample, values []uint64) (Sample, error) {
 			delta.Mark(i, change.state)
 		}
 	}
+	if delta.states != nil {
+		delta.unwrap(before)
+	}
 	return delta, nil
+}
+
+// unwrap gives their rises to the counters that have wrapped, unless another fall shows that the device started again.
+func (s *Sample) unwrap(before *Sample) {
+	const full = 1 << 32
+	rises := map[int]uint64{}
+	for i, f := range s.Layout.Fields {
+		if s.states[i] != Reset {
+			continue
+		}
+		then := before.Values[before.Layout.Index(f.Name)]
+		rises[i] = s.Values[i] + full - then
+		if !f.Wraps || then >= full || rises[i] >= full/2 {
+			return
+		}
+	}
+	for i, rise := range rises {
+		s.Values[i], s.states[i] = rise, OK
+	}
 }
 
 // change compares value i with value j of an earlier sample.

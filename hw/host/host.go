@@ -85,10 +85,11 @@ func (h *Host) simulatedStack() *rdma.Host {
 	simulator.Advance()
 	moment := h.config.Now()
 	return &rdma.Host{
-		Sysfs:   sysfs.Tree{FS: simulator.HostFS()},
-		Dial:    simulator.DialNetlink,
-		Command: simulator.Command,
-		Now:     func() time.Time { return moment },
+		Sysfs:    sysfs.Tree{FS: simulator.HostFS()},
+		Dial:     simulator.DialNetlink,
+		Command:  simulator.Command,
+		NetStats: simulator.NetStats,
+		Now:      func() time.Time { return moment },
 	}
 }
 
@@ -104,7 +105,7 @@ func (h *Host) realStack() *rdma.Host {
 	}
 	// Netlink describes this machine, which need not be the one that a folder came from.
 	if h.config.Sysfs == "" {
-		stack.Dial = rdma.Dial
+		stack.Dial, stack.NetStats = rdma.Dial, rdma.NetStats
 	}
 	return stack
 }

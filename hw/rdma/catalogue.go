@@ -11,7 +11,7 @@ const (
 	congestion  = "Some is normal under load. If it rises fast, look for many senders to one receiver."
 )
 
-// Counters describes the counters of the mlx5 and rxe drivers. Any other passes through under its own name.
+// Counters describes the counters of the mlx5, rxe and EFA drivers, and mlx5's Ethernet statistics. Any other passes through under its own name.
 func Counters() (infos []counter.Info) {
 	for _, c := range [][4]string{
 		{"rx_write_requests", "requests", "RDMA writes arrived."},
@@ -51,6 +51,12 @@ func Counters() (infos []counter.Info) {
 		{"page_faults", "pages", "Pages of an on-demand memory region were brought in when first used."},
 		{"page_invalidations", "pages", "Pages of an on-demand memory region were taken back by the kernel."},
 		{"page_prefetch", "pages", "Pages of an on-demand memory region were brought in ahead of use."},
+		{"rx_drops", "packets", "An EFA adapter dropped packets that had arrived.", postBuffers},
+		{"retrans_timeout_events", "events", "An EFA adapter waited too long for an acknowledgement, and sent again.", findLoss},
+		{"unresponsive_remote_events", "events", "A peer of an EFA adapter stopped answering.", checkPeer},
+		{"impaired_remote_conn_events", "events", "An EFA adapter slowed a connection that kept failing.", checkPeer},
+		{"rdma_read_wr_err", "requests", "RDMA reads of an EFA adapter ended in an error.", checkPeer},
+		{"rdma_write_wr_err", "requests", "RDMA writes of an EFA adapter ended in an error.", checkPeer},
 		{"sent_pkts", "packets", "Soft-RoCE packets sent."},
 		{"rcvd_pkts", "packets", "Soft-RoCE packets received."},
 		{"out_of_seq_request", "packets", "Requests arrived with a gap before them.", findLoss},
@@ -68,5 +74,5 @@ func Counters() (infos []counter.Info) {
 	} {
 		infos = append(infos, counter.Info{Name: c[0], Unit: c[1], Meaning: c[2], Advice: c[3]})
 	}
-	return infos
+	return append(infos, ethernetCounters()...)
 }

@@ -3,6 +3,7 @@
 package rdma
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,6 +52,8 @@ type Host struct {
 	Dial    func() (Conn, error) // nil leaves netlink alone
 	Command func(pid uint32) string
 	Now     func() time.Time
+	// NetStats gives a network device's statistics; nil if there are none to be had.
+	NetStats func(netdev string) (map[string]uint64, error)
 
 	conn Conn
 }
@@ -208,14 +211,14 @@ func (h *Host) Counters(l Link) (sample *counter.Sample, err error) {
 	const what = "hardware counters"
 	if l.Parent.Netlink {
 		if err = h.query(l.Parent, what, nldev.StatGet, 0, func(p *parser, a attributes) { sample = p.sample(a) }, l.argument()); err == nil && len(sample.Values) > 0 {
-			return sample, nil
+			return withWrapping(sample), nil
 		}
 	}
 	sample, fallback := h.fromSysfs(l, what, h.Sysfs.HardwareCounters)
-	if fallback != nil && err != nil {
-		return nil, err
+	if fallback != nil {
+		return nil, cmp.Or(err, fallback)
 	}
-	return sample, fallback
+	return withWrapping(sample), nil
 }
 
 // PortCounters reads the standard counters of a port, which only sysfs has.

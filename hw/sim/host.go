@@ -35,7 +35,11 @@ func (m meters) add(now time.Duration, rates map[string]float64, sign float64) {
 }
 
 func (m meters) value(name string, now time.Duration) uint64 {
-	return uint64(min(m[name].at(now), 1<<63))
+	count := uint64(min(m[name].at(now), 1<<63))
+	if slices.Contains(hardwareCounters, name) {
+		return uint64(uint32(count)) // the firmware keeps 32 bits of these
+	}
+	return count
 }
 
 func (m meters) restart(now time.Duration) {
@@ -52,9 +56,10 @@ type HostPort struct {
 
 type hostPort struct {
 	HostPort
-	number   int
-	counters meters
-	sets     []*counterSet
+	number      int
+	counters    meters
+	netCounters meters
+	sets        []*counterSet
 }
 
 type hostAdapter struct {
@@ -85,13 +90,14 @@ type host struct {
 	files     map[string]HostFile
 	noNetlink int
 	boots     int
+	booted    time.Duration
 	sets, qps uint32 // how many there have been
 	acm       ACM
 	requests  meters // what each ACM endpoint has counted
 }
 
 func newHostPort(number int) *hostPort {
-	return &hostPort{HostPort: HostPort{LinkLayer: "InfiniBand"}, number: number, counters: meters{}}
+	return &hostPort{HostPort: HostPort{LinkLayer: "InfiniBand"}, number: number, counters: meters{}, netCounters: meters{}}
 }
 
 // machine gives the host, which starts with one adapter and an idle ibacm.
@@ -248,10 +254,12 @@ func (s *Sim) RebootHost() Change {
 	return func() func() {
 		h := s.machine()
 		h.boots++
+		h.booted = s.now
 		h.requests.restart(s.now)
 		for _, a := range h.adapters {
 			for _, p := range a.ports {
 				p.counters.restart(s.now)
+				p.netCounters.restart(s.now)
 				for _, set := range p.sets {
 					set.counters.restart(s.now)
 				}

@@ -61,7 +61,9 @@ func (s *Sim) HostFS() fs.FS {
 		if a.removed > 0 {
 			continue
 		}
-		files[path.Join(hostClass, a.name, "node_type")] = &fstest.MapFile{Data: []byte("1: CA\n")}
+		for name, text := range adapterFiles {
+			files[path.Join(hostClass, a.name, name)] = &fstest.MapFile{Data: []byte(text + "\n")}
+		}
 		for _, p := range a.ports {
 			for name, text := range s.portFiles(a, p) {
 				files[fmt.Sprintf("%s/%s/ports/%d/%s", hostClass, a.name, p.number, name)] = &fstest.MapFile{Data: []byte(text + "\n")}
@@ -88,6 +90,9 @@ func (s *Sim) portFiles(a *hostAdapter, p *hostPort) map[string]string {
 		"phys_state": map[int]string{2: "2: Polling", 5: "5: LinkUp"}[v.physical],
 		"rate":       v.Rate, "link_layer": v.LinkLayer, "lid": fmt.Sprintf("%#x", v.lid), "gids/0": netip.AddrFrom16(v.gid).StringExpanded(),
 		"hw_counters/lifespan": "10",
+	}
+	if v.LinkLayer == "Ethernet" {
+		files["gid_attrs/ndevs/0"] = netdevOf(a, p)
 	}
 	for _, name := range withoutPaging(p.counters) {
 		files["hw_counters/"+name] = fmt.Sprint(p.counters.value(name, s.now))

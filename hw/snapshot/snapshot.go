@@ -21,8 +21,18 @@ type Snapshot struct {
 	Fabric *fabric.Fabric
 	Sweep  *pma.Sweep
 	// Tables holds forwarding tables to write. Those that are read are in the nodes.
-	Tables  map[*fabric.Node][]byte
+	Tables  *Tables
 	Version int // of the file that it was read from
+}
+
+// Tables has a forwarding table for some switches.
+type Tables map[*fabric.Node][]byte
+
+func (t *Tables) of(n *fabric.Node) []byte {
+	if t == nil {
+		return nil
+	}
+	return (*t)[n]
 }
 
 var gzipMagic = []byte{0x1f, 0x8b}

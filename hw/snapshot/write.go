@@ -72,7 +72,7 @@ func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	origin := w.place(s.Fabric.Origin)
 	w.write(&writtenLine{Type: "header", Format: formatName, Version: version, Time: s.Time.UTC(), Source: s.Source, Origin: origin})
 	for _, n := range nodes {
-		w.node(n, s.Tables[n])
+		w.node(n, s.Tables.of(n))
 	}
 	for _, problem := range s.Fabric.Problems {
 		w.problem(problem, sweptOnly)

@@ -20,7 +20,7 @@ local diagnosis = {}
 ---@field expect? Expectation a saved topology or a plan to compare the cabling with
 ---@field expect_gbps? number the least that any link should run at
 ---@field jobs? SlurmJob[] name those of them that each finding hurts
----@field whole? boolean false if the topology holds only a part of the fabric, so that it does not show whom a fault hurts
+---@field whole? boolean false if the topology is only a part of the fabric, and so does not show whom a fault hurts
 ---@field quiet? boolean report nothing as unchecked
 ---@field only? string[] the names of the bundled checks to run; by default all, and the site's
 ---@field visit? fun(interval: Taken) gets each step of a history

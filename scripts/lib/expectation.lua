@@ -1,7 +1,7 @@
 -- What a fabric should look like: a saved topology, or a cabling plan.
 script {
   args = {
-    { "--expect", type = "path", help = "a saved topology or a CSV cabling plan, to find what is missing, extra or moved" },
+    { "--expect", type = "path", help = "a saved topology or CSV plan, to find what is missing, extra or moved" },
     { "--columns", placeholder = "A,B,C,D", help = "the plan's headings: one end's device and port, then the other's" },
     { "--partial", help = "the plan covers only a part of the fabric, so leave other cables alone" },
     { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },

@@ -74,6 +74,42 @@ function hostselect.selector(include, exclude)
   end
 end
 
+---Lists the wanted links of some devices, and opens no other device.
+---@param devices string[]
+---@param wanted fun(device: string, port: integer|nil): boolean
+---@param options? table as for `rdma.links`
+---@return HostLink[]
+function hostselect.links(devices, wanted, options)
+  local links = {}
+  for _, device in ipairs(devices) do
+    for _, link in ipairs(wanted(device) and rdma.links(device, options) or {}) do
+      links[#links + 1] = wanted(device, link.number) and link or nil
+    end
+  end
+  return links
+end
+
+---Says why a port carries none of the host's traffic, if that is so.
+---@param link HostLink
+---@param all HostLink[] the host's others
+---@return "spare"|"unassigned"|"management"|"nvswitch"|nil
+function hostselect.role(link, all)
+  local adapter = rdma.adapter(link) or {}
+  if adapter.manages_nvswitch then
+    return "nvswitch"
+  elseif link.state == "Down" and adapter.virtual and not adapter.netdev_enabled then
+    return "unassigned"
+  elseif link.state == "Down" and link.physical_state == "Disabled" and not adapter.netdev_enabled then
+    return "spare" -- a RoCE port that has lost its cable is Disabled too, and its network device is still up
+  end
+  for _, other in ipairs(adapter.sends_smps and link.guid and all or {}) do
+    if other.guid == link.guid and other.device ~= link.device and not (rdma.adapter(other) or adapter).sends_smps then
+      return "management"
+    end
+  end
+  return nil
+end
+
 ---@param value string DEVICE[/PORT][=GB/S]
 ---@return HostExpectation|nil expectation nil if the value has another form
 local function parse_expectation(value)

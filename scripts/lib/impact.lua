@@ -72,7 +72,7 @@ end
 ---What is known of the running jobs.
 ---@class JobIndex
 ---@field on_host table<string, SlurmJob[]>
----@field links table<SlurmJob, table<Fabric, table<Port, boolean>>> those between switches that each can cross, once asked
+---@field links table<SlurmJob, table<Fabric, table<Port, boolean>>> the switch links that each can cross
 
 ---@param host string
 ---@return string

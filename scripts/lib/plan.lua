@@ -127,12 +127,14 @@ local function add_missing_switch(changes, missing, row, place)
   local name = place.device:lower()
   if not missing[name] then
     local fields = { row = row.cable.line, planned_end = place.device }
-    missing[name] = { change = { kind = "missing-switch", name = place.device, fields = fields, message = "" }, rows = 0 }
+    local change = { kind = "missing-switch", name = place.device, fields = fields, message = "" }
+    missing[name] = { change = change, rows = 0 }
     table.insert(changes, missing[name].change)
   end
   local entry = missing[name]
   entry.rows = entry.rows + 1
-  entry.change.message = ("%s is not on the fabric, or has another name; the plan has %s for it, from row %d on"):format(
+  local message = "%s is not on the fabric, or has another name; the plan has %s for it, from row %d on"
+  entry.change.message = message:format(
     place.device, units.count(entry.rows, "cable"), entry.change.fields.row)
 end
 

@@ -96,7 +96,7 @@ end
 
 ---@class ScopeOptions
 ---@field shortest_only? boolean read no forwarding table
----@field with_down? boolean add the down ports of the switches on the paths, since a link that flaps may be down just now
+---@field with_down? boolean add the down ports of the switches on the paths, since a flapping link may be down
 
 ---@param set PortSet the hosts' cables; changed in place
 ---@param found Fabric
@@ -176,7 +176,8 @@ function scope.reject_unknown(found, chosen, baselines)
   for _, name in ipairs(chosen.switches or {}) do
     reject_unknown_switch(name, { found, unpack(baselines) })
   end
-  if chosen.switches and #chosen > 0 and #unknown == 0 and #scope.ports(found, chosen, { shortest_only = true }) == 0 then
+  local has_both = chosen.switches and #chosen > 0 and #unknown == 0
+  if has_both and #scope.ports(found, chosen, { shortest_only = true }) == 0 then
     out.reject("none of those switches has a cable that these hosts use: leave out --switch, or add --paths")
   end
 end

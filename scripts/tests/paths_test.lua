@@ -78,7 +78,8 @@ end)
 
 test.case("given LIDs it finds the same route with few MADs", function()
   sim.fat_tree { pods = 4, leaves = 4, spines = 4, hosts = 8 }
-  local from, to = lua([[print(fabric.locate("gpu040").lid, fabric.locate("gpu120").lid)]]).output:match("(%d+)%s+(%d+)")
+  local lids = lua([[print(fabric.locate("gpu040").lid, fabric.locate("gpu120").lid)]])
+  local from, to = lids.output:match("(%d+)%s+(%d+)")
   local by_name = test.run("route", { "gpu040", "gpu120", "--both" })
   local by_lid = test.run("route", { from, to, "--both" })
   test.equal({ hops(by_lid), hops(by_lid, "back") }, { hops(by_name), hops(by_name, "back") })
@@ -275,7 +276,8 @@ test.case("a plan gives one swap and one missing cable, with its other columns",
     local result = test.run(script, { "--expect", file, "--partial" })
     test.equal(#result.findings, 2)
     test.contains(result.findings, { kind = "swapped-cables", plan_cable = "C2", other_plan_cable = "C3", row = 3 })
-    test.contains(result.findings, { kind = "missing-cable", plan_rack = "A2", expected = "su1-leaf1 4", actual = "nothing" })
+    test.contains(result.findings,
+      { kind = "missing-cable", plan_rack = "A2", expected = "su1-leaf1 4", actual = "nothing" })
   end
   test.equal(#test.run("links", { "--expect", file }).findings, 2 + 27)
   test.equal(kinds(test.run("links", { "--expect", file, "--partial", "--hosts", "dgx004" })), { "missing-cable" })

@@ -11,7 +11,9 @@ end
 
 local function told(result)
   local list = {}
-  for i, event in ipairs(result.records and events_of(result) or result) do list[i] = event.event .. " " .. event.kind end
+  for i, event in ipairs(result.records and events_of(result) or result) do
+    list[i] = event.event .. " " .. event.kind
+  end
   return list
 end
 
@@ -65,8 +67,9 @@ for seed = 1, tonumber(os.getenv("IBTALLY_MONTHS")) or 1 do
       by_kind[name] = (by_kind[name] and by_kind[name] .. " " or "") .. event.event
     end
     local expected = {}
-    for _, name in ipairs { "link-flap leaf01/3", "bad-cable spine01/2", "missing-node leaf02/2", "missing-switch leaf03",
-      "slow-link spine02/1", "bad-cable leaf02/3", "switch-reboot spine01", "host-reboot leaf03/2" } do
+    for _, name in ipairs { "link-flap leaf01/3", "bad-cable spine01/2", "missing-node leaf02/2",
+      "missing-switch leaf03", "slow-link spine02/1", "bad-cable leaf02/3", "switch-reboot spine01",
+      "host-reboot leaf03/2" } do
       expected[name] = "opened cleared"
     end
     test.equal(by_kind, expected)
@@ -167,7 +170,10 @@ test.case("a lost state, half a line in the log and a crash before the log doubl
 
   -- The state has been saved with two events, and the log has got only the first.
   local data = state.load(memory_file("state.json"))
-  data.unlogged = { { id = 2, event = "opened", kind = "logged", key = "a" }, { id = 3, event = "opened", kind = "new", key = "b", time = "" } }
+  data.unlogged = {
+    { id = 2, event = "opened", kind = "logged", key = "a" },
+    { id = 3, event = "opened", kind = "new", key = "b", time = "" },
+  }
   data.last_id = 3
   state.save(memory_file("state.json"), data)
   clock.sleep(5)

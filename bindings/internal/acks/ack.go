@@ -76,7 +76,7 @@ func (a ack) names(finding *record.Record, prefix string) bool {
 	node := fabric.Node{Type: fabric.CA}
 	node.Describe(get("node"))
 	host, _, _ := strings.Cut(node.Host(), ".")
-	return slices.ContainsFunc([]string{node.Name, node.ShortName(), node.Host(), host, get("device"), get("name")},
+	return slices.ContainsFunc([]string{node.Name, node.ShortName(), node.Host(), host, get("device"), get("name"), get("host")},
 		func(name string) bool { return strings.EqualFold(name, a.address.Name) })
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/sweeps"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
-	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/snapshot"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
@@ -111,11 +110,11 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 		c.Raise("a snapshot needs a sweep of at least one port, with errors and traffic")
 	}
 	topology := ownerOf(c, w).Fabric
-	var tables map[*fabric.Node][]byte
+	var tables snapshot.Tables
 	if ways, given := engine.As[*routes.Routes](c.Options(3).Get("routes")); given {
 		tables = ways.All(c, topology)
 	}
-	return &snapshot.Snapshot{Time: timeOf(b.Session, w), Source: b.Name(), Fabric: topology, Sweep: w.Sweep, Tables: tables}
+	return &snapshot.Snapshot{Time: timeOf(b.Session, w), Source: b.Name(), Fabric: topology, Sweep: w.Sweep, Tables: &tables}
 }
 
 // ownerOf gives the one topology of a sweep that has ports.

@@ -1,6 +1,8 @@
 package localhost
 
 import (
+	"os"
+
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
 )
@@ -53,6 +55,28 @@ func (b binding) rdmaModule() *engine.Module {
 			Example: `print(rdma.port_counters("mlx5_0/1"):bytes("PortXmitData") .. " bytes")`,
 			Run:     b.onLink(portCounters),
 		}, {
+			Name:    "netdevs",
+			Summary: "Lists the network devices whose cables a RoCE link uses, through any VLANs and bonds.",
+			Params:  bind.Params{link},
+			Results: resultOrFailure("names", "string[]|nil", "none on InfiniBand"),
+			Example: `print(rdma.netdevs("mlx5_1/1")[1])`,
+			Run:     b.onLink(netdevs),
+		}, {
+			Name:    "net_counters",
+			Summary: "Reads what `ethtool -S` shows of a RoCE link's network device, such as pauses and physical errors.",
+			Params:  bind.Params{link, engine.P("netdev?", "string", "which one, if it has several")},
+			Results: resultOrFailure("sample", "Sample|nil", ""),
+			Example: `print(rdma.net_counters("mlx5_1/1").rx_prio3_pause_duration)`,
+			Run:     b.onLink(netCounters),
+		}, {
+			Name:    "adapter",
+			Summary: "Describes the hardware behind a link.",
+			Params:  bind.Params{link},
+			Results: resultOrFailure("adapter", "table|nil", "where known, `firmware`, `board`, `pcie_speed` (GT/s), `pcie_width`, "+
+				"and the `best_` of those two; and the booleans `virtual`, `manages_nvswitch`, `sends_smps` and `netdev_enabled`"),
+			Example: `print(rdma.adapter("mlx5_0/1").firmware)`,
+			Run:     b.onLink(adapter),
+		}, {
 			Name: "qp_counters",
 			Summary: "Lists the counter sets that queue pairs are bound to. " +
 				"A link that fails becomes an `unchecked` record.",
@@ -97,7 +121,7 @@ func (b binding) rdmaModule() *engine.Module {
 			Name:    "host",
 			Summary: "Says whose counters these are, so that saved ones are compared only with their like.",
 			Results: resultOrFailure("host", "table|nil",
-				"`source` (hardware, a scenario, or the folder given to --sysfs) and `boot_id`, "+
+				"its `name`; `source` (hardware, a scenario, or the folder given to --sysfs) and `boot_id`, "+
 					"which changes at each boot and is nil if unknown"),
 			Example: `print(rdma.host().source)`,
 			Run:     b.identity,
@@ -110,7 +134,9 @@ func (b binding) identity(c engine.Call) bind.Results {
 	if err != nil {
 		return fail(c, err)
 	}
+	name, _ := os.Hostname() // one that is not known is nil
 	return engine.Return(bind.Table(c,
+		bind.Named("name", bind.Optional(name)),
 		bind.Named("source", bind.String(source)),
 		bind.Named("boot_id", bind.Optional(boot)),
 	))

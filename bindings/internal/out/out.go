@@ -29,7 +29,7 @@ func Module(excuser Excuser) *engine.Module {
 	return &engine.Module{
 		Name:    "out",
 		Summary: "Reports records, which reach the user in whichever format they chose.",
-		Types:   []*engine.Type{engine.ErrorType},
+		Types:   []*engine.Type{engine.ErrorType, countersType},
 		Funcs: []engine.Func{{
 			Name:    "finding",
 			Summary: "Reports something that is wrong. The exit status becomes 1, unless the site has acknowledged it.",
@@ -62,6 +62,13 @@ func Module(excuser Excuser) *engine.Module {
 out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "traffic" }),
   { heading = "{node}", line = "  port {port}:{counters}", counter = " {name}={scaled}" })`,
 			Run: emitOwn,
+		}, {
+			Name:    "counters",
+			Summary: "Makes a table of numbers a field like a sample: a column for each in CSV, and a series for each for Prometheus.",
+			Params:  bind.Params{engine.P("numbers", "table", "by name")},
+			Results: bind.Params{engine.P("counters", "Counters", "")},
+			Example: `out.record("rack", { name = "A1", counters = out.counters { fans = 4, doors = 2 } })`,
+			Run:     wrapCounters,
 		}, {
 			Name: "labels",
 			Summary: "Declares which fields of a type of record become labels for Prometheus, " +

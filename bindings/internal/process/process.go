@@ -48,7 +48,7 @@ func Module() *engine.Module {
 			},
 			Example: `print(process.self())`,
 			Run:     self,
-		}}, batches{}.funcs()...),
+		}}, append(batches{}.funcs(), streamFunc)...),
 	}
 }
 

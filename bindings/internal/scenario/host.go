@@ -77,7 +77,8 @@ func setHostPort(c call, s *sim.Sim) sim.Change {
 var hostRise = event{
 	name:    "host_rise",
 	summary: "Makes a host port's hardware counters rise at steady rates.",
-	options: bind.Params{linkOption, engine.P("counters", "table", "names and counts each second")},
+	options: bind.Params{linkOption, engine.P("counters?", "table", "names and counts each second"),
+		engine.P("ethernet?", "table", "the same for the statistics of its network device")},
 	example: `counters = { out_of_buffer = 5 }`,
 	change:  riseHostCounters,
 }
@@ -86,7 +87,9 @@ func riseHostCounters(c call, s *sim.Sim) sim.Change {
 	device, port := c.hostLink("link")
 	change, err := s.HostRise(device, port, c.hostRates("counters"))
 	c.Check(err)
-	return change
+	ethernet, err := s.HostNetRise(device, port, c.hostRates("ethernet"))
+	c.Check(err)
+	return sim.Together(change, ethernet)
 }
 
 var hostProcess = event{

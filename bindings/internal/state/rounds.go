@@ -37,6 +37,22 @@ func (m *memory) funcs() []engine.Func {
 		Example: example,
 		Run:     m.recall,
 	}, {
+		Name:    "encode",
+		Summary: "Turns what `save` takes into text, to send it to another host.",
+		Params:  bind.Params{engine.P("data", "table", "")},
+		Results: bind.Params{engine.P("text", "string", "")},
+		Example: `print(state.decode(state.encode { sample = pma.read("gpu001") }).sample.PortRcvErrors)`,
+		Run: func(c engine.Call) bind.Results {
+			return engine.Return(lua.LString(record.AppendJSON(nil, encode(c, c.Arg(1), 0))))
+		},
+	}, {
+		Name:    "decode",
+		Summary: "Undoes `encode`. It raises for any other text.",
+		Params:  bind.Params{engine.P("text", "string", "")},
+		Results: bind.Params{engine.P("data", "any", "")},
+		Example: `print(state.decode(state.encode { hosts = 8 }).hosts)`,
+		Run:     func(c engine.Call) bind.Results { return decodeText(c, []byte(c.Text(1))) },
+	}, {
 		Name:    "round",
 		Summary: "Gives the number of the round of `serve`, from 1, or nil if the script runs by itself.",
 		Results: bind.Params{engine.P("round", "integer|nil", "")},
@@ -63,6 +79,10 @@ func (m *memory) recall(c engine.Call) bind.Results {
 	if !isKept {
 		return engine.Return(lua.LNil)
 	}
+	return decodeText(c, text)
+}
+
+func decodeText(c engine.Call, text []byte) bind.Results {
 	data, err := json.Decode(c, text)
 	c.Check(err)
 	data, err = revive(c, data, 0)

@@ -56,6 +56,13 @@ tests:
       - {series: 'infiniband_module_temperature_celsius{port="hot"}', values: 75x190}
       - {series: 'infiniband_module_rx_power_dbm{port="dim",lane="2"}', values: -8x190}
       - {series: 'infiniband_module_rx_power_low_dbm{port="dim"}', values: -6x190}
+      - {series: 'ibtally_rdma_port_state_id{port="lost"}', values: 4x100 1x90}
+      - {series: 'ibtally_rdma_port_state_id{port="spare"}', values: 1x190}
+      - {series: 'ibtally_rdma_net_stat_total{port="crc",counter="rx_crc_errors_phy"}', values: 0+5x190}
+      - {series: 'ibtally_rdma_net_stat_total{port="held",counter="rx_prio3_pause_duration"}', values: 0+1e8x190}
+      - {series: 'ibtally_rdma_net_stat_total{port="holding",counter="tx_prio3_pause_duration"}', values: 0+1e8x190}
+      - {series: 'ibtally_rdma_port_pcie_lanes{port="narrow"}', values: 8x190}
+      - {series: 'ibtally_rdma_port_best_pcie_lanes{port="narrow"}', values: 16x190}
       - {series: 'ibtally_run_status', values: 0x190}
       - {series: 'ibtally_run_open_faults{job="watched",script="watch"}', values: 2x190}
       - {series: 'infiniband_switch_port_link_downed_total{job="watched",port="covered"}', values: 0+9x190}
@@ -72,3 +79,8 @@ tests:
           - {labels: '{alertname="InfinibandModuleHot",port="hot"}', value: 1}
           - {labels: '{alertname="InfinibandLaneDim",port="dim"}', value: 1}
           - {labels: '{alertname="InfinibandFault",port="new"}', value: 1}
+          - {labels: '{alertname="RdmaPortDown",port="lost"}', value: 1}
+          - {labels: '{alertname="RoceBadCable",port="crc"}', value: 1}
+          - {labels: '{alertname="RocePausedByNetwork",port="held"}', value: 1}
+          - {labels: '{alertname="RoceHostCannotKeepUp",port="holding"}', value: 1}
+          - {labels: '{alertname="RdmaPcieNarrow",port="narrow"}', value: 1}

@@ -137,7 +137,8 @@ local function judge_modules(case, link, alarmed)
   for i, port in ipairs(ends) do
     modules[i] = case.details:get("phy_module", port)
     if optics.is_absurd(port, modules[i]) then
-      case:doubt { kind = "impossible", port = port, message = "the module gave impossible values, so it is not judged" }
+      local message = "the module gave impossible values, so it is not judged"
+      case:doubt { kind = "impossible", port = port, message = message }
     end
   end
 

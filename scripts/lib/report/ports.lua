@@ -99,7 +99,8 @@ local function module_text(case, port)
   if not module or not module.module_serial then
     return false
   end
-  local parts = { ("%s %s, serial %s"):format(module.module_vendor or "", module.module_part or "", module.module_serial) }
+  local vendor, part = module.module_vendor or "", module.module_part or ""
+  local parts = { ("%s %s, serial %s"):format(vendor, part, module.module_serial) }
   parts[#parts + 1] = module.module_temperature and ("%.0f C"):format(module.module_temperature)
   local powers = optics.lanes(module, "rx_power")
   if #powers > 0 then

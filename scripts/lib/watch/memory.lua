@@ -124,7 +124,8 @@ function memory.open(folder)
   if not is_locked and not state.round() then
     out.reject(why .. ": give this watcher a folder of its own with --folder")
   elseif not is_locked then
-    out.unchecked { kind = "no-memory", message = why .. ", so faults are forgotten at a restart: give watch a --folder" }
+    local message = why .. ", so faults are forgotten at a restart: give watch a --folder"
+    out.unchecked { kind = "no-memory", message = message }
   end
 
   local data = state.recall("ibtally.watch " .. folder .. tostring(is_locked))
@@ -178,8 +179,8 @@ local function save(self, reading)
       return tostring(err)
     end
   end
-  local done, err = state.save(self.folder .. "/state.json", data)
-  if not done then
+  local _, err = state.save(self.folder .. "/state.json", data)
+  if err then
     data.reading, data.reading_time = name, time
     err:dismiss()
   end

@@ -1,0 +1,159 @@
+script {
+  summary = "Run a script on many hosts, through Slurm or ClusterShell, and give one answer",
+  description = [[
+Each host needs ibtally, and any file that the arguments name. Records come back with their `host`.
+A host that is down, slow or prints garbage is unchecked, and the others carry on.]],
+  examples = {
+    "ibtally fleet --hosts 'gpu[001-064]' -- hostcheck --ports 8",
+    "ibtally fleet --job 4711 -- rdmastat --every 5 --count 1",
+    "ibtally fleet --via clush --hosts 'gpu[001-064]' --save before.json -- snapshot --host",
+  },
+  args = {
+    { "script", repeated = true, required = true, help = "the script and its arguments, after --" },
+    { "--hosts", type = "hostlist", help = "where to run it" },
+    { "--job", placeholder = "ID", help = "the hosts of this running Slurm job; srun then starts inside it" },
+    { "--via", placeholder = "COMMAND", default = "srun", help = "srun or clush, with any options of your own" },
+    { "--timeout", type = "duration", default = "1m", positive = true, help = "how long a host may take" },
+    { "--program", placeholder = "COMMAND", default = "ibtally", help = "how to start ibtally on a host" },
+    { "--top", type = "integer", min = 1, default = 10, help = "how many hosts and odd values to show" },
+    { "--all", help = "also print each host's samples" },
+    { "--save", placeholder = "FILE", help = "save the readings of `snapshot --host`, for `diff`" },
+  },
+}
+
+local hostreadings = require "ibtally.hostreadings"
+local merge = require "ibtally.fleet.merge"
+local slurm = require "ibtally.slurm"
+local transport = require "ibtally.fleet.transport"
+local units = require "ibtally.units"
+
+local TIMED_OUT = 124
+
+-- clush times each host itself, and gets this much longer to say so.
+local GRACE = 2
+
+local function words_of(text)
+  local words = {}
+  for word in text:gmatch("%S+") do
+    table.insert(words, word)
+  end
+  return words
+end
+
+-- Gives the reason for the hosts that said nothing at all.
+local function run(launch, merged, timeout)
+  local tool, last_word = launch.command[1], nil
+  local status = process.stream(launch.command, function(line, is_error)
+    local host, text = launch.host_of(line)
+    if not host then
+      last_word = is_error and not last_word and line:sub(1, 200) or last_word
+    elseif merged:take(host, text, is_error) then
+      out.progress(("%d of %d hosts have answered"):format(merged.answered, #launch.hosts))
+      return true
+    end
+  end, { timeout = timeout + GRACE })
+  if status == TIMED_OUT then
+    return "no answer within " .. units.duration(timeout)
+  end
+  return ("no answer: %s ended with status %d%s"):format(tool, status, last_word and ": " .. last_word or "")
+end
+
+local function report_folds(merged)
+  for _, wanted in ipairs { "other", "finding", "unchecked" } do
+    for _, fold in ipairs(merged.folds) do
+      local sort = (fold.type == "finding" or fold.type == "unchecked") and fold.type or "other"
+      if sort == wanted then
+        local whose = fold.varies and (" (as on %s)"):format(fold.hosts[1]) or ""
+        local line = ("%s: %s%s"):format(term.style(fabric.fold(fold.hosts), "bold"), fold.text, whose)
+        if sort == "unchecked" then
+          out.warn("not checked: " .. line)
+        else
+          out.text(line)
+        end
+      end
+    end
+  end
+end
+
+local function report_ranking(ranks, top)
+  local rows = ranks:by_trouble()
+  if #rows > 0 then
+    out.text(term.style(("The most trouble, of %s that have any:"):format(units.count(#rows, "host")), "bold"))
+  end
+  for rank = 1, math.min(top, #rows) do
+    local row = rows[rank]
+    local text = ("%3d. %s  %s, mostly %s"):format(rank, row.host, units.si(row.trouble), row.worst)
+    out.record("rank", { host = row.host, rank = rank, trouble = row.trouble, counter = row.worst, text = text })
+  end
+
+  local outliers = ranks:outliers()
+  if #outliers > 0 then
+    out.text(term.style("Unlike the rest:", "bold"))
+  end
+  for i, odd in ipairs(outliers) do
+    local name = odd.measure.name
+    local text = ("  %s  %s is %s, and mostly %s"):format(odd.host, name, units.si(odd.value), units.si(odd.usual))
+    out.record("outlier", {
+      host = odd.host, of = odd.measure.type, counter = name, value = odd.value, usual = odd.usual,
+      text = i <= top and text,
+    })
+  end
+  if #outliers > top then
+    out.text(("  and %d more; --top shows more"):format(#outliers - top))
+  end
+end
+
+-- Gives how many hosts' answers do not count.
+local function report_failures(hosts, launch, merged, silence)
+  local reasons, hosts_with, failed = {}, {}, 0
+  for _, host in ipairs(hosts) do
+    local why = launch.skipped[host] or merged:failure(host, silence)
+    local own = merged.hosts[host]
+    if why then
+      why = why:gsub(host:gsub("%p", "%%%0"), "HOST") -- so that equal reasons fold
+      if not hosts_with[why] then
+        hosts_with[why] = {}
+        table.insert(reasons, why)
+      end
+      table.insert(hosts_with[why], host)
+      failed = failed + 1
+    elseif own.status == 1 and own.findings == 0 then
+      out.finding { host = host, kind = "status", message = "the script ended with status 1" }
+    elseif own.status == 3 and own.unchecked == 0 then
+      out.unchecked { host = host, kind = "status", message = "the script ended with status 3 on " .. host }
+    end
+  end
+  for _, why in ipairs(reasons) do
+    local list = fabric.fold(hosts_with[why])
+    out.unchecked { kind = "no-answer", hosts = list, message = why, text = list .. ": " .. why }
+  end
+  return failed
+end
+
+function main(args)
+  local hosts = args.hosts or args.job and slurm.hosts_of(args.job)
+  if not hosts then
+    out.reject("name the hosts, with --hosts or --job")
+  end
+  hosts = fabric.hostlist(fabric.fold(hosts))
+  -- A host that loses touch with this one must not go on for ever.
+  local words = { "--format", "json", "--max-time", ("%gs"):format(args.timeout + 2 * GRACE), unpack(args.script) }
+  local options = { via = words_of(args.via), job = args.job, program = words_of(args.program), timeout = args.timeout }
+  local launch = transport.prepare(hosts, words, options)
+
+  local merged = merge.new(launch.hosts)
+  merged.show_samples = args.all
+  out.progress(("asking %s"):format(units.count(#launch.hosts, "host")))
+  local silence = #launch.hosts > 0 and run(launch, merged, args.timeout) or ""
+  report_folds(merged)
+  report_ranking(merged.ranking, args.top)
+  local failed = report_failures(hosts, launch, merged, silence)
+
+  if args.save and not next(merged.readings) then
+    out.unchecked { kind = "not-saved", message = "no host sent a reading: --save goes with `-- snapshot --host`" }
+  elseif args.save then
+    hostreadings.save(args.save, merged.readings)
+  end
+  out.summary { hosts = #hosts, answered = #hosts - failed, text = ("%d of %s answered"):format(
+    #hosts - failed, units.count(#hosts, "host")) }
+end

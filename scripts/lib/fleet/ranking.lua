@@ -1,0 +1,149 @@
+-- Ranks hosts by their samples, and finds those that differ from the rest.
+local hostreadings = require "ibtally.hostreadings"
+
+local ranking = {}
+
+---One value, such as a counter of one type of record, on every host.
+---@class Measure
+---@field type string
+---@field name string
+---@field is_trouble boolean
+---@field high table<string, number> each host's highest
+---@field low table<string, number> and its lowest
+
+---@class Ranking
+---@field measures Measure[]
+---@field by_type table<string, table<string, Measure>>
+local Ranking = {}
+Ranking.__index = Ranking
+
+local FAR_ABOVE = 5
+local FAR_BELOW = 0.5
+local LEAST_HOSTS = 3
+
+-- Hosts may send anything, and it must not fill the memory.
+local MOST_MEASURES = 500
+
+-- Numbers that say which thing a record is about, and not how much.
+local IDENTIFIERS = { port = true, id = true, pid = true, lid = true, index = true, time = true, seconds = true }
+
+---@return Ranking
+function ranking.new()
+  return setmetatable({ measures = {}, by_type = {} }, Ranking)
+end
+
+---@param self Ranking
+---@param kind string
+---@param host string
+---@param values table
+---@param are_counters boolean
+local function add_values(self, kind, host, values, are_counters)
+  self.by_type[kind] = self.by_type[kind] or {}
+  local measures = self.by_type[kind]
+  for name, value in pairs(values) do
+    local measure = measures[name]
+    local is_number = type(value) == "number" and type(name) == "string"
+    if not measure and is_number and #self.measures < MOST_MEASURES
+      and (are_counters or not IDENTIFIERS[name:match("[^_]*$")]) then
+      local is_trouble = hostreadings.is_trouble(name) or name:match("^paus.*_share$") ~= nil
+      measure = { type = kind, name = name, is_trouble = is_trouble, high = {}, low = {} }
+      measures[name] = measure
+      table.insert(self.measures, measure)
+    end
+    if measure and is_number then
+      local high = measure.high[host]
+      if not high then
+        measure.high[host], measure.low[host] = value, value
+      elseif value > high then
+        measure.high[host] = value
+      elseif value < measure.low[host] then
+        measure.low[host] = value
+      end
+    end
+  end
+end
+
+---Adds a record's numbers and counters.
+---@param host string
+---@param kind string its type
+---@param record table
+function Ranking:add(host, kind, record)
+  add_values(self, kind, host, record, false)
+  if type(record.counters) == "table" then
+    add_values(self, kind, host, record.counters, true)
+  end
+end
+
+---@param values table<string, number>
+---@return number median
+---@return integer count
+local function median(values)
+  local list = {}
+  for _, value in pairs(values) do
+    list[#list + 1] = value
+  end
+  table.sort(list)
+  return list[math.ceil(#list / 2)], #list
+end
+
+---@class Outlier
+---@field host string
+---@field measure Measure
+---@field value number
+---@field usual number the median of the hosts
+---@field distance number how many times the usual it is, or the other way round
+
+---Lists the values that are far from most hosts': trouble first, and then the furthest.
+---@return Outlier[]
+function Ranking:outliers()
+  local found = {}
+  local function add(measure, host, value, usual)
+    local distance = (math.max(value, usual) + 1e-9) / (math.min(value, usual) + 1e-9)
+    table.insert(found, { host = host, measure = measure, value = value, usual = usual, distance = distance })
+  end
+  for _, measure in ipairs(self.measures) do
+    local usual_high, hosts = median(measure.high)
+    local usual_low = measure.is_trouble and 0 or median(measure.low)
+    for host, high in pairs(hosts >= LEAST_HOSTS and measure.high or {}) do
+      if high > 0 and high > usual_high * FAR_ABOVE then
+        add(measure, host, high, usual_high)
+      elseif usual_low > 0 and measure.low[host] < usual_low * FAR_BELOW then
+        add(measure, host, measure.low[host], usual_low)
+      end
+    end
+  end
+  table.sort(found, function(a, b)
+    if a.measure.is_trouble ~= b.measure.is_trouble then
+      return a.measure.is_trouble
+    elseif a.distance ~= b.distance then
+      return a.distance > b.distance
+    end
+    return a.host .. a.measure.name < b.host .. b.measure.name
+  end)
+  return found
+end
+
+---Lists the hosts that have any trouble, those with the most first.
+---@return { host: string, trouble: number, worst: string }[]
+function Ranking:by_trouble()
+  local rows, row_of = {}, {}
+  for _, measure in ipairs(self.measures) do
+    for host, value in pairs(measure.is_trouble and measure.high or {}) do
+      if value > 0 and not row_of[host] then
+        row_of[host] = { host = host, trouble = 0, most = 0 }
+        table.insert(rows, row_of[host])
+      end
+      local row = row_of[host]
+      if value > 0 then
+        row.trouble = row.trouble + value
+        row.worst, row.most = value > row.most and measure.name or row.worst, math.max(value, row.most)
+      end
+    end
+  end
+  table.sort(rows, function(a, b)
+    return a.trouble > b.trouble or a.trouble == b.trouble and a.host < b.host
+  end)
+  return rows
+end
+
+return ranking
