@@ -21,6 +21,8 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/bindings/internal/sweeps"
 	"github.com/ibtally/ibtally/bindings/internal/term"
+	"github.com/ibtally/ibtally/bindings/internal/text"
+	"github.com/ibtally/ibtally/bindings/internal/web"
 	"github.com/ibtally/ibtally/engine"
 )
 
@@ -30,7 +32,7 @@ func General() []*engine.Module { return general(nil) }
 func general(excuse out.Excuser) []*engine.Module {
 	return []*engine.Module{
 		out.Module(excuse), clock.Module(), json.Module(), csv.Module(), config.Module(), journal.Module(), term.Module(),
-		process.Module(), html.Module(),
+		process.Module(), html.Module(), text.Module(), web.Module(),
 	}
 }
 

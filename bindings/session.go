@@ -83,6 +83,13 @@ func (s *Session) StartTests(file string, config Config) engine.Clock {
 	return s.inner.StartTests(file, config.internal())
 }
 
+// TestStandIn gives engine.Options.StandIn for the test file that has just been started. If that is isolated, it
+// refuses every command and request that has no stand-in.
+func (s *Session) TestStandIn(isolated bool) func(engine.Call, engine.Errand) engine.Answer {
+	s.tests.Isolated = isolated
+	return s.tests.StandIn
+}
+
 // Source names the source as the user gave it.
 func (s *Session) Source() string { return s.inner.Name() }
 

@@ -19,7 +19,7 @@ function fabric.discover(options) end
 function fabric.load(file) end
 
 ---Finds one port, without walking the whole fabric where it can. With no address it gives the local port.
----@param address? string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param address? string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { linked?: boolean, by_sa?: boolean }
 ---@return Port|nil port
 ---@return Error? err
@@ -73,17 +73,17 @@ function fabric.gbps(rate) end
 local Fabric = {}
 
 ---Lists nodes.
----@param filter? { type?: string, hosts?: string|string[], all_shards?: boolean }
+---@param filter? { type?: string, name?: string, hosts?: string|string[], all_shards?: boolean }
 ---@return Node[] nodes
 function Fabric:nodes(filter) end
 
 ---Lists the ports that have counters, down ones included. With `hosts` and no `type`, it adds the switch ends of their cables.
----@param filter? { type?: string, hosts?: string|string[], linked?: boolean }
+---@param filter? { type?: string, name?: string, hosts?: string|string[], linked?: boolean }
 ---@return Port[] ports
 function Fabric:ports(filter) end
 
 ---Lists each cable once, as the port that is its `link`.
----@param filter? { hosts?: string|string[] }
+---@param filter? { name?: string, hosts?: string|string[] }
 ---@return Port[] ports
 function Fabric:links(filter) end
 
@@ -93,7 +93,7 @@ function Fabric:links(filter) end
 function Fabric:missing_hosts(hosts) end
 
 ---Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.
----@param address string|integer|Port a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param address string|integer|Port a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@return Port|nil port
 ---@return string? why
 function Fabric:find(address) end
@@ -178,7 +178,7 @@ function Port:best(options) end
 pma = {}
 
 ---Reads one port's counters. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { sets?: table, counters?: string, fec?: boolean }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -191,7 +191,7 @@ function pma.read(target, options) end
 function pma.sweep(ports, options) end
 
 ---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param attribute string|Attribute a name from `pma.attributes()`, or the result of `pma.declare`
 ---@param options? { port?: integer, modifier?: integer }
 ---@return Sample|nil sample
@@ -199,7 +199,7 @@ function pma.sweep(ports, options) end
 function pma.query(target, attribute, options) end
 
 ---Says what a port's agent supports.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@return table|nil capabilities
 ---@return Error? err
 function pma.capabilities(target) end
@@ -726,6 +726,10 @@ function Sample:per_second() end
 ---@return function iterator
 function Sample:over(thresholds, options) end
 
+---Walks the counters that it has, in the device's order.
+---@return function iterator
+function Sample:each() end
+
 ---Says how far a counter can be trusted. What follows from that is then the script's to report.
 ---@param counter string
 ---@return string state
@@ -840,7 +844,7 @@ function Sweep:switch_sum(node) end
 smp = {}
 
 ---Reads one attribute of a port or of its node. PortInfo's M_Key is never given.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param attribute string NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo
 ---@return Sample|nil sample
 ---@return Error? err
@@ -850,7 +854,7 @@ function smp.query(target, attribute) end
 phy = {}
 
 ---Reads one port; by default, every set.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { sets?: string[], phy_optional?: boolean, module_age?: number|string }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -876,7 +880,7 @@ routes = {}
 function routes.of(fabric) end
 
 ---Gives the route between two addresses. Given LIDs or GUIDs, it finds only the nodes on the way.
----@param from string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param from string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param to string|integer
 ---@param options? { both?: boolean }
 ---@return table|nil route
@@ -1475,6 +1479,29 @@ function html.publish(page) end
 ---HTML that is safe to put in a page. `tostring` gives its text.
 ---@class Markup
 
+---Splits and trims text, which Lua's own `string` does not.
+strings = {}
+
+---Splits text at each separator, and keeps empty parts. With no separator it gives the words.
+---@param text string
+---@param separator? string plain text, and not a pattern
+---@return string[] parts
+function strings.split(text, separator) end
+
+---Removes white space from both ends.
+---@param text string
+---@return string trimmed
+function strings.trim(text) end
+
+---Sends HTTP requests, such as to a webhook. It always verifies TLS, against the system's certificates or `SSL_CERT_FILE`, honours `HTTPS_PROXY`, and follows no redirect. Messages name only the server, since the rest of a URL can be a secret.
+http = {}
+
+---Sends one request. A failure, or a status outside 200 to 299, gives an error, which counts as unchecked.
+---@param options { url: string, method?: string, headers?: table, body?: string, json?: any, timeout?: number|string, max_bytes?: integer, any_status?: boolean }
+---@return table|nil response
+---@return Error? err
+function http.request(options) end
+
 ---Builds a simulated fabric and schedules its faults, in a scenario file or a test. Ports and nodes are given by address, such as "leaf01/3" or "gpu007".
 sim = {}
 
@@ -1506,7 +1533,7 @@ function sim.traffic(options) end
 ---@param options? { value: integer }
 function sim.seed(options) end
 
----Damages what a port receives. Like every function below, it takes `at` (a delay; none by default) and `lasting` (for ever by default).
+---Damages what a port receives.
 ---@param options? { port: string, ber?: number, at?: number|string, lasting?: number|string }
 function sim.bad_cable(options) end
 
@@ -1658,11 +1685,12 @@ test = {}
 ---@param body function
 function test.case(name, body) end
 
----Runs a script on the test's fabric. The clock and the counters carry on from one run to the next, and `clock.sleep` between runs moves them on.
+---Runs a script on the test's fabric. The clock and the counters carry on from one run to the next, and `clock.sleep` between runs moves them on. `state.path` is in a folder that goes with the test.
 ---@param script string a name, or a path relative to the test file
----@param args? string[] its command line
+---@param args? string[] its command line, which may have `--format` and `--fail-on`
+---@param options? { scripts?: string }
 ---@return table result
-function test.run(script, args) end
+function test.run(script, args, options) end
 
 ---Fails unless two values are equal. Tables are compared by content.
 ---@param actual any
@@ -1681,3 +1709,18 @@ function test.contains(whole, part) end
 ---@param text? string
 ---@return string path
 function test.file(name, text) end
+
+---Refuses every command and HTTP request that has no stand-in, and fails the test that tries one. At the top of a file it holds for all its tests. A test that has a stand-in is always isolated.
+function test.isolate() end
+
+---Stands in for a program until the test ends, in `process`, `os.execute` and `io.popen`. A shell's line goes by its first word, and none of it is run.
+---@param program string its name, without a folder
+---@param reply? { status?: integer, output?: string }|function what it answers, or a function that gets the call and returns that
+---@return table[] calls
+function test.command(program, reply) end
+
+---Stands in for an HTTP server until the test ends.
+---@param url string it answers every URL that starts so
+---@param reply? { status?: integer, body?: string }|function what it answers, or a function that gets the call and returns that
+---@return table[] calls
+function test.endpoint(url, reply) end

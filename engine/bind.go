@@ -3,9 +3,11 @@ package engine
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/ibtally/ibtally/engine/internal/mend"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -248,6 +250,26 @@ func (it *Interpreter) metatable(t *Type) *lua.LTable {
 		}
 		return lua.LString(c.ToString(c.Arg(1)) + c.ToString(c.Arg(2)))
 	})
+	define(mend.Printed, func(c Call) lua.LValue {
+		self, _ := As[Object](c.Arg(1))
+		if long, isLonger := self.(printable); isLonger {
+			return lua.LString(long.Printed())
+		}
+		return lua.LString(self.String())
+	})
+	meta.RawSetString(mend.WalkHint, lua.LString(t.walkHint()))
 	meta.RawSetString("__metatable", lua.LString(t.Name))
 	return meta
+}
+
+var loopStart = regexp.MustCompile(`for [\w, ]+ in `)
+
+// walkHint is the error for pairs, ipairs or for on an object. The names come from the example of its each.
+func (t *Type) walkHint() string {
+	for _, method := range t.Methods {
+		if loop := loopStart.FindString(method.Example); method.Name == "each" && loop != "" {
+			return fmt.Sprintf("a %s is not a table: write `%s%s:each() do`", t.Name, loop, strings.ToLower(t.Name))
+		}
+	}
+	return fmt.Sprintf("a %s is not a table: `ibtally help %[1]s` lists its fields and methods", t.Name)
 }

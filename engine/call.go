@@ -114,7 +114,8 @@ func List[T any](c Call, items []T, convert func(T) lua.LValue) *lua.LTable {
 
 // Iterator makes a function for a generic for loop. It ends when next gives no values.
 func (c Call) Iterator(next func(Call) []lua.LValue) lua.LValue {
-	return c.L.NewFunction(func(L *lua.LState) int { return push(L, next(Call{L, c.Interpreter, c.name})) })
+	c.lastIterator = c.L.NewFunction(func(L *lua.LState) int { return push(L, next(Call{L, c.Interpreter, c.name})) })
+	return c.lastIterator
 }
 
 func push(L *lua.LState, values []lua.LValue) int {

@@ -22,6 +22,8 @@ type Module struct {
 	FlagTypes []FlagType
 	// Terms lists names that scripts use as data, such as counters, for help, completion and spelling checks.
 	Terms func() []Term
+	// Names lists what the source calls its things, such as nodes, for completion inside a string.
+	Names func(Call) []string
 }
 
 // Term is a name with an explanation.

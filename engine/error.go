@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ibtally/ibtally/engine/internal/mend"
@@ -132,6 +133,7 @@ func (it *Interpreter) Explain(err error) string {
 	if !blamed(at) {
 		text = fmt.Sprintf("%s:%d: %s", at.File, at.Line, text)
 	}
+	text += it.whyNil(text)
 	if len(failure.Frames) == 1 && at.File == promptName {
 		return text
 	}
@@ -146,12 +148,28 @@ func (it *Interpreter) Explain(err error) string {
 	return text
 }
 
+// usesNil matches the errors of arithmetic, comparison, concatenation and formatting with nil.
+var usesNil = regexp.MustCompile(`(cannot perform|attempt to (compare|concatenate|negate)|number expected, got).*\bnil\b`)
+
+// whyNil adds to such an error which value the script last read as nil, if the ledger knows.
+func (it *Interpreter) whyNil(message string) string {
+	ledger, knows := it.ledger.(interface{ LastNil() string })
+	if !knows || !usesNil.MatchString(message) || ledger.LastNil() == "" {
+		return ""
+	}
+	return "\n" + ledger.LastNil()
+}
+
+// urlInSource matches a URL, and gives its scheme and its host. The rest can be a secret.
+var urlInSource = regexp.MustCompile(`(https?://)(?:[^/\s"']*@)?([^/?\s"']*)[^\s"']*`)
+
 func quoteLine(source []byte, number int) string {
 	lines := strings.Split(string(mend.Decode(source)), "\n")
 	if number < 1 || number > len(lines) || strings.TrimSpace(lines[number-1]) == "" {
 		return ""
 	}
-	return fmt.Sprintf("\n%5d | %.200s", number, strings.TrimSpace(lines[number-1]))
+	line := urlInSource.ReplaceAllString(strings.TrimSpace(lines[number-1]), "$1$2/...")
+	return fmt.Sprintf("\n%5d | %.200s", number, line)
 }
 
 // Settle marks an error as reported by other means.

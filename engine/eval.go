@@ -59,6 +59,7 @@ func Incomplete(input string) bool {
 // It gives the status that the entry calls for, and whether the script asked to exit.
 func (it *Interpreter) Eval(ctx context.Context, input string) (status int, exited bool) {
 	it.name = promptName
+	it.lastIterator = nil
 	clear(it.said)
 	chunk, err := parseInput(input)
 	var body *lua.LFunction
@@ -69,6 +70,10 @@ func (it *Interpreter) Eval(ctx context.Context, input string) (status int, exit
 		err = it.protect(ctx, func(c Call) {
 			c.L.Push(body)
 			c.L.Call(0, lua.MultRet)
+			if c.L.GetTop() == 1 && c.Arg(1) == it.lastIterator {
+				c.showIterator(c.Arg(1))
+				return
+			}
 			var views []string
 			for n := 1; n <= c.L.GetTop(); n++ {
 				views = append(views, c.view(c.Arg(n), 0))
@@ -96,53 +101,11 @@ func (it *Interpreter) Eval(ctx context.Context, input string) (status int, exit
 	return status, message == ""
 }
 
-// view gives a value as the REPL shows it.
-func (c Call) view(v lua.LValue, depth int) string {
-	if object, ok := As[Object](v); ok {
-		if long, ok := object.(Viewable); ok && depth == 0 {
-			return strings.TrimSuffix(long.View(), "\n")
-		}
-		return object.String()
-	}
-	table, isTable := v.(*lua.LTable)
-	switch topic := c.topics[v]; {
-	case topic != "":
-		return fmt.Sprintf("%s: try help(%[1]s)", topic)
-	case v.Type() == lua.LTString && depth > 0:
-		return fmt.Sprintf("%q", v.String())
-	case !isTable || c.L.GetMetaField(v, "__tostring") != lua.LNil:
-		return c.ToString(v)
-	case depth > 2:
-		return "{...}"
-	}
-	var rows []string
-	count, length := 0, 0
-	for key, item := table.Next(lua.LNil); key != lua.LNil; key, item = table.Next(key) {
-		if count++; count > MaxViewRows {
-			continue
-		}
-		row := c.view(item, depth+1)
-		if name, ok := key.(lua.LString); ok {
-			row = string(name) + " = " + row
-		} else if key != lua.LNumber(count) {
-			row = "[" + c.view(key, 3) + "] = " + row
-		}
-		rows, length = append(rows, row), length+len(row)+2
-	}
-	if count > MaxViewRows {
-		rows = append(rows, fmt.Sprintf("... %d more, %d in all", count-MaxViewRows, count))
-	}
-	if count == 0 {
-		return "{}"
-	} else if depth > 0 || length < helpWidth-4 {
-		return "{ " + strings.Join(rows, ", ") + " }"
-	}
-	return "{\n  " + strings.Join(rows, ",\n  ") + "\n}"
-}
-
 var (
 	pathAtEnd = regexp.MustCompile(`(?:([A-Za-z_]\w*(?:\.\w+|\[\d+\])*)?([.:]))?(\w*)$`)
-	pathStep  = regexp.MustCompile(`\w+`)
+	// openString matches a line that ends inside a string, and gives what is in that so far.
+	openString = regexp.MustCompile(`^(?:[^"']|"[^"]*"|'[^']*')*(?:"([^"]*)|'([^']*))$`)
+	pathStep   = regexp.MustCompile(`\w+`)
 )
 
 // Complete gives the words that could finish a line, and the part of the line that comes before them. It calls no Lua function.
@@ -154,9 +117,11 @@ func (it *Interpreter) Complete(line string) (head string, words []string) {
 	for _, term := range it.engine.terms() {
 		terms = append(terms, term.Name)
 	}
-	switch {
-	case separator == "" && strings.Count(head, `"`)%2 == 1:
-		words = terms
+	switch quoted := openString.FindStringSubmatch(line); {
+	case quoted != nil:
+		start = quoted[1] + quoted[2]
+		head = line[:len(line)-len(start)]
+		words = append(terms, it.names()...)
 	case separator == "":
 		if words = tableKeys(it.state.G.Global); start != "" {
 			words = append(words, terms...)
@@ -177,6 +142,16 @@ func (it *Interpreter) Complete(line string) (head string, words []string) {
 	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, start) })
 	slices.Sort(words)
 	return head, slices.Compact(words)
+}
+
+// names gives what the modules offer for completion inside a string.
+func (it *Interpreter) names() (names []string) {
+	for _, m := range it.engine.Modules {
+		if m.Names != nil {
+			_ = it.protect(context.Background(), func(c Call) { names = append(names, m.Names(c)...) }) // an error means none
+		}
+	}
+	return names
 }
 
 func (t *Type) memberNames(methods bool) []string {

@@ -151,8 +151,8 @@ func (e *Engine) eachTopic(visit func(name string, text func() string)) {
 			visit(prefix+f.Name, func() string { return funcHelp(prefix, f) })
 		}
 	}
-	for _, m := range e.Modules {
-		group(m.Name, m.Name+".", m.Summary, nil, m.Funcs)
+	for _, m := range slices.Concat(e.Modules, e.libraries()) {
+		group(m.Name, m.prefix(), m.Summary, nil, m.Funcs)
 		for _, t := range m.Types {
 			group(t.Name, t.Name+":", t.Summary, t.Fields, t.Methods)
 		}
@@ -173,7 +173,7 @@ func (e *Engine) terms() (terms []Term) {
 
 // moduleHelp lists the modules.
 func (e *Engine) moduleHelp() (text string) {
-	for _, m := range e.Modules {
+	for _, m := range slices.Concat(e.Modules, e.libraries()) {
 		text += HelpRow(m.Name, firstSentence(m.Summary))
 	}
 	return text
@@ -204,6 +204,9 @@ func (e *Engine) Help(topic string) (string, error) {
 		if known = append(known, entry.Name); entry.Name == topic {
 			return "", err
 		}
+	}
+	if _, _, missing := e.findLibrary(topic); missing == nil {
+		return fmt.Sprintf("%s has no stable part: `ibtally show %[1]s` prints its source.\n", topic), nil
 	}
 	if IsPath(topic) {
 		return "", err

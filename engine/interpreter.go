@@ -44,6 +44,9 @@ type Options struct {
 	Round   int
 	Publish func(page []byte)
 
+	// StandIn, if set, is asked before each command and HTTP request. See Call.StandIn.
+	StandIn func(Call, Errand) Answer
+
 	// Observe, if set, sees every record.
 	Observe func(*record.Record)
 	// Metrics, if set, gets the records as series, and nothing is written.
@@ -80,13 +83,17 @@ type Interpreter struct {
 	unchecked     int
 	progressShown bool
 	quiet         bool
+	lastIterator  lua.LValue // which the REPL may show
 
 	cleanupMutex sync.Mutex
 	cleanups     []func()
 }
 
 // Start makes an interpreter. Close it when done.
-func (e *Engine) Start(o Options) (*Interpreter, error) {
+func (e *Engine) Start(o Options) (*Interpreter, error) { return e.start(o, e) }
+
+// start takes the engine in whose folders require looks.
+func (e *Engine) start(o Options, libraries *Engine) (*Interpreter, error) {
 	o.Stdin, o.Stdout, o.Stderr = cmp.Or[io.Reader](o.Stdin, os.Stdin), cmp.Or[io.Writer](o.Stdout, os.Stdout), cmp.Or[io.Writer](o.Stderr, os.Stderr)
 	o.Clock, o.Format, o.Program = cmp.Or[Clock](o.Clock, RealClock{}), cmp.Or(o.Format, "text"), cmp.Or(o.Program, "ibtally")
 	out, err := newOutput(o)
@@ -103,8 +110,9 @@ func (e *Engine) Start(o Options) (*Interpreter, error) {
 		Stdout: printer{it, false}, Stderr: printer{it, true}, Stdin: o.Stdin, ChildStdout: child, Flush: it.flush,
 		Now: o.Clock.Now, Sandbox: o.Sandbox, MaxString: int(o.MaxMemory / 2),
 		Exit: func(status int) { it.stop(exit{status: status}) },
+		Path: libraries.packagePath(), StandIn: it.shellStandIn,
 		Find: func(name string) ([]byte, string, error) {
-			source, file, err := e.findLibrary(name)
+			source, file, err := libraries.findLibrary(name)
 			it.sources[file] = source
 			return source, file, err
 		},

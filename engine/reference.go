@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -14,16 +15,24 @@ func (e *Engine) Reference() string {
 		for _, f := range list {
 			fmt.Fprintf(&page, "\n### `%s`\n%s\n\n", signature(prefix, f), f.Summary)
 			eachParam(f, func(name string, p Param) {
+				// The signature shows a parameter, and not the fields of a table.
 				if p.Summary != "" {
 					fmt.Fprintf(&page, "- `%s` (%s): %s\n", name, p.Type, p.Summary)
+				} else if name != p.Name || f.Example == "" {
+					fmt.Fprintf(&page, "- `%s` (%s)\n", name, p.Type)
 				}
 			})
-			fmt.Fprintf(&page, "\n```lua\n%s\n```\n", f.Example)
+			if f.Example != "" {
+				fmt.Fprintf(&page, "\n```lua\n%s\n```\n", f.Example)
+			}
 		}
 	}
-	for _, m := range e.Modules {
+	for _, m := range slices.Concat(e.Modules, e.libraries()) {
 		fmt.Fprintf(&page, "\n## %s\n%s\n", m.Name, m.Summary)
-		funcs(m.Name+".", m.Funcs)
+		if strings.HasPrefix(m.Name, bundledPrefix) && m.Funcs != nil {
+			fmt.Fprintf(&page, "\nIt is a library: `local %s = require %q`.\n", strings.TrimSuffix(m.prefix(), "."), m.Name)
+		}
+		funcs(m.prefix(), m.Funcs)
 		for _, t := range m.Types {
 			fmt.Fprintf(&page, "\n## %s (type)\n%s\n", t.Name, t.Summary)
 			if len(t.Fields) > 0 {

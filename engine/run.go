@@ -46,7 +46,7 @@ func (e *Engine) Run(ctx context.Context, s *Script, args *Arguments, o Options)
 		args, err = e.Parse(s.Header, nil, nil)
 	}
 	if err == nil {
-		it, err = e.Start(o)
+		it, err = e.start(o, e.beside(s.folder))
 	}
 	if err != nil {
 		fmt.Fprintf(cmp.Or[io.Writer](o.Stderr, os.Stderr), "%s: %v\n", cmp.Or(o.Program, "ibtally"), err)

@@ -40,6 +40,7 @@ type Script struct {
 	Header   Header
 	chunk    []ast.Stmt // used up by the first run
 	fromFile bool       // File is a path, and not only a name
+	folder   string     // where its file really is, if it was given by path
 }
 
 // Load parses source text and reads its header, without running anything.
@@ -88,7 +89,12 @@ func (e *Engine) Find(name string) (*Script, error) {
 		if err != nil {
 			return nil, err
 		}
-		return e.loadFile(name, source)
+		folder := realFolder(name)
+		s, err := e.beside(folder).loadFile(name, source)
+		if err == nil {
+			s.folder = folder
+		}
+		return s, err
 	}
 	if source, file, err := e.search(name + ".lua"); err == nil {
 		return e.loadFile(file, source)
@@ -128,6 +134,35 @@ func (e *Engine) FindBundled(name string) (*Script, error) {
 
 func (e *Engine) folders() []string {
 	return slices.DeleteFunc(slices.Clone(e.SearchPath), func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+// realFolder gives the folder of a file, past any links, or "".
+func realFolder(file string) string {
+	absolute, err := filepath.Abs(file)
+	if err == nil {
+		absolute, err = filepath.EvalSymlinks(absolute)
+	}
+	if err != nil {
+		return ""
+	}
+	return filepath.Dir(absolute)
+}
+
+// beside gives an engine that also finds the libraries in a script's folder. It looks there last, so that a file which
+// happens to lie there never hides an installed library.
+func (e *Engine) beside(folder string) *Engine {
+	wider := *e
+	wider.SearchPath = append(slices.Clone(e.SearchPath), folder)
+	return &wider
+}
+
+// packagePath lists where require looks, as Lua's package.path does.
+func (e *Engine) packagePath() string {
+	var templates []string
+	for _, dir := range e.folders() {
+		templates = append(templates, filepath.Join(dir, "?.lua"), filepath.Join(dir, "?/init.lua"))
+	}
+	return strings.Join(templates, ";")
 }
 
 func (e *Engine) search(relative string) (source []byte, file string, err error) {
@@ -190,10 +225,14 @@ func (e *Engine) Resource(name, extension string) (source []byte, file string, e
 		file = path.Join("lib", strings.ReplaceAll(rest, ".", "/")+extension)
 		source, err = fs.ReadFile(e.Bundled, file)
 	} else {
-		source, file, err = e.search(strings.ReplaceAll(name, ".", "/") + extension)
+		relative := strings.ReplaceAll(name, ".", "/")
+		source, file, err = e.search(relative + extension)
+		if file == "" && extension == ".lua" {
+			source, file, err = e.search(relative + "/init.lua")
+		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("no library %q: looked in %s, and never in the working directory", name, strings.Join(append(e.folders(), "the bundled ones"), ", "))
+		err = fmt.Errorf("no library %q: looked in %s, and never in the working directory; IBTALLY_PATH adds folders", name, strings.Join(append(e.folders(), "the bundled ones"), ", "))
 	}
 	return source, file, err
 }

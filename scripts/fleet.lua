@@ -32,14 +32,6 @@ local TIMED_OUT = 124
 -- clush times each host itself, and gets this much longer to say so.
 local GRACE = 2
 
-local function words_of(text)
-  local words = {}
-  for word in text:gmatch("%S+") do
-    table.insert(words, word)
-  end
-  return words
-end
-
 -- Gives the reason for the hosts that said nothing at all.
 local function run(launch, merged, timeout)
   local tool, last_word = launch.command[1], nil
@@ -107,7 +99,7 @@ end
 local function report_failures(hosts, launch, merged, silence)
   local reasons, hosts_with, failed = {}, {}, 0
   for _, host in ipairs(hosts) do
-    local why = launch.skipped[host] or merged:failure(host, silence)
+    local why = launch.skipped[host] or merged:why_unanswered(host, silence)
     local own = merged.hosts[host]
     if why then
       why = why:gsub(host:gsub("%p", "%%%0"), "HOST") -- so that equal reasons fold
@@ -138,8 +130,12 @@ function main(args)
   hosts = fabric.hostlist(fabric.fold(hosts))
   -- A host that loses touch with this one must not go on for ever.
   local words = { "--format", "json", "--max-time", ("%gs"):format(args.timeout + 2 * GRACE), unpack(args.script) }
-  local options = { via = words_of(args.via), job = args.job, program = words_of(args.program), timeout = args.timeout }
-  local launch = transport.prepare(hosts, words, options)
+  local launch = transport.prepare(hosts, words, {
+    via = strings.split(args.via),
+    job = args.job,
+    program = strings.split(args.program),
+    timeout = args.timeout,
+  })
 
   local merged = merge.new(launch.hosts)
   merged.show_samples = args.all

@@ -41,7 +41,7 @@ func (s *simulator) timed(b *testing.B, relay string, words []string, proof stri
 		got, report = s.relayed(relay, words)
 	}
 	text, _ := os.ReadFile(output.Name())
-	if words[0] == "ibsim-run" && got.status != 0 && len(text) == 0 && s.crashes < 3 {
+	if words[0] == "ibsim-run" && (got.status != 0 || strings.Contains(got.stderr, lostManager)) && len(text) == 0 && s.crashes < 3 {
 		s.crashes++ // ibqueryerrors now and then dies on ibsim before it prints anything
 		return s.timed(b, relay, words, proof)
 	}

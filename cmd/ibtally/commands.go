@@ -55,7 +55,9 @@ func commands() []command {
 		describe("show", "Print a script's or a library's source", (*app).show, argument("script", "such as health, ibtally.dropin or demo", true, false)),
 		describe("new", "Write a working script and its test", (*app).newScript, argument("name", "writes NAME.lua and NAME_test.lua", true, false)),
 		describe("check", "Find mistakes in scripts without running them", (*app).check, argument("file", "", true, true)),
-		describe("test", "Run the *_test.lua files, on simulated fabrics", (*app).test, argument("path", "files or folders (default: the working directory)", false, true)),
+		describe("test", "Run the *_test.lua files, on simulated fabrics", (*app).test,
+			argument("path", "files or folders (default: the working directory)", false, true),
+			engine.Flag{Names: []string{"--isolated"}, Help: "refuse every command and HTTP request that has no stand-in"}),
 		serveCommand(),
 		describe("simulate", "Serve a simulated fabric to ibsim's clients", (*app).simulate),
 		completionCommand(),
@@ -69,38 +71,6 @@ func commandNames() (names []string) {
 	}
 	return names
 }
-
-func (a *app) overview() string {
-	text := `ibtally runs Lua scripts against the counters of InfiniBand fabrics and RDMA hosts.
-
-Usage: ibtally [OPTIONS] SCRIPT [ARGS]   a bundled or site script, or a path
-       ibtally [OPTIONS] -e CODE
-       ibtally [OPTIONS]                 the REPL
-Try:   ibtally --fabric demo health
-
-Scripts (each has --help):
-`
-	for _, entry := range a.engine.List() {
-		text += engine.HelpRow(entry.Name, record.Printable(entry.Summary, false))
-	}
-	text += "\nCommands:\n"
-	for _, c := range commands() {
-		text += engine.HelpRow(c.name, c.header.Summary)
-	}
-	var modules []string
-	for _, m := range a.engine.Modules {
-		modules = append(modules, m.Name)
-	}
-	return text + "\nGlobal options, before or after the script's name:\n" + a.engine.FlagHelp(globalFlags) + "\n" +
-		engine.Wrap("`ibtally help TOPIC` explains a script, a counter, a function or a module: "+strings.Join(modules, ", ")+".", 80, 0) + "\n\n" + exitStatuses
-}
-
-const exitStatuses = `Exit status:
-  0  everything was checked and nothing was found
-  1  there are findings
-  2  the command line, an input file or the script is wrong
-  3  nothing was found, but something could not be checked
-`
 
 func (a *app) help(args settings) int {
 	topic := args.text("topic")

@@ -158,7 +158,17 @@ func (s *simulator) run(words []string) outcome {
 	return finish(s.t, command)
 }
 
-func (s *simulator) real(words ...string) outcome { return s.run(realTool(words)) }
+// lostManager is what a real tool says when its first query to OpenSM is lost, as happens now and then on ibsim.
+const lostManager = "Query SA failed: Connection timed out"
+
+func (s *simulator) real(words ...string) outcome {
+	got := s.run(realTool(words))
+	for tries := 1; tries < 3 && strings.Contains(got.stderr, lostManager); tries++ {
+		got = s.run(realTool(words))
+	}
+	return got
+}
+
 func (s *simulator) ours(words ...string) outcome { return s.run(ourTool(words)) }
 
 // relayReport is what slowlink saw.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -121,7 +122,8 @@ func TestBundledScripts(t *testing.T) {
 	if len(files) == 0 {
 		t.Fatal("no Lua tests found")
 	}
-	for _, file := range append(files, examples...) {
+	checks, _ := filepath.Glob("../../docs/examples/checks/*_test.lua")
+	for _, file := range slices.Concat(files, examples, checks) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			if got := ibtally(t, "test", file); got.status != 0 {

@@ -107,7 +107,7 @@ func TestPeerHealthFindsAFlapAfterTheRealToolClears(t *testing.T) {
 	setAtBothEnds("PortCounters.LinkDownedCounter=9")
 
 	got := s.healthAround(func() {
-		expect(t, s.real("ibqueryerrors", "-k", "-K"), 1, "LinkDownedCounter == 9")
+		expect(t, s.real("ibqueryerrors", "-k", "-K", "--skip-sl"), 1, "LinkDownedCounter == 9")
 		setAtBothEnds("PortCounters.LinkDownedCounter=5")
 	})
 	expect(t, got, 1, `"kind":"link-flap"`, `"value":5`, "were also cleared", `"kind":"reset"`, `"findings":1,`)

@@ -143,14 +143,14 @@ groups:
           summary: "Damaged packets arrive at {{ $labels.netdev }}. Clean and reseat both ends, then replace the cable."
 
       - alert: RocePausedByNetwork
-        expr: rate(ibtally_rdma_net_stat_total{counter=~"rx_.+_pause_duration"}[5m]) / 1e6 > 0.1
+        expr: rate(ibtally_rdma_net_stat_total{counter=~"rx_.+_pause_duration"}[15m]) / 1e6 > 0.1
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "The switch holds {{ $labels.netdev }} back. Look there for congestion, or for a host that pauses it."
 
       - alert: RoceHostCannotKeepUp
-        expr: rate(ibtally_rdma_net_stat_total{counter=~"tx_.+_pause_duration"}[5m]) / 1e6 > 0.1
+        expr: rate(ibtally_rdma_net_stat_total{counter=~"tx_.+_pause_duration"}[15m]) / 1e6 > 0.1
         for: 10m
         labels: {severity: warning}
         annotations:

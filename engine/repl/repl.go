@@ -69,7 +69,7 @@ func Run(ctx context.Context, it *engine.Interpreter, historyFile string) int {
 	for _, entry := range t.history.load() {
 		t.line.AppendHistory(entry)
 	}
-	fmt.Fprintln(streams.Stdout, `Lua 5.1. Try fabric.discover(), help() or run("health"). Tab completes; Ctrl-D leaves.`)
+	fmt.Fprintln(streams.Stdout, `Lua 5.1. Try fabric.discover(), health, or ? for help. Tab completes; Ctrl-D leaves.`)
 	return loop(ctx, it, t, true)
 }
 
@@ -153,9 +153,7 @@ func loop(ctx context.Context, it *engine.Interpreter, input lines, interactive 
 			return status
 		}
 		input.remember(entry)
-		if strings.TrimSpace(entry) == "help" {
-			entry = "help()"
-		}
+		entry = asLua(it, entry)
 		line, stop := context.WithCancelCause(ctx)
 		restore := engine.Intercept(ctx, func(s syscall.Signal) bool {
 			if interactive && s == syscall.SIGINT {

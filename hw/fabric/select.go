@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -25,6 +26,7 @@ func (s Shard) Has(n *Node) bool {
 type Filter struct {
 	Type   NodeType
 	Hosts  []string // if not nil, only these hosts' adapters
+	Name   string   // if set, only the nodes whose name or host fits this, which may have wildcards
 	Linked bool     // only ports that have a peer
 	Shard  Shard
 }
@@ -42,6 +44,16 @@ func (e MissingHostsError) Error() string {
 		": the host is down, or its node description does not start with its name (see --node-name-map)"
 }
 
+// fits reports whether a pattern with wildcards fits one of the node's names, in any letter case.
+func (n *Node) fits(pattern string) bool {
+	// Match would stop at a slash, which some switches have in their names.
+	plain := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "/", "\x00") }
+	return slices.ContainsFunc([]string{n.Name, n.ShortName(), n.Host()}, func(name string) bool {
+		matches, _ := path.Match(plain(pattern), plain(name)) // a malformed pattern fits nothing
+		return matches && name != ""
+	})
+}
+
 // SelectNodes lists the nodes that pass a filter.
 func (f *Fabric) SelectNodes(filter Filter) ([]*Node, error) {
 	nodes := slices.Clone(f.Nodes)
@@ -50,6 +62,12 @@ func (f *Fabric) SelectNodes(filter Filter) ([]*Node, error) {
 		nodes, missing = f.adaptersOf(filter.Hosts)
 		if len(missing) > 0 {
 			return nil, missing
+		}
+	}
+	if filter.Name != "" {
+		nodes = slices.DeleteFunc(nodes, func(n *Node) bool { return !n.fits(filter.Name) })
+		if len(nodes) == 0 {
+			return nil, fmt.Errorf("no node's name fits %q: * stands for any text, and ? for one character", filter.Name)
 		}
 	}
 	return slices.DeleteFunc(nodes, func(n *Node) bool {

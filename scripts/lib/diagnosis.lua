@@ -42,7 +42,8 @@ local function offer_every_counter()
   return added
 end
 
----Applies a site's overrides.
+---Applies a site's thresholds and severities, as `health` does. Call it before `diagnosis.run`.
+---Stable.
 ---@param file? string /etc/ibtally/health.conf by default, if it exists
 function diagnosis.load_rules(file)
   file = file or config.system_file("ibtally/health.conf")
@@ -243,10 +244,11 @@ end
 
 ---Finds what is wrong, worst first. It reports what could not be checked, and leaves the findings to the caller.
 ---With a history, a fault in any of its steps is a finding.
+---Stable.
 ---@param taken Taken from ibtally.readings
----@param options? DiagnosisOptions
+---@param options? DiagnosisOptions such as { expect_gbps = 400 }
 ---@return Finding[] findings
----@return Case case
+---@return Case case what a check gets, with `notes` for the reader and the records of what is `unsure`
 function diagnosis.run(taken, options)
   local given = options or {}
   local case = judge(taken, given)

@@ -5,22 +5,25 @@ local units = require "ibtally.units"
 local faults = {}
 
 ---What was seen of a fault. Further plain fields are kept with it, and go into its events.
+---Stable.
 ---@class Sighting
 ---@field key string the same each time
----@field kind string
----@field severity? Severity
----@field place? string
----@field message? string
+---@field kind string such as too-warm
+---@field severity? Severity critical, major or minor
+---@field place? string where it is
+---@field message? string what is wrong
 ---@field hosts? string a hostlist
 ---@field level? number how bad it is; ten times as much is worse
 ---@field times? number for something that is counted, such as link-downs; its level is then the count of the last hour
 
+---One fault, from the first time that it was seen.
+---Stable.
 ---@class Fault
 ---@field seen Sighting the latest
----@field is_open boolean
+---@field is_open boolean it has not been cleared
 ---@field count integer how often it has been opened
----@field first_seen number
----@field last_seen number
+---@field first_seen number in seconds since 1970
+---@field last_seen number likewise
 ---@field opened number when it was last opened
 ---@field cleared? number
 ---@field quiet number seconds for which it has been checked and not seen
@@ -31,9 +34,11 @@ local faults = {}
 ---@field moments? { time: number, times: number }[] the latest sightings that were counted
 ---@field extra table for the script's own use
 
+---Faults by key, and the events that they have caused.
+---Stable.
 ---@class Book
----@field faults table<string, Fault>
----@field events table[] those that have not been taken
+---@field faults table<string, Fault> plain data, for `state.save` or `state.keep`
+---@field events table[]
 local Book = {}
 Book.__index = Book
 
@@ -48,8 +53,9 @@ local MOST_CLEARED = 5000
 local MOST_SINGLE = 5
 
 ---Makes a book, or takes up the `faults` of an earlier one.
+---Stable.
 ---@param kept? table<string, Fault>
----@return Book
+---@return Book book
 function faults.book(kept)
   return setmetatable({ faults = kept or {}, events = {} }, Book)
 end
@@ -118,9 +124,10 @@ local function has_worsened(fault, seen, now)
 end
 
 ---Notes that a fault has been seen. That opens it, or updates it.
+---Stable.
 ---@param seen Sighting
 ---@param now number
----@return Fault
+---@return Fault fault
 function Book:observe(seen, now)
   local fault = self.faults[seen.key] or { seen = seen, count = 0, first_seen = now, extra = {} }
   self.faults[seen.key] = fault
@@ -146,6 +153,7 @@ function Book:observe(seen, now)
 end
 
 ---Clears a fault at once, if it is open.
+---Stable.
 ---@param key string
 ---@param now number
 function Book:clear(key, now)
@@ -158,6 +166,7 @@ end
 
 ---Notes that a fault was checked for some seconds and not seen, and clears it once that adds up to a quiet time.
 ---Do not call it for a fault that could not be checked.
+---Stable.
 ---@param key string
 ---@param seconds number
 ---@param quiet number
@@ -171,7 +180,8 @@ function Book:note_quiet(key, seconds, quiet, now)
 end
 
 ---Lists the open faults, the worst first.
----@return Fault[]
+---Stable.
+---@return Fault[] faults
 function Book:open()
   local open = {}
   for _, fault in pairs(self.faults) do
@@ -188,6 +198,7 @@ function Book:open()
 end
 
 ---Forgets the faults that were cleared five weeks ago, or earlier if there are thousands.
+---Stable.
 ---@param now number
 function Book:forget_old(now)
   local kept, cleared = {}, {}
@@ -239,7 +250,8 @@ local function fold(alike)
 end
 
 ---Gives the events since the last call. Many of one kind become one, which has them as its `members`.
----@return table[]
+---Stable.
+---@return table[] events
 function Book:take_events()
   local groups, group_of = {}, {}
   for _, event in ipairs(self.events) do
@@ -262,8 +274,9 @@ function Book:take_events()
 end
 
 ---Words an event on one line.
+---Stable.
 ---@param event table
----@return string
+---@return string text
 function faults.text(event)
   local style = event.event == "cleared" and "green" or "red"
   local what = ("%s %s %s"):format(event.severity or "", event.kind, event.place or event.key)

@@ -27,7 +27,8 @@ end
 ---@param best string|nil
 ---@return string
 local function speed_hint(port, best)
-  if not best or best == port.speed then
+  -- FDR10 reads as QDR at an end whose chip is not asked about it.
+  if not best or best == port.speed or best == "QDR" and port.speed == "FDR10" then
     return ""
   elseif best ~= "FDR10" then
     return "Could be " .. LANE_RATE[best]

@@ -16,19 +16,23 @@ local units = require "ibtally.units"
 
 local readings = {}
 
+---A topology and its counters at one time.
+---Stable.
 ---@class Reading
----@field fabric Fabric
+---@field fabric Fabric the topology
 ---@field ports Port[] those that it covers
----@field sweep? Sweep
----@field time? number
+---@field sweep? Sweep their counters
+---@field time? number in seconds since 1970
 ---@field file? string
----@field verified? boolean its topology is an earlier reading's, which its counters and a few questions have borne out
+---@field verified? boolean its topology is an earlier reading's, and has been checked
 ---@field caveat? string what a reader of rates must know about its time
 
+---Two readings and their difference.
+---Stable.
 ---@class Taken
----@field before Reading
----@field after Reading
----@field delta Sweep
+---@field before Reading the earlier
+---@field after Reading the later
+---@field delta Sweep what rose between them
 ---@field earlier { file: string, time: number }[] the history's snapshots between the two
 ---@field waited? boolean the time between the two is --window
 ---@field started? number when the work on the first began, if it is live
@@ -431,11 +435,13 @@ function readings.is_single(args)
   return not args.since and traits.counters and not traits.live and not history.earlier()
 end
 
----Takes the two readings that the shared options ask for.
----@param args table
+---Takes the two readings that some options ask for. With `args_from = "ibtally.readings"` in its header, a script
+---has those options: --window, --since, --history and --hosts.
+---Stable.
+---@param args table what `main` gets, or a table such as { window = 5 }
 ---@param sets? CheckSet[] by default, all that the checks use
 ---@param expected? Reading a host that this has may have gone
----@return Taken
+---@return Taken taken
 function readings.take(args, sets, expected)
   if readings.is_single(args) then
     out.reject("this needs two readings, and the file holds one: give an earlier snapshot with --since")

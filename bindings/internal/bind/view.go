@@ -10,6 +10,15 @@ import (
 // Columns lays rows out for the REPL, and cuts them short. Total is how many there are under the first.
 func Columns(rows [][]string, total int) string {
 	rows = rows[:min(len(rows), engine.MaxViewRows+1)]
+	text := AllColumns(rows)
+	if more := total - (len(rows) - 1); more > 0 {
+		text += fmt.Sprintf("  ... %d more\n", more)
+	}
+	return text
+}
+
+// AllColumns lays out rows, however many there are.
+func AllColumns(rows [][]string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -24,9 +33,6 @@ func Columns(rows [][]string, total int) string {
 			line += fmt.Sprintf("  %-*s", widths[i], cell)
 		}
 		text.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
-	if more := total - (len(rows) - 1); more > 0 {
-		fmt.Fprintf(&text, "  ... %d more\n", more)
 	}
 	return text.String()
 }

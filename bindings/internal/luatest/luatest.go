@@ -2,6 +2,7 @@
 package luatest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,8 +18,13 @@ import (
 
 // File is the state of the test file that is running.
 type File struct {
-	Path       string
+	Path     string
+	Isolated bool     // in all its tests
+	warned   []string // the commands and servers that it has really used
+
+	// Of the test that is running:
 	lastOutput string
+	outside    outside
 }
 
 type binding struct {
@@ -42,7 +48,7 @@ func Module(s *session.Session, file *File, modules func(*session.Session) []*en
 		Name:    "test",
 		Only:    []string{scenario.RoleTest},
 		Summary: "Tests scripts on a simulated fabric and a virtual clock, in `*_test.lua` files that `ibtally test` runs.",
-		Funcs: []engine.Func{{
+		Funcs: append([]engine.Func{{
 			Name:    "case",
 			Summary: "Runs one test, on an empty fabric and a new clock. It fails if the function raises.",
 			Params:  bind.Params{engine.P("name", "string", ""), engine.P("body", "function", "")},
@@ -51,10 +57,12 @@ func Module(s *session.Session, file *File, modules func(*session.Session) []*en
 		}, {
 			Name: "run",
 			Summary: "Runs a script on the test's fabric. The clock and the counters carry on from one run to the next, " +
-				"and `clock.sleep` between runs moves them on.",
+				"and `clock.sleep` between runs moves them on. `state.path` is in a folder that goes with the test.",
 			Params: bind.Params{
 				engine.P("script", "string", "a name, or a path relative to the test file"),
-				engine.P("args?", "string[]", "its command line"),
+				engine.P("args?", "string[]", "its command line, which may have `--format` and `--fail-on`"),
+				engine.P("options?", "table", "", engine.P("scripts?", "string",
+					"a folder, relative to the test file, that comes first on the search path, such as the one that holds `checks`")),
 			},
 			Results: bind.Params{engine.P("result", "table", "`status`; `output` and `errors`, the two streams as text; "+
 				"`records`, and of those `findings`, `unchecked` and `summary`; and `sets`, the number of resets sent")},
@@ -85,7 +93,7 @@ func Module(s *session.Session, file *File, modules func(*session.Session) []*en
 			Trusted: true,
 			Example: example(`test.equal(test.run("queryerrors", { "--threshold-file", test.file("limits", "nonsense") }).status, 2)`),
 			Run:     b.scratchFile,
-		}},
+		}}, b.standInFuncs()...),
 	}
 }
 
@@ -96,6 +104,9 @@ func (b binding) runCase(c engine.Call) bind.Results {
 	b.BeginCase()
 	defer b.endCase()
 	_, err := c.Protect(c.Arg(2))
+	if fault := b.file.outside.fault; fault != "" {
+		err = errors.New(fault)
+	}
 
 	name := c.Text(1)
 	fields := bind.Table(c,
@@ -123,7 +134,7 @@ func (b binding) runCase(c engine.Call) bind.Results {
 
 func (b binding) endCase() {
 	b.EndCase()
-	*b.file = File{Path: b.file.Path}
+	b.file.lastOutput, b.file.outside = "", outside{}
 }
 
 func (b binding) scratchFile(c engine.Call) bind.Results {

@@ -1,6 +1,7 @@
 package luatest
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -36,6 +37,11 @@ func (b binding) runScript(c engine.Call) bind.Results {
 	defer own.Close()
 	e := *c.Engine()
 	e.Modules = b.modules(own)
+	if options := c.Options(3); options.Has("scripts") {
+		folder, err := filepath.Abs(b.Beside(options.Text("scripts")))
+		c.Check(err)
+		e.SearchPath = append([]string{folder}, e.SearchPath...)
+	}
 	script, err := e.Find(b.scriptName(c.Text(1)))
 	c.Check(err)
 
@@ -47,9 +53,24 @@ func (b binding) runScript(c engine.Call) bind.Results {
 	return engine.Return(result)
 }
 
+// globalFlags are those of ibtally's own options that make sense in a test.
+var globalFlags = []engine.Flag{
+	{Names: []string{"--format"}, Choices: engine.Formats},
+	{Names: []string{"--fail-on"}, Choices: engine.Severities},
+}
+
+func globalValue(args *engine.Arguments, name string) (value string) {
+	for _, use := range args.Globals {
+		if use.Flag.Names[0] == name {
+			value = use.Text
+		}
+	}
+	return value
+}
+
 func (b binding) run(c engine.Call, e *engine.Engine, script *engine.Script) *outcome {
 	ran := &outcome{status: engine.StatusWrong}
-	args, err := e.Parse(script.Header, nil, engine.Strings(c.Arg(2)))
+	args, err := e.Parse(script.Header, globalFlags, engine.Strings(c.Arg(2)))
 	if err != nil {
 		ran.diagnostics.WriteString(err.Error())
 		return ran
@@ -58,7 +79,9 @@ func (b binding) run(c engine.Call, e *engine.Engine, script *engine.Script) *ou
 		Stdin:   strings.NewReader(""),
 		Stdout:  &ran.output,
 		Stderr:  &ran.diagnostics,
-		Format:  "text",
+		Format:  cmp.Or(globalValue(args, "--format"), "text"),
+		FailOn:  globalValue(args, "--fail-on"),
+		StandIn: func(inner engine.Call, errand engine.Errand) engine.Answer { return b.file.standIn(c, inner, errand) },
 		Clock:   b.Clock(),
 		Source:  b.Name(),
 		Sandbox: c.Settings().Sandbox,

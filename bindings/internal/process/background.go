@@ -69,15 +69,21 @@ func (all batches) start(c engine.Call) bind.Results {
 	}
 
 	b := &batch{ended: make(chan struct{})}
+	var answer engine.Answer
+	if inputs != nil {
+		answer = standIn(c, words)
+	}
 	all[name] = b
-	go func() {
-		defer close(b.ended)
-		b.runAll(inputs, progress, func(text string) string { return runQuietly(words, text, timeout) })
-	}()
+	if answer != nil {
+		b.runAll(inputs, progress, batchStandIn(c, answer, words))
+	} else {
+		go b.runAll(inputs, progress, func(text string) string { return runQuietly(words, text, timeout) })
+	}
 	return nil
 }
 
 func (b *batch) runAll(inputs []input, progress string, run func(text string) (failure string)) {
+	defer close(b.ended)
 	for _, one := range inputs {
 		if b.failure = run(one.text); b.failure != "" {
 			return
@@ -109,7 +115,7 @@ func runQuietly(words []string, text string, timeout time.Duration) (failure str
 	defer cancel()
 	var printed tail
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
-	isolate(command)
+	inOwnGroup(command)
 	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = strings.NewReader(text), &printed, &printed, time.Second
 	switch err := command.Run(); {
 	case command.ProcessState != nil && command.ProcessState.Success():

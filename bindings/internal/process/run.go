@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -35,6 +36,9 @@ func run(c engine.Call) bind.Results {
 	// What the script has written so far comes before what the command writes.
 	c.Progress("")
 	c.Pause(false)
+	if answer := standIn(c, words); answer != nil {
+		return runStandIn(c, answer, options)
+	}
 
 	ctx, timeout := c.Context(), bind.Duration(c, options.Get("timeout"))
 	if timeout > 0 {
@@ -44,7 +48,7 @@ func run(c engine.Call) bind.Results {
 	}
 	command := newCommand(ctx, c, words)
 	if timeout > 0 {
-		isolate(command)
+		inOwnGroup(command)
 	}
 	if options.Has("input") {
 		command.Stdin = strings.NewReader(options.Text("input"))
@@ -86,19 +90,23 @@ func newCommand(ctx context.Context, c engine.Call, words []string) *exec.Cmd {
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = time.Second
 	command.Stdin = settings.Stdin
-	command.Stdout = settings.Stdout
+	command.Stdout = commandOutput(c)
 	command.Stderr = settings.Stderr
-
-	// The command's text would spoil output that a program is going to parse.
-	stdoutIsParsed := settings.Format != "text" && settings.Output == "" && !settings.ReportToStderr
-	if stdoutIsParsed {
-		command.Stdout = settings.Stderr
-	}
 	return command
 }
 
-// isolate puts a command into a process group of its own, so that its children end with it.
-func isolate(command *exec.Cmd) {
+// commandOutput keeps a command's text from spoiling output that a program is going to parse.
+func commandOutput(c engine.Call) io.Writer {
+	settings := c.Settings()
+	stdoutIsParsed := settings.Format != "text" && settings.Output == "" && !settings.ReportToStderr
+	if stdoutIsParsed {
+		return settings.Stderr
+	}
+	return settings.Stdout
+}
+
+// inOwnGroup puts a command into a process group of its own, so that its children end with it.
+func inOwnGroup(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	command.Stdin = nil // it could not read the terminal from there

@@ -76,9 +76,8 @@ func startPiped(ctx context.Context, words []string) (*exec.Cmd, <-chan line, er
 	readers.Go(func() { sendLines(diagnostics, true, lines) })
 	go func() {
 		_ = command.Wait() // ProcessState says all
-		if ctx.Err() != nil {
-			_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // the group may be empty by now
-		}
+		// clush, for one, leaves the children of a shell that it has timed out. The group may well be empty.
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
 		outputEnd.Close()
 		diagnosticsEnd.Close()
 		readers.Wait()
@@ -91,6 +90,9 @@ func stream(c engine.Call) bind.Results {
 	words, take := engine.Strings(c.Arg(1)), c.Arg(2)
 	if len(words) == 0 {
 		c.Raise("the command is empty")
+	}
+	if answer := standIn(c, words); answer != nil {
+		return streamStandIn(c, answer, take)
 	}
 	const never = 1000 * time.Hour
 	timeout := cmp.Or(bind.Duration(c, c.Options(3).Get("timeout")), never)

@@ -40,6 +40,27 @@ type ledger struct {
 
 	lacking     []string // counters that a comparison passed over since the last report
 	lackingSaid map[string]bool
+
+	// The value that the script last got as nil.
+	nilIn      *Sample
+	nilCounter string
+}
+
+// LastNil explains that value, for an error that comes of using it.
+func (l *ledger) LastNil() string {
+	s := l.nilIn
+	if s == nil {
+		return ""
+	}
+	state := s.State(s.Layout.Index(l.nilCounter))
+	why := cause{l.nilCounter, state}.String()
+	if state == counter.Absent {
+		why = "the device or the file does not have " + l.nilCounter
+	}
+	if s.Subject != nil {
+		why = fmt.Sprintf("at %v, %s", s.Subject, why)
+	}
+	return fmt.Sprintf("The last counter read as nil: %s. Test it first, as in `if sample.%s then`, or use sample:at_least.", why, l.nilCounter)
 }
 
 func ledgerOf(c engine.Call) *ledger {
@@ -60,6 +81,8 @@ func (s *Sample) NeedAsked(c engine.Call, name string, i int) {
 func (s *Sample) readMissing(c engine.Call, name string, i int) {
 	s.NeedAsked(c, name, i)
 	s.Doubt(c, i)
+	l := ledgerOf(c)
+	l.nilIn, l.nilCounter = s, name
 }
 
 // Doubt notes that a script has used value i, if that is in doubt.

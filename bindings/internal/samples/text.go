@@ -166,8 +166,11 @@ func (s *Sample) View() string {
 	if rows == nil {
 		return s.String()
 	}
-	return s.String() + "\n" + bind.Columns(rows, len(rows)-1)
+	return s.String() + "\n" + bind.AllColumns(rows)
 }
+
+// Printed is what print shows.
+func (s *Sample) Printed() string { return strings.TrimSuffix(s.View(), "\n") }
 
 func (s *Sample) unit(i int) string {
 	f := &s.Layout.Fields[i]

@@ -60,6 +60,12 @@ func Type(live func() bool) *engine.Type {
 			Example: readOne + `for counter, value in sample:over { PortXmitPkts = 0 } do print(counter, value) end`,
 			Run:     over,
 		}, {
+			Name:    "each",
+			Summary: "Walks the counters that it has, in the device's order.",
+			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value, which is nil if it is not known")},
+			Example: readOne + `for counter, value in sample:each() do print(counter, value) end`,
+			Run:     each,
+		}, {
 			Name:    "state",
 			Summary: "Says how far a counter can be trusted. What follows from that is then the script's to report.",
 			Params:  counterParam,
@@ -280,6 +286,18 @@ func names(c engine.Call) bind.Results {
 		list.Append(bind.String(s.Layout.Fields[i].Name))
 	}
 	return engine.Return(list)
+}
+
+func each(c engine.Call) bind.Results {
+	s, i := self(c), -1
+	return engine.Return(c.Iterator(func(c engine.Call) bind.Results {
+		for i++; i < len(s.Layout.Fields); i++ {
+			if name := s.Layout.Fields[i].Name; s.isIn(i, "") {
+				return engine.Return(bind.String(name), s.value(c, name, i))
+			}
+		}
+		return nil
+	}))
 }
 
 func (s *Sample) isIn(i int, wanted string) bool {

@@ -15,9 +15,8 @@ var linkEvents = []event{
 }
 
 var badCable = event{
-	name: "bad_cable",
-	summary: "Damages what a port receives. Like every function below, it takes `at` (a delay; none by default) " +
-		"and `lasting` (for ever by default).",
+	name:    "bad_cable",
+	summary: "Damages what a port receives.",
 	options: bind.Params{portOption, engine.P("ber?", "number", "the bit error rate; 1e-9")},
 	example: `port = "leaf01/3", ber = 1e-9, at = "2s"`,
 	change: func(c call, s *sim.Sim) sim.Change {

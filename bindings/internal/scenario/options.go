@@ -15,8 +15,8 @@ import (
 
 // The options that several functions declare.
 var (
-	portOption = engine.P("port", "string", "")
-	nodeOption = engine.P("node", "string", "")
+	portOption = engine.P("port", "string", `such as "leaf01/3", or an adapter's name`)
+	nodeOption = engine.P("node", "string", "its name")
 	rateOption = engine.P("rate?", "string", "the best that both ends allow; 4xHDR by default")
 )
 

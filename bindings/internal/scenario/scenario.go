@@ -93,7 +93,10 @@ type event struct {
 }
 
 // timing is the options that every event takes.
-var timing = bind.Params{engine.P("at?", "number|string", ""), engine.P("lasting?", "number|string", "")}
+var timing = bind.Params{
+	engine.P("at?", "number|string", "how long from now it starts; at once"),
+	engine.P("lasting?", "number|string", "how long it goes on; for ever"),
+}
 
 func (e event) declare(lab Lab) engine.Func {
 	scheduling := setting{

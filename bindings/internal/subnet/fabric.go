@@ -3,7 +3,6 @@ package subnet
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/session"
@@ -112,7 +111,7 @@ func (f *Fabric) filter(c engine.Call) fabric.Filter {
 	if !known {
 		c.Raise("type must be switch, ca or router, not %q", options.Text("type"))
 	}
-	filter := fabric.Filter{Type: nodeType, Linked: options.Flag("linked")}
+	filter := fabric.Filter{Type: nodeType, Name: options.Text("name"), Linked: options.Flag("linked")}
 	if options.Has("hosts") {
 		filter.Hosts = append([]string{}, hostNames(c, options.Get("hosts"))...) // an empty list chooses none
 	}
@@ -126,6 +125,7 @@ func fabricType(s *session.Session) *engine.Type {
 	hosts := engine.P("hosts?", "string|string[]",
 		"only the adapters of these hosts, as a hostlist or a list; a host that has none is an error")
 	nodeType := engine.P("type?", "string", "switch, ca or router")
+	name := engine.P("name?", "string", `only the nodes of this name or host, with * and ? as wildcards, as in "leaf0*"; none is an error`)
 	return &engine.Type{
 		Name:    "Fabric",
 		Summary: "A subnet as it was discovered or saved. Its lists come nearest first.",
@@ -136,7 +136,7 @@ func fabricType(s *session.Session) *engine.Type {
 		Methods: []engine.Func{{
 			Name:    "nodes",
 			Summary: "Lists nodes.",
-			Params: bind.Params{engine.P("filter?", "table", "", nodeType, hosts,
+			Params: bind.Params{engine.P("filter?", "table", "", nodeType, name, hosts,
 				engine.P("all_shards?", "boolean", "under `serve --shard`, the other shards' nodes too"))},
 			Results: bind.Params{engine.P("nodes", "Node[]", "")},
 			Example: `for _, node in ipairs(fabric.discover():nodes { type = "switch" }) do print(node.name) end`,
@@ -145,7 +145,7 @@ func fabricType(s *session.Session) *engine.Type {
 			Name: "ports",
 			Summary: "Lists the ports that have counters, down ones included. " +
 				"With `hosts` and no `type`, it adds the switch ends of their cables.",
-			Params: bind.Params{engine.P("filter?", "table", "", nodeType, hosts,
+			Params: bind.Params{engine.P("filter?", "table", "", nodeType, name, hosts,
 				engine.P("linked?", "boolean", "only ports that have a peer"))},
 			Results: bind.Params{engine.P("ports", "Port[]", "")},
 			Example: `print(#fabric.discover():ports { hosts = "gpu[001-004]" })`,
@@ -153,7 +153,7 @@ func fabricType(s *session.Session) *engine.Type {
 		}, {
 			Name:    "links",
 			Summary: "Lists each cable once, as the port that is its `link`.",
-			Params:  bind.Params{engine.P("filter?", "table", "", hosts)},
+			Params:  bind.Params{engine.P("filter?", "table", "", name, hosts)},
 			Results: bind.Params{engine.P("ports", "Port[]", "")},
 			Example: `for _, port in ipairs(fabric.discover():links()) do print(port, port.peer) end`,
 			Run:     onFabric(listLinks),
@@ -224,7 +224,18 @@ func listPorts(c engine.Call, f *Fabric) bind.Results {
 func listLinks(c engine.Call, f *Fabric) bind.Results {
 	ports, err := f.SelectPorts(f.filter(c))
 	c.Reject(err)
-	links := slices.DeleteFunc(ports, func(p *fabric.Port) bool { return p.Peer == nil || p.Link() != p })
+	chosen := make([]bool, f.PortCount())
+	for _, p := range ports {
+		chosen[p.Index] = true
+	}
+	// A name may choose only the other end of a cable. A shard's cables are those whose link it has.
+	byName := c.Options(2).Has("name")
+	var links []*fabric.Port
+	for _, p := range ports {
+		if p.Peer != nil && (p.Link() == p || byName && !chosen[p.Peer.Index]) {
+			links = append(links, p.Link())
+		}
+	}
 	return engine.Return(f.WrapPorts(c, links))
 }
 

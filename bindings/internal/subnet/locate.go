@@ -1,7 +1,9 @@
 package subnet
 
 import (
+	"context"
 	"errors"
+	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/session"
@@ -13,7 +15,7 @@ import (
 )
 
 // AddressForms describes what can stand for a port.
-const AddressForms = `a LID, a GUID, a directed route such as "0,1,3", or a node's name; "/N" at the end chooses port N, and "/17/1" a cage's`
+const AddressForms = `a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's`
 
 var foundPort = engine.P("port", "Port|nil", "port 0 of a switch, unless the address names another")
 
@@ -57,6 +59,27 @@ func locate(c engine.Call, s *session.Session, address fabric.Address, how sourc
 		c.Reject(failure) // the address fits several ports
 	}
 	return nil, failure
+}
+
+// nodeNames gives a function that lists the nodes for completion. It discovers the fabric once, and reports nothing.
+func (b binding) nodeNames() func(engine.Call) []string {
+	const patience = 10 * time.Second
+	var names []string
+	return func(c engine.Call) []string {
+		if names != nil {
+			return names
+		}
+		ctx, cancel := context.WithTimeout(c.Context(), patience)
+		defer cancel()
+		found, err := b.Source().Discover(ctx)
+		if err != nil {
+			return nil
+		}
+		for _, n := range New(c, b.Session, found).Nodes {
+			names = append(names, n.ShortName())
+		}
+		return names
+	}
 }
 
 // Fail gives the results nil, err. The port may be nil.

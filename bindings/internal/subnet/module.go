@@ -24,6 +24,7 @@ func Module(s *session.Session) *engine.Module {
 		Name:    "fabric",
 		Summary: "Finds the nodes, ports and cables of the subnet.",
 		Types:   []*engine.Type{fabricType(s), nodeType, portType},
+		Names:   b.nodeNames(),
 		FlagTypes: []engine.FlagType{
 			{Name: "hostlist", Placeholder: "HOSTLIST", Parse: parseHostlistFlag},
 			{Name: "port", Placeholder: "NODE/PORT", Parse: b.parsePortFlag},

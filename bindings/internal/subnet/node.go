@@ -44,6 +44,11 @@ func (n *Node) View() string {
 	return fmt.Sprintf("%v, a %s with %d ports\n%s", n.Node, n.Type, n.NumPorts(), bind.Columns(rows, len(rows)-1))
 }
 
+// Row describes the node in a list, for the REPL.
+func (n *Node) Row() (headings, cells []string) {
+	return []string{"node", "type", "guid"}, []string{n.owner.label(n.Node), n.Type.String(), bind.GUID(n.GUID)}
+}
+
 func nodeGUID(_ engine.Call, n *Node) lua.LValue {
 	if n.guid == nil {
 		n.guid = bind.String(bind.GUID(n.GUID))

@@ -115,6 +115,15 @@ func (p *Port) View() string {
 	}, 0)
 }
 
+// Row describes the port in a list, for the REPL.
+func (p *Port) Row() (headings, cells []string) {
+	peer := "none"
+	if p.Peer != nil {
+		peer = p.Owner.Port(p.Peer).Label()
+	}
+	return []string{"port", "state", "rate", "peer"}, []string{p.Label(), stateOf(p.Port), rateOf(p.Port), peer}
+}
+
 func stateOf(p *fabric.Port) string {
 	if !p.Known {
 		return ""

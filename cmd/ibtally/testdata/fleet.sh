@@ -57,3 +57,4 @@ await is_running
 echo "in a job: $("${fleet[@]}" --job "$job" -- hostcheck --links-only --rate 200 | tr '\n' ' ')"
 "${fleet[@]}" --hosts 'gpu[001-002,007,099]' -- hostcheck --links-only
 scancel "$job"
+await all_idle "$@"

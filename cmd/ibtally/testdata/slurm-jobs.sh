@@ -8,7 +8,11 @@ ibtally=("$1" --fabric site.lua --virtual-time --format json)
 
 across=$(sbatch --parsable --nodelist='gpu[004-005]' --wrap 'sleep 600')
 within=$(sbatch --parsable --nodelist='gpu[006-008]' --wrap 'sleep 600')
-trap 'scancel "$across" "$within"' EXIT
+end_jobs() {
+  scancel "$across" "$within"
+  while [ -n "$(squeue --noheader)" ] && ((SECONDS < 120)); do sleep 0.1; done
+}
+trap end_jobs EXIT
 until [ "$(squeue --noheader --states=RUNNING | wc -l)" = 2 ]; do
   ((SECONDS < 60)) || { echo 'the jobs did not start'; exit 1; }
   sleep 0.1

@@ -6,6 +6,14 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
+// Fields of a metatable, for the objects of a host.
+const (
+	// WalkHint says what to write instead of using the object as a table.
+	WalkHint = "__walk_hint"
+	// Printed is a function that gives what print shows of the object.
+	Printed = "__printed"
+)
+
 // These replace LState's Check methods, which convert between strings and
 // numbers by Go's rules or not at all.
 
@@ -21,6 +29,9 @@ func typeError(L *lua.LState, n int, expected string) {
 	got := "no value"
 	if n <= L.GetTop() {
 		got = L.Get(n).Type().String()
+	}
+	if hint := L.GetMetaField(L.Get(n), WalkHint); hint != lua.LNil && expected == "table" {
+		argumentError(L, n, hint.String())
 	}
 	argumentError(L, n, expected+" expected, got "+got)
 }

@@ -80,7 +80,7 @@ func (in *interpreter) print(L *lua.LState) int {
 		if i > 1 {
 			line.WriteByte('\t')
 		}
-		text := ToString(L, L.Get(i))
+		text := printedText(L, L.Get(i))
 		in.checkLength(L, line.Len()+len(text))
 		line.Grow(len(text) + 1)
 		line.WriteString(text)
@@ -89,6 +89,13 @@ func (in *interpreter) print(L *lua.LState) int {
 	_, err := io.WriteString(in.Stdout, line.String())
 	raiseIfFailed(L, err)
 	return 0
+}
+
+func printedText(L *lua.LState, v lua.LValue) string {
+	if method := L.GetMetaField(v, Printed); method != lua.LNil {
+		v = callForValue(L, method, v)
+	}
+	return ToString(L, v)
 }
 
 func raiseIfFailed(L *lua.LState, err error) {

@@ -1,6 +1,7 @@
 package mend
 
 import (
+	"fmt"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -60,6 +61,9 @@ func (in *interpreter) openPackage(L *lua.LState) {
 	table := in.register(L, "package", nil)
 	table.RawSetString("loaded", in.loaded)
 	table.RawSetString("preload", L.CreateTable(0, 1))
+	table.RawSetString("config", lua.LString("/\n;\n?\n!\n-"))
+	table.RawSetString("path", lua.LString(in.Path))
+	table.RawSetString("cpath", lua.LString(""))
 	loading := map[string]bool{}
 	L.G.Global.RawSetString("require", L.NewFunction(func(L *lua.LState) int {
 		name := checkString(L, 1)
@@ -91,6 +95,9 @@ func (in *interpreter) findLoader(L *lua.LState, packageTable *lua.LTable, name 
 	var loader *lua.LFunction
 	if err == nil {
 		loader, err = Load(L, source, chunkName)
+	}
+	if err != nil && source == nil && packageTable.RawGetString("path") != lua.LString(in.Path) {
+		err = fmt.Errorf("%w; changing package.path has no effect", err)
 	}
 	if err != nil {
 		in.throw(L, lua.LString(err.Error()))

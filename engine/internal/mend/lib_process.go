@@ -69,6 +69,9 @@ func (in *interpreter) execute(L *lua.LState) int {
 	if L.Get(1) == lua.LNil {
 		return pushNumber(L, 1)
 	}
+	if answer := in.standIn(L); answer != nil {
+		return in.executeStandIn(L, answer)
+	}
 	command := in.shellCommand(contextOf(L), L)
 	_ = command.Run() // the status says how it went
 	checkStopped(L)
@@ -82,6 +85,9 @@ func (f *files) popen(L *lua.LState) int {
 	mode, started := optionalString(L, 2, "r"), false
 	if mode != "r" && mode != "w" {
 		return pushOutcome(L, syscall.EINVAL, checkString(L, 1))
+	}
+	if answer := f.standIn(L); answer != nil {
+		return push(L, f.handle(f.pipeToStandIn(mode, answer)))
 	}
 	lifetime, cancel := context.WithCancel(contextOf(L))
 	defer func() {

@@ -36,6 +36,10 @@ type Options struct {
 	MaxString int
 	// Find is the only way require finds a module. Its error is raised as it is.
 	Find func(module string) (source []byte, chunkName string, err error)
+	// Path is package.path, which only says where Find looks.
+	Path string
+	// StandIn, if set, gives what answers in place of a shell command, or nil if that is to be run.
+	StandIn func(L *lua.LState, line string) Answer
 }
 
 // interpreter is what all the threads of one state share.
@@ -77,6 +81,7 @@ func NewState(options Options) *lua.LState {
 	in.helpers = map[helper]*lua.LFunction{
 		concatHelper:     L.NewFunction(in.concat),
 		loopBoundHelper:  L.NewFunction(loopBound),
+		iteratorHelper:   L.NewFunction(checkIterator),
 		popHelper:        L.NewFunction(popItem),
 		fieldGroupHelper: L.NewFunction(groupFields),
 		keyedFieldHelper: L.NewFunction(keyField),

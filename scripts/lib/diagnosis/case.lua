@@ -5,33 +5,38 @@ local details = require "ibtally.phy.details"
 local doubts = require "ibtally.doubts"
 local rules = require "ibtally.diagnosis.rules"
 
+---One fault, as `diagnosis.run` gives it. A check gives `port` or `node`, `facts`, and perhaps `counter`, `value` and
+---`weight`.
+---Stable.
 ---@class Finding: CablingSubject
----@field fields? table<string, any> further fields of its record
----@field facts? table the evidence, as plain data
----@field weight? number ranks it among its kind
----@field counter? string
----@field value? number
----@field command? string what clears a stuck counter
----@field bit_error_rate? number
----@field advice? string
----@field serial? string of the module in `port`
----@field peer_serial? string
----@field kind? string this and the rest are filled in
+---@field kind? string such as bad-cable
 ---@field key? string the same for one fault in every run
----@field severity? Severity
+---@field severity? Severity critical, major or minor
+---@field port? Port one end of its cable, if it is about one
+---@field node? Node if it is about a whole node
+---@field message? string what is wrong, in a few words
+---@field evidence? string what shows it
+---@field advice? string what to do
+---@field facts? table the evidence, as plain data
+---@field fields? table<string, any> further fields of its record
+---@field weight? number ranks it among its kind
+---@field counter? string the one that shows it best
+---@field value? number that counter's rise
+---@field level? number how bad it is, for comparing it with itself at another time
+---@field command? string what clears a stuck counter
+---@field bit_error_rate? number of a bad or degrading cable
+---@field serial? string of the module in `port`
+---@field peer_serial? string of the module at the other end
 ---@field hosts? string those that it hurts, as a hostlist
 ---@field jobs? string the running jobs that it hurts, with commas
 ---@field disable_command? string what would take its link out of service
 ---@field uplinks? integer of the switch below that link
----@field uplinks_left? integer
+---@field uplinks_left? integer how many it would have then
 ---@field cuts_off? string the hosts that the command would cut off
----@field level? number how bad it is, for comparing it with itself at another time
 ---@field ack? table its acknowledgement, from `acks.covering`
----@field message? string
----@field evidence? string
----@field first_seen? string this and the rest come from a history
----@field last_seen? string
----@field ongoing? boolean
+---@field first_seen? string with a history, when it began
+---@field last_seen? string with a history, when it was last there
+---@field ongoing? boolean with a history, whether it goes on
 ---@field when? string those three, in words
 
 ---@class Case

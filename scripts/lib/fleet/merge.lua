@@ -133,6 +133,13 @@ local function take_record(self, host, record)
   end
 end
 
+---Tells whether a line of standard error only follows up on the cause.
+---@param line string
+---@return boolean
+local function is_afterword(line)
+  return (line:match("^exited with") or line:match("^Try `") or line:match("^traceback:") or line:match("^%s")) ~= nil
+end
+
 ---Takes one line of a host's output.
 ---@param host string
 ---@param line string
@@ -142,8 +149,9 @@ function Merge:take(host, line, is_error)
   local own = self.hosts[host]
   own.bytes = own.bytes + #line + 1
   if is_error then
-    local is_news = not own.said or not line:match("^exited with")
-    own.said = is_news and one_line(line) or own.said
+    if not own.said or not is_afterword(line) then
+      own.said = one_line(line)
+    end
     return false
   elseif own.trouble or line == "" then
     return false
@@ -165,7 +173,7 @@ end
 ---@param host string
 ---@param silence string the reason for one that said nothing at all
 ---@return string|nil
-function Merge:failure(host, silence)
+function Merge:why_unanswered(host, silence)
   local own = self.hosts[host]
   if own.trouble then
     return own.trouble
