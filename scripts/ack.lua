@@ -61,7 +61,7 @@ local function find(address, folder, data)
   if not spot then
     out.reject(why .. "; for something that has gone, write its name into the file of acknowledgements")
   end
-  return spot, false
+  return assert(spot), false
 end
 
 local function stored_address(spot)

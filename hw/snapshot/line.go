@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ibtally/ibtally/hw/attr"
@@ -22,6 +23,8 @@ type line[Counters values | orderedValues] struct {
 	Source  string `json:"source,omitempty"`
 	Origin  *place `json:"origin,omitempty"`
 	Lines   int    `json:"lines,omitempty"`
+
+	Simulated bool `json:"simulated,omitempty"`
 
 	Name        string `json:"name,omitempty"`      // for people
 	NodeGUID    guid   `json:"node_guid,omitempty"` // for people
@@ -128,4 +131,12 @@ func (b *block) UnmarshalText(text []byte) error {
 type place struct {
 	Node int   `json:"node"`
 	Port uint8 `json:"port"`
+}
+
+// simulated reads a header. Version 1 has only the source's name to go by.
+func (l *line[Counters]) simulated() bool {
+	if l.Version > 1 {
+		return l.Simulated
+	}
+	return l.Source == "demo" || l.Source == "ibsim" || strings.HasSuffix(l.Source, ".lua")
 }

@@ -88,7 +88,7 @@ func Parse(file string, data []byte) (*Snapshot, error) {
 		return nil, err
 	}
 	r := &reader{origin: header.Origin, peers: map[*fabric.Port]place{}}
-	r.Snapshot = Snapshot{Time: header.Time, Source: header.Source, Version: header.Version,
+	r.Snapshot = Snapshot{Time: header.Time, Source: header.Source, Version: header.Version, Simulated: header.simulated(),
 		Fabric: &fabric.Fabric{Saved: true}, Sweep: &pma.Sweep{File: "snapshot"}}
 
 	l := &readLine{Counters: values{}}

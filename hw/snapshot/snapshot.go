@@ -23,6 +23,8 @@ type Snapshot struct {
 	// Tables holds forwarding tables to write. Those that are read are in the nodes.
 	Tables  *Tables
 	Version int // of the file that it was read from
+	// Simulated means that the counters came from a simulator, at first or second hand.
+	Simulated bool
 }
 
 // Tables has a forwarding table for some switches.

@@ -70,7 +70,8 @@ func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	}
 
 	origin := w.place(s.Fabric.Origin)
-	w.write(&writtenLine{Type: "header", Format: formatName, Version: version, Time: s.Time.UTC(), Source: s.Source, Origin: origin})
+	w.write(&writtenLine{Type: "header", Format: formatName, Version: version, Time: s.Time.UTC(), Source: s.Source,
+		Simulated: s.Simulated, Origin: origin})
 	for _, n := range nodes {
 		w.node(n, s.Tables.of(n))
 	}

@@ -30,20 +30,25 @@ func FromFile(content *Content, config Config) (Source, *sim.Sim) {
 	if reading.Fabric.Origin != nil {
 		reading.Fabric.RouteFrom(reading.Fabric.Origin)
 	}
-	return &file{NewLive(config), reading}, config.Sim
+	return &file{NewLive(config), reading, content.simulated}, config.Sim
 }
 
 // file is a source that gives a stored reading as it is. What it cannot look up, it asks of the replay.
 type file struct {
 	*Live
-	reading *Reading
+	reading   *Reading
+	simulated bool
 }
 
-func (f *file) Successor() Source { return &file{NewLive(f.config), f.reading} }
+func (f *file) Successor() Source { return &file{NewLive(f.config), f.reading, f.simulated} }
 
 func (f *file) Traits() Traits {
 	traits := f.Live.Traits()
 	traits.Counters = f.reading.Sweep != nil
+	if f.simulated {
+		traits.Simulated = true
+		traits.Title = simulatedTitle + ". " + traits.Title
+	}
 	return traits
 }
 

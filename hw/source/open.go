@@ -25,6 +25,7 @@ type Content struct {
 	Warnings []string // what is missing from the file, or odd about it
 
 	withoutProblems bool // the format did not store discovery's problems
+	simulated       bool
 }
 
 var callsSim = regexp.MustCompile(`(?m)^\s*(local \w+ = )?sim\.\w+`)
@@ -97,7 +98,7 @@ func openSnapshot(path string, data []byte) (*Content, error) {
 		return nil, err
 	}
 	reading := &Reading{Time: saved.Time, Fabric: saved.Fabric, Sweep: saved.Sweep}
-	return &Content{Kind: Snapshot, Reading: reading, withoutProblems: saved.Version == 1}, nil
+	return &Content{Kind: Snapshot, Reading: reading, withoutProblems: saved.Version == 1, simulated: saved.Simulated}, nil
 }
 
 func openDump(path string, data []byte) (*Content, error) {

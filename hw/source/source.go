@@ -35,15 +35,19 @@ type Traits struct {
 	Live bool
 	// LinkLimits means that it says which widths and speeds each port allows, and not only the active ones.
 	LinkLimits bool
+	// Simulated means that it is a simulator, or a file saved from one.
+	Simulated bool
 }
 
+const simulatedTitle = "Simulated, not hardware"
+
 var traits = map[Kind]Traits{
-	Hardware: {Hardware, "Read from hardware", true, true, true},
-	Ibsim:    {Ibsim, "Simulated, not hardware", true, true, true},
-	Scenario: {Scenario, "Simulated, not hardware", true, true, true},
-	Topology: {Topology, "From a saved topology", false, false, false},
-	Snapshot: {Snapshot, "From a snapshot", true, false, true},
-	Dump:     {Dump, "From an ibdiagnet dump", true, false, true},
+	Hardware: {Kind: Hardware, Title: "Read from hardware", Counters: true, Live: true, LinkLimits: true},
+	Ibsim:    {Kind: Ibsim, Title: simulatedTitle, Counters: true, Live: true, LinkLimits: true, Simulated: true},
+	Scenario: {Kind: Scenario, Title: simulatedTitle, Counters: true, Live: true, LinkLimits: true, Simulated: true},
+	Topology: {Kind: Topology, Title: "From a saved topology"},
+	Snapshot: {Kind: Snapshot, Title: "From a snapshot", Counters: true, LinkLimits: true},
+	Dump:     {Kind: Dump, Title: "From an ibdiagnet dump", Counters: true, LinkLimits: true},
 }
 
 // Reading is a topology with its problems, and the sets that were read of its ports at one time.

@@ -114,7 +114,14 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 	if ways, given := engine.As[*routes.Routes](c.Options(3).Get("routes")); given {
 		tables = ways.All(c, topology)
 	}
-	return &snapshot.Snapshot{Time: timeOf(b.Session, w), Source: b.Name(), Fabric: topology, Sweep: w.Sweep, Tables: &tables}
+	return &snapshot.Snapshot{
+		Time:      timeOf(b.Session, w),
+		Source:    b.Name(),
+		Simulated: b.Source().Traits().Simulated,
+		Fabric:    topology,
+		Sweep:     w.Sweep,
+		Tables:    &tables,
+	}
 }
 
 // ownerOf gives the one topology of a sweep that has ports.

@@ -58,7 +58,7 @@ func TestSandboxHoldsOnlyTheAllowlist(t *testing.T) {
 		end`)
 	want := "_G _VERSION next assert collectgarbage error gcinfo getmetatable ipairs load loadstring pairs pcall print " +
 		"rawequal rawget rawset select setmetatable tonumber tostring type unpack xpcall coroutine package require string table math os io \n" +
-		"clock date difftime time \nwrite \nloaded preload \n_G coroutine package string table math os io \n"
+		"clock date difftime time \nwrite \nloaded preload config path cpath \n_G coroutine package string table math os io \n"
 	if err != nil || got != want {
 		t.Errorf("got %v\n%s\nwant\n%s", err, got, want)
 	}

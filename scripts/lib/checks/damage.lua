@@ -281,25 +281,29 @@ local function end_text(measured)
 end
 
 ---@param measured table from the check of the physical layer
+---@param previous? string the end that the sentence before is about
 ---@return string
-local function rates_text(measured)
+local function rates_text(measured, previous)
   local parts = {}
   for i, over in ipairs(measured.over) do
     parts[i] = ("%s bit error rate %s (limit %s)"):format(over.stage, ber.text(over.rate), ber.text(over.limit))
   end
   local span = measured.lifetime and ", as a mean since the last clear" or ""
-  return ("At %s: %s%s."):format(measured.label, table.concat(parts, ", "), span)
+  local where = measured.label == previous and "In its PHY" or "At " .. measured.label
+  return ("%s: %s%s."):format(where, table.concat(parts, ", "), span)
 end
 
 ---@param facts table
 ---@return string
 local function ends_text(facts)
-  local sentences = {}
+  local sentences, previous = {}, nil
   for i, measured in ipairs(facts.ends) do
     sentences[i] = end_text(measured)
+    previous = measured.label
   end
   for _, measured in ipairs(facts.bit_error_rates or {}) do
-    table.insert(sentences, rates_text(measured))
+    table.insert(sentences, rates_text(measured, previous))
+    previous = measured.label
   end
   return table.concat(sentences, " ")
 end

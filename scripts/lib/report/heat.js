@@ -3,64 +3,134 @@
 
 (() => {
   const FIRST_ROWS = 24, MORE_ROWS = 200, MARKS = ["", "·", "•", "●", "■"];
-  const switches = nodes.filter((node) => node.isSwitch), section = document.getElementById("ports");
+  const LETTER = 7.2, FITS_VALUE = 22, FITS_BOUND = 32;
+  const section = document.getElementById("ports");
   const ends = (port) => (port.peer && !port.peer.node.isSwitch ? [port, port.peer] : [port]);
 
-  // A value is null if it is not known. That one end shows nothing is no proof for an end that cannot be seen.
-  const most = (list, field) => (list.some((port) => port[field] === null) && !list.some((port) => port[field]) ? null : Math.max(...list.map((port) => port[field])));
   function brief(value) {
     if (value < 0.95) return value.toFixed(1).slice(1);
     const step = Math.floor(Math.log10(Math.round(value)) / 3);
     return Math.floor(Math.round(value) / 1000 ** step) + " kMGTPE"[step].trim();
   }
-  const measures = [
-    { title: data.rates ? "Errors" : "Error totals", steps: [1, 10, 100, 1000], show: si, brief,
-      value: (port) => ends(port).reduce((sum, end) => sum + end.errors, 0) || (ends(port).some((end) => end.more || end.errors === null) ? null : 0) },
-    { title: "Use", steps: [0.1, 0.3, 0.6, 0.9], show: percent, brief: (share) => Math.round(share * 100), value: (port) => most(ends(port), "use"), unit: "of capacity" },
-    { title: "Congestion", steps: [0.1, 1, 10, 100], show: si, brief, value: (port) => most(ends(port), "waits"), unit: "waits for each packet" },
-  ];
 
-  let measure = measures[0], rows = FIRST_ROWS, isNarrow = false;
-  const grid = el("div", { class: "heat" }), legend = el("div", { class: "legend" });
+  // A measure's `least` is what the ends show, and `isBound` says that one of them may hide more.
+  const largestOf = (field) => ({
+    least: (port) => Math.max(...ends(port).map((end) => end[field] ?? 0)),
+    isBound: (port) => ends(port).some((end) => end[field] === null),
+  });
+  const errors = {
+    title: data.rates ? "Errors" : "Error totals", steps: [1, 10, 100, 1000], show: si, brief,
+    least: (port) => ends(port).reduce((sum, end) => sum + (end.errors ?? 0), 0),
+    isBound: (port) => ends(port).some((end) => end.more || end.errors === null),
+  };
+  const use = {
+    title: "Use", unit: "of capacity", steps: [0.1, 0.3, 0.6, 0.9], show: percent, ...largestOf("use"),
+    brief: (share) => Math.round(share * 100),
+  };
+  const congestion = {
+    title: "Congestion", unit: "waits for each packet", steps: [0.1, 1, 10, 100], show: si, brief, ...largestOf("waits"),
+  };
+  const measures = [errors, use, congestion];
+
+  let measure = errors, rows = FIRST_ROWS, cellWidth;
+
+  // That one end shows nothing is no proof for an end that cannot be seen, so that is null.
+  const valueOf = (port) => measure.least(port) || (measure.isBound(port) ? null : 0);
+
+  const grid = el("div", { class: "heat" });
+  const frame = el("div", { class: "scroll" }, grid);
+  const legend = el("div", { class: "legend" });
   const more = el("button", { id: "more", click: () => { rows += MORE_ROWS; draw(); } });
-  const order = el("select", { "aria-label": "Order of the switches", change: draw }, el("option", {}, "Worst first"), el("option", {}, "By name"));
+  const order = el("select", { "aria-label": "Order of the switches", change: draw },
+    el("option", {}, "Worst first"), el("option", {}, "By name"));
   const tabs = measures.map((one) => el("button", { click: () => { measure = one; draw(); } }, one.title));
   for (const tab of data.rates ? [] : tabs.slice(1)) Object.assign(tab, { disabled: true, title: "Rates need --since" });
 
-  const swatch = (style, text, attributes = {}) => el("i", { class: style, ...attributes }, text);
+  const swatch = (style, text) => el("i", { class: `cell ${style}` }, text);
+
+  // Gives a cell's style and text.
+  function look(port, value) {
+    const level = measure.steps.filter((step) => value >= step).length;
+    const hidesErrors = value === null && measure === errors;
+    if (port.state === "Down" && !level && !hidesErrors) return ["down", "–"];
+    if (value === null) return ["unknown", "?"];
+    const style = `level${level}`;
+    if (measure.isBound(port)) return [style, cellWidth >= FITS_BOUND ? `≥${measure.brief(value)}` : "≥"];
+    return [style, level && cellWidth >= FITS_VALUE ? measure.brief(value) : MARKS[level]];
+  }
 
   function cell(port) {
     if (!port) return swatch("absent", "");
-    const value = measure.value(port), level = measure.steps.filter((step) => value >= step).length;
-    const isDown = port.state === "Down" && !level && (value !== null || measure !== measures[0]);
-    const [style, text] = isDown ? ["down", "–"] : value === null ? ["unknown", "?"] : [`level${level}`, level && !isNarrow ? measure.brief(value) : MARKS[level]];
-    const title = `${label(port)}${port.peer ? ` to ${label(port.peer)}` : ""}\n${port.state} ${port.rate}\n${measure.title}: ${measure.show(value)} ${measure.unit ?? ""}`;
-    return swatch(style + (port.findings.length ? " found" : ""), text, { title, click: () => showLinks(port.node, port) });
+    const value = valueOf(port);
+    const [style, text] = look(port, value);
+    const atLeast = value !== null && measure.isBound(port) ? "at least " : "";
+    const title = [
+      port.peer ? `${label(port)} to ${label(port.peer)}` : label(port),
+      `${port.state} ${port.rate}`,
+      `${measure.title}: ${atLeast}${measure.show(value)} ${measure.unit ?? ""}`.trim(),
+    ].join("\n");
+    const found = port.findings.length ? " found" : "";
+    const attributes = { class: `cell ${style}${found}`, title, "aria-label": title };
+    // The table has no row for a port with no cable and nothing to show.
+    const hasRow = port.peer || port.findings.length || port.errors || port.more;
+    return hasRow ? el("a", { ...attributes, href: addressOf(port.node, port) }, text) : el("i", attributes, text);
+  }
+
+  // A switch that cannot be seen ranks above one that is quiet.
+  function worstOf(node) {
+    const heatOf = (port) => valueOf(port) ?? (port.peer ? measure.steps[0] / 2 : 0);
+    return Math.max(0, ...node.ports.filter((port) => port.number).map(heatOf));
+  }
+
+  function chooseSwitches() {
+    const ranked = switches.map((node) => (
+      { node, worst: worstOf(node), hasFinding: node.ports.some((port) => port.findings.length) }));
+    ranked.sort((a, b) => a.node.order - b.node.order);
+    if (order.selectedIndex === 0) ranked.sort((a, b) => b.worst - a.worst || b.hasFinding - a.hasFinding);
+    return ranked.slice(0, rows).map(({ node }) => node);
+  }
+
+  function drawLegend() {
+    const [first] = measure.steps;
+    const shades = measure.steps.map((step, i) => (
+      [`level${i + 1}`, cellWidth < FITS_VALUE ? MARKS[i + 1] : "", `from ${measure.show(step)}`]));
+    if (measure.unit) shades.at(-1)[2] += ` ${measure.unit}`;
+    const entries = [
+      ["level0", "", first === 1 ? "none" : `below ${measure.show(first)}`],
+      ...shades,
+      ["level0", "≥", "may be more"],
+      ["unknown", "?", "not known"],
+      ["down", "–", "down"],
+      ["level0 found", "", "finding"],
+    ];
+    legend.replaceChildren(...entries.map(([style, text, meaning]) => el("span", {}, swatch(style, text), meaning)));
   }
 
   function draw() {
-    for (const node of switches) {
-      // A switch that cannot be seen ranks above one that is quiet.
-      node.heat = node.ports.reduce((worst, port) => (port.number ? Math.max(worst, measure.value(port) ?? (port.peer ? measure.steps[0] / 2 : 0)) : worst), 0);
-      node.hasFinding = node.ports.some((port) => port.findings.length);
-    }
-    const shown = switches.sort((a, b) => (order.selectedIndex ? 0 : b.heat - a.heat || b.hasFinding - a.hasFinding) || a.order - b.order).slice(0, rows);
-    const numbers = Array.from({ length: Math.max(1, ...shown.map((node) => node.ports.length)) - 1 }, (_, i) => i + 1);
-    const width = Math.max(10, Math.min(40, Math.floor(1026 / numbers.length) - 2));
-    grid.style.setProperty("--cell", `${width}px`);
-    isNarrow = width < 22;
-    const isNumbered = (n) => !isNarrow || n % 5 === 0;
-    grid.replaceChildren(el("div", {}, el("span", { class: "hint" }, "port"), numbers.map((n) => swatch("heading", isNumbered(n) ? n : ""))),
-      ...shown.map((node) => el("div", {}, el("span", { title: `${node.description}\n${node.guid}` }, node.name), numbers.map((n) => cell(node.ports[n])))));
-    const [first] = measure.steps;
-    legend.replaceChildren(...[["level0", "", first === 1 ? "none" : `below ${measure.show(first)}`], ...measure.steps.map((step, i) => [`level${i + 1}`, isNarrow ? MARKS[i + 1] : "", `from ${measure.show(step)}`]),
-      ["unknown", "?", "not known"], ["down", "–", "down"], ["level0 found", "", "finding"]].map(([style, text, meaning]) => el("span", {}, swatch(style, text), meaning)));
-    if (measure.unit) legend.children[4].append(` ${measure.unit}`);
+    const shown = chooseSwitches();
+    const portCount = Math.max(1, ...shown.map((node) => node.ports.length)) - 1;
+    const numbers = Array.from({ length: portCount }, (_, i) => i + 1);
+    const longestName = Math.max(4, ...shown.map((node) => node.name.length));
+    const letters = Math.min(longestName, Math.floor(frame.clientWidth / 5 / LETTER), 24);
+    const nameWidth = Math.ceil(letters * LETTER) + 10;
+    cellWidth = Math.max(10, Math.min(40, Math.floor((frame.clientWidth - nameWidth - 4) / portCount) - 2));
+    grid.style.setProperty("--name", `${nameWidth}px`);
+    grid.style.setProperty("--cell", `${cellWidth}px`);
+
+    const isNumbered = (n) => cellWidth >= FITS_VALUE || n % 5 === 0;
+    const heading = el("div", {}, el("span", { class: "hint" }, "port"), numbers.map((n) => swatch("heading", isNumbered(n) ? n : "")));
+    const lines = shown.map((node) => el("div", {},
+      el("span", { title: `${node.description}\n${node.guid}` }, shorten(node, letters)),
+      numbers.map((n) => cell(node.ports[n]))));
+    grid.replaceChildren(heading, ...lines);
+    walkByArrows(lines.map((line) => [...line.querySelectorAll("[title].cell")]));
+
+    drawLegend();
     tabs.forEach((tab, i) => tab.setAttribute("aria-pressed", measures[i] === measure));
     more.hidden = shown.length === switches.length;
     more.textContent = `${shown.length} of ${switches.length} switches: show more`;
   }
 
-  section.append(el("div", { class: "controls" }, tabs, order, legend), el("div", { class: "scroll" }, grid), more);
-  draw();
+  section.append(el("div", { class: "controls" }, tabs, order, legend), frame, more);
+  drawToFit(frame, draw);
 })();

@@ -1,15 +1,24 @@
 // The table of links. It draws one page of rows at a time, so its size does not matter.
 "use strict";
 
-const showLinks = (() => {
+(() => {
   const PAGE = 25;
-  const rank = (port) => (port.node.isSwitch ? 0 : 1e9) + port.node.order * 256 + port.number;
-  const isListed = (port) => (port.peer ? rank(port) <= rank(port.peer) : port.findings.length || port.errors || port.more);
+  const STATES = ["unknown", "Down", "Initialize", "Armed", "Active"];
+  const place = (port) => port.node.order * 256 + port.number;
+  const rank = (port) => (port.node.isSwitch ? 0 : 1e9) + place(port);
+
+  // A cable is listed once, from its switch. A port without one is listed if there is something to say of it.
+  const isListed = (port) => (
+    port.peer ? rank(port) <= rank(port.peer) : port.findings.length || port.errors || port.more);
+
   const links = ports.filter(isListed).map((a) => {
-    const ends = a.peer ? [a, a.peer] : [a], b = a.peer;
+    const b = a.peer;
+    const ends = b ? [a, b] : [a];
     const isRead = ends.some((port) => port.errors !== null);
     return {
-      a, b, ends, use: larger(a.use, b?.use), waits: larger(a.waits, b?.waits),
+      a, b, ends,
+      use: larger(a.use, b?.use),
+      waits: larger(a.waits, b?.waits),
       ber: [0, 1].map((stage) => larger(a.ber?.[stage] ?? null, b?.ber?.[stage])),
       errors: isRead ? (a.errors ?? 0) + (b?.errors ?? 0) : null,
       more: ends.some((port) => port.more || port.errors === null),
@@ -18,46 +27,76 @@ const showLinks = (() => {
     };
   });
 
-  const text = (link) => link.text ??= [link.a.rate, link.state, ...link.findings.map((f) => f.kind),
-    ...link.ends.flatMap((p) => [label(p), p.node.description, p.module, `${p.node.guid}/${p.number}`, `${p.guid}/${p.number}`])].join(" ").toLowerCase() + " ";
   const bytes = (port) => (port ? si(port.sent, data.rates ? "B/s" : "B") : "");
-  const atLeast = (link, field, show) => (link[field] !== null && link.ends.some((port) => port[field] === null) ? "≥ " : "") + show(link[field]);
+  const errorRate = (value) => (value === null ? "?" : String(value && value.toExponential(1)));
+  const errorCount = (link) => (link.errors === null ? "?" : (link.more ? "≥ " : "") + link.errors.toLocaleString("en"));
+
+  function atLeast(link, field, show) {
+    const isBound = link[field] !== null && link.ends.some((port) => port[field] === null);
+    return (isBound ? "≥ " : "") + show(link[field]);
+  }
+
   // A node's finding is on all its links, which would bury the other findings.
-  const findingOrder = (link) => (link.findings.length ? link.findings[0].number + (link.a.findings.length ? 0 : findings.length) : null);
-  const number = (title, key, show) => ({ title, key, show, isNumber: true });
+  function findingOrder(link) {
+    if (!link.findings.length) return null;
+    return link.findings[0].number + (link.a.findings.length ? 0 : findings.length);
+  }
+
+  const column = (style) => (title, key, show) => ({ title, key, show, style });
+  const [wrapping, plain, number] = ["wraps", "", "number"].map(column);
   const columns = [
-    { title: "Findings", key: findingOrder, show: (l) => l.findings.flatMap((f) => [badge(f), `${f.kind} `]) },
-    { title: "From", key: (l) => l.a.node.order * 256 + l.a.number, show: (l) => label(l.a) },
-    { title: "To", key: (l) => l.b && l.b.node.order * 256 + l.b.number, show: (l) => (l.b ? label(l.b) : "none") },
-    { title: "State", key: (l) => ["unknown", "Down", "Initialize", "Armed", "Active"].indexOf(l.state), show: (l) => l.state },
-    { title: "Rate", key: (l) => l.a.gbps, show: (l) => l.a.rate },
-    number("Errors", (l) => l.errors, (l) => (l.more && l.errors !== null ? "≥ " : "") + (l.errors?.toLocaleString("en") ?? "?")),
+    wrapping("Findings", findingOrder, (l) => l.findings.flatMap((finding) => [badge(finding), `${finding.kind} `])),
+    wrapping("From", (l) => place(l.a), (l) => label(l.a)),
+    wrapping("To", (l) => l.b && place(l.b), (l) => (l.b ? label(l.b) : "none")),
+    plain("State", (l) => STATES.indexOf(l.state), (l) => l.state),
+    plain("Rate", (l) => l.a.gbps, (l) => l.a.rate),
+    number("Errors", (l) => l.errors, errorCount),
     number("Sent →", (l) => l.a.sent, (l) => bytes(l.a)),
     number("← Sent", (l) => l.b?.sent ?? null, (l) => bytes(l.b)),
   ];
-  const rate = (value) => (value === null ? "?" : value && value.toExponential(1));
   if (ports.some((port) => port.ber)) {
-    columns.push(...["Raw BER", "After FEC"].map((title, stage) => number(title, (l) => l.ber[stage], (l) => String(rate(l.ber[stage])))));
+    columns.push(number("Raw BER", (l) => l.ber[0], (l) => errorRate(l.ber[0])));
+    columns.push(number("After FEC", (l) => l.ber[1], (l) => errorRate(l.ber[1])));
   }
   if (data.rates) {
-    columns.push(number("Use", (l) => l.use, (l) => atLeast(l, "use", percent)), number("Waits/packet", (l) => l.waits, (l) => atLeast(l, "waits", si)));
+    columns.push(number("Use", (l) => l.use, (l) => atLeast(l, "use", percent)));
+    columns.push(number("Waits/packet", (l) => l.waits, (l) => atLeast(l, "waits", si)));
   }
 
   let matches = links, sorted = null, direction = 1, start = 0;
-  const body = el("tbody"), count = el("span", { id: "count", role: "status" });
-  const search = el("input", { id: "search", type: "search", "aria-label": "Search the links", placeholder: "Name, GUID, rate, state or finding", input: filter });
+  const body = el("tbody");
+  const count = el("span", { id: "count", role: "status" });
+  const search = el("input", {
+    id: "search", type: "search", "aria-label": "Search the links", input: filter,
+    placeholder: "Name, hostlist, GUID, rate, state or finding",
+  });
   const turn = (title, step) => el("button", { id: title.toLowerCase(), click: () => { start += step; draw(); } }, title);
   const previous = turn("Previous", -PAGE), next = turn("Next", PAGE);
-  const headings = columns.map((column, i) => el("th", { class: column.isNumber ? "number" : "", scope: "col" }, el("button", { click: () => sort(i) }, column.title)));
+  const headings = columns.map(({ title, style }, i) => (
+    el("th", { class: style, scope: "col" }, el("button", { click: () => sort(i) }, title))));
+
+  function describeEnd(port) {
+    const lines = [];
+    if (data.rates) lines.push(`Errors that rose: ${port.errors === null ? "not read" : port.rose || "none"}`);
+    lines.push(`Error totals: ${port.totals === null ? "not read" : port.totals || "none"}`);
+    if (port.waited) {
+      const perPacket = port.waits === null ? "" : `, ${si(port.waits)} for each packet sent`;
+      lines.push(`Waits: ${port.waited}${perPacket}`);
+    }
+    if (port.ber) {
+      const [raw, effective, symbol] = port.ber.map(errorRate);
+      lines.push(`Bit error rates: raw ${raw}, after FEC ${effective}, symbol ${symbol}`);
+    }
+    if (port.module) lines.push(`Module: ${port.module}`);
+    return el("div", { class: "end" },
+      el("b", {}, `${port.node.description}, port ${port.number}`),
+      el("code", {}, ` port GUID ${port.guid}, LID ${port.lid}`),
+      lines.map((line) => el("p", {}, line)));
+  }
 
   function details(link) {
-    const end = (port) => el("div", {},
-      el("b", {}, `${port.node.description}, port ${port.number}`), el("code", {}, ` port GUID ${port.guid}, LID ${port.lid}`),
-      data.rates ? el("p", {}, `Errors that rose: ${port.errors === null ? "not read" : port.rose || "none"}`) : null,
-      el("p", {}, `Error totals: ${port.totals === null ? "not read" : port.totals || "none"}`),
-      port.ber && el("p", {}, `Bit error rates: raw ${rate(port.ber[0])}, after FEC ${rate(port.ber[1])}, symbol ${rate(port.ber[2])}`),
-      port.module && el("p", {}, `Module: ${port.module}`));
-    return el("tr", { class: "details" }, el("td", { colspan: columns.length }, link.ends.map(end)));
+    const ends = el("div", { class: "ends" }, link.ends.map(describeEnd));
+    return el("tr", { class: "details" }, el("td", { colspan: columns.length }, ends));
   }
 
   function row(link) {
@@ -66,54 +105,72 @@ const showLinks = (() => {
       if (opened?.isConnected) opened.remove();
       else tr.after(opened = details(link));
     };
-    const tr = el("tr", { tabindex: 0, click: toggle, keydown: (event) => event.key === "Enter" && toggle() },
-      columns.map((column) => el("td", { class: column.isNumber ? "number" : "" }, column.show(link))));
+    const cells = columns.map(({ style, show }) => el("td", { class: style }, show(link)));
+    const tr = el("tr", { click: toggle, keydown: (event) => event.key === "Enter" && toggle() }, cells);
     return tr;
   }
 
   function draw() {
     const end = Math.min(start + PAGE, matches.length);
-    body.replaceChildren(...matches.slice(start, end).map(row));
+    const rows = matches.slice(start, end).map(row);
+    body.replaceChildren(...rows);
+    walkByArrows(rows.map((tr) => [tr]));
     count.textContent = end ? `${start + 1} to ${end} of ${matches.length}` : "No link matches";
     previous.disabled = start === 0;
     next.disabled = end === matches.length;
-    if (matches.length === 1) body.firstChild.click();
+    if (matches.length === 1) rows[0].click();
   }
 
-  // Every word must match, and one that ends in a port's number matches only that port.
   function filter() {
-    const words = search.value.toLowerCase().split(/\s+/).map((word) => (/\/\d+$/.test(word) ? `${word} ` : word));
-    matches = search.value ? links.filter((link) => words.every((word) => text(link).includes(word))) : links;
+    matches = links.filter(searchFor(search.value));
     start = 0;
     draw();
   }
 
   // Numbers start with the largest, and what is not known always comes last.
   function sort(i) {
-    const { key, isNumber } = columns[i];
-    direction = sorted === i ? -direction : isNumber ? -1 : 1;
+    const { key, style } = columns[i];
+    const firstDirection = style === "number" ? -1 : 1;
+    direction = sorted === i ? -direction : firstDirection;
     sorted = i;
     links.sort((x, y) => (key(x) === null) - (key(y) === null) || direction * (key(x) - key(y)));
-    headings.forEach((th, j) => th.setAttribute("aria-sort", j !== i ? "none" : direction > 0 ? "ascending" : "descending"));
+    for (const heading of headings) heading.setAttribute("aria-sort", "none");
+    headings[i].setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
     filter();
   }
 
   const section = document.getElementById("links");
-  section.append(el("div", { class: "controls" }, search, count, previous, next),
-    el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, headings)), body)));
+  const table = el("table", {}, el("thead", {}, el("tr", {}, headings)), body);
+  section.append(el("div", { class: "controls" }, search, count, previous, next), el("div", { class: "scroll" }, table));
   links.sort((x, y) => y.errors - x.errors || rank(x.a) - rank(y.a));
   sort(0);
 
-  // Narrows the table to one node, or to one of its ports.
-  return (node, port) => {
-    search.value = port ? `${node.guid}/${port.number}` : node.guid;
+  // The table follows the page's address. After Back, the keyboard is where it was.
+  let followed = null;
+  function followAddress() {
+    if (!location.hash.startsWith(LINKS_OF)) {
+      followed?.focus({ preventScroll: true });
+      followed = null;
+      return;
+    }
+    search.value = location.hash.slice(LINKS_OF.length);
     filter();
     section.scrollIntoView();
-  };
-})();
+    body.firstChild?.focus({ preventScroll: true });
+  }
+  window.addEventListener("hashchange", followAddress);
+  window.addEventListener("load", followAddress);
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a");
+    if (!link) return;
+    const address = link.getAttribute("href");
+    followed = address.startsWith(LINKS_OF) ? link : null;
+    if (followed && address === location.hash) followAddress(); // the browser sees no change
+  });
 
-for (const item of document.querySelectorAll("[data-finding]")) {
-  const { node, port } = findings[item.dataset.finding], place = item.querySelector("a");
-  if (node) place.addEventListener("click", () => showLinks(node, port));
-  else place.removeAttribute("href");
-}
+  // A finding's place is a link only if the table has something to show for it.
+  for (const finding of new Set(links.flatMap((link) => link.findings))) {
+    const name = finding.item.querySelector(".place");
+    name.replaceChildren(el("a", { href: addressOf(finding.node, finding.port) }, name.textContent));
+  }
+})();

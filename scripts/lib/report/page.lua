@@ -10,18 +10,19 @@ local page = {}
 local E = html.element
 local OPEN_ITEMS = 8
 local POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:"
-local SCRIPTS = { "page", "links", "tiers", "heat", "charts" }
+local SCRIPTS = { "page", "names", "search", "links", "tiers", "heat", "charts" }
 
 local HINTS = {
   tiers = "Each finding's cable is a thick dashed line with its number. "
     .. "Tiers count from the switches that hosts are on.",
-  ports = "A cell also covers the adapter at the end of its cable. Click one for its counters.",
+  ports = "A cell also covers the adapter at the end of its cable. "
+    .. "Choose one for its counters. The arrow keys move between them.",
   history = "Each step is the mean between two snapshots. A dotted step is a lower bound, and a gap is not known. "
     .. "Times are UTC.",
   links = "Click a heading to sort, and a row for both ends' counters. ? is not known, and ≥ is a lower bound.",
 }
 
----Lists the first few items, and folds the rest away.
+---Lists the first few items, and folds the rest away. They stand beside the fold, since no style can open one for print.
 ---@param class string
 ---@param items Markup[]
 ---@return table
@@ -33,7 +34,7 @@ local function folded(class, items)
   if #rest == 0 then
     return { E("ul", first) }
   end
-  return { E("ul", first), E("details", { E("summary", { #rest .. " more" }), E("ul", rest) }) }
+  return { E("ul", first), E("details", { E("summary", { #rest .. " more" }) }), E("ul", rest) }
 end
 
 ---@param number integer
@@ -48,7 +49,7 @@ local function finding_item(number, finding)
     E("span", { class = "severity", finding.severity }),
   })
   local details = E("div", {
-    E("a", { href = "#links", class = "place", names }),
+    E("span", { class = "place", names }), -- links.js makes it a link if the table has its cable
     " ",
     E("code", { guids }),
     E("p", { verdict.evidence(finding) }),

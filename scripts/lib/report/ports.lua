@@ -76,6 +76,21 @@ local function traffic(case, port, sample)
   return round(row.sent, 1), round(use, 1e4), round(row.waits, 100)
 end
 
+---@param sample? Sample
+---@return string|false text false if the port did not wait, or has no such counter
+local function waits_text(sample)
+  local state = sample and sample:state("PortXmitWait")
+  if not sample or state == "absent" then
+    return false
+  elseif state ~= "ok" then
+    return "PortXmitWait " .. state
+  elseif sample.PortXmitWait == 0 then
+    return false
+  end
+  local sign = sample.kind == "total" and "" or "+"
+  return "PortXmitWait " .. sign .. sample:exact("PortXmitWait")
+end
+
 ---@param case Case
 ---@param port Port
 ---@return (number|false)[]|false rates raw, effective and symbol
@@ -163,6 +178,7 @@ function ports.describe(case)
       latest:get(port) ~= nil and (totals[port] or NO_ERRORS).details,
       bit_error_rates(case, port),
       module_text(case, port),
+      waits_text(sample),
     }
   end
 

@@ -2,21 +2,23 @@
 "use strict";
 
 (() => {
-  const WIDTH = 1200, LEFT = 84, STEP = 120, MOST_MARKS = 30;
-  const switches = nodes.filter((node) => node.isSwitch), section = document.getElementById("tiers");
+  const LEFT = 84, STEP = 120, MOST_MARKS = 30;
+  const WIDE = 64; // the room in which a switch can hold its name
+  const LETTER = 7.5, LONGEST_NAME = 24, RADIUS = 10;
+  const section = document.getElementById("tiers");
   if (!switches.length) {
     section.append(el("p", {}, "There is no switch."));
     return;
   }
-  for (const node of switches) {
-    const peers = node.ports.filter((port) => port.peer).map((port) => port.peer.node);
-    node.neighbours = [...new Set(peers.filter((peer) => peer.isSwitch))];
-    // A SHARP aggregation node is part of its switch.
-    node.hosts = peers.filter((peer) => !peer.isSwitch && !/Aggregation Node/i.test(peer.description)).length;
-    node.isLeaf = node.hosts > 0 && node.hosts * 5 >= peers.length; // a spine may have a management host
-  }
 
   function assignTiers() {
+    for (const node of switches) {
+      const peers = node.ports.filter((port) => port.peer).map((port) => port.peer.node);
+      node.neighbours = [...new Set(peers.filter((peer) => peer.isSwitch))];
+      // A SHARP aggregation node is part of its switch.
+      node.hosts = peers.filter((peer) => !peer.isSwitch && !/Aggregation Node/i.test(peer.description)).length;
+      node.isLeaf = node.hosts > 0 && node.hosts * 5 >= peers.length; // a spine may have a management host
+    }
     for (const isStart of [(node) => node.isLeaf, (node) => node.hosts > 0, () => true]) {
       const queue = switches.filter((node) => node.tier === undefined && isStart(node));
       for (const node of queue) node.tier = 0;
@@ -30,30 +32,65 @@
     // A leaf whose hosts are off is cabled as the other leaves are.
     const wiring = (node) => node.neighbours.map((peer) => peer.order).sort().join();
     const leafWiring = new Set(switches.filter((node) => node.tier === 0).map(wiring));
-    const tiers = [];
-    for (const node of switches) (tiers[leafWiring.has(wiring(node)) ? node.tier = 0 : node.tier] ??= []).push(node);
-    return tiers.filter(Boolean);
+    const found = [];
+    for (const node of switches) {
+      if (leafWiring.has(wiring(node))) node.tier = 0;
+      (found[node.tier] ??= []).push(node);
+    }
+    return found.filter(Boolean);
   }
 
   // Each switch goes above the middle of those below it, which keeps pods together.
-  const tiers = assignTiers(), floor = 52 + (tiers.length - 1) * STEP;
-  tiers.forEach((tier, level) => {
-    for (const node of tier) {
-      const below = node.neighbours.filter((peer) => peer.x !== undefined);
-      node.pull = Math.round(below.reduce((sum, peer) => sum + peer.x, 0) / (below.length || 1) / (WIDTH / 8));
+  function orderTiers() {
+    for (const tier of tiers) {
+      for (const node of tier) {
+        const below = node.neighbours.filter((peer) => peer.across !== undefined);
+        node.pull = Math.round((8 * below.reduce((sum, peer) => sum + peer.across, 0)) / (below.length || 1));
+      }
+      tier.sort((a, b) => a.pull - b.pull || a.order - b.order);
+      tier.forEach((node, i) => { node.across = (i + 0.5) / tier.length; });
     }
-    tier.sort((a, b) => a.pull - b.pull || a.order - b.order);
-    const slot = (WIDTH - LEFT) / tier.length;
-    tier.forEach((node, i) => Object.assign(node, { slot, x: LEFT + (i + 0.5) * slot, y: floor - level * STEP }));
-  });
+  }
 
-  const curve = (a, b) => (a.y === b.y ? `M${a.x} ${a.y}Q${(a.x + b.x) / 2} ${a.y - 60} ${b.x} ${b.y}` : `M${a.x} ${a.y}L${b.x} ${b.y}`);
-  const pointOn = (a, b, t) => ({ x: a.x + (b.x - a.x) * t, y: a.y + (b.y - a.y) * t - (a.y === b.y ? 120 * t * (1 - t) : 0) });
+  const tiers = assignTiers();
+  const floor = 70 + (tiers.length - 1) * STEP;
+  orderTiers();
+
+  // Of the picture that is being drawn: its width, and the boxes that hold text.
+  let width, boxes;
+
+  const overlap = (a, b) => Math.abs(a.x - b.x) < (a.w + b.w) / 2 && Math.abs(a.y - b.y) < (a.h + b.h) / 2;
+  const isFree = (box) => !boxes.some((other) => overlap(box, other));
+  const keepInside = (box) => ({ ...box, x: Math.max(LEFT + box.w / 2, Math.min(box.x, width - box.w / 2)) });
+
+  // Shifts to try, the smallest first.
+  const aside = (step) => [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5].map((steps) => steps * step);
+
+  // Takes the first of some boxes that covers no text.
+  function claim(choices) {
+    const box = choices.map(keepInside).find(isFree);
+    if (box) boxes.push(box);
+    return box;
+  }
+
+  // A cable ends on the side that faces its other end, or a flat one would seem to end at a neighbour.
+  const edge = (node, other) => node.y + 11 * Math.sign(other.y - node.y);
+
+  function curve(a, b) {
+    if (a.y === b.y) return `M${a.x} ${a.y}Q${(a.x + b.x) / 2} ${a.y - 60} ${b.x} ${b.y}`;
+    return `M${a.x} ${edge(a, b)}L${b.x} ${edge(b, a)}`;
+  }
+
+  function pointOn(a, b, t) {
+    const arch = a.y === b.y ? 120 * t * (1 - t) : 0;
+    return { x: a.x + (b.x - a.x) * t, y: edge(a, b) + (edge(b, a) - edge(a, b)) * t - arch };
+  }
 
   // Among thousands of switches, cables that run close together share a line.
-  function cables() {
-    const grain = switches.length > 300 ? 40 : 1, lines = new Set();
+  function drawCables() {
+    const grain = switches.length > 300 ? (width - LEFT) / 28 : 1;
     const snap = ({ x, y }) => ({ x: Math.round(LEFT + (Math.floor((x - LEFT) / grain) + 0.5) * grain), y });
+    const lines = new Set();
     for (const node of switches) {
       for (const peer of node.neighbours) if (node.order < peer.order) lines.add(curve(snap(node), snap(peer)));
     }
@@ -61,64 +98,120 @@
     return svg("g", { class: "cables", "stroke-opacity": opacity }, [...lines].map((d) => svg("path", { d })));
   }
 
-  const clip = (name, most) => (name.length > most ? `…${name.slice(1 - most)}` : name);
-
   function drawSwitch(node) {
-    const isWide = node.slot >= 64, width = isWide ? Math.min(node.slot - 8, 110) : Math.max(node.slot * 0.75, 0.5);
-    const hasHosts = node.hosts > 0 && node.y === floor, isMarked = node.findings.length || node.ports.some((port) => port.findings.length);
-    return svg("g", { class: `switch${isWide ? " wide" : ""}${isMarked ? " marked" : ""}`, click: () => showLinks(node) },
-      svg("title", {}, `${node.description}\n${node.guid}, ${node.hosts} adapters`),
-      hasHosts ? svg("path", { class: "hosts", d: `M${node.x} ${node.y}v32`, "stroke-width": Math.min(width / 2, 1 + node.hosts / 2) }) : null,
-      hasHosts && node.slot >= 22 ? svg("text", { class: "quiet", x: node.x, y: node.y + 46 }, node.hosts) : null,
-      svg("rect", { x: node.x - width / 2, y: node.y - 12, width, height: 24, rx: isWide ? 5 : 1 }),
-      isWide ? svg("text", { x: node.x, y: node.y + 4 }, clip(node.name, Math.floor(width / 7.5))) : null);
+    const { x, y, slot } = node;
+    const isWide = slot >= WIDE;
+    const w = isWide ? Math.min(slot - 8, 170) : Math.max(slot * 0.75, 0.5);
+    const isMarked = node.findings.length || node.ports.some((port) => port.findings.length);
+    const link = svg("a", { class: "switch", href: addressOf(node) },
+      svg("title", {}, `${node.description}\n${node.guid}, ${node.hosts} adapters`));
+    link.classList.toggle("wide", isWide);
+    link.classList.toggle("marked", isMarked);
+    if (node.hosts > 0 && y === floor) {
+      link.append(svg("path", { class: "hosts", d: `M${x} ${y}v32`, "stroke-width": Math.min(w / 2, 1 + node.hosts / 2) }));
+      if (slot >= 22) {
+        link.append(svg("text", { class: "quiet", x, y: y + 46 }, node.hosts));
+        boxes.push({ x, y: y + 42, w: 16, h: 12 });
+      }
+    }
+    link.append(svg("rect", { x: x - w / 2, y: y - 12, width: w, height: 24, rx: isWide ? 5 : 1 }));
+    if (isWide) link.append(svg("text", { x, y: y + 4 }, shorten(node, Math.floor(w / LETTER))));
+    return link;
   }
 
-  // An adapter is drawn only if it has a finding, on the first line that has room for its name.
-  const taken = [];
-  function placeHost(node, x) {
-    if (node.x !== undefined) return null;
-    const name = clip(node.name, 24), half = name.length * 3.8 + 6;
-    node.x = Math.max(LEFT, Math.min(x, WIDTH - half));
-    let line = 0;
-    while (taken[line]?.some(([from, to]) => node.x + half > from && node.x - half < to)) line++;
-    (taken[line] ??= []).push([node.x - half, node.x + half]);
-    node.y = floor + 96 + line * 28;
-    return svg("g", { class: "switch wide marked", click: () => showLinks(node) }, svg("title", {}, `${node.description}\n${node.guid}`),
-      svg("rect", { x: node.x - half + 2, y: node.y - 11, width: 2 * half - 4, height: 22, rx: 11 }), svg("text", { x: node.x, y: node.y + 4 }, name));
+  // An adapter is drawn only if it has a finding, on the first line that has room. Its cable ends at a badge before
+  // its name, since on the way it may pass behind other names.
+  function drawHost(node, x) {
+    const name = shorten(node, LONGEST_NAME);
+    const nameWidth = name.length * LETTER + 8;
+    const w = nameWidth + 2 * RADIUS + 8;
+    const lines = Array.from({ length: MOST_MARKS }, (_, line) => floor + 90 + line * 28);
+    const box = claim(lines.flatMap((y) => aside(w / 8).map((shift) => ({ x: x + nameWidth / 2 + shift, y, w, h: 24 }))));
+    Object.assign(node, { x: box.x - w / 2 + RADIUS, y: box.y, hasBadge: false });
+    const left = node.x + RADIUS + 2;
+    return svg("a", { class: "switch wide marked host", href: addressOf(node) },
+      svg("title", {}, `${node.description}\n${node.guid}`),
+      svg("rect", { x: left, y: box.y - 11, width: nameWidth, height: 22, rx: 11 }),
+      svg("text", { x: left + nameWidth / 2, y: box.y + 4 }, name));
   }
 
-  // A switch too narrow for its name has it above, where it does not run into another.
-  const named = [];
-  function nameSwitch(node) {
-    const name = clip(node.name, 24), half = name.length * 3.8;
-    const x = Math.max(LEFT + half, Math.min(node.x, WIDTH - half));
-    if (!node.isSwitch || node.slot >= 64 || named.some((other) => other.y === node.y && Math.abs(other.x - x) < other.half + half)) return null;
-    named.push({ x, y: node.y, half });
-    return svg("text", { class: "name", x, y: node.y - 17 }, name);
+  // A switch too narrow for its name has it above. The name spans its neighbours too, so a line points to the switch.
+  function drawName(node) {
+    const name = shorten(node, LONGEST_NAME);
+    const w = name.length * LETTER + 6;
+    const box = claim([40, 56].flatMap((up) => aside(w / 4).map((shift) => ({ x: node.x + shift, y: node.y - up, w, h: 14 }))));
+    if (!box) return null;
+    return svg("g", { class: "label" },
+      svg("path", { class: "pointer", d: `M${node.x} ${node.y - 12}L${box.x} ${box.y + 7}` }),
+      svg("text", { class: "name", x: box.x, y: box.y + 4 }, name));
   }
 
-  const names = [], lines = [], hosts = [], badges = [], spots = [];
-  const marked = findings.filter((finding) => finding.node).slice(0, MOST_MARKS);
-  for (const finding of marked) {
-    const cable = finding.port ?? (finding.node.isSwitch ? null : finding.node.ports.find(Boolean));
-    const [a, b] = [finding.node, cable?.peer?.node].filter(Boolean).sort((p, q) => q.isSwitch - p.isSwitch);
-    if (!a.isSwitch) continue;
-    if (b && !b.isSwitch) hosts.push(placeHost(b, a.x + 50));
-    names.push(nameSwitch(a), b ? nameSwitch(b) : null);
-    if (b) lines.push(svg("path", { class: `fault ${finding.severity}`, d: curve(a, b) }));
-    const choices = b ? [0.6, 0.35, 0.8, 0.2].map((t) => pointOn(a, b, t)) : [0, 22, -22, 44].map((dx) => ({ x: a.x + dx, y: a.y - (a.slot >= 64 ? 23 : 40) }));
-    const spot = choices.find((p) => spots.every((q) => Math.hypot(p.x - q.x, p.y - q.y) > 21)) ?? choices[0];
-    spots.push(spot);
-    badges.push(svg("g", { class: `mark ${finding.severity}`, click: () => showLinks(finding.node, finding.port) },
-      svg("title", {}, `${finding.kind}: ${cable ? [cable, cable.peer].filter(Boolean).map(label).join(" to ") : a.name}`),
-      svg("circle", { cx: spot.x, cy: spot.y, r: 10 }), svg("text", { x: spot.x, y: spot.y + 4 }, finding.number)));
+  // What a finding marks: a cable from a switch, or a switch alone.
+  function markOf(finding) {
+    const { node, port } = finding;
+    const cable = port ?? (node.isSwitch ? null : node.ports.find(Boolean));
+    const [from, to] = [node, cable?.peer?.node].filter(Boolean).sort((a, b) => b.isSwitch - a.isSwitch);
+    const where = cable ? [cable, cable.peer].filter(Boolean).map(label).join(" to ") : node.name;
+    return { finding, from, to, where };
   }
 
-  const caption = (y, first, second) => svg("text", { class: "caption", y }, first, svg("tspan", { x: 0, dy: 15, class: "quiet" }, second));
-  const captions = tiers.map((tier, level) => caption(tier[0].y - 2, `Tier ${level + 1}`, `${tier.length} switch${tier.length > 1 ? "es" : ""}`));
-  const height = floor + (taken.length ? 86 + taken.length * 28 : 70);
-  section.append(svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": "The switches in tiers" },
-    cables(), captions, caption(floor + 46, "Adapters", ""), lines, switches.map(drawSwitch), hosts, names, badges.reverse()));
-  if (badges.length < findings.length) section.append(el("p", { class: "hint" }, `${badges.length} of the ${findings.length} findings are marked.`));
+  // A badge goes before its adapter, on its cable or above its switch, and moves aside where that would cover a name.
+  function placeBadge(from, to) {
+    if (to?.hasBadge === false) {
+      to.hasBadge = true;
+      return to;
+    }
+    const best = to ? [0.6, 0.7, 0.35, 0.8, 0.5, 0.2].map((t) => pointOn(from, to, t)) : [{ x: from.x, y: from.y - 23 }];
+    const size = 2 * RADIUS;
+    return claim(aside(size + 2).flatMap((shift) => best.map(({ x, y }) => ({ x: x + shift, y, w: size, h: size }))));
+  }
+
+  function drawBadge({ finding, from, to, where }) {
+    const box = placeBadge(from, to);
+    if (!box) return null;
+    return svg("a", { class: `mark ${finding.severity}`, href: addressOf(finding.node, finding.port) },
+      svg("title", {}, `${finding.kind}: ${where}`),
+      svg("circle", { cx: box.x, cy: box.y, r: RADIUS }),
+      svg("text", { x: box.x, y: box.y + 4 }, finding.number));
+  }
+
+  function caption(y, first, second) {
+    return svg("text", { class: "caption", y }, first, svg("tspan", { x: 0, dy: 15, class: "quiet" }, second));
+  }
+
+  const marks = findings.filter((finding) => finding.node).map(markOf).filter((mark) => mark.from.isSwitch);
+  marks.splice(MOST_MARKS);
+  const picture = el("div"), note = el("p", { class: "hint" });
+  section.append(picture, note);
+
+  drawToFit(picture, (available) => {
+    width = available;
+    boxes = [];
+    tiers.forEach((tier, level) => {
+      const y = floor - level * STEP;
+      for (const node of tier) {
+        Object.assign(node, { y, x: LEFT + node.across * (width - LEFT), slot: (width - LEFT) / tier.length });
+      }
+      boxes.push({ x: width / 2, y, w: width, h: 24 });
+    });
+    const rows = tiers.map((tier) => tier.map(drawSwitch)).reverse();
+
+    // Placed from left to right, their lines seldom cross.
+    const switchOf = new Map(marks.filter(({ to }) => to && !to.isSwitch).map(({ from, to }) => [to, from]));
+    const hosts = [...switchOf].sort(([, a], [, b]) => a.x - b.x).map(([host, from]) => drawHost(host, from.x + 16));
+    const narrow = new Set(marks.flatMap(({ from, to }) => [from, to]).filter((node) => node?.slot < WIDE));
+    const names = [...narrow].sort((a, b) => a.x - b.x).map(drawName);
+    const lines = marks.filter((mark) => mark.to).map(({ finding, from, to }) => (
+      svg("path", { class: `fault ${finding.severity}`, d: curve(from, to) })));
+    const badges = marks.map(drawBadge).filter(Boolean);
+    const captions = tiers.map((tier, level) => (
+      caption(tier[0].y - 2, `Tier ${level + 1}`, `${tier.length} switch${tier.length > 1 ? "es" : ""}`)));
+
+    const height = Math.max(floor + 70, ...boxes.map((box) => box.y + box.h));
+    picture.replaceChildren(svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "The switches in tiers" },
+      drawCables(), captions, caption(floor + 46, "Adapters", ""), lines, rows.flat(), hosts, names, badges));
+    walkByArrows([...rows, hosts]);
+    walkByArrows([badges]);
+    note.textContent = badges.length < findings.length ? `${badges.length} of the ${findings.length} findings are marked.` : "";
+  });
 })();
