@@ -71,7 +71,8 @@ func (p *argParser) long(word string) error {
 	var matches, known []string
 	var match *Flag
 	for i, f := range p.own {
-		if at := slices.IndexFunc(f.Names, func(full string) bool { return strings.HasPrefix(full, name) }); at >= 0 {
+		at := slices.IndexFunc(f.Names, func(full string) bool { return strings.HasPrefix(full, name) })
+		if at >= 0 && !f.InFull {
 			match, matches = &p.own[i], append(matches, f.Names[at])
 		}
 	}

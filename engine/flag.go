@@ -26,6 +26,7 @@ type Flag struct {
 	Choices     []string
 	Required    bool
 	Repeated    bool // it gives a list
+	InFull      bool // it cannot be shortened
 	Positive    bool
 	Min, Max    *float64
 }

@@ -184,11 +184,13 @@ func withoutTaken(shared, own []Flag) (kept []Flag) {
 }
 
 func (r *headerReader) flag(l literal) Flag {
-	r.expect(l, "type", "default", "help", "choices[]", "placeholder", "required?", "repeated?", "implicit", "min", "max", "positive?", "key")
+	r.expect(l, "type", "default", "help", "choices[]", "placeholder", "required?", "repeated?", "implicit",
+		"min", "max", "positive?", "key", "in_full?")
 	text := func(key string) string { return l.fields[key].text }
 	f := Flag{Names: l.texts(), Type: text("type"), Default: text("default"), Help: text("help"), Choices: l.fields["choices"].texts(),
 		Placeholder: text("placeholder"), Required: text("required") == "true", Repeated: text("repeated") == "true",
-		Implicit: text("implicit"), Positive: text("positive") == "true", Key: text("key")}
+		Implicit: text("implicit"), Positive: text("positive") == "true", Key: text("key"),
+		InFull: text("in_full") == "true"}
 	for key, bound := range map[string]**float64{"min": &f.Min, "max": &f.Max} {
 		if value, ok := l.fields[key]; ok {
 			n, err := strconv.ParseFloat(value.text, 64)

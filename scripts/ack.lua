@@ -35,7 +35,7 @@ local function report(ack, verb)
   local has_ended = (clock.parse(ack["until"]) or 0) <= clock.now()
   local what = (ack.label or ack.address) .. (ack.kind and " " .. ack.kind or "")
   local ending = has_ended and "ended" or "until"
-  local text = ("%s%s: %s %s, by %s"):format(verb or "", what, ending, ack["until"], ack.by or "?")
+  local text = ("%s%s: %s %s%s"):format(verb or "", what, ending, ack["until"], ack.by and ", by " .. ack.by or "")
   out.record("ack", {
     address = ack.address,
     label = ack.label,

@@ -212,6 +212,9 @@ local function judge_clean(address, since, folder, data)
     out.summary { text = ("%s has had no fault from %s to %s."):format(
       cabling.place { port = port }, units.time(math.max(since, data.started)), units.time(data.watched)) }
   end
+  if not is_clean then
+    process.exit(1) -- an acknowledgement does not make a cable clean
+  end
 end
 
 function main(args)

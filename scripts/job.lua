@@ -13,11 +13,13 @@ command's, or 0 for start and stop, whatever goes wrong, unless --strict is give
     { "--hosts", placeholder = "HOSTLIST", help = "the job's hosts; by default SLURM_JOB_NODELIST" },
     { "--paths", help = "also every link that the hosts' traffic to each other can cross" },
     { "--job", placeholder = "ID", help = "take the hosts from this Slurm job, with their paths" },
-    { "--switch", placeholder = "NAMES", help = "only the cables of these switches" },
+    { "--switch", placeholder = "NAMES", in_full = true, help = "only the cables of these switches" },
     { "--topology", placeholder = "FILE", help = "a saved topology, which spares discovery; " ..
       "by default IBTALLY_TOPOLOGY, or /etc/ibtally/topology" },
-    { "--time-limit", type = "duration", default = "30s", positive = true,
+    { "--time-limit", type = "duration", default = "30s", positive = true, in_full = true,
       help = "for each reading; what is not read by then is left unchecked" },
+    { "--threshold-file", placeholder = "FILE", in_full = true,
+      help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--strict", help = "let findings (1), mistakes (2) and unchecked ports (3) replace a status of 0" },
   },
   reports_to_stderr = true,
@@ -225,7 +227,7 @@ local function run_command(args)
 end
 
 function main(args)
-  try(args, diagnosis.load_rules)
+  try(args, diagnosis.load_rules, args.threshold_file)
   rules.phy = false -- a prolog must be quick
   local verb, id
   if #args.command == 2 then

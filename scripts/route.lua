@@ -9,6 +9,8 @@ A file without tables gives one shortest path. Given LIDs or GUIDs, it does not 
     { "to", required = true, help = "another" },
     { "--both", help = "the way back too, which often differs" },
     { "--window", type = "duration", positive = true, help = "read the hops' counters twice, this far apart" },
+    { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
+    { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
   },
 }
 
@@ -113,6 +115,10 @@ local function report_way(direction, way, taken)
 end
 
 function main(args)
+  if args.window then
+    diagnosis.load_rules(args.threshold_file)
+    diagnosis.choose_phy { no_phy = args.no_phy }
+  end
   local way, err = routes.trace(args.from, args.to, { both = args.both })
   if err and err.kind == "not-found" then
     err:dismiss()
@@ -128,7 +134,6 @@ function main(args)
     report_way("back", way.back, taken)
   end
   if taken then
-    diagnosis.load_rules()
     for _, finding in ipairs((diagnosis.run(taken, { only = cablerows.CHECKS, whole = false }))) do
       if cablerows.is_against_cable(finding) then
         local text = ("%s: %s: %s"):format(term.style(finding.kind, "yellow"), cabling.place(finding), finding.message)

@@ -135,6 +135,16 @@ local function try_round(...)
   return done and result or nil
 end
 
+-- In text, what cannot be checked is said once for as long as that lasts. Every round still has its record.
+local said = { now = {}, before = {} }
+
+local function unchecked_text(record)
+  local subject = record.port or record.node
+  local text = subject and subject.label .. ": " .. record.message or record.message
+  said.now[text] = true
+  return not said.before[text] and text
+end
+
 -- Gives how many of the open faults nobody has acknowledged.
 local function report_open(kept)
   local open, acknowledged = kept.book:open(), 0
@@ -184,7 +194,9 @@ function main(args)
       served.publish(case, kept.book:open(), args.hosts)
     end
   else
+    out.view("unchecked", unchecked_text)
     for round in clock.every(args.every, args.count) do
+      said = { now = {}, before = said.now }
       try_round(kept, round, args, options)
     end
   end

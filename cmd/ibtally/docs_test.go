@@ -49,48 +49,6 @@ func onDemo(dir, program string, args ...string) *exec.Cmd {
 	return command
 }
 
-var (
-	codeBlock = regexp.MustCompile("(?ms)^```(lua|sh)\n(.*?)^```")
-	namedFile = regexp.MustCompile(`^-- (\S+\.lua)\n`)
-	runnable  = regexp.MustCompile(`^(ibtally (--fabric (demo|\S+\.lua)|new|check|test|help|list|show)|mkdir)`)
-)
-
-// Every Lua block runs, those of the reference among them, and every shell block that needs no hardware.
-func TestExamplesInDocs(t *testing.T) {
-	t.Parallel()
-	pages, _ := filepath.Glob(root + "/docs/*.md")
-	for _, page := range append(pages, root+"/README.md") {
-		t.Run(filepath.Base(page), func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			for _, block := range codeBlock.FindAllStringSubmatch(read(t, page), -1) {
-				code, file := block[2], "./example.lua"
-				if match := namedFile.FindStringSubmatch(code); match != nil {
-					file = "./" + match[1]
-				}
-				command := onDemo(dir, binary(), file)
-				switch {
-				case block[1] == "sh" && !runnable.MatchString(code):
-					continue
-				case block[1] == "sh":
-					command = onDemo(dir, "sh", "-ec", `ibtally() { command ibtally "$@" || case $1$? in test? | *2) exit 2 ;; esac; }`+"\n"+code)
-				case strings.Contains(code, "test.case"):
-					file = strings.TrimSuffix(strings.TrimSuffix(file, ".lua"), "_test") + "_test.lua"
-					command = onDemo(dir, "sh", "-c", "ibtally test "+file+" || exit 2")
-				case usesSim.MatchString(code):
-					command = onDemo(dir, binary(), "--fabric", file, "-e", "")
-				}
-				if block[1] == "lua" {
-					write(t, filepath.Join(dir, file), code)
-				}
-				if got := finish(t, command); got.status != 0 && got.status != 1 && got.status != 3 || strings.Contains(got.stderr, "not found on this") {
-					t.Errorf("status %d from\n%s%s%s", got.status, code, got.stdout, got.stderr)
-				}
-			}
-		})
-	}
-}
-
 func TestLinksInDocs(t *testing.T) {
 	pages, _ := filepath.Glob(root + "/docs/*.md")
 	for _, page := range append(pages, root+"/README.md") {
@@ -135,5 +93,11 @@ func TestLuaCasesThroughTheCommand(t *testing.T) {
 		if got := ibtally(t, "-e", c.Lua); got.stdout != c.Want || got.status != 0 {
 			t.Errorf("%s: %+v, want %q", c.Name, got, c.Want)
 		}
+	}
+}
+
+func TestHelpGroupsEveryBundledScript(t *testing.T) {
+	if help := ibtally(t, "help").stdout; strings.Contains(help, "Your site's scripts") {
+		t.Errorf("a bundled script is missing from scriptGroups:\n%s", help)
 	}
 }

@@ -126,6 +126,14 @@ test.case("a port that cannot be read does not clear its fault", function()
   test.equal(about_cable(watch(60, "--every", "1m")), { "cleared" })
 end)
 
+test.case("what cannot be checked is said once while that lasts, and has a record in each round", function()
+  sim.fat_tree {}
+  sim.set_counters { port = "leaf01/1", counters = { SymbolErrorCounter = "0xffffffffffffffff" } }
+  local result = watch(5)
+  test.equal(#result.unchecked, 4)
+  test.equal(select(2, result.errors:gsub("not checked", "")), 1)
+end)
+
 test.case("what rose while nothing watched is caught, once", function()
   sim.fat_tree {}
   watch(2)
@@ -244,6 +252,8 @@ test.case("events says whether a cable has been clean since it was replaced, if 
   local result = test.run("events", { "--clean", "leaf01/5" })
   test.equal(result.status, 0)
   test.contains(result.output, "has had no fault")
+  test.equal(test.run("events", { "--clean", "spine01/1", "--since", "9m" }).status, 1)
+  test.equal(test.run("ack", { "spine01/1", "--for", "1d" }).status, 0)
   test.equal(test.run("events", { "--clean", "spine01/1", "--since", "9m" }).status, 1)
   test.equal(test.run("events", { "--clean", "leaf01/6", "--since", "2d" }).status, 3)
   test.equal(test.run("events", { "--clean", "leaf01/6" }).status, 2)

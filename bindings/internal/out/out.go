@@ -34,14 +34,14 @@ func Module(excuser Excuser) *engine.Module {
 			Name:    "finding",
 			Summary: "Reports something that is wrong. The exit status becomes 1, unless the site has acknowledged it.",
 			Params:  bind.Params{fieldsParam},
-			Example: `out.finding { kind = "too-warm", message = "check the fans", celsius = 71 }`,
+			Example: `out.finding { kind = "too-warm", message = "check the fans", celsius = 71 } -- status 1`,
 			Run:     procedure(func(c engine.Call) { emitFinding(c, excuser) }),
 		}, {
 			Name: "unchecked",
 			Summary: "Reports something that could not be checked. Without findings, the exit status becomes 3. " +
 				"Its text goes to standard error.",
 			Params:  bind.Params{engine.P("fields", "table|Error", "as for a finding, or an error")},
-			Example: `out.unchecked { kind = "no-sensor", message = "the temperature cannot be read" }`,
+			Example: `out.unchecked { kind = "no-sensor", message = "the temperature cannot be read" } -- status 3`,
 			Run:     emit(record.Unchecked),
 		}, {
 			Name:    "summary",
