@@ -99,7 +99,7 @@ func TestREPLOnATerminal(t *testing.T) {
 	s.exchange("local s = pm\t.rea\t('spine02/3')\r", "\n", freshPrompt)
 	s.exchange("s:stat\t(\"SymbolErrorC\t\")\r", "\nok\r\n", freshPrompt)
 	s.exchange("s.PortUnicastX\t > 0\r", "\ntrue\r\n", freshPrompt)
-	s.exchange("fabric.discover():find('edg\t').node.type\r", "\nswitch\r\n", freshPrompt)
+	s.exchange("fabric.discover():find('edg\t').node.type\r", "switch\r\n", freshPrompt)
 	s.exchange("for i = 1, 2 do -- twice\r", "... ")
 	s.exchange("\tio.write(i * 21, ' ')\r", "\n", "... ")
 	s.exchange("end\r", "21 42 ", freshPrompt)
