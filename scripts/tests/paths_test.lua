@@ -314,6 +314,13 @@ test.case("a plan as Excel saves it reads as a clean one", function()
   test.equal(kinds(check_plan(german, "--columns", "von,buchse,nach,buchse")), clean)
 end)
 
+test.case("a port's number may be saved with a decimal point", function()
+  pod()
+  local plain = check_plan(with_row("N1,su1-leaf0,34,spine01,2,U2"))
+  assert(plain.status ~= 2, plain.errors)
+  test.equal(check_plan(with_row("N1,su1-leaf0,34.0,spine01,2.00,U2")).status, plain.status)
+end)
+
 test.case("a mistake in a plan names its row", function()
   pod()
   for row, words in pairs {

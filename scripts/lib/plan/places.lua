@@ -47,6 +47,7 @@ end
 ---@return string|nil
 local function switch_port(text)
   local plain = text:gsub("^'", ""):gsub('^="(.*)"$', "%1"):gsub(" ", ""):gsub("^sw(%d+)p(%d+)$", "%1/%2")
+  plain = plain:gsub("^(%d+)[.,]0+$", "%1") -- a column of numbers may be saved as 17.0
   plain = plain:match("^ib([%d/]+)$") or plain:match("^port([%d/]+)$") or plain:match("^p?([%d/]+)$")
   local numbers = {}
   for part in (plain and plain .. "/" or ""):gmatch("([^/]*)/") do

@@ -22,7 +22,7 @@ local HINTS = {
   links = "Click a heading to sort, and a row for both ends' counters. ? is not known, and ≥ is a lower bound.",
 }
 
----Lists the first few items, and folds the rest away. They stand beside the fold, since no style can open one for print.
+---Lists the first few items, and folds the rest away. Those stand beside the fold, so that a style can print them.
 ---@param class string
 ---@param items Markup[]
 ---@return table
