@@ -4,6 +4,8 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -105,15 +107,17 @@ func (r reportTab) texts(selector string) []string {
 // want compares the texts of the first elements that match.
 func (r reportTab) want(selector string, texts ...string) {
 	r.t.Helper()
-	if got := r.texts(selector); len(got) < len(texts) || !slices.Equal(got[:len(texts)], texts) {
+	list, _ := json.Marshal(texts)
+	if !r.comesTrue(fmt.Sprintf("%s.every((text, i) => document.querySelectorAll(%q)[i]?.textContent === text)", list, selector)) {
+		got := r.texts(selector)
 		r.t.Errorf("%s has %q, want it to start with %q", selector, got[:min(len(got), 10)], texts)
 	}
 }
 
 func (r reportTab) wantCount(selector string, count int) {
 	r.t.Helper()
-	if got := len(r.texts(selector)); got != count {
-		r.t.Errorf("%s matches %d elements, want %d", selector, got, count)
+	if !r.comesTrue(fmt.Sprintf("document.querySelectorAll(%q).length === %d", selector, count)) {
+		r.t.Errorf("%s matches %d elements, want %d", selector, len(r.texts(selector)), count)
 	}
 }
 

@@ -13,8 +13,15 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// holds waits until a JavaScript expression is true, since the page answers a new address or size in a later turn.
 func (r reportTab) holds(expression string) {
+	r.t.Helper()
+	if !r.comesTrue(expression) {
+		r.t.Errorf("not true: %s", expression)
+	}
+}
+
+// comesTrue waits for a JavaScript expression, since the page answers a new address or size in a later turn.
+func (r reportTab) comesTrue(expression string) bool {
 	r.t.Helper()
 	const frames = 300
 	script := `(async () => {
@@ -25,9 +32,10 @@ func (r reportTab) holds(expression string) {
 		return false;
 	})()`
 	held, err := chromedp.Run(r.ctx, chromedp.Evaluate[bool](script, chromedp.EvalAwaitPromise))
-	if err != nil || !held {
-		r.t.Errorf("not true: %s (%v)", expression, err)
+	if err != nil {
+		r.t.Errorf("%s: %v", expression, err)
 	}
+	return held
 }
 
 func (r reportTab) run(script string) { r.do(chromedp.Evaluate[chromedp.Void](script)) }
