@@ -1,6 +1,8 @@
 script {
   summary = "Say what `watch` has seen: the open faults, past events, the worst cables, or whether one is clean",
-  description = "It reads only the watcher's memory, and needs no fabric.",
+  description = [[
+It reads only the watcher's memory, and needs no fabric. The status is 1 if a fault that it is asked about is open and
+not acknowledged.]],
   examples = {
     "ibtally events",
     "ibtally events --since 2d --hosts 'gpu[001-064]'",
@@ -70,9 +72,14 @@ end
 local function report_fault(fault)
   local fields = faults.fields(fault)
   local ack = acks.covering(fields)
-  fields.text = ("%s %s %s: %s\n  Open since %s, and last seen at %s%s.%s"):format(
-    fields.severity, fields.kind, fields.place, fields.message, units.time(fault.opened), fields.last_seen,
-    fields.times and ("; %s in all"):format(units.count(fields.times, "time")) or "",
+  local headline, latest = fields.message, fields.last_seen
+  if (fields.times or 0) > 1 then
+    -- The message of a counted fault tells only of its last round.
+    headline = fields.times .. " times in all"
+    latest = ("%s, when %s"):format(latest, fields.message)
+  end
+  fields.text = ("%s %s %s: %s\n  Open since %s, and last seen at %s.%s"):format(
+    fields.severity, fields.kind, fields.place, headline, units.time(fault.opened), latest,
     ack and (" Acknowledged until %s."):format(ack["until"]) or "")
   out.finding(fields)
 end
@@ -188,7 +195,8 @@ local function judge_clean(address, since, folder, data)
   local is_own = places.test(spot)
   since = since or last_unplugged(data, is_own)
   if not since then
-    out.reject(address .. " was not seen to be out: say when it was replaced, with --since")
+    out.reject(("no reading found %s unplugged, so say when it was repaired: --since 2h, or --since '%s' in UTC")
+      :format(address, os.date("!%Y-%m-%d %H:%M", clock.now())))
   end
   report_gaps(data, since)
 
@@ -217,6 +225,17 @@ local function judge_clean(address, since, folder, data)
   end
 end
 
+-- Tells whether a list leaves something to be done.
+local function has_open_fault(data, is_wanted, only_cables)
+  for _, fault in ipairs(faults.book(data.faults):open()) do
+    local is_listed = is_wanted(fault.seen) and (is_of_cable(fault) or not only_cables)
+    if is_listed and not acks.covering(faults.fields(fault)) then
+      return true
+    end
+  end
+  return false
+end
+
 function main(args)
   local folder = args.folder or memory.usual_folder()
   local data = memory.load(folder)
@@ -237,4 +256,7 @@ function main(args)
     list_open(data, is_wanted)
   end
   report_gaps(data, since)
+  if has_open_fault(data, is_wanted, args.worst) then
+    process.exit(1)
+  end
 end

@@ -96,7 +96,9 @@ end
 local function count_times(fault, times, now)
   fault.total = (fault.total or 0) + times
   fault.moments = fault.moments or {}
-  table.insert(fault.moments, { time = now, times = times })
+  if times > 0 then
+    table.insert(fault.moments, { time = now, times = times })
+  end
   if #fault.moments > KEPT_MOMENTS then
     table.remove(fault.moments, 1)
   end

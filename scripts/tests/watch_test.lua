@@ -357,3 +357,41 @@ test.case("--topology spares the discovery, as long as it fits", function()
   sim.swap_cables { port = "gpu004", with = "gpu020" }
   test.contains(test.run("health", { "--hosts", "gpu004", "--topology", file }).errors, "does not match")
 end)
+
+-- Answers are slow, so with some of these starts each link-down falls between the readings of the two ends.
+for tenths = 1, 6 do
+  local function plant_flap()
+    sim.fat_tree {}
+    sim.model { error_bits = 32 }
+    sim.mads { latency = "20ms" }
+    sim.flap { port = "gpu003", at = tenths / 10, every = 60 }
+  end
+
+  test.case("a link-down that the two ends show in different rounds counts once: " .. tenths, function()
+    plant_flap()
+    watch(12)
+    test.equal(pma.read("gpu003").LinkDownedCounter, 5)
+    local worst = test.run("events", { "--worst" })
+    test.contains(worst.records, { type = "cable", flaps = 5 })
+    test.equal({ #worst.records[1].flap_times, worst.status }, { 5, 1 })
+    test.contains(test.run("events").output, "mlx5_0/1: 5 times in all")
+  end)
+
+  test.case("it counts once in a history too: " .. tenths, function()
+    plant_flap()
+    local folder, ports = state.path("history"), fabric.discover():ports()
+    for _ in clock.every(30, 12) do
+      history.add(folder, pma.sweep(ports))
+    end
+    local result = test.run("health", { "--since", "330s", "--history", folder })
+    test.contains(result.findings, { kind = "link-flap", value = 5 })
+  end)
+end
+
+test.case("a flapping link that is down just when it is read counts once for that", function()
+  sim.fat_tree {}
+  sim.unplug { port = "leaf01/3", at = 10, lasting = 1 }
+  sim.unplug { port = "leaf01/3", at = 115, lasting = 10 }
+  test.equal(told(watch(10)), { "opened link-flap" })
+  test.contains(test.run("events", { "--worst" }).records, { type = "cable", flaps = 2 })
+end)

@@ -3,6 +3,7 @@
 -- A restart zeroes a node's counters and drops all its links. So the far ends count link-downs that the node's own
 -- counters have lost. A clear drops no link, and a flap is counted at both ends. Where a node gives its
 -- uptime, that settles it.
+local cabling = require "ibtally.cabling"
 local clears = require "ibtally.clears"
 local units = require "ibtally.units"
 local uptime = require "ibtally.uptime"
@@ -192,7 +193,18 @@ local function add_flap(case, port, cleared)
     state = port.state or "unreadable",
     cleared = cleared[port] or cleared[port.peer],
   }
-  case:add("link-flap", { port = port, facts = facts, weight = times, counter = DOWNS, value = times })
+  local downs_at = { [cabling.key(port)] = own.downs }
+  if port.peer then
+    downs_at[cabling.key(port.peer)] = far.downs
+  end
+  case:add("link-flap", {
+    port = port,
+    facts = facts,
+    weight = times,
+    counter = DOWNS,
+    value = times,
+    downs_at = downs_at,
+  })
 end
 
 ---@param case Case

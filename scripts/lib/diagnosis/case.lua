@@ -22,6 +22,7 @@ local rules = require "ibtally.diagnosis.rules"
 ---@field weight? number ranks it among its kind
 ---@field counter? string the one that shows it best
 ---@field value? number that counter's rise
+---@field downs_at? table<string, number> for a flap, the link-downs that each end counted
 ---@field level? number how bad it is, for comparing it with itself at another time
 ---@field command? string what clears a stuck counter
 ---@field bit_error_rate? number of a bad or degrading cable

@@ -2,6 +2,7 @@
 local cabling = require "ibtally.cabling"
 local checks = require "ibtally.checks"
 local readings = require "ibtally.readings"
+local tally = require "ibtally.tally"
 local units = require "ibtally.units"
 
 local steps = {}
@@ -17,7 +18,8 @@ local steps = {}
 ---@class Track
 ---@field worst Finding
 ---@field latest Finding
----@field total number the sum of its findings' values
+---@field total number of its events, if its kind is counted
+---@field awaited? Awaited
 ---@field episodes Episode[]
 
 ---@class Tracks
@@ -62,7 +64,11 @@ local function follow_finding(tracks, finding)
     track.worst = finding
   end
   track.latest = finding
-  track.total = track.total + (finding.value or 0)
+  if checks.kinds[finding.kind].counted then
+    local times
+    times, track.awaited = tally.new_events(finding, track.awaited)
+    track.total = track.total + times
+  end
   return track
 end
 
@@ -74,6 +80,7 @@ local function end_episodes(tracks, interval)
   for _, track in ipairs(tracks.list) do
     local episode = track.episodes[#track.episodes]
     if not episode.over_by and episode.last ~= now then
+      track.awaited = nil
       local persists = checks.kinds[track.latest.kind].persists
       -- Each step has been compared with a plan anew.
       if persists and not track.latest.facts.planned and persists(track.latest, interval.after) then

@@ -2,6 +2,7 @@
 local ber = require "ibtally.phy.ber"
 local cabling = require "ibtally.cabling"
 local checks = require "ibtally.checks"
+local tally = require "ibtally.tally"
 local units = require "ibtally.units"
 local verdict = require "ibtally.verdict"
 
@@ -32,9 +33,6 @@ local function sighting_of(finding)
       local is_too_large = type(value) == "number" and math.abs(value) >= 2 ^ 53
       seen[name] = not is_too_large and value or nil
     end
-  end
-  if checks.kinds[finding.kind].counted then
-    seen.times = finding.value or 1
   end
   return seen
 end
@@ -199,11 +197,15 @@ end
 ---@return boolean has_counted it has added to a count, which must not be done again after a restart
 function sightings.enter(book, case, quiet)
   local now = case.after.time --[[@as number]]
-  local seen_now, has_counted = {}, false
+  local seen_now, awaited, has_counted = {}, {}, false
   settle_held(book, case, seen_now)
   for _, finding in ipairs(case.findings) do
     local seen, flap = sighting_of(finding), flap_behind(book, finding)
     local facts = finding.facts --[[@as table]]
+    if checks.kinds[finding.kind].counted then
+      local known = book.faults[seen.key]
+      seen.times, awaited[seen.key] = tally.new_events(finding, known and known.extra.awaited)
+    end
     if flap and not (book.faults[seen.key] or {}).is_open then
       flap.extra.held = seen
       seen = json.decode(json.encode(flap.seen))
@@ -218,6 +220,7 @@ function sightings.enter(book, case, quiet)
   local blind = blindness_of(case)
   for _, fault in ipairs(book:open()) do
     local seen = fault.seen
+    fault.extra.awaited = awaited[seen.key]
     if seen_now[seen.key] or persists(fault, case.after) then
       fault.last_seen, fault.quiet = now, 0
       fault.extra.in_step = now
