@@ -388,6 +388,17 @@ local function links_in_use(all, args, expectations, earlier)
   return links, left_out
 end
 
+-- Slurm and NHC want silence from a good host. A person must be told whether any counter was judged.
+local function closing_text(links, has_compared)
+  if not term.size() then
+    return false
+  elseif has_compared then
+    return units.count(#links, "port") .. " checked, and compared with the last run."
+  end
+  return units.count(#links, "port") .. " checked. The counters were only recorded, since there is no earlier run "
+    .. "in this boot: run it again in a minute."
+end
+
 function main(args)
   local wanted = hostselect.selector(args.include, args.exclude)
   local expectations = hostselect.expectations(args.expect)
@@ -423,5 +434,5 @@ function main(args)
   local rises = hold_rises(saved and saved.rises or {}, args.hold, wanted)
   out.flush() -- the problems must be out before the readings that show them are replaced
   state.save(file, { source = host.source, boot_id = host.boot_id, links = readings, rises = rises })
-  out.summary { ports = #links, compared = saved ~= nil, text = false }
+  out.summary { ports = #links, compared = saved ~= nil, text = closing_text(links, saved ~= nil) }
 end

@@ -167,6 +167,12 @@ func expectScreen(t *testing.T, screen string, texts ...string) {
 	expect(t, outcome{stdout: screen}, 0, texts...)
 }
 
+func TestHostcheckTellsAPersonThatItHasOnlyRecorded(t *testing.T) {
+	t.Parallel()
+	s := startTerminal(t, t.TempDir(), "hostcheck", "--state", filepath.Join(t.TempDir(), "state.json"))
+	s.exchange("", "The counters were only recorded")
+}
+
 func TestHealthFitsATerminal(t *testing.T) {
 	t.Parallel()
 	s := startTerminal(t, t.TempDir(), "--virtual-time", "health")
