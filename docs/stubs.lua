@@ -1537,7 +1537,7 @@ function sim.seed(options) end
 ---@param options? { port: string, ber?: number, at?: number|string, lasting?: number|string }
 function sim.bad_cable(options) end
 
----Drops a link again and again.
+---Drops a link again and again: the first time one period after it starts.
 ---@param options? { port: string, every?: number|string, reason?: integer, at?: number|string, lasting?: number|string }
 function sim.flap(options) end
 

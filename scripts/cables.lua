@@ -31,7 +31,7 @@ local LINE = "%s %s %7s %7s %7s %6s %5s"
 local FIXED_COLUMNS = 43
 
 -- The source's name, the heading, the summary, what was not checked, and the next prompt.
-local ROWS_AROUND = 9
+local ROWS_AROUND = 10
 
 local function take(args)
   if args.totals and args.since then
@@ -76,6 +76,7 @@ local function report_row(row, name_width)
     port = link,
     verdict = row.verdict,
     kind = finding.kind,
+    advice = finding.advice,
     width = link.width,
     speed = link.speed,
     raw_ber = row.raw,
@@ -138,6 +139,9 @@ local function report_summary(case, rows, shown)
   end
   if shown < #rows then
     text = ("%s %d are shown; --all lists the rest."):format(text, shown)
+  end
+  if counts.fail > 0 then
+    text = text .. " `ibtally inspect PORT` says why one fails, and what to do."
   end
   out.summary {
     cables = #rows,

@@ -59,13 +59,8 @@ func TestExamplesInDocs(t *testing.T) {
 
 func newExampleFolder(t *testing.T) exampleFolder {
 	dir := t.TempDir()
-	for from, to := range map[string]string{
-		"docs/examples/symptoms":         ".",
-		"hw/internal/ibdiagnet/testdata": "ibdiagnet2",
-	} {
-		if err := os.CopyFS(filepath.Join(dir, to), os.DirFS(filepath.Join(root, from))); err != nil {
-			t.Fatal(err)
-		}
+	if err := os.CopyFS(dir, os.DirFS(filepath.Join(root, "docs/examples/symptoms"))); err != nil {
+		t.Fatal(err)
 	}
 	return exampleFolder{t: t, dir: dir}
 }

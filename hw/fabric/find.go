@@ -124,6 +124,9 @@ func (f *Fabric) agents(a Address) []*Port {
 		func(p *Port) bool { return p.Node.Type == Switch && strings.EqualFold(p.Node.chipName(), a.Name) },
 		func(p *Port) bool { return p.Node.Type == CA && sameHost(p.Node.Host(), a.Name) },
 	}
+	if strings.Contains(a.Name, "#") {
+		tests = append(tests, func(p *Port) bool { return p.Node.hasMarkedLabel(a.Name) })
+	}
 	if strings.ContainsAny(a.Name, "*?") {
 		tests = append(tests, func(p *Port) bool { return p.Node.fits(a.Name) })
 	}

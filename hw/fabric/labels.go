@@ -9,8 +9,8 @@ import (
 var tellApart = []func(*Node) string{
 	(*Node).plainLabel,
 	(*Node).chipName,
-	func(n *Node) string { return fmt.Sprintf("%s #%06x", n.plainLabel(), n.GUID&0xffffff) },
-	func(n *Node) string { return fmt.Sprintf("%s #%016x", n.plainLabel(), n.GUID) },
+	(*Node).shortMarkedLabel,
+	(*Node).longMarkedLabel,
 }
 
 // Labels gives each node a short name that no node with another GUID has.
@@ -44,4 +44,23 @@ func (n *Node) plainLabel() string {
 		return name
 	}
 	return fmt.Sprintf("0x%016x", n.GUID)
+}
+
+func (n *Node) shortMarkedLabel() string {
+	return fmt.Sprintf("%s #%06x", n.plainLabel(), n.GUID&0xffffff)
+}
+
+func (n *Node) longMarkedLabel() string {
+	return fmt.Sprintf("%s #%016x", n.plainLabel(), n.GUID)
+}
+
+// hasMarkedLabel tells whether text is one of the labels that end in part of the node's GUID, or only that end.
+func (n *Node) hasMarkedLabel(text string) bool {
+	for _, label := range []string{n.shortMarkedLabel(), n.longMarkedLabel()} {
+		mark := label[strings.LastIndexByte(label, '#'):]
+		if strings.EqualFold(text, label) || strings.EqualFold(text, mark) {
+			return true
+		}
+	}
+	return false
 }

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	dumpFolder   = "../internal/ibdiagnet/testdata"
+	dumpFolder   = "../../docs/examples/symptoms/ibdiagnet2"
 	snapshotFile = "../snapshot/testdata/version1.snap"
 )
 

@@ -28,7 +28,7 @@ var reasonOption = engine.P("reason?", "integer", "the link-down code that the p
 
 var flap = event{
 	name:    "flap",
-	summary: "Drops a link again and again.",
+	summary: "Drops a link again and again: the first time one period after it starts.",
 	options: bind.Params{portOption, engine.P("every?", "number|string", "2s"), reasonOption},
 	example: `port = "leaf01/3", every = "2s"`,
 	change: func(c call, s *sim.Sim) sim.Change {

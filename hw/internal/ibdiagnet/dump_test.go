@@ -15,7 +15,7 @@ import (
 
 // The fixture is made up, in the format of ibdiagnet 2.10.
 func fixture(t testing.TB) string {
-	data, err := os.ReadFile("testdata/ibdiagnet2.db_csv")
+	data, err := os.ReadFile("../../../docs/examples/symptoms/ibdiagnet2/ibdiagnet2.db_csv")
 	if err != nil {
 		t.Fatal(err)
 	}
