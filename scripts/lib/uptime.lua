@@ -7,6 +7,9 @@ local UPTIME = "node_uptime"
 local SLACK_SECONDS = 3
 local DRIFT = 0.02
 
+-- A reading asks for the uptime after the counters, and may take this long. A node can restart between the two.
+local LONGEST_READING = 60
+
 ---@param sweep Sweep|nil
 ---@param port Port
 ---@return number|nil
@@ -18,7 +21,7 @@ local function read(sweep, port)
   return nil
 end
 
----Gives nil if the uptime is missing, stuck or absurd.
+---Gives nil if the uptime is missing, stuck or absurd, or if it began during the first reading.
 ---@param case Case
 ---@param port Port
 ---@return boolean|nil restarted
@@ -41,6 +44,9 @@ function uptime.has_restarted(case, port)
   if now < watched and now ~= before then
     return true, now
   elseif math.abs(now - before - seconds) <= slack then
+    if before < LONGEST_READING then
+      return nil, nil
+    end
     return false, now
   elseif now ~= before and now <= seconds + slack and now < before + seconds then
     return true, now

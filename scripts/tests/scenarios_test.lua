@@ -255,5 +255,6 @@ test.case("most verdicts are exact, and many clean fabrics pass", function()
   print(("%d of %d verdicts exact; %d of %d faults named; %d extra findings; %d clean fabrics with status 0"):format(
     tally.exact, SCENARIOS, tally.named, tally.faults, tally.extra, tally.quiet))
   assert(tally.exact >= 0.8 * SCENARIOS)
+  assert(tally.extra <= 0.05 * SCENARIOS)
   assert(tally.quiet >= 0.1 * SCENARIOS)
 end)
