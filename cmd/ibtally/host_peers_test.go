@@ -155,18 +155,17 @@ func TestPeerRealIbacm(t *testing.T) {
 }
 
 func TestSamplesHostcheck(t *testing.T) {
-	const unwatched, down = "it has no error counter to watch", "mlx5_0/2: state: expected Active, found Down (Disabled)\n"
+	const unwatched = "it has no error counter to watch"
 	dir, trees := t.TempDir(), map[string]struct {
-		ports            int
-		rate             string
-		problems, unseen string
+		ports        int
+		rate, unseen string
 	}{
-		"sysfs-h100-gpud":              {9, "200", "", "mlx5_1/1: LinkDownedCounter is stuck at 255"},
-		"sysfs-rdma_exporter/basic":    {2, "100", down, unwatched},
-		"sysfs-rdma_exporter/symlink":  {2, "100", down, unwatched},
-		"sysfs-rdma_exporter/efa":      {1, "100", "", unwatched},
-		"sysfs-rdma_exporter/guest_vf": {1, "100", "", unwatched},
-		"sysfs-rdma_exporter/vf":       {2, "400", "", unwatched},
+		"sysfs-h100-gpud":              {9, "200", "mlx5_1/1: LinkDownedCounter is stuck at 255"},
+		"sysfs-rdma_exporter/basic":    {1, "100", unwatched},
+		"sysfs-rdma_exporter/symlink":  {1, "100", unwatched},
+		"sysfs-rdma_exporter/efa":      {1, "100", unwatched},
+		"sysfs-rdma_exporter/guest_vf": {1, "100", unwatched},
+		"sysfs-rdma_exporter/vf":       {2, "400", unwatched},
 	}
 	for _, name := range []string{"sysfs-h100-gpud", "sysfs-rdma_exporter"} {
 		archive, _ := sample(t, "sysfs/"+name+".tar")
@@ -176,16 +175,18 @@ func TestSamplesHostcheck(t *testing.T) {
 		return ibtally(t, append([]string{"hostcheck", "--sysfs", filepath.Join(dir, tree), "--state", filepath.Join(dir, filepath.Base(tree)+".json")}, args...)...)
 	}
 	for tree, want := range trees {
-		linksStatus, status := 0, 3
-		if want.problems != "" {
-			linksStatus, status = 1, 1
-		}
-		if got := check(tree, "--links-only", "--ports", strconv.Itoa(want.ports), "--rate", want.rate); got.status != linksStatus || got.stdout != want.problems {
+		if got := check(tree, "--links-only", "--ports", strconv.Itoa(want.ports), "--rate", want.rate); got.status != 0 || got.stdout != "" {
 			t.Errorf("%s: %+v", tree, got)
 		}
 		expect(t, check(tree, "--links-only", "--ports", "99", "--rate", "800"), 1,
 			fmt.Sprintf("expected 99, found %d\n", want.ports), "expected 800 Gb/sec, found "+want.rate+" Gb/sec")
-		expect(t, check(tree), status, want.problems, want.unseen)
+		expect(t, check(tree), 3, want.unseen)
+	}
+
+	// These hosts have a second port that is disabled. It is a spare, unless the site counts on it.
+	for _, tree := range []string{"sysfs-rdma_exporter/basic", "sysfs-rdma_exporter/symlink"} {
+		expect(t, check(tree, "--links-only", "--ports", "2"), 1, "ports: expected 2, found 1\n")
+		expect(t, check(tree, "--expect", "mlx5_0/2"), 1, "mlx5_0/2: state: expected Active, found Down (Disabled)\n")
 	}
 
 	const h100 = "sysfs-h100-gpud"
