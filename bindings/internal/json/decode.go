@@ -41,15 +41,26 @@ func decodeValue(c engine.Call, decoder *jsontext.Decoder) lua.LValue {
 
 // decodeTable reads the rest of an object or array that has been opened.
 func decodeTable(c engine.Call, decoder *jsontext.Decoder, isObject bool) lua.LValue {
-	table := c.L.CreateTable(0, 0)
+	// The table is made last, when its size is known. By default, each would get room for 32 fields.
+	type entry struct{ key, value lua.LValue }
+	entries := make([]entry, 0, 16)
 	for i := 1; decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; i++ {
 		key := bind.Number(i)
 		if isObject {
 			key = decodeValue(c, decoder)
 		}
-		table.RawSet(key, decodeValue(c, decoder))
+		entries = append(entries, entry{key, decodeValue(c, decoder)})
 	}
 	_, _ = decoder.ReadToken() // the closing bracket
+
+	items, fields := len(entries), 0
+	if isObject {
+		items, fields = 0, len(entries)
+	}
+	table := c.L.CreateTable(items, fields)
+	for _, e := range entries {
+		table.RawSet(e.key, e.value)
+	}
 	return table
 }
 

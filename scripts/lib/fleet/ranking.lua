@@ -8,10 +8,13 @@ local ranking = {}
 ---@field type string
 ---@field name string
 ---@field is_trouble boolean
----@field high table<string, number> each host's highest
----@field low table<string, number> and its lowest
+---@field high table<integer, number> each host's highest, by the host's number
+---@field low table<integer, number> and its lowest
 
+---Hosts are numbered as they come, because a list of thousands costs far less than a table by name.
 ---@class Ranking
+---@field hosts string[]
+---@field number_of table<string, integer>
 ---@field measures Measure[]
 ---@field by_type table<string, table<string, Measure>>
 local Ranking = {}
@@ -29,35 +32,56 @@ local IDENTIFIERS = { port = true, id = true, pid = true, lid = true, index = tr
 
 ---@return Ranking
 function ranking.new()
-  return setmetatable({ measures = {}, by_type = {} }, Ranking)
+  return setmetatable({ hosts = {}, number_of = {}, measures = {}, by_type = {} }, Ranking)
+end
+
+---Starts a measure, unless the name is not one of a quantity or there are too many.
+---@param self Ranking
+---@param kind string
+---@param name any
+---@param is_counter boolean
+---@return Measure|nil
+local function new_measure(self, kind, name, is_counter)
+  if type(name) ~= "string" or #self.measures >= MOST_MEASURES then
+    return nil
+  elseif not is_counter and (IDENTIFIERS[name] or IDENTIFIERS[name:match("[^_]*$")]) then
+    return nil
+  end
+  local is_trouble = hostreadings.is_trouble(name) or name:match("^paus.*_share$") ~= nil
+  local measure = { type = kind, name = name, is_trouble = is_trouble, high = {}, low = {} }
+  self.by_type[kind][name] = measure
+  table.insert(self.measures, measure)
+  return measure
+end
+
+---@param measure Measure
+---@param number integer the host's
+---@param value number
+local function widen(measure, number, value)
+  local high = measure.high[number]
+  if not high then
+    measure.high[number], measure.low[number] = value, value
+  elseif value > high then
+    measure.high[number] = value
+  elseif value < measure.low[number] then
+    measure.low[number] = value
+  end
 end
 
 ---@param self Ranking
 ---@param kind string
----@param host string
+---@param number integer the host's
 ---@param values table
 ---@param are_counters boolean
-local function add_values(self, kind, host, values, are_counters)
-  self.by_type[kind] = self.by_type[kind] or {}
+local function add_values(self, kind, number, values, are_counters)
   local measures = self.by_type[kind]
   for name, value in pairs(values) do
     local measure = measures[name]
-    local is_number = type(value) == "number" and type(name) == "string"
-    if not measure and is_number and #self.measures < MOST_MEASURES
-      and (are_counters or not IDENTIFIERS[name:match("[^_]*$")]) then
-      local is_trouble = hostreadings.is_trouble(name) or name:match("^paus.*_share$") ~= nil
-      measure = { type = kind, name = name, is_trouble = is_trouble, high = {}, low = {} }
-      measures[name] = measure
-      table.insert(self.measures, measure)
-    end
-    if measure and is_number then
-      local high = measure.high[host]
-      if not high then
-        measure.high[host], measure.low[host] = value, value
-      elseif value > high then
-        measure.high[host] = value
-      elseif value < measure.low[host] then
-        measure.low[host] = value
+    local is_known = measure and measure.high[number] == value -- most counters are 0 on all of a host's links
+    if not is_known and type(value) == "number" then
+      measure = measure or new_measure(self, kind, name, are_counters)
+      if measure then
+        widen(measure, number, value)
       end
     end
   end
@@ -68,13 +92,20 @@ end
 ---@param kind string its type
 ---@param record table
 function Ranking:add(host, kind, record)
-  add_values(self, kind, host, record, false)
+  if not self.number_of[host] then
+    table.insert(self.hosts, host)
+    self.number_of[host] = #self.hosts
+  end
+  self.by_type[kind] = self.by_type[kind] or {}
+
+  local number = self.number_of[host]
+  add_values(self, kind, number, record, false)
   if type(record.counters) == "table" then
-    add_values(self, kind, host, record.counters, true)
+    add_values(self, kind, number, record.counters, true)
   end
 end
 
----@param values table<string, number>
+---@param values table<integer, number>
 ---@return number median
 ---@return integer count
 local function median(values)
@@ -97,18 +128,19 @@ end
 ---@return Outlier[]
 function Ranking:outliers()
   local found = {}
-  local function add(measure, host, value, usual)
+  local function add(measure, number, value, usual)
+    local host = self.hosts[number]
     local distance = (math.max(value, usual) + 1e-9) / (math.min(value, usual) + 1e-9)
     table.insert(found, { host = host, measure = measure, value = value, usual = usual, distance = distance })
   end
   for _, measure in ipairs(self.measures) do
     local usual_high, hosts = median(measure.high)
     local usual_low = measure.is_trouble and 0 or median(measure.low)
-    for host, high in pairs(hosts >= LEAST_HOSTS and measure.high or {}) do
+    for number, high in pairs(hosts >= LEAST_HOSTS and measure.high or {}) do
       if high > 0 and high > usual_high * FAR_ABOVE then
-        add(measure, host, high, usual_high)
-      elseif usual_low > 0 and measure.low[host] < usual_low * FAR_BELOW then
-        add(measure, host, measure.low[host], usual_low)
+        add(measure, number, high, usual_high)
+      elseif usual_low > 0 and measure.low[number] < usual_low * FAR_BELOW then
+        add(measure, number, measure.low[number], usual_low)
       end
     end
   end
@@ -128,7 +160,8 @@ end
 function Ranking:by_trouble()
   local rows, row_of = {}, {}
   for _, measure in ipairs(self.measures) do
-    for host, value in pairs(measure.is_trouble and measure.high or {}) do
+    for number, value in pairs(measure.is_trouble and measure.high or {}) do
+      local host = self.hosts[number]
       if value > 0 and not row_of[host] then
         row_of[host] = { host = host, trouble = 0, most = 0 }
         table.insert(rows, row_of[host])
