@@ -41,8 +41,10 @@ func (s *simulator) timed(b *testing.B, relay string, words []string, proof stri
 		got, report = s.relayed(relay, words)
 	}
 	text, _ := os.ReadFile(output.Name())
-	if words[0] == "ibsim-run" && (got.status != 0 || strings.Contains(got.stderr, lostManager)) && len(text) == 0 && s.crashes < 3 {
-		s.crashes++ // ibqueryerrors now and then dies on ibsim before it prints anything
+	// On ibsim, ibqueryerrors now and then dies before it prints anything, or gives up on OpenSM.
+	gaveUp := got.status != 0 && len(text) == 0 || strings.Contains(got.stderr, lostManager)
+	if words[0] == "ibsim-run" && gaveUp && s.crashes < 3 {
+		s.crashes++
 		return s.timed(b, relay, words, proof)
 	}
 	// A replay prints nothing, and keeps the limit for each LID only roughly.
