@@ -269,6 +269,13 @@ func TestPeerOurRegisterRequestsEqualMstlinks(t *testing.T) {
 	}
 }
 
+func TestPeerAskingIbsimForPHYDataSparesOpenSM(t *testing.T) {
+	t.Parallel()
+	s := startIbsim(t, fatTree(t, 4))
+	expect(t, s.ours("ibtally", "health", "--window", "100ms"), 0, "no reply to a request for PHY data")
+	expect(t, s.real("ibqueryerrors"), 0, "96 ports checked")
+}
+
 // BenchmarkCablesAgainstMstlink reads 12,000 ports with cables, and some of them one by one with mstlink.
 func BenchmarkCablesAgainstMstlink(b *testing.B) {
 	const latency, ports, sampled = "-service 200us", 12000, 20

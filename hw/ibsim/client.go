@@ -1,6 +1,7 @@
 package ibsim
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Client struct {
 	local         mad.LocalPort
 	out, in       *batch
 	backlog       []datagram // sent while out was full
+	hasRegisters  bool       // the server is ours, and answers NVIDIA's class
+	withheld      []mad.Packet
 	release       func() error
 }
 
@@ -88,6 +91,11 @@ func (c *Client) connect(node string) (err error) {
 	if err := errors.Join(unix.SetsockoptTimeval(c.data, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout), unix.SetNonblock(c.data, false)); err != nil {
 		return fmt.Errorf("cannot set up the socket for ibsim: %w", err)
 	}
+	vendor, err := c.ask(control{Type: controlGetVendor})
+	if err != nil {
+		return err
+	}
+	c.hasRegisters = bytes.HasPrefix(vendor.Data[signatureOffset:], []byte(signature))
 	return c.describeLocal()
 }
 
@@ -135,6 +143,11 @@ func (c *Client) Local() mad.LocalPort { return c.local }
 
 // Send queues a packet for the next Receive. An SMP leaves at once: its window is so small that any wait is lost time.
 func (c *Client) Send(p *mad.Packet) error {
+	// ibsim has no agent for this class. At OpenSM's node it passes the request to OpenSM, whose ibsim library then crashes.
+	if p.Message.Class() == mad.ClassNVIDIA && !c.hasRegisters {
+		c.withheld = append(c.withheld, *p)
+		return nil
+	}
 	from := mad.Address{QP: min(p.Address.QP, 1)}
 	if p.Message.Class() == mad.ClassDirected {
 		from.LID = mad.PermissiveLID
@@ -168,6 +181,11 @@ func (c *Client) flush() error {
 
 // Receive gives the next reply.
 func (c *Client) Receive(p *mad.Packet, wait time.Duration) (bool, error) {
+	if len(c.withheld) > 0 {
+		*p, c.withheld = c.withheld[0], c.withheld[1:]
+		p.Length, p.Err = mad.Size, mad.ErrLost // as ibsim itself gives it back from any other node
+		return true, nil
+	}
 	if c.in.next == c.in.count {
 		if err := c.refill(wait); err != nil {
 			return false, c.gone(err)

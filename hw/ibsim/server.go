@@ -178,6 +178,7 @@ func (s *Server) describe(message *control) bool {
 	case controlGetPKeys:
 		message.Data[0], message.Data[1] = 0xff, 0xff
 	case controlGetVendor:
+		copy(message.Data[signatureOffset:], signature)
 	default:
 		return false
 	}

@@ -17,6 +17,12 @@ const (
 	nodeNameSize = 32
 )
 
+// Our server signs its vendor information, after the bytes that ibsim's clients read.
+const (
+	signature       = "ibtally"
+	signatureOffset = 32
+)
+
 // Control message types.
 const (
 	controlError = iota
