@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,6 +102,11 @@ func BenchmarkAgainstRealTools(b *testing.B) {
 func measure(b *testing.B, command *exec.Cmd) (seconds, mebibytes float64) {
 	var stderr strings.Builder
 	command.Stderr = &stderr
+	// Linux starts a child's peak at its parent's, so this process first sheds what earlier benchmarks used.
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		b.Fatal(err)
+	}
 	start := time.Now()
 	if _ = command.Run(); command.ProcessState.ExitCode() != 0 && command.ProcessState.ExitCode() != 1 {
 		b.Fatalf("%v: %v\n%.2000s", command.Args, command.ProcessState, stderr.String())

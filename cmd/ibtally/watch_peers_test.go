@@ -136,6 +136,9 @@ func BenchmarkWatchMemory(b *testing.B) {
 		command.Env = append(os.Environ(), "GOGC=100")
 		_, peak[count] = measure(b, command)
 	}
+	if _, floor := measure(b, exec.Command("true")); peak[1000] < floor+1 {
+		b.Fatalf("the peak of %.0f MiB is the benchmark's own", floor)
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(peak[10000], "MiB")
 	b.ReportMetric(peak[10000]/peak[1000], "x-memory")
