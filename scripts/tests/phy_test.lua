@@ -137,6 +137,15 @@ test.case("uptime settles a restart that no far end saw, and a clear that looks 
   test.equal(kinds(test.run("health")), {})
 end)
 
+test.case("a young uptime does not hide a flap", function()
+  sim.fat_tree {}
+  sim.traffic { age = "1h", noise = 0 }
+  sim.reboot { node = "gpu003" }
+  clock.sleep(30)
+  sim.flap { port = "gpu003", every = "1s", lasting = 1.4, at = 1 }
+  test.equal(kinds(test.run("health")), { "link-flap" })
+end)
+
 test.case("--optics finds a module outside its limits before it has errors", function()
   sim.fat_tree { rate = "4xNDR" }
   test.equal(test.run("health", { "--optics" }).status, 0)

@@ -45,7 +45,7 @@ local function new_measure(self, kind, name, is_counter)
   if type(name) ~= "string" or #self.measures >= MOST_MEASURES then
     return nil
   elseif not is_counter and (IDENTIFIERS[name] or IDENTIFIERS[name:match("[^_]*$")]) then
-    return nil
+    return nil -- every record has a port, so the whole name is tried before the slower pattern
   end
   local is_trouble = hostreadings.is_trouble(name) or name:match("^paus.*_share$") ~= nil
   local measure = { type = kind, name = name, is_trouble = is_trouble, high = {}, low = {} }
