@@ -1,6 +1,6 @@
 GO      ?= go
 PREFIX  ?= /usr/local
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 COMMIT  := $(shell git rev-parse --short=12 HEAD 2>/dev/null)$(shell test ! -e .git || git diff --quiet HEAD 2>/dev/null || echo -modified)
 BUILD   := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 FUZZTIME ?= 3m
@@ -10,13 +10,12 @@ ARCHES  ?= amd64 arm64 ppc64le
 TOOLS    ?= $(CURDIR)/.tools
 GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 NFPM     := $(TOOLS)/nfpm-v2.48.0/nfpm
-APIDIFF  := $(TOOLS)/apidiff-e1094eeca1b5/apidiff
 LUALS    := $(TOOLS)/lua-language-server-3.17.1/bin/lua-language-server
 
-# Every later commit keeps the promises of these.
-RELEASES := 458649f
+# The Lua files of this commit are exempt from the type checker until they are moved or rewritten.
+UNTYPED := 458649f
 
-.PHONY: build demo test test-race test-peers fuzz bench lint lua-types api docs install dist clean
+.PHONY: build demo test test-race test-peers fuzz bench lint lua-types docs install dist clean
 
 build:
 	$(BUILD) -o bin/ibtally ./cmd/ibtally
@@ -49,10 +48,7 @@ lint: $(GOLANGCI)
 	luacheck --quiet .
 
 lua-types: $(LUALS)
-	.ci/check-lua-types $(LUALS) $(firstword $(RELEASES))
-
-api: $(APIDIFF)
-	GO='$(GO)' .ci/check-api $(APIDIFF) $(RELEASES)
+	.ci/check-lua-types $(LUALS) $(UNTYPED)
 
 # Writes the generated pages again, and adds what is new to the listing of the public surface.
 docs:
@@ -81,9 +77,6 @@ $(GOLANGCI):
 
 $(NFPM):
 	GOBIN=$(@D) $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-
-$(APIDIFF):
-	GOBIN=$(@D) $(GO) install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 
 $(LUALS):
 	micromamba create --quiet --yes --prefix $(dir $(@D)) --channel conda-forge lua-language-server=3.17.1

@@ -26,15 +26,6 @@ func (t *Type) members() []string {
 	return names
 }
 
-func (m *Module) former(name string) *Func {
-	for i := range m.Former {
-		if m.Former[i].Name == name {
-			return &m.Former[i]
-		}
-	}
-	return nil
-}
-
 func (it *Interpreter) install(m *Module) {
 	table := it.state.CreateTable(0, len(m.Funcs))
 	for i := range m.Funcs {
@@ -43,10 +34,6 @@ func (it *Interpreter) install(m *Module) {
 	meta := it.state.CreateTable(0, 1)
 	meta.RawSetString("__index", it.state.NewFunction(func(L *lua.LState) int {
 		name := L.Get(2).String()
-		if former := m.former(name); former != nil {
-			L.Push(it.bind(m.Name+"."+name, former, nil))
-			return 1
-		}
 		L.RaiseError("%s has no function %q%s", m.Name, name, Suggest(name, funcNames(m.Funcs)))
 		return 0
 	}))
@@ -204,9 +191,6 @@ func (it *Interpreter) metatable(t *Type) *lua.LTable {
 	members := map[string]member{}
 	for i := range t.Fields {
 		members[t.Fields[i].Name] = member{field: &t.Fields[i]}
-	}
-	for i := range t.FormerFields {
-		members[t.FormerFields[i].Name] = member{field: &t.FormerFields[i]}
 	}
 	for i := range t.Methods {
 		members[t.Methods[i].Name] = member{method: it.bind(t.Name+":"+t.Methods[i].Name, &t.Methods[i], t)}

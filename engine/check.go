@@ -148,8 +148,7 @@ func (c *checker) checkMember(e *ast.AttrGetExpr) {
 	if !isTable || name == "_G" || key == "" {
 		return
 	}
-	hasAsFormer := func(m *Module) bool { return m.Name == name && m.former(key) != nil }
-	if module.RawGetString(key) != lua.LNil || c.defined["."+key] || slices.ContainsFunc(c.it.engine.Modules, hasAsFormer) {
+	if module.RawGetString(key) != lua.LNil || c.defined["."+key] {
 		return
 	}
 	c.report(e.Line(), "%s has no function %q%s", name, key, Suggest(key, tableKeys(module)))

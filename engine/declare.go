@@ -14,8 +14,6 @@ type Module struct {
 	Name, Summary string
 	Funcs         []Func
 	Types         []*Type
-	// Former functions are those of an earlier release that have a better name now. They work, and are not advertised.
-	Former []Func
 	// Only restricts the module to interpreters started with that Options.Role, such as "test".
 	Only []string
 	// FlagTypes adds types that script headers can give their arguments.
@@ -67,8 +65,6 @@ type Type struct {
 	Name, Summary string
 	Fields        []Field
 	Methods       []Func
-	// FormerFields work as Module.Former does.
-	FormerFields []Field
 	// Index, if set, gives the fields that vary from one object to the next, and Keys lists them.
 	Index func(c Call, self Object, key string) (lua.LValue, bool)
 	Keys  func(self Object) []string

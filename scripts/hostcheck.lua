@@ -9,7 +9,7 @@ ports, unassigned virtual functions, a multi-plane adapter's management half, an
     { "--expect", repeated = true, placeholder = "DEV[/PORT][=GB/S]", help = "this must be there, and at this rate" },
     { "--ports", type = "integer", min = 1, help = "at least this many ports must be there" },
     { "--rate", type = "number", positive = true, help = "the least rate of any other port, in Gb/s" },
-    { "--link-layer", choices = { "infiniband", "ethernet" }, in_full = true,
+    { "--link-layer", choices = { "infiniband", "ethernet" },
       help = "only this layer, which must have a port" },
     { "--include", repeated = true, placeholder = "GLOB", help = "only these devices, or DEVICE/PORT" },
     { "--exclude", repeated = true, placeholder = "GLOB", help = "not these" },

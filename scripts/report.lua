@@ -13,7 +13,7 @@ With --since and --history it has charts over time.]],
     { "--jobs", help = "ask Slurm which running jobs each finding hurts" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
-    { "--optics", in_full = true, help = "read and judge every module, and not only those of cables with a finding" },
+    { "--optics", help = "read and judge every module, and not only those of cables with a finding" },
   },
   args_from = "ibtally.readings ibtally.scope ibtally.expectation",
 }

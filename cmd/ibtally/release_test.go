@@ -5,12 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/ibtally/ibtally/engine"
 )
 
 // firstRelease holds scripts that were written against the first release, and files that it wrote.
@@ -84,29 +80,4 @@ func TestReleasedHostcheckStateIsCompared(t *testing.T) {
 		  test.contains(test.run("hostcheck", { "--state", %q }).output, "a rise of 7 in 300 s")
 		end)`, dir+"/state/hostcheck.json"))
 	expect(t, ibtally(t, "test", dir+"/state_test.lua"), 0)
-}
-
-// An option can be shortened as far as it stays the only one that starts so, and a new one must not spoil that.
-func TestReleasedOptionsCanBeShortenedAsBefore(t *testing.T) {
-	released := map[string][]string{}
-	for line := range strings.Lines(read(t, "testdata/release-458649f/options.txt")) {
-		command, option, _ := strings.Cut(strings.TrimSpace(line), " ")
-		released[command] = append(released[command], option)
-	}
-	a := newApp(t.Context())
-	for command, options := range released {
-		header := engine.Header{Flags: a.flagsOf(command)}
-		for _, option := range options {
-			for length := len("--x"); length < len(option); length++ {
-				short := option[:length]
-				hasRival := slices.ContainsFunc(options, func(other string) bool {
-					return other != option && strings.HasPrefix(other, short)
-				})
-				_, err := a.engine.Parse(header, nil, []string{short})
-				if !hasRival && err != nil && regexp.MustCompile("could mean|unknown option").MatchString(err.Error()) {
-					t.Errorf("%s %s meant %s, and now: %v", command, short, option, err)
-				}
-			}
-		}
-	}
 }

@@ -56,10 +56,10 @@ func (s surface) addDeclarations(t *testing.T) {
 		s.add("environment", variable[0])
 	}
 	for _, m := range a.engine.Modules {
-		s.addFuncs(m.Name+".", slices.Concat(m.Funcs, m.Former))
+		s.addFuncs(m.Name+".", m.Funcs)
 		for _, typ := range m.Types {
 			s.addFuncs(typ.Name+":", typ.Methods)
-			for _, f := range slices.Concat(typ.Fields, typ.FormerFields) {
+			for _, f := range typ.Fields {
 				s.add("lua", typ.Name+"."+f.Name)
 			}
 		}

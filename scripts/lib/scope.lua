@@ -1,11 +1,11 @@
 -- Which part of a fabric a script looks at: some hosts' cables, the paths between them, or some switches.
 script {
   args = {
-    { "--paths", in_full = true, help = "with --hosts, also every link that their traffic to each other can cross" },
+    { "--paths", help = "with --hosts, also every link that their traffic to each other can cross" },
     { "--job", placeholder = "ID", help = "the hosts of a Slurm job, and their paths" },
-    { "--switch", type = "hostlist", placeholder = "NAMES", in_full = true,
+    { "--switch", type = "hostlist", placeholder = "NAMES",
       help = "only the cables of these switches" },
-    { "--topology", type = "path", in_full = true,
+    { "--topology", type = "path",
       help = "with --hosts, a saved topology, which spares discovery; " ..
         "by default IBTALLY_TOPOLOGY, or /etc/ibtally/topology" },
   },

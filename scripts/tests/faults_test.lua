@@ -104,7 +104,7 @@ test.case("discovery goes on while the SA stays silent", function()
     return clock.now() - start
   end
   local discovery = seconds("fabric.discover()")
-  local waiting = seconds("pma.sweep_fabric()")
+  local waiting = seconds("pma.sweep('all')")
   test.equal(waiting > 0.5, true)
   test.equal(waiting < discovery + 0.5, true)
 end)

@@ -64,16 +64,6 @@ test.case("a misspelt set is named", function()
   test.contains(lua([[pma.sweep("all", { sets = { "erors" } })]]).errors, 'did you mean "errors"?')
 end)
 
-test.case("the first release's names still work", function()
-  sim.fat_tree {}
-  local result = lua([[
-    local sweep, found = pma.sweep_fabric { counters = "traffic" }
-    out.samples("row", sweep:only(fabric.ports_of { found:nodes()[1] }), { line = "{node}", counter = "" })
-    local link = rdma.links()[1]
-    print(link.port == link.number, link.gigabits == link.gbps)]])
-  test.equal(result.output, "gpu001 mlx5_0\ntrue\ttrue\n")
-end)
-
 test.case("perfquery 0 shows the local port's LID", function()
   sim.fat_tree {}
   test.equal(test.run("perfquery", { "0" }).output, test.run("perfquery").output)

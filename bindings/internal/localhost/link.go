@@ -59,10 +59,6 @@ func hostLinkType() *engine.Type {
 			bind.Field("netdev", "string|nil", "the network interface that goes with it",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.Netdev) }),
 		},
-		FormerFields: []engine.Field{
-			bind.Field("port", "integer", "", linkNumber),
-			bind.Field("gigabits", "number|nil", "", linkGbps),
-		},
 	}
 }
 

@@ -155,11 +155,6 @@ out.record("rack", { name = "A1" })`,
 			Example: `out.metrics({ PortXmitData = "site_sent_bytes_total" }, pma.read("gpu001"), { host = "gpu001" })`,
 			Run:     procedure(emitMetrics),
 		}},
-		Former: []engine.Func{{
-			Name:   "samples",
-			Params: bind.Params{typeParam, engine.P("sweep", "Sweep", ""), engine.P("text", "table", "", sweepForm...)},
-			Run:    emitOwn,
-		}},
 	}
 }
 

@@ -125,7 +125,6 @@ func Module(s *session.Session) *engine.Module {
 			Example: `print(fabric.gbps("2xNDR"))`,
 			Run:     gbps,
 		}},
-		Former: []engine.Func{{Name: "ports_of", Params: bind.Params{engine.P("nodes", "Node[]", "")}, Run: portsOf}},
 	}
 }
 
@@ -253,8 +252,4 @@ func gbps(c engine.Call) bind.Results {
 	lanes, speed, err := bind.Rate(c.Text(1))
 	c.Reject(err)
 	return engine.Return(bind.Number(float64(lanes) * speed.LaneBits() / 1e9))
-}
-
-func portsOf(c engine.Call) bind.Results {
-	return engine.Return(engine.List(c, PortList(c.Arg(1)), func(p *Port) lua.LValue { return c.Wrap(p) }))
 }

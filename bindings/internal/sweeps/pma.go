@@ -100,7 +100,6 @@ func PMAModule(s *session.Session) *engine.Module {
 			Example: `print(pma.describe("PortXmitDiscards").meaning)`,
 			Run:     describe,
 		}},
-		Former: []engine.Func{{Name: "sweep_fabric", Params: bind.Params{sweepParam}, Run: b.sweepFabric}},
 	}
 }
 
@@ -179,9 +178,4 @@ func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
 	w.fabric.ReportProblems(c)
 	w.report(c, given)
 	return w
-}
-
-func (b binding) sweepFabric(c engine.Call) bind.Results {
-	w := b.readAll(c, c.Options(1))
-	return engine.Return(c.Wrap(w), c.Wrap(w.fabric))
 }
