@@ -149,8 +149,20 @@ func (c Call) DeclareLabels(kind string, names []string) {
 	c.labels[kind] = append([]string{}, names...)
 }
 
+// DeclareLogged says that a type of record tells of a moment, so that a server logs it and makes no series of it.
+func (c Call) DeclareLogged(kind string) {
+	if c.logged == nil {
+		c.logged = map[string]bool{}
+	}
+	c.logged[kind] = true
+}
+
 func (c Call) emit(kind string, table *lua.LTable, excused bool) {
 	c.checkRecordType(kind)
+	if c.logged[kind] && c.IsServed() {
+		c.Warn(c.ToString(c.textOf(kind, table)))
+		return
+	}
 	r := record.Record{Type: kind}
 	if c.needsFields() || kind == record.Unchecked || kind == record.Summary {
 		r.Fields, _ = c.fields(table, 0, true)
@@ -230,7 +242,8 @@ func (it *Interpreter) writeAs(r *record.Record, excused bool) error {
 // SetView makes a Lua function supply the text form of one type of record.
 func (c Call) SetView(kind string, view lua.LValue) { c.views[kind] = view }
 
-func (c Call) writeText(kind string, table *lua.LTable) {
+// textOf gives a record's text form, which is false or nil if it has none.
+func (c Call) textOf(kind string, table *lua.LTable) lua.LValue {
 	text := table.RawGetString(textField)
 	switch view := c.views[kind]; {
 	case text != lua.LNil:
@@ -243,6 +256,11 @@ func (c Call) writeText(kind string, table *lua.LTable) {
 	default:
 		text = lua.LString(c.defaultText(kind, table))
 	}
+	return text
+}
+
+func (c Call) writeText(kind string, table *lua.LTable) {
+	text := c.textOf(kind, table)
 	if lua.LVIsFalse(text) {
 		return
 	} else if kind == record.Unchecked {

@@ -66,6 +66,7 @@ type Interpreter struct {
 	inputs     []string
 	name       string
 	resets     bool
+	resident   *Resident // nil at the REPL
 
 	out           *output
 	views         map[string]lua.LValue
@@ -77,6 +78,7 @@ type Interpreter struct {
 	ledger        Ledger
 	excused       int                 // of the findings
 	labels        map[string][]string // declared, by type of record
+	logged        map[string]bool     // the types of record that go to a server's log
 	watchers      map[string][]lua.LValue
 	findings      int
 	failing       bool // some finding changes the status

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"syscall"
-	"time"
 
 	"github.com/ibtally/ibtally/engine/internal/mend"
 	"github.com/ibtally/ibtally/engine/record"
@@ -23,64 +20,23 @@ const (
 	StatusUnchecked = 3 // nothing was found, but something could not be checked
 )
 
-// stuckAfter is how long a stopped script gets to come back from a read or write that cannot be interrupted.
-const stuckAfter = 2 * time.Second
-
 // Result is how a run ended.
 type Result struct {
 	Status              int
 	Findings, Unchecked int
 	// Err says why the script did not reach its end. It has been written to standard error already.
 	Err error
+	// Why is Err in the words that the user got. It holds nothing that the script or its children have printed.
+	Why string
 	// Stuck means that the script still sits in a system call, so what it was using is not safe to touch.
 	Stuck bool
 }
 
 // Run runs a script to its end, and writes its summary. Args may be nil.
 func (e *Engine) Run(ctx context.Context, s *Script, args *Arguments, o Options) Result {
-	o.Format, o.ReportToStderr = cmp.Or(o.Format, s.Header.Format), o.ReportToStderr || s.Header.ReportsToStderr
-	o.OutputOptional = o.OutputOptional || s.Header.OutputOptional
-	var it *Interpreter
-	var err error
-	if args == nil {
-		args, err = e.Parse(s.Header, nil, nil)
-	}
-	if err == nil {
-		it, err = e.start(o, e.beside(s.folder))
-	}
-	if err != nil {
-		fmt.Fprintf(cmp.Or[io.Writer](o.Stderr, os.Stderr), "%s: %v\n", cmp.Or(o.Program, "ibtally"), err)
-		return Result{Status: StatusWrong, Err: err}
-	}
-	it.name, it.resets, it.sources[s.File] = s.Name, it.resets || s.Header.Resets, s.Source
-	// The limits are applied here so that they also end a script that is stuck.
-	ctx, release := withLimits(ctx, o)
-	defer release()
-	it.options.MaxTime, it.options.MaxMemory = 0, 0
-	done := make(chan Result, 1)
-	go func() {
-		result := it.finish(it.protect(ctx, func(c Call) { c.runScript(s, args) }))
-		if err := it.Close(); err != nil && result.Err == nil {
-			it.Warn(err.Error())
-			result.Status, result.Err = StatusWrong, err
-		}
-		done <- result
-	}()
-	select {
-	case result := <-done:
-		return result
-	case <-ctx.Done():
-	}
-	select {
-	case result := <-done:
-		return result
-	case <-time.After(stuckAfter):
-		it.cleanUp()
-		_ = it.out.close() // the run has failed already
-		status, message := classify(context.Cause(ctx))
-		fmt.Fprintf(it.options.Stderr, "%s: %s\n", it.options.Program, cmp.Or(message, context.Cause(ctx).Error()))
-		return Result{Status: status, Err: context.Cause(ctx), Stuck: true}
-	}
+	resident := e.Resident(s, args)
+	defer resident.Stop()
+	return resident.Round(ctx, o)
 }
 
 func (c Call) runScript(s *Script, args *Arguments) {
@@ -138,18 +94,22 @@ func (it *Interpreter) finish(err error) Result {
 	}
 	err = cmp.Or(err, it.settle())
 	result := Result{Status: it.Status(), Findings: it.findings, Unchecked: it.unchecked, Err: err}
+	if err != nil {
+		result.Why = it.Explain(err)
+	}
 	request, exited := errors.AsType[exit](err)
 	complete := true
 	switch {
 	case err == nil, isFailure && failure.Kind != KindInput:
 	case exited:
-		if result.Err = nil; request.forced || request.status != 0 {
+		result.Err, result.Why = nil, ""
+		if request.forced || request.status != 0 {
 			result.Status = request.status
 		}
 	default:
 		var message string
 		if result.Status, message = classify(err); message != "" {
-			it.Warn(it.Explain(err))
+			it.Warn(result.Why)
 		}
 		complete = false
 	}

@@ -32,6 +32,7 @@ type app struct {
 	strayName      error // set if it was run under the name of a tool that it does not stand in for
 	engine         *engine.Engine
 	session        *bindings.Session
+	residents      map[*engine.Script]*engine.Resident // the scripts of serve
 	globals        settings
 	loadLimit      time.Duration // --max-time, if it follows the name of a script that is not yet read
 	stuck          bool

@@ -72,7 +72,6 @@ func (a *app) newServer(args settings, clock engine.Clock) (*serve.Server, error
 		}
 	}
 	config := serve.Config{Interval: cmp.Or(args.duration("--interval"), 30*time.Second), Log: a.logger()}
-	config.Early = []string{"watch", "health"} // they take the reading that metrics can share
 	if config.StaleAfter = cmp.Or(args.duration("--stale-after"), max(5*time.Minute, 3*config.Interval)); config.StaleAfter <= config.Interval {
 		return nil, fmt.Errorf("--stale-after must be longer than the interval of %v, or every result is withdrawn before the next", config.Interval)
 	}
@@ -128,6 +127,7 @@ func scriptsOf(args settings, shards int) []string {
 
 // jobs loads each script and parses its arguments.
 func (a *app) jobs(lines []string) (jobs []serve.Job, err error) {
+	a.residents = map[*engine.Script]*engine.Resident{}
 	taken := map[string]bool{}
 	for _, line := range lines {
 		words, err := splitWords(line)
@@ -157,14 +157,26 @@ func (a *app) jobs(lines []string) (jobs []serve.Job, err error) {
 }
 
 func (a *app) runJob(ctx context.Context, s *engine.Script, args *engine.Arguments, o engine.Options) engine.Result {
+	if a.residents[s] == nil {
+		a.residents[s] = a.engine.Resident(s, args)
+	}
 	a.session.Refresh(ctx)
-	result := a.engine.Run(ctx, s, args, o)
+	result := a.residents[s].Round(ctx, o)
 	if result.Stuck {
-		a.session.Release()
-		a.session = a.session.Successor()
-		a.engine = &engine.Engine{Modules: a.session.Modules(), Bundled: a.engine.Bundled, SearchPath: a.engine.SearchPath}
+		a.replaceSession()
 	}
 	return result
+}
+
+// replaceSession leaves the session to a script that is stuck in it. The scripts that wait there start anew.
+func (a *app) replaceSession() {
+	for _, resident := range a.residents {
+		resident.Stop()
+	}
+	clear(a.residents)
+	a.session.Release()
+	a.session = a.session.Successor()
+	a.engine = &engine.Engine{Modules: a.session.Modules(), Bundled: a.engine.Bundled, SearchPath: a.engine.SearchPath}
 }
 
 // splitWords splits a script from its arguments at spaces outside quotes. The path of a file stays whole.

@@ -2,6 +2,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,15 +20,13 @@ import (
 // Job is one script with its arguments.
 type Job struct {
 	Name string
-	// Run runs the script once, with these options.
+	// Run runs one round of the script, with these options. Its streams are the same in every round.
 	Run func(context.Context, engine.Options) engine.Result
 }
 
 // Config sets up a Server.
 type Config struct {
 	Jobs []Job // where two emit the same series, the earlier one keeps it
-	// Early names the jobs that run before the others in each round.
-	Early []string
 	// Options are those of every run, apart from the streams and resets. Clock is also the schedule's.
 	Options    engine.Options
 	Interval   time.Duration
@@ -73,7 +72,8 @@ func New(config Config) *Server {
 
 // turn is the schedule's own state of one job.
 type turn struct {
-	said string // what was last logged, so that a lasting fault is logged once
+	streams transcript
+	said    string // what was last logged, so that a lasting fault is logged once
 	// A stuck run leaves a thread behind, so each makes the job sit out twice as many rounds.
 	penalty, rest int
 }
@@ -87,7 +87,7 @@ func (s *Server) Run(parent context.Context) error {
 	clock, turns := s.config.Options.Clock, make([]turn, len(s.config.Jobs))
 	for start := clock.Now(); parent.Err() == nil; {
 		s.round++
-		for _, i := range s.order() {
+		for i := range turns {
 			if turns[i].rest > 0 {
 				turns[i].rest--
 			} else if err := s.runJob(ctx, i, &turns[i]); err != nil || ctx.Err() != nil {
@@ -99,18 +99,6 @@ func (s *Server) Run(parent context.Context) error {
 		s.sleep(ctx, s.config.Interval-clock.Now().Sub(start)%s.config.Interval)
 	}
 	return nil
-}
-
-// order gives the jobs' places in the order in which they run.
-func (s *Server) order() (places []int) {
-	for _, early := range []bool{true, false} {
-		for i, job := range s.config.Jobs {
-			if slices.Contains(s.config.Early, job.Name) == early {
-				places = append(places, i)
-			}
-		}
-	}
-	return places
 }
 
 // Wake starts the next round without waiting for its time. Each round reads the scripts' rules anew.
@@ -138,7 +126,7 @@ func (s *Server) sleep(parent context.Context, d time.Duration) {
 }
 
 func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
-	job, options, streams := s.config.Jobs[i], s.config.Options, new(transcript)
+	job, options, streams := s.config.Jobs[i], s.config.Options, &t.streams
 	options.Stdin, options.Stdout, options.Stderr = strings.NewReader(""), streams, streams
 	options.Metrics, options.Output, options.DenyResets, options.Program = new(record.Metrics), "", true, job.Name
 	options.Round, options.Publish = s.round, func(html []byte) { s.report.Store(&report{html, options.Clock.Now()}) }
@@ -157,8 +145,8 @@ func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
 	} else {
 		reasons = options.Metrics.Reasons()
 	}
-	printed := streams.String()
-	failure := failureOf(result, strings.TrimPrefix(printed, job.Name+": "), reasons)
+	printed := streams.take()
+	failure := failureOf(result, reasons)
 	s.update(func(outcomes []outcome) {
 		o := &outcomes[i]
 		if o.runs, o.duration = o.runs+1, ended.Sub(began); failure == "" {
@@ -175,19 +163,18 @@ func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
 	return nil
 }
 
-// failureOf says why a run is not complete, or gives "".
-func failureOf(result engine.Result, printed string, reasons []string) string {
+// failureOf says why a run is not complete, or gives "". Anybody may read that, so it holds nothing that was printed:
+// a child process may print a secret, such as a webhook's URL.
+func failureOf(result engine.Result, reasons []string) string {
 	switch {
 	case result.Err == nil && slices.Contains([]int{engine.StatusClean, engine.StatusFindings, engine.StatusUnchecked}, result.Status):
 		return ""
 	case result.Err == nil:
-		return strings.TrimSpace(fmt.Sprintf("it exited with status %d\n%s", result.Status, printed))
+		return fmt.Sprintf("it exited with status %d", result.Status)
 	case result.Status != engine.StatusWrong && len(reasons) > 0:
 		return strings.Join(reasons, "\n")
-	case printed != "":
-		return printed
 	}
-	return result.Err.Error()
+	return record.Printable(cmp.Or(result.Why, result.Err.Error()), false)
 }
 
 // admit says why job i's series would spoil the page, or makes room for them and gives "".
@@ -220,7 +207,7 @@ func (s *Server) log(t *turn, script, failure, printed string, reasons []string)
 	} else if len(reasons) > 0 {
 		level, details = slog.LevelWarn, append(details, slog.String("not_checked", strings.Join(reasons, "; ")))
 	}
-	if failure == "" && printed != "" {
+	if printed != "" {
 		details = append(details, slog.String("printed", printed))
 	}
 	if said := fmt.Sprint(details); said != t.said {
@@ -229,7 +216,7 @@ func (s *Server) log(t *turn, script, failure, printed string, reasons []string)
 	}
 }
 
-// transcript keeps the end of what a script prints, which is where its error is.
+// transcript keeps the end of what a script and its children print, for the log.
 type transcript struct {
 	mutex sync.Mutex // a stuck script may write later
 	text  []byte
@@ -244,8 +231,11 @@ func (t *transcript) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (t *transcript) String() string {
+// take gives what has been printed since it was last called.
+func (t *transcript) take() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	return strings.TrimSpace(record.Printable(string(t.text), false))
+	text := string(t.text)
+	t.text = nil
+	return strings.TrimSpace(record.Printable(text, false))
 }

@@ -10,9 +10,10 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
+const span = `seconds, or a string such as "500ms" or "5m"`
+
 // Module declares clock.
 func Module() *engine.Module {
-	const span = `seconds, or a string such as "500ms" or "5m"`
 	return &engine.Module{
 		Name:    "clock",
 		Summary: "Tells the time and waits. In tests the clock is virtual, and waiting takes no time.",
@@ -39,7 +40,7 @@ func Module() *engine.Module {
 			Results: bind.Params{engine.P("iterator", "function", "gives the round's number")},
 			Example: `for round in clock.every(1, 3) do print(round) end`,
 			Run:     every,
-		}, {
+		}, roundsFunc, {
 			Name:    "parse",
 			Summary: "Reads a date, with or without a time of day. One with no zone is in UTC.",
 			Params:  bind.Params{engine.P("text", "string", `such as "2026-01-05", "2026-01-05 09:30" or "2026-01-05T09:30:00+01:00"`)},
@@ -77,49 +78,7 @@ func seconds(c engine.Call) bind.Results {
 }
 
 func every(c engine.Call) bind.Results {
-	period := bind.Duration(c, c.Arg(1))
-	if period == 0 {
-		c.Raise("the period must be above 0")
-	}
-	rounds := &loop{
-		clock:   c.Settings().Clock,
-		period:  period,
-		endless: c.Arg(2) == lua.LNil,
-		count:   int(c.Number(2)),
-	}
-	return engine.Return(c.Iterator(rounds.next))
-}
-
-// loop is the state of one clock.every.
-type loop struct {
-	clock   engine.Clock
-	period  time.Duration
-	endless bool
-	count   int
-
-	round int
-	start time.Time
-}
-
-// next waits until a round is due, and gives its number.
-func (l *loop) next(c engine.Call) bind.Results {
-	l.round++
-	if !l.endless && l.round > l.count {
-		return nil
-	}
-	if l.round == 1 {
-		l.start = l.clock.Now()
-	} else {
-		l.awaitBeat(c)
-	}
-	return engine.Return(bind.Number(l.round))
-}
-
-// awaitBeat counts from the first round, so that the time that each round takes does not add up.
-func (l *loop) awaitBeat(c engine.Call) {
-	c.Pause(true)
-	sinceBeat := l.clock.Now().Sub(l.start) % l.period
-	c.Check(l.clock.Sleep(c.Context(), l.period-sinceBeat))
+	return engine.Return(c.Iterator(newLoop(c, c.Arg(1), c.Arg(2)).next))
 }
 
 func parse(c engine.Call) bind.Results {

@@ -9,6 +9,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
+	lua "github.com/yuin/gopher-lua"
 )
 
 // markup is HTML that is safe to put in a page as it is.
@@ -62,7 +63,7 @@ func Module() *engine.Module {
 		}, {
 			Name:    "publish",
 			Summary: "Makes a page the one that `serve` gives at /report. Elsewhere it does nothing.",
-			Params:  bind.Params{engine.P("page", "Markup", "the html element")},
+			Params:  bind.Params{engine.P("page", "Markup|function", "the html element, or a function that gives it and is called only under `serve`")},
 			Example: `html.publish(html.element("html", { html.element("h1", { "Fabric" }) }))`,
 			Run:     publish,
 		}},
@@ -106,8 +107,20 @@ func save(c engine.Call) bind.Results {
 func document(page markup) string { return "<!DOCTYPE html>\n" + page.String() + "\n" }
 
 func publish(c engine.Call) bind.Results {
-	if take := c.Settings().Publish; take != nil {
-		take([]byte(document(bind.Object[markup](c.Arg(1)))))
+	take := c.Settings().Publish
+	if take == nil {
+		return nil
 	}
+	given := c.Arg(1)
+	if given.Type() == lua.LTFunction {
+		c.L.Push(given)
+		c.L.Call(0, 1)
+		given = c.L.Get(-1)
+	}
+	page, isMarkup := engine.As[markup](given)
+	if !isMarkup {
+		c.Raise("the function must give the page, as html.element makes it")
+	}
+	take([]byte(document(page)))
 	return nil
 }

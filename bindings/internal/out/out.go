@@ -77,6 +77,12 @@ out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "
 			Example: `out.labels("rack", { "name" })`,
 			Run:     procedure(func(c engine.Call) { c.DeclareLabels(c.Text(1), engine.Strings(c.Arg(2))) }),
 		}, {
+			Name:    "log",
+			Summary: "Declares that a type of record tells of a moment. `serve` then writes its text to the log, and makes no series of it.",
+			Params:  bind.Params{typeParam},
+			Example: `out.log("event")`,
+			Run:     procedure(func(c engine.Call) { c.DeclareLogged(c.Text(1)) }),
+		}, {
 			Name:    "text",
 			Summary: "Writes a line, such as a heading, that only the text format has.",
 			Params:  bind.Params{engine.P("line", "string", "")},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -35,7 +36,8 @@ func (all batches) funcs() []engine.Func {
 			engine.P("inputs", "table[]", "each has an `id`, and the `input` for the command's standard input"),
 			engine.P("options?", "table", "",
 				engine.P("timeout?", "number|string", "for each run; 1m"),
-				engine.P("progress?", "string", "a file that gets the `id` as soon as a run has succeeded"))},
+				engine.P("progress?", "string", "a file that gets the `id` as soon as a run has succeeded"),
+				engine.P("printed?", "string", "a file that gets the end of what a failed run printed; only its owner can read it"))},
 		Trusted: true,
 		Example: example,
 		Run:     all.start,
@@ -63,7 +65,7 @@ func (all batches) start(c engine.Call) bind.Results {
 		fields := engine.Table{LTable: item.(*lua.LTable)}
 		inputs = append(inputs, input{c.ToString(fields.Get("id")), fields.Text("input")})
 	}
-	timeout, progress := time.Minute, options.Text("progress")
+	timeout, progress, printed := time.Minute, options.Text("progress"), options.Text("printed")
 	if options.Has("timeout") {
 		timeout = bind.Duration(c, options.Get("timeout"))
 	}
@@ -77,7 +79,7 @@ func (all batches) start(c engine.Call) bind.Results {
 	if answer != nil {
 		b.runAll(inputs, progress, batchStandIn(c, answer, words))
 	} else {
-		go b.runAll(inputs, progress, func(text string) string { return runQuietly(words, text, timeout) })
+		go b.runAll(inputs, progress, func(text string) string { return runQuietly(words, text, timeout, printed) })
 	}
 	return nil
 }
@@ -103,28 +105,32 @@ func (b *batch) runAll(inputs []input, progress string, run func(text string) (f
 type tail []byte
 
 func (t *tail) Write(data []byte) (int, error) {
-	const kept = 300
+	const kept = 4 << 10
 	*t = append(*t, data...)
 	*t = (*t)[max(len(*t)-kept, 0):]
 	return len(data), nil
 }
 
-// runQuietly gives "", or why the command failed.
-func runQuietly(words []string, text string, timeout time.Duration) (failure string) {
+// runQuietly gives "", or why the command failed. What it printed may hold a secret, so that goes only to a file.
+func runQuietly(words []string, text string, timeout time.Duration, printedFile string) (failure string) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	var printed tail
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	inOwnGroup(command)
 	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = strings.NewReader(text), &printed, &printed, time.Second
-	switch err := command.Run(); {
-	case command.ProcessState != nil && command.ProcessState.Success():
+	err := command.Run()
+	if command.ProcessState != nil && command.ProcessState.Success() {
 		return ""
-	case ctx.Err() != nil:
-		return fmt.Sprint("it had not ended after ", timeout)
-	default:
-		return strings.TrimSuffix(fmt.Sprintf("%v: %s", err, strings.TrimSpace(string(printed))), ": ")
 	}
+	failure = err.Error()
+	if ctx.Err() != nil {
+		failure = fmt.Sprint("it had not ended after ", timeout)
+	}
+	if len(printed) > 0 && printedFile != "" && os.WriteFile(printedFile, printed, 0o600) == nil {
+		failure += ", and what it printed is in " + printedFile
+	}
+	return failure
 }
 
 func (all batches) collect(c engine.Call) bind.Results {

@@ -14,7 +14,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// memory is what lasts from one round of `serve` to the next, each of which has a new interpreter.
+// memory is what the scripts of one process share, and what outlasts their runs.
 type memory struct {
 	*session.Session
 	kept map[string][]byte

@@ -8,6 +8,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
+	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -45,6 +46,20 @@ func Module() *engine.Module {
 			Results: bind.Params{engine.P("text", "string", "")},
 			Example: `print(term.wrap("reseat both ends of the cable", 16))`,
 			Run:     wrap,
+		}, {
+			Name:    "width",
+			Summary: "Counts the columns that text takes on a terminal.",
+			Params:  bind.Params{engine.P("text", "string", "with no style")},
+			Results: bind.Params{engine.P("columns", "integer", "")},
+			Example: `print(term.width("Zürich"))`,
+			Run:     func(c engine.Call) bind.Results { return engine.Return(bind.Number(runewidth.StringWidth(c.Text(1)))) },
+		}, {
+			Name:    "fit",
+			Summary: "Pads a name to some columns. One that is too long loses its middle, since names differ at both their ends.",
+			Params:  bind.Params{engine.P("name", "string", ""), engine.P("columns", "integer", "")},
+			Results: bind.Params{engine.P("text", "string", "")},
+			Example: `print(term.fit("gpu001.cluster.example mlx5_0/1", 20))`,
+			Run:     fit,
 		}, {
 			Name:    "open",
 			Summary: "Takes over the screen and the keyboard.",
@@ -106,4 +121,15 @@ func wrap(c engine.Call) bind.Results {
 	width := int(c.Number(2))
 	indent := min(max(int(c.Number(3)), 0), maxIndent)
 	return engine.Return(bind.String(engine.Wrap(c.Text(1), width, indent)))
+}
+
+func fit(c engine.Call) bind.Results {
+	const maxColumns = 1000
+	name, columns := c.Text(1), int(min(max(c.Number(2), 1), maxColumns))
+	if width := runewidth.StringWidth(name); width > columns {
+		head := runewidth.Truncate(name, (columns-1)/3, "") + "~"
+		room := columns - runewidth.StringWidth(head)
+		name = head + runewidth.TruncateLeft(name, width-room, "")
+	}
+	return engine.Return(bind.String(runewidth.FillRight(name, columns)))
 }
