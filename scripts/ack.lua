@@ -19,15 +19,14 @@ The acknowledgements are lines of /etc/ibtally/acks.]],
   },
 }
 
-local cablerows = require "ibtally.cablerows"
-local cabling = require "ibtally.cabling"
-local checks = require "ibtally.checks"
+local cabling = require "ibtally.common.cabling"
+local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
 local faults = require "ibtally.faults"
-local memory = require "ibtally.watch.memory"
-local places = require "ibtally.watch.places"
+local memory = require "ibtally.track.memory"
+local places = require "ibtally.track.places"
 local readings = require "ibtally.readings"
-local units = require "ibtally.units"
+local units = require "ibtally.common.units"
 
 local WINDOW = 3
 
@@ -49,46 +48,66 @@ local function report(ack, verb)
   })
 end
 
+-- A host that acknowledges its own `hostcheck` may have no fabric to look at.
+local function find_this_host(address)
+  local host, err = rdma.host()
+  if err then
+    err:dismiss()
+  end
+  local name = host and host.name
+  if name and (address == name or address == name:match("^[^.]*")) then
+    return { host = address }
+  end
+  return nil
+end
+
 -- Looks in the watcher's memory first, which also knows what has gone, and only then at the fabric.
 local function find(address, folder, data)
   local reading = places.last_reading(folder, data)
-  local spot = places.find(address, reading and reading.fabric, data)
-  if spot then
-    return spot, true
+  local place = places.find(address, reading and reading.fabric, data)
+  if place then
+    return place, true
   end
+  place = find_this_host(address)
+  if place then
+    return place, false
+  end
+
   local why
-  spot, why = places.find(address, fabric.discover(), data)
-  if not spot then
+  place, why = places.find(address, fabric.discover(), data)
+  if not place then
     out.reject(why .. "; for something that has gone, write its name into the file of acknowledgements")
   end
-  return assert(spot), false
+  return assert(place), false
 end
 
-local function stored_address(spot)
-  return spot.host or spot.guid .. (spot.number and "/" .. spot.number or "")
+local function stored_address(place)
+  return place.host or place.guid .. (place.number and "/" .. place.number or "")
 end
 
 -- Lists what is wrong there now, so that it can be told later whether that has got worse.
-local function present_faults(spot, data, is_watched)
-  local found, is_own = {}, places.test(spot)
+local function present_faults(place, data, is_watched)
+  local found, is_own = {}, places.test(place)
   for _, fault in ipairs(faults.book(data.faults):open()) do
-    found[#found + 1] = is_own(fault.seen) and fault.seen or nil
+    if is_own(faults.fields(fault)) then
+      table.insert(found, fault.seen)
+    end
   end
-  local port = spot.port
+  local port = place.port
   if is_watched or not (port and port.peer and fabric.traits().live) then
     return found
   end
-  diagnosis.load_rules()
-  local first = readings.sweep(port.fabric, { port, port.peer })
-  clock.sleep(WINDOW)
-  local taken = readings.pair(first, readings.sweep(port.fabric, first.ports))
-  return (diagnosis.run(taken, { only = cablerows.CHECKS, whole = false, quiet = true }))
+
+  local options = diagnosis.options({}, catalog.cables)
+  options.whole = false
+  options.quiet = true
+  return (diagnosis.run(readings.of_ports({ port, port.peer }, WINDOW, options), options))
 end
 
-local function add(args, spot, present)
+local function add(args, place, present)
   local ack = {
-    address = stored_address(spot),
-    label = spot.port and spot.port.number > 0 and cabling.place { port = spot.port } or args.address,
+    address = stored_address(place),
+    label = place.port and place.port.number > 0 and cabling.ends(place.port) or args.address,
     kind = args.kind,
     ["until"] = units.time(clock.now() + args["for"]),
     by = os.getenv("SUDO_USER") or os.getenv("USER") or os.getenv("LOGNAME"),
@@ -97,7 +116,7 @@ local function add(args, spot, present)
   }
   for _, seen in ipairs(present) do
     if not args.kind or seen.kind == args.kind then
-      local is_graver = checks.SEVERITIES[seen.severity] < (checks.SEVERITIES[ack.severity] or math.huge)
+      local is_graver = catalog.SEVERITIES[seen.severity] < (catalog.SEVERITIES[ack.severity] or math.huge)
       ack.severity = is_graver and seen.severity or ack.severity
       if seen.level then
         ack.levels = ack.levels or {}
@@ -115,9 +134,9 @@ end
 local function remove(args, folder, data)
   local removed = acks.remove(args.address, args.kind)
   if removed == 0 then
-    local spot = find(args.address, folder, data)
-    local addresses = { stored_address(spot) }
-    local peer = spot.port and spot.port.peer
+    local place = find(args.address, folder, data)
+    local addresses = { stored_address(place) }
+    local peer = place.port and place.port.peer
     if peer then
       table.insert(addresses, cabling.key(peer))
       addresses[#addresses + 1] = peer.node.host
@@ -148,6 +167,6 @@ function main(args)
   if args.remove then
     return remove(args, folder, data)
   end
-  local spot, is_watched = find(args.address, folder, data)
-  add(args, spot, present_faults(spot, data, is_watched))
+  local place, is_watched = find(args.address, folder, data)
+  add(args, place, present_faults(place, data, is_watched))
 end

@@ -14,16 +14,18 @@ after retransmission too, each at the worse end. `ibtally inspect` shows one cab
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
     { "--optics", help = "read and judge every module, and not only those of cables that fail" },
   },
-  args_from = "ibtally.readings ibtally.scope",
+  args_from = "ibtally.readings ibtally.read.scope",
 }
 
-local ber = require "ibtally.phy.ber"
-local cablerows = require "ibtally.cablerows"
+local ber = require "ibtally.measure.ber"
+local cablerows = require "ibtally.show.cablerows"
+local catalog = require "ibtally.diagnose.catalog"
+local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
+local reading = require "ibtally.read.reading"
 local readings = require "ibtally.readings"
-local scope = require "ibtally.scope"
-local units = require "ibtally.units"
-local verdict = require "ibtally.verdict"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
 
 local SORT_FIELDS = { raw = "raw", effective = "effective", symbol = "symbol", errors = "errors", downs = "link_downs" }
 local SHOWN = { fail = term.style("FAIL", "red"), unknown = term.style("?   ", "yellow"), pass = "pass" }
@@ -33,13 +35,13 @@ local FIXED_COLUMNS = 43
 -- The source's name, the heading, the summary, what was not checked, and the next prompt.
 local ROWS_AROUND = 10
 
-local function take(args)
+local function take(args, options)
   if args.totals and args.since then
     out.reject("--totals takes one reading, so it cannot start --since another: give only one")
-  elseif args.totals or readings.is_single(args) then
-    return { after = readings.live(args.hosts), hosts = args.hosts }
+  elseif args.totals then
+    return reading.alone(collect.now(options))
   end
-  return readings.take(args)
+  return readings.one_or_two(args, options)
 end
 
 local function sort(rows, by)
@@ -66,7 +68,7 @@ end
 local function report_row(row, name_width)
   local link = row.link
   local finding = row.finding or {}
-  local name = units.fit(name_of(row), name_width)
+  local name = term.fit(name_of(row), name_width)
   local text = LINE:format(SHOWN[row.verdict], name, ber.text(row.raw), ber.text(row.effective), ber.text(row.symbol),
     count_text(row.errors, row), units.si(row.link_downs))
   if row.finding then
@@ -109,10 +111,10 @@ end
 local function report_rows(rows, shown)
   local width = 5
   for i = 1, shown do
-    width = math.max(width, #name_of(rows[i]))
+    width = math.max(width, term.width(name_of(rows[i])))
   end
   width = math.max(math.min(width, (term.size() or math.huge) - FIXED_COLUMNS), 12)
-  local heading = LINE:format("    ", units.fit("CABLE", width), "RAW", "EFFECT", "SYMBOL", "ERRORS", "DOWNS")
+  local heading = LINE:format("    ", term.fit("CABLE", width), "RAW", "EFFECT", "SYMBOL", "ERRORS", "DOWNS")
   out.text(term.style(heading, "bold"))
   for i = 1, shown do
     report_row(rows[i], width)
@@ -154,10 +156,8 @@ local function report_summary(case, rows, shown)
 end
 
 function main(args)
-  diagnosis.load_rules(args.threshold_file)
-  diagnosis.choose_phy(args)
-  scope.resolve(args)
-  local findings, case = diagnosis.run(take(args), { only = cablerows.CHECKS })
+  local options = diagnosis.options(args, catalog.cables)
+  local findings, case = diagnosis.run(take(args, options), options)
 
   local rows = cablerows.list(case)
   sort(rows, args.sort)
@@ -165,11 +165,11 @@ function main(args)
   report_rows(rows, shown)
   for _, finding in ipairs(findings) do
     if cablerows.is_against_cable(finding) then
-      verdict.report_finding(finding)
-    elseif finding.kind == "missing-switch" or finding.kind == "silent-node" then
-      verdict.report_finding(finding, ("%s: %s"):format(finding.kind, finding.message)) -- its cables have no rows
+      diagnosis.report(finding, false)
+    elseif catalog.kind_of(finding).takes_cables then
+      diagnosis.report(finding, ("%s: %s"):format(finding.kind, finding.message)) -- its cables have no rows
     end
   end
   report_summary(case, rows, shown)
-  scope.report_caveat(args.hosts)
+  scope.report_caveat(options.scope)
 end

@@ -3,7 +3,7 @@ script {
   description = "Run this first on a new host. Add --trace to see every MAD.",
 }
 
-local units = require "ibtally.units"
+local units = require "ibtally.common.units"
 
 -- Each check gives true (works), false (is wrong) or nil (cannot be used), and a sentence.
 -- A call that fails under `assert` means "cannot be used" too, and its error is the sentence.
@@ -211,7 +211,15 @@ local function report(name, result, message)
   local text = ("%-12s%s%s"):format(name, word, term.wrap(message, 79, 22))
   out.record("check", { check = name, works = result == "ok", result = result, message = message, text = text })
   if result == "wrong" then
-    out.finding { kind = "mismatch", check = name, message = message, text = false }
+    out.finding {
+      kind = "mismatch",
+      key = "mismatch " .. name,
+      severity = "major",
+      check = name,
+      message = message,
+      advice = "Trust no verdict from this host until that is explained.",
+      text = false,
+    }
   elseif result ~= "ok" and result ~= "absent" then
     out.unchecked { kind = "unavailable", check = name, message = message }
   end

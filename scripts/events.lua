@@ -20,12 +20,12 @@ not acknowledged.]],
   },
 }
 
-local cabling = require "ibtally.cabling"
-local checks = require "ibtally.checks"
+local cabling = require "ibtally.common.cabling"
+local catalog = require "ibtally.diagnose.catalog"
 local faults = require "ibtally.faults"
-local memory = require "ibtally.watch.memory"
-local places = require "ibtally.watch.places"
-local units = require "ibtally.units"
+local memory = require "ibtally.track.memory"
+local places = require "ibtally.track.places"
+local units = require "ibtally.common.units"
 
 local WEEK = 7 * 86400
 
@@ -42,20 +42,20 @@ local function parse_since(text)
   return time
 end
 
-local function find_spot(address, folder, data)
+local function find_place(address, folder, data)
   local reading = places.last_reading(folder, data)
-  local spot, why = places.find(address, reading and reading.fabric, data)
-  if not spot then
+  local place, why = places.find(address, reading and reading.fabric, data)
+  if not place then
     out.reject(why --[[@as string]])
   end
-  return assert(spot), reading
+  return assert(place), reading
 end
 
 local function choose(args, folder, data)
-  local on_cable = args.cable and places.test((find_spot(args.cable, folder, data)))
+  local on_cable = args.cable and places.test((find_place(args.cable, folder, data)))
   local on_hosts = args.hosts and places.test_hosts(args.hosts)
-  return function(seen)
-    return (not on_cable or on_cable(seen)) and (not on_hosts or on_hosts(seen))
+  return function(record)
+    return (not on_cable or on_cable(record)) and (not on_hosts or on_hosts(record))
   end
 end
 
@@ -87,7 +87,7 @@ end
 local function list_open(data, is_wanted)
   local count = 0
   for _, fault in ipairs(faults.book(data.faults):open()) do
-    if is_wanted(fault.seen) then
+    if is_wanted(faults.fields(fault)) then
       report_fault(fault)
       count = count + 1
     end
@@ -113,24 +113,25 @@ local function list_events(folder, data, since, is_wanted)
 end
 
 local function is_of_cable(fault)
-  return (checks.kinds[fault.seen.kind] or {}).cable == true
+  return catalog.kind_of(fault.seen).cable == true
 end
 
 -- Gives one row for each cable that has had a fault since a time.
 local function cable_rows(data, since, is_wanted)
   local rows, row_of = {}, {}
-  for key, fault in pairs(data.faults) do
-    if is_of_cable(fault) and fault.last_seen >= since and is_wanted(fault.seen) then
-      local cable = key:match(" (.*)$")
+  for _, fault in pairs(data.faults) do
+    if is_of_cable(fault) and fault.last_seen >= since and is_wanted(faults.fields(fault)) then
+      local cable = fault.seen.subject.key
       if not row_of[cable] then
-        row_of[cable] = { place = fault.seen.place, kinds = {}, flaps = 0, times = {}, faults = 0, rank = math.huge }
+        local place = fault.seen.subject.place
+        row_of[cable] = { place = place, kinds = {}, flaps = 0, times = {}, faults = 0, rank = math.huge }
         table.insert(rows, row_of[cable])
       end
       local row = row_of[cable]
       table.insert(row.kinds, fault.seen.kind)
       row.faults = row.faults + fault.count
       row.is_open = row.is_open or fault.is_open
-      row.rank = math.min(row.rank, checks.SEVERITIES[fault.seen.severity] or 0)
+      row.rank = math.min(row.rank, catalog.SEVERITIES[fault.seen.severity] or 0)
       row.first = math.min(row.first or math.huge, fault.first_seen)
       row.last = math.max(row.last or 0, fault.last_seen)
       for _, moment in ipairs(fault.moments or {}) do
@@ -182,8 +183,7 @@ end
 local function last_unplugged(data, is_own)
   local time
   for _, fault in pairs(data.faults) do
-    local kind = fault.seen.kind
-    if is_own(fault.seen) and (kind == "missing-cable" or kind == "missing-node") then
+    if is_own(faults.fields(fault)) and catalog.kind_of(fault.seen).unplugged then
       time = math.max(time or 0, fault.last_seen)
     end
   end
@@ -191,8 +191,8 @@ local function last_unplugged(data, is_own)
 end
 
 local function judge_clean(address, since, folder, data)
-  local spot, reading = find_spot(address, folder, data)
-  local is_own = places.test(spot)
+  local place, reading = find_place(address, folder, data)
+  local is_own = places.test(place)
   since = since or last_unplugged(data, is_own)
   if not since then
     out.reject(("no reading found %s unplugged, so say when it was repaired: --since 2h, or --since '%s' in UTC")
@@ -202,14 +202,14 @@ local function judge_clean(address, since, folder, data)
 
   local is_clean = true
   for _, fault in pairs(data.faults) do
-    if is_own(fault.seen) and is_of_cable(fault) and fault.last_seen > since then
+    if is_own(faults.fields(fault)) and is_of_cable(fault) and fault.last_seen > since then
       is_clean = false
       local fields = faults.fields(fault)
       fields.text = ("Not clean: %s at %s, last seen at %s."):format(fields.kind, fields.place, fields.last_seen)
       out.finding(fields)
     end
   end
-  local port = spot.port
+  local port = place.port
   local unread = port and data.unread[cabling.key(port.link)]
   if not (port and port.peer and reading and reading.sweep:get(port)) then
     out.unchecked { kind = "not-watched", message = address .. " is not one cable that the last reading has" }
@@ -218,7 +218,7 @@ local function judge_clean(address, since, folder, data)
     out.unchecked { kind = "not-watched", message = message }
   elseif is_clean and data.watched then
     out.summary { text = ("%s has had no fault from %s to %s."):format(
-      cabling.place { port = port }, units.time(math.max(since, data.started)), units.time(data.watched)) }
+      cabling.ends(port), units.time(math.max(since, data.started)), units.time(data.watched)) }
   end
   if not is_clean then
     process.exit(1) -- an acknowledgement does not make a cable clean
@@ -228,7 +228,7 @@ end
 -- Tells whether a list leaves something to be done.
 local function has_open_fault(data, is_wanted, only_cables)
   for _, fault in ipairs(faults.book(data.faults):open()) do
-    local is_listed = is_wanted(fault.seen) and (is_of_cable(fault) or not only_cables)
+    local is_listed = is_wanted(faults.fields(fault)) and (is_of_cable(fault) or not only_cables)
     if is_listed and not acks.covering(faults.fields(fault)) then
       return true
     end

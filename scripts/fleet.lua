@@ -21,18 +21,18 @@ A host that is down, slow or prints garbage is unchecked, and the others carry o
   },
 }
 
-local hostreadings = require "ibtally.hostreadings"
+local hosts_read = require "ibtally.read.hosts"
 local merge = require "ibtally.fleet.merge"
-local slurm = require "ibtally.slurm"
+local slurm = require "ibtally.read.slurm"
 local transport = require "ibtally.fleet.transport"
-local units = require "ibtally.units"
+local units = require "ibtally.common.units"
 
 local TIMED_OUT = 124
 
 -- clush times each host itself, and gets this much longer to say so.
 local GRACE = 2
 
--- Gives the reason for the hosts that said nothing at all.
+-- Gives the reason for the hosts that said nothing at all, and the first complaint of srun or clush.
 local function run(launch, merged, timeout)
   local tool, last_word = launch.command[1], nil
   local status = process.stream(launch.command, function(line, is_error)
@@ -47,7 +47,7 @@ local function run(launch, merged, timeout)
   if status == TIMED_OUT then
     return "no answer within " .. units.duration(timeout)
   end
-  return ("no answer: %s ended with status %d%s"):format(tool, status, last_word and ": " .. last_word or "")
+  return ("no answer: %s ended with status %d"):format(tool, status), last_word
 end
 
 local function report_folds(merged)
@@ -96,30 +96,55 @@ local function report_ranking(ranks, top)
 end
 
 -- Gives how many hosts' answers do not count.
-local function report_failures(hosts, launch, merged, silence)
-  local reasons, hosts_with, failed = {}, {}, 0
+local function report_failures(hosts, launch, merged, silence, last_word)
+  local groups, group_of, failed = {}, {}, 0
   for _, host in ipairs(hosts) do
-    local why = launch.skipped[host] or merged:why_unanswered(host, silence)
+    local why, printed = launch.skipped[host], nil
+    if not why then
+      why, printed = merged:why_unanswered(host, silence)
+    end
     local own = merged.hosts[host]
     if why then
-      why = why:gsub(host:gsub("%p", "%%%0"), "HOST") -- so that equal reasons fold
-      if not hosts_with[why] then
-        hosts_with[why] = {}
-        table.insert(reasons, why)
+      printed = why == silence and last_word or printed
+      printed = printed and printed:gsub(host:gsub("%p", "%%%0"), "HOST") -- so that equal reasons fold
+      local text = printed and why .. ": " .. printed or why
+      if not group_of[text] then
+        group_of[text] = { why = why, printed = printed, text = text, hosts = {} }
+        table.insert(groups, group_of[text])
       end
-      table.insert(hosts_with[why], host)
+      table.insert(group_of[text].hosts, host)
       failed = failed + 1
     elseif own.status == 1 and own.findings == 0 then
-      out.finding { host = host, kind = "status", message = "the script ended with status 1" }
+      out.finding {
+        host = host,
+        kind = "status",
+        key = "status " .. host,
+        severity = "major",
+        message = "the script ended with status 1",
+        advice = "Run it on that host, to see why.",
+      }
     elseif own.status == 3 and own.unchecked == 0 then
       out.unchecked { host = host, kind = "status", message = "the script ended with status 3 on " .. host }
     end
   end
-  for _, why in ipairs(reasons) do
-    local list = fabric.fold(hosts_with[why])
-    out.unchecked { kind = "no-answer", hosts = list, message = why, text = list .. ": " .. why }
+  for _, group in ipairs(groups) do
+    local list = fabric.fold(group.hosts)
+    -- What a child printed stays out of the message, which `serve` shows to anyone who asks.
+    local text = list .. ": " .. group.text
+    out.unchecked { kind = "no-answer", hosts = list, message = group.why, error = group.printed, text = text }
   end
   return failed
+end
+
+local function each_once(names)
+  local list, listed = {}, {}
+  for _, name in ipairs(names) do
+    if not listed[name] then
+      listed[name] = true
+      table.insert(list, name)
+    end
+  end
+  return list
 end
 
 function main(args)
@@ -127,7 +152,7 @@ function main(args)
   if not hosts then
     out.reject("name the hosts, with --hosts or --job")
   end
-  hosts = fabric.hostlist(fabric.fold(hosts))
+  hosts = each_once(hosts)
   -- A host that loses touch with this one must not go on for ever.
   local words = { "--format", "json", "--max-time", ("%gs"):format(args.timeout + 2 * GRACE), unpack(args.script) }
   local launch = transport.prepare(hosts, words, {
@@ -140,15 +165,18 @@ function main(args)
   local merged = merge.new(launch.hosts)
   merged.show_samples = args.all
   out.progress(("asking %s"):format(units.count(#launch.hosts, "host")))
-  local silence = #launch.hosts > 0 and run(launch, merged, args.timeout) or ""
+  local silence, last_word
+  if #launch.hosts > 0 then
+    silence, last_word = run(launch, merged, args.timeout)
+  end
   report_folds(merged)
   report_ranking(merged.ranking, args.top)
-  local failed = report_failures(hosts, launch, merged, silence)
+  local failed = report_failures(hosts, launch, merged, silence, last_word)
 
   if args.save and not next(merged.readings) then
     out.unchecked { kind = "not-saved", message = "no host sent a reading: --save goes with `-- snapshot --host`" }
   elseif args.save then
-    hostreadings.save(args.save, merged.readings)
+    hosts_read.save(args.save, merged.readings)
   end
   out.summary { hosts = #hosts, answered = #hosts - failed, text = ("%d of %s answered"):format(
     #hosts - failed, units.count(#hosts, "host")) }

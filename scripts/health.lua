@@ -16,49 +16,93 @@ A site adds a check of its own as checks/NAME.lua in /etc/ibtally/scripts.]],
     { "--rules", help = "print the thresholds, severities and advice in force, and read nothing" },
     { "--all", help = "show everything in full, even if it does not fit the screen" },
   },
-  args_from = "ibtally.readings ibtally.scope ibtally.expectation",
+  args_from = "ibtally.readings ibtally.read.scope ibtally.read.expectation",
 }
 
+local catalog = require "ibtally.diagnose.catalog"
+local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
+local faults = require "ibtally.faults"
+local published = require "ibtally.report.published"
+local reading = require "ibtally.read.reading"
 local readings = require "ibtally.readings"
-local rules = require "ibtally.diagnosis.rules"
-local scope = require "ibtally.scope"
-local served = require "ibtally.watch.served"
-local verdict = require "ibtally.verdict"
+local tracker = require "ibtally.track.tracker"
+local verdict = require "ibtally.show.verdict"
 
+---@param name string
+---@param value any
 local function print_rule(name, value)
   local text = tostring(value)
   out.record("rule", { name = name, value = text, text = name .. " = " .. text })
 end
 
--- Prints a table as lines that health.conf takes. A list is one line for each of its items.
+---Prints a table as lines that health.conf takes. A list is one line for each of its items.
+---@param name string|nil
+---@param value any
 local function print_rules(name, value)
   if type(value) ~= "table" then
-    return print_rule(name, value)
+    return print_rule(assert(name), value)
   end
   for key, inner in pairs(value) do
     if type(key) == "number" then
-      print_rule(name, inner)
+      print_rule(assert(name), inner)
     else
       print_rules(name and name .. "." .. key or key, inner)
     end
   end
 end
 
+---Reports the changes of earlier rounds that still hold, such as a switch that has not come back.
+---@param book Book
+---@param case Case
+local function report_lasting(book, case)
+  for _, fault in ipairs(book:open()) do
+    if catalog.kind_of(fault.seen).persists and not case.by_key[fault.seen.key] then
+      diagnosis.report(fault.seen --[[@as Finding]])
+    end
+  end
+end
+
+---Under `serve`, each round judges the time since the one before.
+---@param args table
+local function go_on(args)
+  local book = faults.book()
+  local options = diagnosis.options(args)
+  local before
+
+  local function work()
+    verdict.hold_unchecked()
+    if before then
+      diagnosis.refresh(options, args)
+    else
+      before = collect.next(nil, options)
+      clock.sleep(args.window)
+    end
+    local after = collect.next(before, options)
+    local _, case = diagnosis.run(reading.pair(before, after, true), options)
+    before = after
+    verdict.report(case, true)
+
+    tracker.enter(book, case, { quiet = 0, is_alerting = true })
+    report_lasting(book, case)
+    book:take_events()
+    book:forget_old(math.huge)
+    published.update(case, book:open())
+  end
+  clock.rounds { every = args.window, work = work }
+end
+
+---@param args table
 function main(args)
-  diagnosis.load_rules(args.threshold_file)
-  diagnosis.choose_phy(args)
   if args.rules then
-    return print_rules(nil, rules)
+    return print_rules(nil, diagnosis.rules(args))
+  elseif state.round() and not args.since and fabric.traits().live then
+    return go_on(args)
   end
 
   verdict.hold_unchecked()
-  scope.resolve(args)
   local options = diagnosis.options(args)
-  if state.round() and not args.since and fabric.traits().live then
-    return served.health(args, options)
-  end
-  local _, case = diagnosis.run(readings.take(args, nil, options.expect), options)
-  diagnosis.mention_odd_ones(case)
+  local _, case = diagnosis.run(readings.of(args, options), options)
+  diagnosis.note_odd_ones(case)
   verdict.report(case, args.all)
 end

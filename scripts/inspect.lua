@@ -9,14 +9,11 @@ script {
   },
 }
 
-local cablerows = require "ibtally.cablerows"
-local codes = require "ibtally.phy.codes"
+local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
 local readings = require "ibtally.readings"
-local rules = require "ibtally.diagnosis.rules"
-local sheet = require "ibtally.phy.sheet"
-local units = require "ibtally.units"
-local verdict = require "ibtally.verdict"
+local sheet = require "ibtally.show.sheet"
+local units = require "ibtally.common.units"
 
 local TITLE_WIDTH = 13
 local WIDEST = 110
@@ -32,26 +29,6 @@ local function locate(address)
   return port
 end
 
-local function take(port, window)
-  local ends = { port, port.peer }
-  local function read()
-    return readings.sweep(port.fabric, ends, sheet.SETS)
-  end
-
-  local first = read()
-  if fabric.traits().live then
-    clock.sleep(window)
-    return readings.pair(first, read())
-  end
-  local earlier = history.earlier()
-  if not earlier then
-    return { after = first }
-  end
-  earlier.ports = readings.same_ports(earlier.fabric, ends)
-  earlier.sweep = earlier.sweep:only(earlier.ports)
-  return readings.pair(earlier, first)
-end
-
 -- Writes one title with a cell for each end. A long cell goes on in further lines.
 local function print_row(title, cells, width)
   local columns, height = {}, 1
@@ -63,10 +40,10 @@ local function print_row(title, cells, width)
     height = math.max(height, #columns[i])
   end
   for row = 1, height do
-    local line = units.fit(row == 1 and title or "", TITLE_WIDTH)
+    local line = term.fit(row == 1 and title or "", TITLE_WIDTH)
     for _, column in ipairs(columns) do
       local cell = column[row] or ""
-      line = line .. cell .. (" "):rep(math.max(width - #cell, 1))
+      line = line .. cell .. (" "):rep(math.max(width - term.width(cell), 1))
     end
     out.text((line:gsub(" +$", "")))
   end
@@ -108,28 +85,17 @@ local function report_end(side)
   })
 end
 
-local function report_down(side, width)
-  local status = side.values.link_status
-  local message, advice = "the port is down", nil
-  if status and status ~= 0 then
-    local name
-    name, advice = codes.status(status)
-    message = message .. ": " .. name
-  end
-  local text = term.wrap(("%s %s. %s"):format(term.style("port-down:", "yellow"), message, advice or ""), width)
-  out.finding { kind = "port-down", port = side.port, message = message, advice = advice, text = text }
-end
-
 function main(args)
-  diagnosis.load_rules(args.threshold_file)
+  local options = diagnosis.options(args, catalog.choose({ "down" }, catalog.cables))
   local port = locate(args.address)
   if not port then
     return
   end
-  local taken = take(port, args.window)
-  rules.phy = true
-  rules.optics = taken.after.sweep:having("phy_module") > 0
-  local findings, case = diagnosis.run(taken, { only = cablerows.CHECKS, whole = false })
+  local taken = readings.of_ports({ port, port.peer }, args.window, { sets = sheet.SETS })
+  options.whole = false
+  options.rules.phy = true
+  options.rules.optics = taken.after.sweep:having("phy_module") > 0
+  local findings, case = diagnosis.run(taken, options)
 
   local width = math.min(term.size() or WIDEST, WIDEST) - 1
   local sides = {}
@@ -141,12 +107,7 @@ function main(args)
 
   for _, finding in ipairs(findings) do
     local title = term.style(finding.kind .. ":", "yellow")
-    verdict.report_finding(finding, term.wrap(("%s %s %s"):format(title, finding.evidence, finding.advice), width))
-  end
-  if port.state == "Down" then
-    report_down(sides[1], width)
-  elseif not port.peer then
-    out.unchecked { kind = "unreachable", port = port, message = "the far end of the cable is not known" }
+    diagnosis.report(finding, term.wrap(("%s %s %s"):format(title, finding.evidence, finding.advice), width))
   end
   local when = "Read at " .. units.time(case.after.time)
   local span = case.delta and ", over " .. units.duration(case.delta.seconds) or ""

@@ -8,13 +8,13 @@ For a spreadsheet, add --all and --format csv.]],
     { "--hosts", type = "hostlist", help = "only these hosts' adapters and the switch ends of their cables" },
     { "--all", help = "a line for each node and each module, instead of the counts" },
   },
-  args_from = "ibtally.scope",
+  args_from = "ibtally.read.scope",
 }
 
-local inventory = require "ibtally.phy.inventory"
-local readings = require "ibtally.readings"
-local scope = require "ibtally.scope"
-local units = require "ibtally.units"
+local collect = require "ibtally.read.collect"
+local inventory = require "ibtally.measure.inventory"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
 
 local function labels(items)
   local list = {}
@@ -73,7 +73,7 @@ local function report_each(nodes, modules)
         firmware = item.firmware,
         odd = group.odd,
         text = ("%s %-16s %-18s %s%s"):format(
-          units.fit(item.label, 24), item.model, item.psid or "?", item.firmware, group.odd and " odd" or ""),
+          term.fit(item.label, 24), item.model, item.psid or "?", item.firmware, group.odd and " odd" or ""),
       })
     end
   end
@@ -88,15 +88,14 @@ local function report_each(nodes, modules)
       metres = item.metres,
       firmware = item.firmware,
       text = ("%s %-16s %-18s %s"):format(
-        units.fit(item.label, 24), item.vendor or "?", item.part or "?", item.serial or "?"),
+        term.fit(item.label, 24), item.vendor or "?", item.part or "?", item.serial or "?"),
     })
   end
 end
 
 function main(args)
-  scope.resolve(args)
-  local reading = readings.live(args.hosts, { "phy_node", "phy_module" })
-  if not readings.need_phy(reading) then
+  local reading = collect.now { sets = { "phy_node", "phy_module" }, scope = scope.of(args) }
+  if not collect.need_phy(reading.sweep) then
     return
   end
   local nodes, without = inventory.nodes(reading.sweep)

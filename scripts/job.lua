@@ -26,12 +26,18 @@ command's, or 0 for start and stop, whatever goes wrong, unless --strict is give
   output_optional = true,
 }
 
+local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
-local readings = require "ibtally.readings"
-local rules = require "ibtally.diagnosis.rules"
-local scope = require "ibtally.scope"
-local units = require "ibtally.units"
-local verdict = require "ibtally.verdict"
+local catalog = require "ibtally.diagnose.catalog"
+local reading = require "ibtally.read.reading"
+local rulebook = require "ibtally.diagnose.rules"
+local stored = require "ibtally.read.stored"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
+local verdict = require "ibtally.show.verdict"
+
+-- The defaults stand if the site's file is wrong.
+local rules = rulebook.defaults()
 
 -- Runs one step, whose failure must not keep a job from running. A failure is reported, and gives nil.
 local function try(args, action, ...)
@@ -52,20 +58,15 @@ end
 
 -- Reads some ports: from the saved topology if their cables are still as it says.
 -- `choose` picks them from a fabric, and says whether that has all of them.
-local function read_ports(args, choose)
+local function read_ports(args, chosen, choose)
   fabric.configure { time_limit = args.time_limit }
-  local file = args.topology or os.getenv("IBTALLY_TOPOLOGY") or config.system_file("ibtally/topology")
-  local saved = file and try(args, fabric.load, file)
-  if saved then
-    local ports, complete = choose(saved)
-    if complete and saved:recheck(ports) then
-      return readings.sweep(saved, ports)
-    end
-    out.warn(file .. " does not match these hosts' cables now, so the fabric is discovered")
-  end
-  local found = fabric.discover()
-  local ports = choose(found)
-  return readings.sweep(found, ports)
+  local with_topology = { hosts = chosen.hosts, topology = args.topology, topology_by_default = true }
+  local saved = try(args, collect.saved_topology, with_topology, function(found)
+    local ports, complete = choose(found)
+    return complete and ports or nil
+  end)
+  local found = saved or fabric.discover()
+  return collect.ports(found, (choose(found)), { sets = catalog.sets(catalog.fabric, rules), scope = chosen })
 end
 
 -- The options are read here and not by the header, so that a mistake in one cannot stop a job.
@@ -74,24 +75,22 @@ local function choose_scope(args)
   if not hosts and not args.job then
     out.reject("name the job's hosts with --hosts")
   end
-  local chosen = {
+  return scope.of {
     hosts = hosts and fabric.hostlist(hosts) or nil,
     switch = args.switch and fabric.hostlist(args.switch),
     paths = args.paths,
     job = args.job,
   }
-  scope.resolve(chosen)
-  return chosen.hosts
 end
 
 local function read_before(args)
   local chosen = choose_scope(args)
   local missing
-  local before = read_ports(args, function(found)
-    missing = found:missing_hosts(chosen)
+  local before = read_ports(args, chosen, function(found)
+    missing = found:missing_hosts(chosen.hosts)
     return scope.ports(found, chosen, { with_down = true }), #missing == 0
   end)
-  return { reading = before, missing = missing, scope = chosen }
+  return { reading = before, missing = missing }
 end
 
 local function report_missing(hosts)
@@ -103,8 +102,8 @@ local function report_missing(hosts)
 end
 
 local function read_after(args, before)
-  return read_ports(args, function(found)
-    local ports = readings.same_ports(found, before.ports)
+  return read_ports(args, before.scope, function(found)
+    local ports = reading.same_ports(found, before.ports)
     local complete = #ports == #before.ports
     return ports, complete
   end)
@@ -113,7 +112,7 @@ end
 local function report_traffic(port, delta)
   local sent = delta:bytes("PortXmitData")
   local received = delta:bytes("PortRcvData")
-  local name = units.fit(port.label, 28)
+  local name = term.fit(port.label, 28)
   out.record("traffic", {
     port = port,
     sent_bytes = sent,
@@ -124,13 +123,13 @@ local function report_traffic(port, delta)
   })
 end
 
-local function report(args, before, missing, chosen)
+local function report(args, before, missing)
   clock.sleep("1ms") -- a virtual clock does not move while a command runs
   verdict.hold_unchecked()
   report_missing(missing)
   local after = read_after(args, before)
-  local taken = readings.pair(before, after, chosen)
-  local _, case = diagnosis.run(taken)
+  local taken = reading.pair(before, after)
+  local _, case = diagnosis.run(taken, { rules = rules })
   verdict.report(case, true)
   for port, delta in taken.delta:each() do
     if port.node.type == "ca" then
@@ -155,39 +154,29 @@ local function start(args, id)
 
   local first = read_before(args)
   report_missing(first.missing)
-  local chosen = first.scope
+  local chosen = first.reading.scope
   if #first.missing > 0 or chosen.paths then
-    local paths_of = chosen.paths and fabric.fold(chosen) or nil
-    assert(state.save(missing_file, { hosts = first.missing, paths_of = paths_of }))
+    assert(state.save(missing_file, { hosts = first.missing, paths_of = chosen.paths and chosen.hosts or nil }))
   end
   if #first.reading.ports > 0 then
     history.save(reading_file, first.reading.sweep, { swept_only = not chosen.paths })
   end
 end
 
--- Gives the ports that a sweep asked, whether or not they answered.
-local function asked_ports(sweep)
-  local ports = {}
-  for port in sweep:each() do
-    table.insert(ports, port)
-  end
-  for port in sweep:failures() do
-    table.insert(ports, port)
-  end
-  return ports
-end
-
 local function scope_of_start(before, saved)
-  if saved and saved.paths_of then
-    local chosen = fabric.hostlist(saved.paths_of)
-    chosen.paths = true
-    return chosen
+  local paths_of = saved and saved.paths_of
+  if type(paths_of) == "string" then
+    paths_of = fabric.hostlist(paths_of) -- as release 0.1 stored them
   end
+  if paths_of then
+    return { hosts = paths_of, paths = true }
+  end
+
   local hosts = {}
   for _, port in ipairs(before.ports) do
     hosts[#hosts + 1] = port.node.host
   end
-  return hosts
+  return { hosts = hosts }
 end
 
 local function stop(args, id)
@@ -197,10 +186,11 @@ local function stop(args, id)
     out.unchecked { kind = "failed", message = "it is not known which hosts the start lacked: " .. unreadable }
   end
 
-  local before, why = readings.load(reading_file)
+  local before, why = stored.load(reading_file)
   if before then
-    before.ports = asked_ports(before.sweep)
-    report(args, before, missing and missing.hosts or {}, scope_of_start(before, missing))
+    before.ports = reading.asked_ports(before.sweep)
+    before.scope = scope_of_start(before, missing)
+    report(args, before, missing and missing.hosts or {})
   elseif missing then
     report_missing(missing.hosts)
   else
@@ -219,7 +209,7 @@ local function run_command(args)
   local first = try(args, read_before, args)
   local status = process.run(args.command)
   if first and #first.reading.ports > 0 then
-    try(args, report, args, first.reading, first.missing, first.scope)
+    try(args, report, args, first.reading, first.missing)
   elseif first then
     report_missing(first.missing)
   end
@@ -227,7 +217,7 @@ local function run_command(args)
 end
 
 function main(args)
-  try(args, diagnosis.load_rules, args.threshold_file)
+  rules = try(args, rulebook.load, args.threshold_file) or rules
   rules.phy = false -- a prolog must be quick
   local verb, id
   if #args.command == 2 then

@@ -10,20 +10,19 @@ script {
     { "--all", help = "also list the links that are fine" },
     { "--symmetry", help = "find the leaves and hosts that differ from their like" },
   },
-  args_from = "ibtally.scope ibtally.expectation",
+  args_from = "ibtally.read.scope ibtally.read.expectation",
 }
 
-local cabling = require "ibtally.cabling"
-local changes = require "ibtally.changes"
+local cabling = require "ibtally.common.cabling"
+local catalog = require "ibtally.diagnose.catalog"
+local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
-local expectation = require "ibtally.expectation"
-local rates = require "ibtally.rates"
-local readings = require "ibtally.readings"
-local rules = require "ibtally.diagnosis.rules"
-local scope = require "ibtally.scope"
-local symmetry = require "ibtally.symmetry"
-local units = require "ibtally.units"
+local reading = require "ibtally.read.reading"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
+local verdict = require "ibtally.show.verdict"
 
+---@param link Port
 local function report_link(link)
   out.record("link", {
     port = link,
@@ -31,57 +30,28 @@ local function report_link(link)
     width = link.width,
     speed = link.speed,
     gbps = link.gbps,
-    text = ("%s: %s, %s"):format(cabling.place { port = link }, cabling.rate(link), link.state),
+    text = ("%s: %s, %s"):format(cabling.ends(link), cabling.rate(link), link.state),
   })
 end
 
-local function slow_finding(link, shortfall)
-  local message = cabling.word_shortfall(shortfall)
-  if shortfall.alike then
-    message = message .. ". " .. rates.word_alike(shortfall.alike)
-  end
-  return { kind = "slow-link", port = link, message = message }
-end
-
+---@param args table
 function main(args)
-  diagnosis.load_rules(args.threshold_file)
-  local least = args.expect_rate and fabric.gbps(args.expect_rate)
-  scope.resolve(args)
-  local expected = expectation.load(args)
-  local found = args.hosts and readings.topology(args.hosts) or fabric.discover()
-  local now = { fabric = found, ports = readings.ports(found, args.hosts, expected) }
+  local checks = catalog.choose { "topology", args.symmetry and "symmetry" or nil }
+  local options = diagnosis.options(args, checks)
+  local now = collect.cabling(options.scope, options.expect)
+  local findings, case = diagnosis.run(reading.alone(now), options)
 
   local links = cabling.links(now.ports)
-  local measure = rates.judge(found, rules.accept_rate, least)
-  local findings = {}
-  local is_slow = {}
-  for _, link in ipairs(links) do
-    local shortfall = measure(link)
-    if shortfall then
-      is_slow[link] = true
-      table.insert(findings, slow_finding(link, shortfall))
-    elseif not link.gbps then
-      out.unchecked { kind = "unknown-rate", port = link, message = "its rate is not known: " .. cabling.rate(link) }
-    elseif args.all then
+  for _, link in ipairs(args.all and links or {}) do
+    if link.gbps and not case:find(link, "bottleneck") then
       report_link(link)
     end
   end
+  verdict.list(findings)
+  scope.report_caveat(options.scope)
 
-  for _, change in ipairs(expected and expectation.compare(expected, now) or {}) do
-    if change.kind == "slower-link" and not is_slow[change.port.link] then
-      change.kind = "slow-link"
-    end
-    if change.kind ~= "slower-link" and change.kind ~= "faster-link" then
-      table.insert(findings, change)
-    end
-  end
-  for _, odd in ipairs(args.symmetry and symmetry.odd_ones(now) or {}) do
-    table.insert(findings, odd)
-  end
-  changes.report(findings)
-  scope.report_caveat(args.hosts)
-
-  if not fabric.traits().link_limits and not least and not (expected and expected.fabric) then
+  local has_yardstick = options.expect_gbps or options.expect and options.expect.fabric
+  if not fabric.traits().link_limits and not has_yardstick then
     local message = "a saved topology does not say what its ports allow: give --expect-rate or --expect"
     out.unchecked { kind = "no-limits", message = message }
   end

@@ -13,9 +13,9 @@ script {
   examples = { "ibtally metrics --output /var/lib/prometheus/node-exporter/ibtally.prom" },
 }
 
-local doubts = require "ibtally.doubts"
-local hostselect = require "ibtally.hostselect"
-local phymetrics = require "ibtally.phy.metrics"
+local doubts = require "ibtally.common.doubts"
+local hostselect = require "ibtally.read.hostselect"
+local phymetrics = require "ibtally.show.phymetrics"
 local readings = require "ibtally.readings"
 local rounds = require "ibtally.rounds"
 

@@ -31,12 +31,12 @@ script {
     { "-c", "--smplctl", help = "PortSamplesControl" },
     { "-s", "--sm_port", type = "integer", placeholder = "LID", min = 1, max = 49151, help = "where the SA is" },
   },
-  args_from = "ibtally.dropin",
+  args_from = "ibtally.dropin.options",
   resets = true,
 }
 
-local dropin = require "ibtally.dropin"
-local attributes = require "ibtally.attributes"
+local dropin = require "ibtally.dropin.options"
+local attributes = require "ibtally.dropin.attributes"
 
 local ALL_PORTS = 255
 local HIGHEST_PORT = 254

@@ -6,13 +6,13 @@ script {
     { "--sort", choices = { "use", "sent", "received", "waits" }, default = "use", help = "what makes a port busy" },
     { "--port", type = "port", repeated = true, help = "also split this port's traffic by SL, and its waits by VL" },
   },
-  args_from = "ibtally.readings ibtally.scope",
+  args_from = "ibtally.readings ibtally.read.scope",
 }
 
-local load = require "ibtally.load"
+local load = require "ibtally.measure.load"
 local readings = require "ibtally.readings"
-local scope = require "ibtally.scope"
-local units = require "ibtally.units"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
 
 local UNEVEN = 1.5 -- the busiest uplink's use over the mean
 local BUSY = 0.2 -- below this use, unevenness does no harm
@@ -77,7 +77,7 @@ local function sum_switches(found, rows)
 end
 
 local function switch_line(name, sent, received)
-  return ("%s %10s %10s"):format(units.fit(name, NAMES_WIDTH), sent, received)
+  return ("%s %10s %10s"):format(term.fit(name, NAMES_WIDTH), sent, received)
 end
 
 local function report_switches(totals, top)
@@ -196,8 +196,8 @@ local function summarize(taken, rows)
 end
 
 function main(args)
-  scope.resolve(args)
-  local taken = readings.take(args, { "errors", "traffic" })
+  local chosen = scope.of(args)
+  local taken = readings.of(args, { sets = { "errors", "traffic" }, scope = chosen })
   local rows = load.rows(taken.delta:per_second(), taken.before.fabric)
   if taken.before.caveat then
     out.record("note", { message = taken.before.caveat, text = taken.before.caveat })
@@ -210,7 +210,7 @@ function main(args)
     load.report(rows[rank])
   end
   load.report_unknown(rows)
-  scope.report_caveat(args.hosts)
+  scope.report_caveat(chosen)
 
   if not args.hosts then
     local totals = sum_switches(taken.after.fabric, rows)

@@ -11,11 +11,11 @@ script {
     { "-G", "--Guid", key = "guid", help = "the address is a port GUID" },
     { "--threshold-file", type = "file", help = "lines of Counter=limit, in counts each second" },
   },
-  args_from = "ibtally.dropin",
+  args_from = "ibtally.dropin.options",
 }
 
-local dropin = require "ibtally.dropin"
-local errorreport = require "ibtally.errorreport"
+local dropin = require "ibtally.dropin.options"
+local errorreport = require "ibtally.dropin.errorreport"
 
 -- Counts each second above which a rate is excessive. A counter with no limit here is not watched, unless a file
 -- gives it one.
@@ -69,7 +69,14 @@ local function report_rate(port, counter, rates, excessive)
   text = text .. explain(counter)
 
   if excessive then
-    out.finding { port = port, kind = "excessive-rate", counter = counter, value = rate, state = state, text = text }
+    errorreport.finding {
+      port = port,
+      kind = "excessive-rate",
+      counter = counter,
+      value = rate,
+      state = state,
+      text = text,
+    }
   else
     out.record("rate", { port = port, counter = counter, value = rate, state = state, text = text })
   end
@@ -91,7 +98,14 @@ local function check_link(port, delta)
   local downs = delta:at_least("LinkDownedCounter")
   if downs > 0 then
     local text = ("Detected a link flap (LinkDownedCounter rose by %d)"):format(downs) .. explain("LinkDownedCounter")
-    out.finding { port = port, kind = "link-flap", counter = "LinkDownedCounter", value = downs, text = text }
+    errorreport.finding {
+      port = port,
+      kind = "link-flap",
+      severity = "critical",
+      counter = "LinkDownedCounter",
+      value = downs,
+      text = text,
+    }
   end
 
   local reset = delta:names("reset")

@@ -21,13 +21,13 @@ script {
     { "-o", "--outstanding_smps", type = "integer", min = 1, max = 4096, help = "SMPs in flight" },
     { "-R", "--GNDN", help = "does nothing" },
   },
-  args_from = "ibtally.dropin",
+  args_from = "ibtally.dropin.options",
   resets = true,
 }
 
-local dropin = require "ibtally.dropin"
-local ibwarn = require "ibtally.ibwarn"
-local report = require "ibtally.errorreport"
+local dropin = require "ibtally.dropin.options"
+local ibwarn = require "ibtally.dropin.ibwarn"
+local report = require "ibtally.dropin.errorreport"
 
 -- Gives each error counter's limit, and the summary's text for those that a file set.
 local function read_thresholds(args)

@@ -18,11 +18,10 @@ N is a number, a list or a range, such as 4,10-12. It needs no root, and changes
   },
 }
 
-local hostreadings = require "ibtally.hostreadings"
-local rdmatext = require "ibtally.rdmatext"
-local rdmawords = require "ibtally.rdmawords"
-local roce = require "ibtally.roce"
-local units = require "ibtally.units"
+local pauses = require "ibtally.measure.pauses"
+local rdmatext = require "ibtally.dropin.rdmatext"
+local rdmawords = require "ibtally.dropin.rdmawords"
+local units = require "ibtally.common.units"
 
 -- Each add_ function adds the rows of one link or device. A row is what rdmatext shows, and its `record` holds the
 -- fields for the machine formats. A read that fails is reported by itself, and adds no row.
@@ -216,15 +215,13 @@ end
 -- The driver's own counters have no bytes, and no pauses. Those come from the port's other sources.
 local function traffic_of(now, before)
   local fields = {}
-  local standard = now.port_counters and before.port_counters and now.port_counters:since(before.port_counters)
-  if standard then
-    local rates = standard:per_second()
-    fields.sent_bytes_per_second = rates:bytes("PortXmitData")
-    fields.received_bytes_per_second = rates:bytes("PortRcvData")
-  end
-  for source, sample in pairs(now) do
-    if hostreadings.netdev_of(source) and before[source] then
-      local paused, pausing = roce.pause_shares(sample:since(before[source]))
+  for _, delta, set in now:since(before, { report = false }):rows() do
+    if set == "port_counters" then
+      local rates = delta:per_second()
+      fields.sent_bytes_per_second = rates:bytes("PortXmitData")
+      fields.received_bytes_per_second = rates:bytes("PortRcvData")
+    else
+      local paused, pausing = pauses.share(delta, pauses.RECEIVED), pauses.share(delta, pauses.SENT)
       fields.paused_share = paused and math.max(paused, fields.paused_share or 0)
       fields.pausing_share = pausing and math.max(pausing, fields.pausing_share or 0)
     end
@@ -344,7 +341,7 @@ local function watch(command, links, filters, args)
     local rate_rows = {}
     for _, row in ipairs(read_rows(command, links, filters)) do
       local key = identity(row)
-      row.sources = row.link and hostreadings.samples(row.link, nil, "counters")
+      row.sources = row.link and rdma.sweep({ row.link }, { sets = { "port_counters", "net_counters" } })
       now[key] = row
       if before[key] then
         table.insert(rate_rows, rate_row(row, before[key], args.pretty))

@@ -15,46 +15,34 @@ With --since and --history it has charts over time.]],
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
     { "--optics", help = "read and judge every module, and not only those of cables with a finding" },
   },
-  args_from = "ibtally.readings ibtally.scope ibtally.expectation",
+  args_from = "ibtally.readings ibtally.read.scope ibtally.read.expectation",
 }
 
 local diagnosis = require "ibtally.diagnosis"
 local page = require "ibtally.report.page"
 local readings = require "ibtally.readings"
-local scope = require "ibtally.scope"
 local timeline = require "ibtally.report.timeline"
-local verdict = require "ibtally.verdict"
-
--- One reading shows what the links run at, and not what is rising.
-local function take(args, expected)
-  if readings.is_single(args) then
-    return { after = readings.live(args.hosts, nil, expected), hosts = args.hosts }
-  end
-  return readings.take(args, nil, expected)
-end
+local verdict = require "ibtally.show.verdict"
 
 function main(args)
   if args.output == "" then
     out.reject("--output is empty: is a shell variable unset?")
   end
-  diagnosis.load_rules(args.threshold_file)
-  diagnosis.choose_phy(args)
   verdict.hold_unchecked()
 
   local steps = {}
-  scope.resolve(args)
   local options = diagnosis.options(args)
   function options.visit(interval)
     table.insert(steps, timeline.measure(interval))
   end
-  local findings, case = diagnosis.run(take(args, options.expect), options)
-  diagnosis.mention_odd_ones(case)
+  local findings, case = diagnosis.run(readings.one_or_two(args, options), options)
+  diagnosis.note_odd_ones(case)
   local charts
   if #steps > 0 then
     charts = timeline.charts(case.before.time, steps, findings)
   end
 
   verdict.report(case)
-  html.save(args.output, page.build(case, charts, args.hosts))
+  html.save(args.output, page.build(case, charts))
   out.record("report", { file = args.output, text = "Wrote " .. args.output })
 end

@@ -14,18 +14,14 @@ A file without tables gives one shortest path. Given LIDs or GUIDs, it does not 
   },
 }
 
-local cablerows = require "ibtally.cablerows"
-local cabling = require "ibtally.cabling"
+local cablerows = require "ibtally.show.cablerows"
+local cabling = require "ibtally.common.cabling"
+local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
-local load = require "ibtally.load"
+local load = require "ibtally.measure.load"
+local reading = require "ibtally.read.reading"
 local readings = require "ibtally.readings"
-local units = require "ibtally.units"
-local verdict = require "ibtally.verdict"
-
-local ADVICE = {
-  ["dead-end"] = "If a link has just gone down, wait for the subnet manager; otherwise check that one is running.",
-  loop = "Have the subnet manager route the fabric again, and read its log.",
-}
+local units = require "ibtally.common.units"
 
 local function both_ends(ways)
   local ports, listed = {}, {}
@@ -41,14 +37,14 @@ local function both_ends(ways)
   return ports
 end
 
-local function watch(ways, window)
-  if not fabric.traits().live then
+local function take(way, window, options)
+  local ports = both_ends { way, way.back }
+  if not window or #ports == 0 then
+    return reading.alone { fabric = way.from.fabric, ports = {} }
+  elseif not fabric.traits().live then
     out.reject("--window needs a live fabric: for a file, use `health --hosts --paths`")
   end
-  local found, ports = ways[1].from.fabric, both_ends(ways)
-  local first = readings.sweep(found, ports)
-  clock.sleep(window)
-  return readings.pair(first, readings.sweep(found, ports))
+  return readings.of_ports(ports, window, options)
 end
 
 local function error_rises(sample, parts)
@@ -71,10 +67,10 @@ local function rises_text(hop, sent, received, found)
 end
 
 local function report_hop(direction, number, hop, way, taken)
-  local sent = taken and taken.delta:get(hop)
-  local received = taken and taken.delta:get(hop.peer)
+  local sent = taken.delta and taken.delta:get(hop)
+  local received = taken.delta and taken.delta:get(hop.peer)
   local text = ("%2d  %s -> %s  %s"):format(number, cabling.name(hop), cabling.name(hop.peer), cabling.rate(hop))
-  if taken then
+  if taken.delta then
     text = text .. "\n      " .. rises_text(hop, sent, received, taken.before.fabric)
   end
   out.record("hop", {
@@ -99,26 +95,19 @@ local function report_way(direction, way, taken)
   for number, hop in ipairs(way.hops) do
     report_hop(direction, number, hop, way, taken)
   end
-  if way.outcome ~= "arrives" then
-    local place = way.last.number == 0 and way.last.node.label or cabling.name(way.last)
-    local advice = ADVICE[way.outcome]
-    out.finding {
-      kind = way.outcome,
-      severity = "critical",
-      direction = direction,
-      port = way.last,
-      message = way.why,
-      advice = advice,
-      text = ("%s at %s: %s.\n  %s"):format(term.style(way.outcome, "red"), place, way.why, advice),
-    }
+end
+
+local function report_finding(finding)
+  local kind, place = finding.kind, finding.subject.place
+  if cablerows.is_against_cable(finding) then
+    diagnosis.report(finding, ("%s: %s: %s"):format(term.style(kind, "yellow"), place, finding.message))
+  elseif finding.fields and finding.fields.direction then
+    diagnosis.report(finding, ("%s at %s: %s.\n  %s"):format(term.style(kind, "red"), place, finding.message, finding.advice))
   end
 end
 
 function main(args)
-  if args.window then
-    diagnosis.load_rules(args.threshold_file)
-    diagnosis.choose_phy { no_phy = args.no_phy }
-  end
+  local options = diagnosis.options(args, catalog.choose({ "paths" }, args.window and catalog.cables))
   local way, err = routes.trace(args.from, args.to, { both = args.both })
   if err and err.kind == "not-found" then
     err:dismiss()
@@ -128,17 +117,16 @@ function main(args)
     return
   end
 
-  local taken = args.window and #way.hops > 0 and watch({ way, way.back }, args.window) or nil
+  local taken = take(way, args.window, options)
   report_way("out", way, taken)
   if way.back then
     report_way("back", way.back, taken)
   end
-  if taken then
-    for _, finding in ipairs((diagnosis.run(taken, { only = cablerows.CHECKS, whole = false }))) do
-      if cablerows.is_against_cable(finding) then
-        local text = ("%s: %s: %s"):format(term.style(finding.kind, "yellow"), cabling.place(finding), finding.message)
-        verdict.report_finding(finding, text)
-      end
-    end
+
+  options.whole = false
+  options.only_records = true
+  options.ways = { out = way, back = way.back }
+  for _, finding in ipairs((diagnosis.run(taken, options))) do
+    report_finding(finding)
   end
 end

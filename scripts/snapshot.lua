@@ -17,9 +17,12 @@ script {
   },
 }
 
-local hostreadings = require "ibtally.hostreadings"
-local readings = require "ibtally.readings"
-local units = require "ibtally.units"
+local cabling = require "ibtally.common.cabling"
+local catalog = require "ibtally.diagnose.catalog"
+local collect = require "ibtally.read.collect"
+local hosts = require "ibtally.read.hosts"
+local rulebook = require "ibtally.diagnose.rules"
+local units = require "ibtally.common.units"
 
 -- Gives the history to add to, or nil. A FILE outweighs the environment.
 local function history_folder(args)
@@ -31,13 +34,21 @@ local function history_folder(args)
   return os.getenv("IBTALLY_HISTORY")
 end
 
+local PHY_SETS = { "phy_errors", "phy_uptime", "phy_node", "phy_link", "phy_module" }
+
+-- A snapshot holds whatever a check may want of it later.
 local function read(args)
-  local sets = readings.standard_sets()
-  if not args.phy then
-    return readings.live(nil, sets)
+  local rules = rulebook.defaults()
+  rules.phy = false
+  local sets = catalog.sets(catalog.fabric, rules)
+  for _, set in ipairs(args.phy and PHY_SETS or {}) do
+    table.insert(sets, set)
   end
-  local now = readings.live(nil, { "phy_errors", "phy_uptime", "phy_node", "phy_link", "phy_module", unpack(sets) })
-  readings.need_phy(now)
+
+  local now = collect.now { sets = sets }
+  if args.phy then
+    collect.need_phy(now.sweep)
+  end
   return now
 end
 
@@ -46,6 +57,9 @@ local function take(args, folder)
   local ports = now.sweep.count
   if ports == 0 then
     out.unchecked { kind = "not-saved", message = "no port could be read, so no snapshot was written" }
+    return
+  elseif args.file and cabling.cut_off(now.fabric) then
+    out.unchecked { kind = "not-saved", message = "this host's own port is down, so no snapshot was written" }
     return
   end
 
@@ -72,31 +86,16 @@ local function take(args, folder)
   })
 end
 
--- A mistake in the script or in the user's input will not go away by waiting.
-local function is_mistake(err)
-  return type(err) == "string" or err.kind == "input"
-end
-
-local function take_regularly(args, folder)
-  for _ in clock.every(args.every, args.count) do
-    -- An outage is when the history matters most, so a device that has gone does not end it.
-    local done, err = pcall(take, args, folder)
-    if not done and is_mistake(err) then
-      error(err, 0)
-    end
-  end
-end
-
 local function take_host(args)
   if args.history or args.every or args.phy or args.routes then
     out.reject("--host takes one reading of this host, and goes with no other option")
   end
-  local reading = hostreadings.take()
+  local taken = hosts.take()
   if not args.file then
-    return hostreadings.report(reading)
+    return hosts.report(taken)
   end
   local name = assert(rdma.host()).name or "localhost"
-  if hostreadings.save(args.file, { [name] = reading }) then
+  if hosts.save(args.file, rdma.pack(taken.sweep)) then
     out.record("snapshot", { file = args.file, text = ("%s: the counters of %s"):format(args.file, name) })
   end
 end
@@ -115,7 +114,13 @@ function main(args)
   end
 
   if args.every then
-    take_regularly(args, folder)
+    clock.rounds {
+      every = args.every,
+      count = args.count,
+      work = function()
+        take(args, folder)
+      end,
+    }
   else
     take(args, folder)
   end

@@ -11,13 +11,13 @@ q quits. When the output is not a terminal it prints a table each round.]],
     { "--filter", placeholder = "TEXT", help = "only cables with this in the name of an end" },
     { "--hosts", type = "hostlist", help = "only these hosts' adapters and the switch ends of their cables" },
   },
-  args_from = "ibtally.scope",
+  args_from = "ibtally.read.scope",
 }
 
-local load = require "ibtally.load"
-local readings = require "ibtally.readings"
-local scope = require "ibtally.scope"
-local units = require "ibtally.units"
+local collect = require "ibtally.read.collect"
+local load = require "ibtally.measure.load"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
 
 local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 local TRAIL = 8
@@ -160,12 +160,12 @@ function main(args)
   if traits.counters and not traits.live then
     out.reject("top needs a live fabric: for a file, use `perfreport`")
   end
-  scope.resolve(args)
+  local chosen = scope.of(args)
   local ports = {}
-  for _, port in ipairs(readings.ports(readings.topology(args.hosts), args.hosts)) do
+  for _, port in ipairs(collect.cabling(chosen).ports) do
     ports[#ports + 1] = port.peer and port
   end
-  scope.report_caveat(args.hosts)
+  scope.report_caveat(chosen)
   local last = pma.sweep(ports)
   if last.count == 0 then
     return

@@ -17,11 +17,11 @@ script {
     { "--diff", placeholder = "FILE", help = "not supported: use `ibtally diff`" },
     { "--diffcheck", placeholder = "KEYS", help = "not supported" },
   },
-  args_from = "ibtally.dropin",
+  args_from = "ibtally.dropin.options",
 }
 
-local chassis = require "ibtally.chassis"
-local dropin = require "ibtally.dropin"
+local chassis = require "ibtally.dropin.chassis"
+local dropin = require "ibtally.dropin.options"
 
 -- What ibnetdiscover calls each type of node, in each place.
 local WORDS = {

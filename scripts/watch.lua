@@ -14,23 +14,21 @@ It runs the checks of `health` on each reading and the one before, and remembers
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
   },
-  args_from = "ibtally.scope ibtally.expectation",
+  args_from = "ibtally.read.scope ibtally.read.expectation",
 }
 
-local cabling = require "ibtally.cabling"
+local cabling = require "ibtally.common.cabling"
+local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
 local faults = require "ibtally.faults"
-local memory = require "ibtally.watch.memory"
-local outbox = require "ibtally.watch.outbox"
-local readings = require "ibtally.readings"
-local rounds = require "ibtally.rounds"
-local scope = require "ibtally.scope"
-local served = require "ibtally.watch.served"
-local sightings = require "ibtally.watch.sightings"
-local units = require "ibtally.units"
+local memory = require "ibtally.track.memory"
+local outbox = require "ibtally.track.outbox"
+local published = require "ibtally.report.published"
+local reading = require "ibtally.read.reading"
+local tracker = require "ibtally.track.tracker"
+local units = require "ibtally.common.units"
 
--- A link that flaps twice a day, or even once, is one fault.
-local QUIET = { usual = 15 * 60, flap = 25 * 3600 }
+local QUIET = 15 * 60
 
 -- Errors that are too few in one round are judged over these times too.
 local SPANS = { 600, 3600 }
@@ -39,20 +37,17 @@ local SPANS = { 600, 3600 }
 local EXEC_WAIT = 0.2
 local LAST_EXEC_WAIT = 60
 
--- Under `serve` the readings wait between the runs. Otherwise they are simply here.
-local held = {}
+---What a watch holds from one round to the next.
+---@class Watch
+---@field args table
+---@field kept Memory
+---@field last? Reading
+---@field span_starts table<number, Reading>
+---@field has_ended? boolean
 
-local function keep(kept, name, reading)
-  held[name] = reading
-  if state.round() then
-    rounds.keep(kept.folder .. " " .. name, reading)
-  end
-end
-
-local function recall(kept, name)
-  return held[name] or state.round() and rounds.recall(kept.folder .. " " .. name) or nil
-end
-
+---@param saved Reading
+---@param now Reading
+---@param folder string
 local function reject_other_fabric(saved, now, folder)
   if cabling.cut_off(now.fabric) or cabling.cut_off(saved.fabric) then
     return
@@ -65,79 +60,89 @@ local function reject_other_fabric(saved, now, folder)
   out.reject(folder .. " holds the memory of another fabric: give this one a --folder of its own")
 end
 
-local function judge_spans(kept, before, now, args, options)
-  local silent = { expect_gbps = options.expect_gbps, quiet = true }
+---Takes up what an earlier watch has saved.
+---@param kept Memory
+---@param now Reading
+---@return Reading|nil last
+local function resume(kept, now)
+  local saved = kept:last_reading(now.time)
+  outbox.resume(kept)
+  if saved then
+    reject_other_fabric(saved, now, kept.folder)
+  end
+  return saved
+end
+
+---@param watch Watch
+---@param before Reading
+---@param now Reading
+---@param options DiagnosisOptions
+local function judge_spans(watch, before, now, options)
+  local silent = { rules = options.rules, expect_gbps = options.expect_gbps, quiet = true }
   for _, span in ipairs(SPANS) do
-    local name = "span " .. span
-    local start = recall(kept, name)
+    local start = watch.span_starts[span]
     if not start or start.time > now.time then
-      keep(kept, name, before)
+      watch.span_starts[span] = before
     elseif now.time - start.time >= span then
-      local _, case = diagnosis.run(readings.pair(start, now, args.hosts, true), silent)
-      sightings.enter_slow(kept.book, case, span)
-      keep(kept, name, now)
+      local _, case = diagnosis.run(reading.pair(start, now, true), silent)
+      tracker.enter_slow(watch.kept.book, case, span)
+      watch.span_starts[span] = now
     end
   end
 end
 
-local function report_events(events)
-  for _, event in ipairs(events) do
-    if state.round() then
-      out.warn(faults.text(event)) -- for the log; the series are those of the open faults
-    else
-      out.record("event", event)
-    end
-  end
+---@param watch Watch
+---@param before Reading
+---@param now Reading
+---@param options DiagnosisOptions
+---@return Case case
+---@return boolean has_counted
+local function judge(watch, before, now, options)
+  local quiet = watch.args.quiet
+  local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
+  local _, case = diagnosis.run(reading.pair(before, now, true), options)
+  local has_counted = tracker.enter(watch.kept.book, case, policy)
+  watch.kept:note_unread(case)
+  judge_spans(watch, before, now, options)
+  return case, has_counted
 end
 
--- Gives the round's case, if it had a reading to compare with.
-local function watch_round(kept, round, args, options)
-  local before = recall(kept, "last")
-  local now = rounds.next(before, args.hosts, round)
-  if not before then
-    before = kept:last_reading(now.time)
-    outbox.resume(kept)
-    if before then
-      reject_other_fabric(before, now, kept.folder)
-    end
-  end
-
+---@param watch Watch
+---@param options DiagnosisOptions
+---@param is_last boolean
+local function watch_round(watch, options, is_last)
+  local kept = watch.kept
+  local now = collect.next(watch.last, options)
+  local before = watch.last or resume(kept, now)
   local case, has_counted
   if before then
-    local quiet = args.quiet and { usual = args.quiet, flap = args.quiet } or QUIET
-    case = select(2, diagnosis.run(readings.pair(before, now, args.hosts, true), options))
-    has_counted = sightings.enter(kept.book, case, quiet)
-    sightings.note_unread(kept.data.unread, case)
-    judge_spans(kept, before, now, args, options)
+    case, has_counted = judge(watch, before, now, options)
   end
+
   -- While this host is cut off nothing is seen, and what rises meanwhile must be caught afterwards.
   local is_blind = before and (cabling.cut_off(now.fabric) or now.sweep.count == 0)
-  keep(kept, "last", is_blind and before or now)
+  watch.last = is_blind and before or now
   if not is_blind then
     kept.data.started = before and kept.data.started or now.time
     kept.data.watched = now.time
   end
 
-  local is_last = round == args.count and not state.round()
-  report_events(kept:commit(recall(kept, "last"), has_counted or is_last or not before))
-  if args.exec then
-    outbox.deliver(kept, args.exec, is_last and LAST_EXEC_WAIT or EXEC_WAIT)
+  for _, event in ipairs(kept:commit(watch.last, has_counted or is_last or not before)) do
+    out.record("event", event)
   end
-  return case
-end
-
--- An outage is when a watch matters most, so a device that has gone does not end it.
-local function try_round(...)
-  local done, result = pcall(watch_round, ...)
-  if not done and (type(result) == "string" or result.kind == "input") then
-    error(result, 0)
+  if watch.args.exec then
+    outbox.deliver(kept, watch.args.exec, is_last and LAST_EXEC_WAIT or EXEC_WAIT)
   end
-  return done and result or nil
+  if case then
+    published.update(case, kept.book:open())
+  end
 end
 
 -- In text, what cannot be checked is said once for as long as that lasts. Every round still has its record.
 local said = { now = {}, before = {} }
 
+---@param record table
+---@return string|false
 local function unchecked_text(record)
   local subject = record.port or record.node
   local text = subject and subject.label .. ": " .. record.message or record.message
@@ -145,66 +150,78 @@ local function unchecked_text(record)
   return not said.before[text] and text
 end
 
--- Gives how many of the open faults nobody has acknowledged.
-local function report_open(kept)
-  local open, acknowledged = kept.book:open(), 0
+---@param fault Fault
+---@return boolean is_acknowledged
+local function report_fault(fault)
+  local fields = faults.fields(fault)
+  local is_acknowledged = acks.covering(fields) ~= nil
+  out.record("fault", {
+    key = fields.key,
+    kind = fields.kind,
+    severity = fields.severity,
+    place = fields.place,
+    hosts = fields.hosts,
+    message = fields.message,
+    open = 1,
+    age_seconds = math.max(clock.now() - fault.opened, 0),
+    openings = fault.count,
+    acknowledged = is_acknowledged,
+    text = false,
+  })
+  return is_acknowledged
+end
+
+---@param watch Watch
+---@return integer|nil status
+local function conclude(watch)
+  local waiting = #watch.kept.data.outbox
+  if watch.has_ended and watch.args.exec and waiting > 0 then
+    local message = units.count(waiting, "event") .. " for --exec must wait for the next start"
+    out.unchecked { kind = "not-delivered", message = message }
+  end
+
+  local open, acknowledged = watch.kept.book:open(), 0
   for _, fault in ipairs(open) do
-    local fields = faults.fields(fault)
-    local is_acknowledged = acks.covering(fields) ~= nil
-    acknowledged = acknowledged + (is_acknowledged and 1 or 0)
-    out.record("fault", {
-      key = fields.key,
-      kind = fields.kind,
-      severity = fields.severity,
-      place = fields.place,
-      hosts = fields.hosts,
-      message = fields.message,
-      open = 1,
-      age_seconds = math.max(clock.now() - fault.opened, 0),
-      openings = fault.count,
-      acknowledged = is_acknowledged,
-      text = false,
-    })
+    if report_fault(fault) then
+      acknowledged = acknowledged + 1
+    end
   end
   local text = units.count(#open, "open fault")
   if acknowledged > 0 then
     text = ("%s, %d acknowledged"):format(text, acknowledged)
   end
   out.summary { open_faults = #open, acknowledged = acknowledged, text = text }
-  return #open - acknowledged
+  return #open > acknowledged and 1 or nil
 end
 
+---@param args table
 function main(args)
   if not fabric.traits().live then
     out.reject("watch needs a live fabric: for a file, use `health`")
   end
-  diagnosis.load_rules(args.threshold_file)
-  diagnosis.choose_phy { no_phy = args.no_phy }
-  scope.resolve(args)
   local options = diagnosis.options(args)
-  local kept = memory.open(args.folder or memory.usual_folder())
-  kept.wants_outbox = args.exec ~= nil
+  local watch = { args = args, kept = memory.open(args.folder or memory.usual_folder()), span_starts = {} }
+  watch.kept.wants_outbox = args.exec ~= nil
+
   out.view("event", faults.text)
+  out.view("unchecked", unchecked_text)
+  out.log("event")
   out.labels("event", { "event", "key", "id" })
   out.labels("fault", { "key", "kind", "severity", "place", "hosts" })
 
-  if state.round() then
-    local case = watch_round(kept, state.round(), args, options)
-    if case then
-      served.publish(case, kept.book:open(), args.hosts)
-    end
-  else
-    out.view("unchecked", unchecked_text)
-    for round in clock.every(args.every, args.count) do
+  clock.rounds {
+    every = args.every,
+    count = args.count,
+    work = function(round, is_last)
       said = { now = {}, before = said.now }
-      try_round(kept, round, args, options)
-    end
-  end
-  if #kept.data.outbox > 0 and args.exec and not state.round() then
-    local message = units.count(#kept.data.outbox, "event") .. " for --exec must wait for the next start"
-    out.unchecked { kind = "not-delivered", message = message }
-  end
-  if report_open(kept) > 0 then
-    process.exit(1)
-  end
+      watch.has_ended = is_last
+      if round > 1 then
+        diagnosis.refresh(options, args)
+      end
+      watch_round(watch, options, is_last)
+    end,
+    conclude = function()
+      return conclude(watch)
+    end,
+  }
 end

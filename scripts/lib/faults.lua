@@ -1,10 +1,13 @@
 -- Faults with a memory: each is opened once, may get worse, and is cleared after a quiet time.
--- A book is plain data, so `state.save` and `state.keep` can hold it. ibtally.watch.memory keeps one on disk.
-local units = require "ibtally.units"
+-- A book is plain data, so `state.save` and `state.keep` can hold it. ibtally.track.memory keeps one on disk.
+local catalog = require "ibtally.diagnose.catalog"
+local findings = require "ibtally.diagnose.findings"
+local units = require "ibtally.common.units"
 
 local faults = {}
 
----What was seen of a fault. Further plain fields are kept with it, and go into its events.
+---What a script has seen of a fault. Further plain fields are kept with it, and go into its events.
+---A Finding is one too.
 ---Stable.
 ---@class Sighting
 ---@field key string the same each time
@@ -19,7 +22,7 @@ local faults = {}
 ---One fault, from the first time that it was seen.
 ---Stable.
 ---@class Fault
----@field seen Sighting the latest
+---@field seen Sighting|Finding the latest
 ---@field is_open boolean it has not been cleared
 ---@field count integer how often it has been opened
 ---@field first_seen number in seconds since 1970
@@ -42,7 +45,7 @@ local faults = {}
 local Book = {}
 Book.__index = Book
 
-local RANKS = { critical = 1, major = 2, minor = 3 }
+local RANKS = catalog.SEVERITIES
 local MUCH_WORSE = 10
 local HOUR = 3600
 local KEPT_SECONDS = 35 * 86400
@@ -60,14 +63,42 @@ function faults.book(kept)
   return setmetatable({ faults = kept or {}, events = {} }, Book)
 end
 
+---@param seen Sighting|Finding
+---@return table
+local function fields_of(seen)
+  if not seen.subject then
+    local fields = {}
+    for name, value in pairs(seen) do
+      fields[name] = value
+    end
+    return fields
+  end
+
+  ---@cast seen Finding
+  local fields = findings.record(seen)
+  fields.place = seen.subject.place
+  fields.host_names = seen.host_names
+  fields.facts = nil -- they are those of one round
+  return fields
+end
+
+---Gives the hosts that an event or a fault's record names.
+---@param fields table
+---@return string[]
+function faults.host_names(fields)
+  if fields.host_names or not fields.hosts then
+    return fields.host_names or {}
+  end
+  -- A script's own sighting has only a hostlist, and so has an event that release 0.1 logged.
+  local is_hostlist, names = pcall(fabric.hostlist, fields.hosts)
+  return is_hostlist and names or { fields.hosts }
+end
+
 ---Gives the fields of a fault's record.
 ---@param fault Fault
 ---@return table
 function faults.fields(fault)
-  local fields = {}
-  for name, value in pairs(fault.seen) do
-    fields[name] = value
-  end
+  local fields = fields_of(fault.seen)
   fields.times = fault.total
   fields.count = fault.count
   fields.first_seen = units.time(fault.first_seen)
@@ -110,7 +141,7 @@ local function count_times(fault, times, now)
 end
 
 ---@param fault Fault changed in place
----@param seen Sighting
+---@param seen Sighting|Finding
 ---@param now number
 ---@return boolean
 local function has_worsened(fault, seen, now)
@@ -127,7 +158,7 @@ end
 
 ---Notes that a fault has been seen. That opens it, or updates it.
 ---Stable.
----@param seen Sighting
+---@param seen Sighting|Finding
 ---@param now number
 ---@return Fault fault
 function Book:observe(seen, now)
@@ -187,7 +218,9 @@ end
 function Book:open()
   local open = {}
   for _, fault in pairs(self.faults) do
-    open[#open + 1] = fault.is_open and fault or nil
+    if fault.is_open then
+      table.insert(open, fault)
+    end
   end
   table.sort(open, function(a, b)
     local a_rank, b_rank = RANKS[a.seen.severity] or 0, RANKS[b.seen.severity] or 0
@@ -220,20 +253,33 @@ function Book:forget_old(now)
   self.faults = kept
 end
 
+-- A folded event has these once for all its members.
+local SHARED = { evidence = true, advice = true, time = true }
+
+---@param event table
+---@return table
+local function member_of(event)
+  local member = {}
+  for name, value in pairs(event) do
+    if not SHARED[name] then
+      member[name] = value
+    end
+  end
+  return member
+end
+
 ---@param alike table[] events
 ---@return table event
 local function fold(alike)
   local hosts, places, members = {}, {}, {}
   for i, event in ipairs(alike) do
-    for _, host in ipairs(event.hosts and fabric.hostlist(event.hosts) or {}) do
+    for _, host in ipairs(faults.host_names(event)) do
       table.insert(hosts, host)
     end
     places[i] = event.place or event.key
-    members[i] = {}
-    for name, value in pairs(event) do
-      members[i][name] = name ~= "evidence" and name ~= "advice" and name ~= "time" and value or nil
-    end
+    members[i] = member_of(event)
   end
+
   local first = alike[1]
   return {
     event = first.event,

@@ -235,7 +235,9 @@ test.case("--exec gets each event once, also one that it failed on at first", fu
   sim.degrade { port = "leaf01/4", rate = "2xHDR" }
   local got = test.file("got")
   local failed = watch(2, "--exec", "echo no pager >&2; exit 7")
-  test.contains(failed.errors, "did not reach --exec: exit status 7: no pager")
+  test.contains(failed.errors, "did not reach --exec: exit status 7, and what it printed is in")
+  test.equal(failed.errors:find("no pager"), nil)
+  test.equal(io.lines(memory_file("exec.log"))(), "no pager")
   for _ = 1, 2 do
     clock.sleep(5)
     watch(1, "--exec", "cat >>" .. got)
@@ -339,7 +341,7 @@ test.case("a second reading does not discover the fabric, unless a link has chan
   sim.fat_tree { leaves = 8, hosts = 16 }
   local discovery = mads_of("fabric.discover()")
   local take = 'require("ibtally.readings").take({ window = 5 }, { "errors", "traffic" })'
-  local one = mads_of('require("ibtally.readings").live(nil, { "errors", "traffic" })')
+  local one = mads_of('require("ibtally.read.collect").now { sets = { "errors", "traffic" } }')
   local quiet = mads_of(take)
   assert(quiet <= 2 * one - discovery, quiet)
   sim.unplug { port = "leaf03/17", at = 2 }

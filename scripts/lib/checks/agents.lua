@@ -1,6 +1,6 @@
 -- Ports that the subnet manager has not brought up, and nodes that do not answer.
-local cabling = require "ibtally.cabling"
-local units = require "ibtally.units"
+local cabling = require "ibtally.common.cabling"
+local units = require "ibtally.common.units"
 
 -- More silent nodes than this, and most of the fabric, have one cause.
 local MANY = 8
@@ -41,7 +41,7 @@ end
 ---Blames a node if none of its several links is Active, and else the link.
 ---@param link Port
 ---@param cut_off table<Node, integer>
----@return Finding
+---@return Draft
 local function stuck_finding(link, cut_off)
   local peer = link.peer --[[@as Port]]
   for _, node in ipairs { peer.node, link.node } do
@@ -190,6 +190,7 @@ return {
       rank = 80,
       advice = "Check its firmware and management load, and the routes to it.",
       describe = describe_silent,
+      takes_cables = true,
     },
     ["stuck-in-initialize"] = {
       severity = "major",

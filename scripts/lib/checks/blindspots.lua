@@ -10,9 +10,6 @@ for _, counter in ipairs(pma.counters("errors")) do
   end
 end
 
--- A stuck counter is said under a finding of these kinds, if its cable has one.
-local HOSTS = { "bad-cable", "link-flap", "blind-spot" }
-
 ---Gives the commands that clear some counters of one port, and nothing else of PortCounters.
 ---@param port Port
 ---@param totals Sample
@@ -47,43 +44,6 @@ local function commands(port, totals, stuck)
   return table.concat(list, "; ")
 end
 
----@param case Case
----@param port Port
----@param stuck string[]
-local function add_stuck(case, port, stuck)
-  local finding
-  for _, kind in ipairs(HOSTS) do
-    finding = finding or case:found(kind, port)
-  end
-  finding = finding or case:add("blind-spot", { port = port, counter = stuck[1], weight = #stuck })
-
-  finding.facts.stuck = finding.facts.stuck or {}
-  table.insert(finding.facts.stuck, { label = port.label, counters = stuck })
-  local command = commands(port, assert(case.after.sweep:get(port)), stuck)
-  if finding.command then
-    command = finding.command .. "; " .. command
-  end
-  finding.command = command
-end
-
----@param case Case
-local function run(case)
-  for port, delta in case.delta:each(WATCHED) do
-    local stuck = {}
-    for _, counter in ipairs(WATCHED) do
-      local state = delta:state(counter)
-      local is_covered = counter == UNCORRECTABLE and case:has_phy_count(port, "phy_effective_errors")
-      -- It is unchecked as well as a finding, which a site may switch off or rank below --fail-on.
-      if state ~= "ok" and not is_covered and case:doubt_counter(port, delta, counter, UNSEEN) then
-        stuck[#stuck + 1] = state == "saturated" and counter or nil
-      end
-    end
-    if #stuck > 0 then
-      add_stuck(case, port, stuck)
-    end
-  end
-end
-
 ---@param facts table
 ---@return string message
 ---@return string evidence
@@ -93,6 +53,46 @@ local function describe(facts)
     sentences[i] = ("%s is saturated at %s, so %s."):format(table.concat(one.counters, ", "), one.label, UNSEEN)
   end
   return facts.stuck[1].counters[1] .. " is saturated", table.concat(sentences, " ")
+end
+
+---Says so under the finding that the cable has for its errors, or else in one of its own.
+---@param case Case
+---@param port Port
+---@param stuck string[]
+local function add_stuck(case, port, stuck)
+  local of_errors = case:find(port, "loses_packets")
+  local finding = of_errors or case:add("blind-spot", { port = port, counter = stuck[1], weight = #stuck })
+
+  finding.facts.stuck = finding.facts.stuck or {}
+  table.insert(finding.facts.stuck, { label = port.label, counters = stuck })
+  if of_errors then
+    local _, evidence = describe(finding.facts)
+    finding.addendum = { evidence = evidence, advice = "Then clear:" }
+  end
+  local command = commands(port, assert(case.after.sweep:get(port)), stuck)
+  if finding.command then
+    command = finding.command .. "; " .. command
+  end
+  finding.command = command
+end
+
+---@param case Case
+local function run(case)
+  local hidden = { consequence = UNSEEN, is_told = case.rules["blind-spot"].enabled }
+  for port, delta in case.delta:each(WATCHED) do
+    local stuck = {}
+    for _, counter in ipairs(WATCHED) do
+      local state = delta:state(counter)
+      local is_covered = counter == UNCORRECTABLE and case:has_phy_count(port, "phy_effective_errors")
+      -- It is unchecked as well as a finding, which a site may switch off or rank below --fail-on.
+      if state ~= "ok" and not is_covered and case:doubt_counter(port, delta, counter, hidden) then
+        stuck[#stuck + 1] = state == "saturated" and counter or nil
+      end
+    end
+    if #stuck > 0 then
+      add_stuck(case, port, stuck)
+    end
+  end
 end
 
 ---@type Check

@@ -1,11 +1,12 @@
 -- Waiting spreads against the flow of traffic, so the cause lies at the last port that waits.
-local cabling = require "ibtally.cabling"
-local units = require "ibtally.units"
+local cabling = require "ibtally.common.cabling"
+local units = require "ibtally.common.units"
 
 local WAITS = "PortXmitWait"
 local DISCARDS = "PortXmitDiscards"
 local UNSEEN = "congestion cannot be seen"
-local CLEAR_WAITS = "`ibtally perfquery -R LID PORT 0x10000` clears it"
+local HIDDEN_BY_WAITS = { consequence = UNSEEN, advice = "`ibtally perfquery -R LID PORT 0x10000` clears it" }
+local HIDDEN_BY_PACKETS = { consequence = UNSEEN }
 
 ---How hard one port is held up.
 ---@class Holdup
@@ -44,12 +45,12 @@ local function measure_port(map, port, sample)
   local case = map.case
   local rules = case.rules
   local waits = sample:at_least(WAITS)
-  local unclear = case:doubt_counter(port, sample, WAITS, UNSEEN, CLEAR_WAITS)
+  local unclear = case:doubt_counter(port, sample, WAITS, HIDDEN_BY_WAITS)
 
   -- An idle port's few packets must not count as congestion.
   local per_packet = 0
   if waits / sample.seconds >= rules.least_waits_per_second then
-    if case:doubt_counter(port, sample, "PortXmitPkts", UNSEEN) then
+    if case:doubt_counter(port, sample, "PortXmitPkts", HIDDEN_BY_PACKETS) then
       unclear = true
     else
       per_packet = waits / math.max(sample:at_least("PortXmitPkts"), 1)
@@ -165,7 +166,7 @@ end
 ---@param beyond string
 local function add_root(map, port, holdup, beyond)
   local victims, adapters = claim(map, port)
-  local slow = map.case:found("slow-link", port)
+  local slow = map.case:find(port, "bottleneck")
   if slow then
     slow.facts.congested = true
     return
@@ -185,6 +186,7 @@ local function add_root(map, port, holdup, beyond)
     weight = holdup.waits_per_packet,
     counter = holdup.waits_per_packet and WAITS or DISCARDS,
     value = holdup.waits_per_packet or holdup.discards_per_second,
+    level = holdup.waits_per_packet or holdup.discards_per_second,
   })
 end
 
@@ -276,6 +278,7 @@ return {
       rank = 150,
       advice = "Find why so much is sent to it, or why the receiver is slow.",
       describe = describe,
+      spreads = true,
     },
   },
   run = run,

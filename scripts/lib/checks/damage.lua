@@ -1,8 +1,8 @@
 -- Bad cables, and the damage that spreads from them.
-local ber = require "ibtally.phy.ber"
-local cabling = require "ibtally.cabling"
-local rises = require "ibtally.rises"
-local units = require "ibtally.units"
+local ber = require "ibtally.measure.ber"
+local cabling = require "ibtally.common.cabling"
+local rises = require "ibtally.measure.rises"
+local units = require "ibtally.common.units"
 
 local UNCORRECTABLE = "PortFECUncorrectableBlockCtr"
 local CORRECTED = "PortFECCorrectedSymbolCtr"
@@ -13,6 +13,11 @@ local BAD_SYMBOLS_PER_BLOCK = 16
 
 -- At these speeds a link sends a failed block again, so it is not lost.
 local RETRANSMITS = { HDR = true, NDR = true, XDR = true }
+
+local HIDDEN_BY_CORRECTED = {
+  consequence = "the raw bit error rate cannot be measured",
+  advice = "`ibtally perfquery -R -T LID PORT` clears it",
+}
 
 ---What arrived at one end of a cable.
 ---@class DamagedEnd
@@ -241,8 +246,7 @@ local function run(case)
       table.insert(too_few_at, port.label)
     end
     if port.peer and not case:has_phy_count(port, "phy_corrected_bits") then
-      case:doubt_counter(port, sample, CORRECTED, "the raw bit error rate cannot be measured",
-        "`ibtally perfquery -R -T LID PORT` clears it")
+      case:doubt_counter(port, sample, CORRECTED, HIDDEN_BY_CORRECTED)
     end
   end
   add_unexplained(case, spread)
@@ -360,12 +364,15 @@ return {
       advice = "Reseat and clean both ends; if it goes on, replace the cable.",
       describe = describe_bad_cable,
       cable = true,
+      bit_errors = true,
+      loses_packets = true,
     },
     ["upstream-damage"] = {
       severity = "major",
       rank = 110,
       advice = "This cable is not at fault: check the switch that sends.",
       describe = describe_upstream,
+      spreads = true,
     },
     ["degrading-link"] = {
       severity = "minor",
@@ -373,6 +380,7 @@ return {
       advice = "Nothing is urgent. Clean and reseat it at the next maintenance.",
       describe = describe_degrading,
       cable = true,
+      bit_errors = true,
     },
   },
   run = run,

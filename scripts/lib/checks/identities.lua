@@ -1,12 +1,12 @@
 -- Nodes and ports that claim one GUID or one LID.
-local cabling = require "ibtally.cabling"
+local cabling = require "ibtally.common.cabling"
 
 ---Says where a port's node can be found: by that port's cable, or else by its first.
 ---@param port Port
 ---@return string
 local function place_of(port)
   local cabled = port.peer and port or cabling.links(port.node:ports())[1]
-  return (cabling.place { port = cabled or port })
+  return (cabling.ends(cabled or port))
 end
 
 ---Lists one port for each owner of a port GUID. All ports of a switch count as one, and so do an adapter's planes.

@@ -1,6 +1,6 @@
 -- Counters that are harmless at low rates, and any other that the site has given a limit.
-local rises = require "ibtally.rises"
-local units = require "ibtally.units"
+local rises = require "ibtally.measure.rises"
+local units = require "ibtally.common.units"
 
 local KIND_OF = {
   PortRcvSwitchRelayErrors = "relay-errors",
@@ -62,7 +62,7 @@ local function check_limits(case)
       if rise and rise.too_fast and rise.enough then
         add_rise(case, port, sample, rise)
       elseif assert(pma.describe(counter)).set ~= "errors" then -- the check for blind spots has the errors
-        case:doubt_counter(port, sample, counter, "it may be over its limit")
+        case:doubt_counter(port, sample, counter, { consequence = "it may be over its limit" })
       end
     end
   end

@@ -1,9 +1,10 @@
 -- Bit error rates that FEC and retransmission still hide, and modules that are outside their limits.
-local ber = require "ibtally.phy.ber"
-local cabling = require "ibtally.cabling"
-local clears = require "ibtally.clears"
-local limits = require "ibtally.phy.limits"
-local optics = require "ibtally.phy.optics"
+local ber = require "ibtally.measure.ber"
+local cabling = require "ibtally.common.cabling"
+local clears = require "ibtally.measure.clears"
+local limits = require "ibtally.measure.berlimits"
+local subjects = require "ibtally.common.subjects"
+local optics = require "ibtally.measure.optics"
 
 -- One block that FEC cannot repair has this many bad bits, so fewer of them are too few to give a rate.
 local BITS_PER_EVENT = { raw = 1, effective = 16, symbol = 1 }
@@ -70,8 +71,8 @@ end
 ---@param port Port
 ---@return LinkTraits
 local function traits_of(case, port)
-  local fec = case.details:get("phy_link", port).link_fec
-  local medium = case.details:get("phy_module", port).module_medium
+  local fec = case:values("phy_link", port).link_fec
+  local medium = case:values("phy_module", port).module_medium
   return limits.traits(port, fec, medium ~= "unknown" and medium or nil)
 end
 
@@ -79,7 +80,7 @@ end
 ---@param case Case
 ---@param allowed Limits
 ---@param candidates Candidate[]
----@param set DetailSet
+---@param set string
 local function learn(case, allowed, candidates, set)
   local ports = {}
   for _, candidate in ipairs(candidates) do
@@ -91,7 +92,7 @@ local function learn(case, allowed, candidates, set)
       end
     end
   end
-  case.details:load(set, ports)
+  case:ask(set, ports)
 end
 
 ---@param case Case
@@ -114,12 +115,14 @@ local function judge(case, allowed, candidate)
   end
 
   local loses_packets = worst == "symbol" and rates.symbol > case.rules.bit_error_rate and not rates.lifetime
-  local finding = case:found("bad-cable", port) or case:add(loses_packets and "bad-cable" or "degrading-link", {
+  local earlier = not loses_packets and case:find(port, "bit_errors")
+  local finding = earlier or case:add(loses_packets and "bad-cable" or "degrading-link", {
     port = port,
     facts = { ends = {}, victims = loses_packets and {} or nil, seconds = case.delta and case.delta.seconds },
     weight = 0,
     counter = worst .. "_ber",
     value = rates[worst],
+    level = rates[worst],
     bit_error_rate = loses_packets and rates.symbol or nil,
   })
   finding.facts.bit_error_rates = finding.facts.bit_error_rates or {}
@@ -135,7 +138,7 @@ end
 local function judge_modules(case, link, alarmed)
   local ends, modules = { link, link.peer }, {}
   for i, port in ipairs(ends) do
-    modules[i] = case.details:get("phy_module", port)
+    modules[i] = case:values("phy_module", port)
     if optics.is_absurd(port, modules[i]) then
       local message = "the module gave impossible values, so it is not judged"
       case:doubt { kind = "impossible", port = port, message = message }
@@ -152,9 +155,21 @@ local function judge_modules(case, link, alarmed)
       is_new = true
     end
   end
-  if is_new and not case:found("bad-cable", link) and not case:found("degrading-link", link) then
+  if is_new and not case:find(link, "bit_errors") then
     case:add("module-alarm", { port = link })
   end
+end
+
+---@param case Case
+---@param ports Port[]
+---@return boolean
+local function has_any_module(case, ports)
+  for _, port in ipairs(ports) do
+    if case:values("phy_module", port).module_medium then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param case Case
@@ -165,8 +180,8 @@ local function run_optics(case)
     table.insert(ends, link)
     table.insert(ends, link.peer)
   end
-  case.details:load("phy_module", ends)
-  if #links > 0 and not case.details:has_any("phy_module") then
+  case:ask("phy_module", ends)
+  if #links > 0 and not has_any_module(case, ends) then
     case:doubt { kind = "no-phy", message = "no port gave its module's data, so the optics were not checked" }
     return
   end
@@ -192,9 +207,24 @@ local function run(case)
     end
   end
   -- Modules are read as they are now, which says nothing about a step of a history.
-  if case.rules.optics and case.after == case.details.reading then
+  if case.rules.optics and case.after == case.latest then
     run_optics(case)
   end
+end
+
+---A rate is judged where it is known, and a module if all were read.
+---@param case Case
+---@param finding Finding
+---@return boolean
+local function judged(case, finding)
+  local found = case.after.fabric
+  local port = subjects.find(finding.subject, found) or subjects.find_peer(finding.subject, found)
+  if not port or not case.rules.phy or not case:has_read(finding.subject, finding.counter) then
+    return false
+  elseif finding.counter then
+    return ber.of(port, assert(case.after.sweep), case.delta) ~= nil
+  end
+  return case.rules.optics
 end
 
 ---@param rules Rules
@@ -238,5 +268,7 @@ return {
       present = true,
     },
   },
+  validate = limits.parse,
   run = run,
+  judged = judged,
 }

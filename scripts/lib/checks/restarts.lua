@@ -3,10 +3,10 @@
 -- A restart zeroes a node's counters and drops all its links. So the far ends count link-downs that the node's own
 -- counters have lost. A clear drops no link, and a flap is counted at both ends. Where a node gives its
 -- uptime, that settles it.
-local cabling = require "ibtally.cabling"
-local clears = require "ibtally.clears"
-local units = require "ibtally.units"
-local uptime = require "ibtally.uptime"
+local cabling = require "ibtally.common.cabling"
+local clears = require "ibtally.measure.clears"
+local units = require "ibtally.common.units"
+local uptime = require "ibtally.measure.uptime"
 
 local DOWNS = "LinkDownedCounter"
 local DOWNS_PER_RESTART = 2
@@ -291,6 +291,10 @@ return {
       describe = describe_flap,
       cable = true,
       counted = true,
+      loses_packets = true,
+      went_down = true,
+      comes_and_goes = true,
+      quiet = DAY + 3600, -- a link that flaps once a day is one fault
     },
     ["switch-reboot"] = {
       severity = "major",

@@ -1,12 +1,10 @@
 -- What has gone or moved, and what runs too slowly.
-local cabling = require "ibtally.cabling"
-local expectation = require "ibtally.expectation"
-local rates = require "ibtally.rates"
-
-local PLAN_ADVICE = {
-  ["moved-cable"] = "Plug it in as planned, or correct the plan.",
-  ["extra-cable"] = "Take it out, or add it to the plan.",
-}
+local cabling = require "ibtally.common.cabling"
+local compare = require "ibtally.checks.topology.compare"
+local differences = require "ibtally.checks.topology.differences"
+local plan = require "ibtally.checks.topology.plan"
+local rates = require "ibtally.checks.topology.rates"
+local subjects = require "ibtally.common.subjects"
 
 ---@param facts table
 ---@return string message
@@ -30,7 +28,7 @@ local function describe_slow_link(facts)
   if facts.change then
     message, evidence = describe_change(facts)
   else
-    message = cabling.word_shortfall(facts --[[@as Shortfall]])
+    message = rates.word_shortfall(facts --[[@as Shortfall]])
     evidence = "It " .. message .. "."
   end
   if facts.alike then
@@ -55,14 +53,14 @@ end
 ---@param reading Reading
 ---@return boolean
 local function is_still_gone(finding, reading)
-  return not reading.fabric:find(finding.port or finding.node:ports()[1])
+  return not subjects.find(finding.subject, reading.fabric)
 end
 
 ---@param finding Finding
 ---@param reading Reading
 ---@return boolean
 local function is_still_unplugged(finding, reading)
-  local port = reading.fabric:find(finding.port)
+  local port = subjects.find(finding.subject, reading.fabric)
   return not (port and port.peer)
 end
 
@@ -70,7 +68,7 @@ end
 ---@param reading Reading
 ---@return boolean
 local function is_still_moved(finding, reading)
-  local port = reading.fabric:find(finding.port)
+  local port = subjects.find(finding.subject, reading.fabric)
   local peer = port and port.peer
   return peer ~= nil and cabling.key(peer) == finding.facts.peer
 end
@@ -79,69 +77,29 @@ end
 ---@param reading Reading
 ---@return boolean
 local function is_still_slow(finding, reading)
-  local port = reading.fabric:find(finding.port)
+  local port = subjects.find(finding.subject, reading.fabric)
   local gbps = port and port.gbps
   return finding.facts.change ~= nil and gbps ~= nil and gbps <= (finding.facts.gbps or 0)
 end
 
----Explains the ports of the nodes that have gone, and of their neighbours.
----@param case Case
----@param change CablingChange
----@return boolean link_up some cable to them is still up
-local function explain_loss(case, change)
-  local link_up = false
-  for _, port in ipairs(change.border) do
-    local neighbour = case.after.fabric:find(port.peer)
-    if neighbour and not neighbour.peer and neighbour.physical_state == "LinkUp" then
-      link_up = true
-    end
-    case:explain(neighbour)
-  end
-  for _, node in ipairs(change.nodes) do
-    for _, port in ipairs(node:ports()) do
-      case:explain(port)
-    end
-  end
-  return link_up
-end
-
----@param case Case
----@param change CablingChange
----@param against string what the present topology was compared with
-local function add_change(case, change, against)
-  local kind = change.kind
-  local port = change.port
-  local facts = { change = change.message, against = against }
-  if change.nodes then
-    facts.nodes = {}
-    for i, node in ipairs(change.nodes) do
-      facts.nodes[i] = { label = node.label, node_guid = node.guid }
+---Gives a finding for each node that went with a switch, and has not come back with it.
+---@param finding Finding
+---@param reading Reading
+---@return table<Draft, string> kinds
+local function stragglers(finding, reading)
+  local kinds = {}
+  for _, node in ipairs(finding.facts.nodes or {}) do
+    if not reading.fabric:find(node.node_guid) then
+      local draft = {
+        subject = subjects.node { label = node.label, name = node.label, guid = node.node_guid },
+        message = ("%s went with %s, and has not come back with it"):format(node.label, finding.subject.place),
+        host_names = node.host and { node.host },
+        hosts = node.host,
+      }
+      kinds[draft] = "missing-node"
     end
   end
-
-  if change.fields then
-    facts.planned = true
-  elseif kind == "missing-switch" or kind == "missing-node" then
-    if explain_loss(case, change) then
-      kind = "silent-node"
-    end
-  elseif port and (kind == "missing-cable" or kind == "moved-cable") then
-    case:explain(port)
-    case:explain(port.peer)
-    facts.peer = port.peer and cabling.key(port.peer)
-  elseif port and kind == "slower-link" then
-    kind = "slow-link"
-    facts.gbps = port.gbps
-  end
-  case:add(kind, {
-    port = port,
-    node = change.node,
-    name = change.name,
-    fields = change.fields,
-    facts = facts,
-    weight = change.nodes and #change.nodes,
-    advice = change.fields and PLAN_ADVICE[kind],
-  })
+  return kinds
 end
 
 ---@param case Case
@@ -152,34 +110,45 @@ local function add_slow_links(case)
     if shortfall then
       local advice = shortfall.alike and rates.advice(link, shortfall.alike)
       case:add("slow-link", { port = link, facts = shortfall, weight = -shortfall.gbps, advice = advice })
+    elseif not link.gbps then
+      case:doubt { kind = "unknown-rate", port = link, message = "its rate is not known: " .. cabling.rate(link) }
     end
   end
 end
 
+---Hardware that arrives between two readings is a finding only against what was expected.
+local ARRIVALS = { ["extra-switch"] = true, ["extra-node"] = true, ["extra-cable"] = true, ["faster-link"] = true }
+
+---@param case Case
+---@param expect Expectation
+---@return CablingChange[]
+local function departures_from(case, expect)
+  if expect.plan then
+    return plan.compare(expect.plan, case.after, expect.scope)
+  end
+  return compare.cabling(expect, case.after)
+end
+
 ---@param case Case
 local function run(case)
-  local cut_off = cabling.cut_off(case.after.fabric)
-  if cut_off then
-    case:add("local-port-down", { port = cut_off })
-    case:explain(cut_off)
+  if differences.add_cut_off(case) then
     return
   end
 
   add_slow_links(case)
 
-  -- Hardware that arrives is a finding only against what was expected.
-  for _, change in ipairs(cabling.compare(case.before, case.after)) do
-    if not change.kind:match("^extra") and change.kind ~= "faster-link" then
-      add_change(case, change, "since the reading before")
+  for _, change in ipairs(compare.cabling(case.before, case.after)) do
+    if not ARRIVALS[change.kind] then
+      differences.add(case, change, "since the reading before")
     end
   end
   local expect = case.options.expect
   if not expect then
     return
   end
-  for _, change in ipairs(expectation.compare(expect, case.after)) do
+  for _, change in ipairs(departures_from(case, expect)) do
     if change.kind ~= "faster-link" then
-      add_change(case, change, "compared with " .. expect.file)
+      differences.add(case, change, "compared with " .. expect.file)
     end
   end
 end
@@ -189,7 +158,7 @@ local SAVE_TOPOLOGY = "If it belongs here, save the new topology."
 ---@type Check
 return {
   settings = {
-    accept_rate = {}, -- lines that ibtally.rates reads
+    accept_rate = {}, -- lines that topology/rates.lua reads
     use_topology = false, -- without --expect, compare with /etc/ibtally/topology
   },
   kinds = {
@@ -207,7 +176,9 @@ return {
       advice = "Check the switch's power, fans and management log.",
       describe = describe_change,
       persists = is_still_gone,
+      remains = stragglers,
       outage = true,
+      takes_cables = true,
     },
     ["missing-node"] = {
       severity = "major",
@@ -215,6 +186,7 @@ return {
       advice = "Check that the host is up, then its cable.",
       describe = describe_missing_node,
       cable = true,
+      unplugged = true,
       persists = is_still_gone,
       outage = true,
     },
@@ -224,6 +196,8 @@ return {
       advice = "Check that the cable is seated, and both ports enabled.",
       describe = describe_change,
       cable = true,
+      unplugged = true,
+      went_down = true,
       persists = is_still_unplugged,
       outage = true,
     },
@@ -233,6 +207,7 @@ return {
       advice = "Reseat the cable so that it retrains; else replace it.",
       describe = describe_slow_link,
       cable = true,
+      bottleneck = true,
       persists = is_still_slow,
     },
     ["moved-cable"] = {
@@ -241,6 +216,7 @@ return {
       advice = "Plug it back, or save the new topology.",
       describe = describe_change,
       persists = is_still_moved,
+      may_stay = true,
     },
     ["swapped-cables"] = {
       severity = "major",
@@ -252,5 +228,11 @@ return {
     ["extra-node"] = { severity = "minor", rank = 180, advice = SAVE_TOPOLOGY, describe = describe_change },
     ["extra-cable"] = { severity = "minor", rank = 190, advice = SAVE_TOPOLOGY, describe = describe_change },
   },
+  validate = function(rules)
+    rates.parse(rules.accept_rate)
+  end,
   run = run,
+  judged = function()
+    return true -- every reading has its whole topology
+  end,
 }

@@ -1,5 +1,5 @@
 -- Makes one answer of the JSON records of many hosts. What a host sends is text that nobody has vouched for.
-local hostreadings = require "ibtally.hostreadings"
+local hosts_read = require "ibtally.read.hosts"
 local ranking = require "ibtally.fleet.ranking"
 
 local merge = {}
@@ -10,6 +10,7 @@ local merge = {}
 ---@field unchecked integer
 ---@field status? integer from its summary
 ---@field trouble? string why its answer does not count
+---@field garbage? string the start of what it printed in place of a record
 ---@field said? string the last line of its standard error
 
 ---Equal records of several hosts, for one line of text.
@@ -25,7 +26,7 @@ local merge = {}
 ---@field folds Fold[]
 ---@field fold_of table<string, Fold>
 ---@field ranking Ranking
----@field readings HostReadings
+---@field readings PackedHosts
 ---@field show_samples? boolean print the records that have counters too
 local Merge = {}
 Merge.__index = Merge
@@ -104,7 +105,7 @@ local function take_record(self, host, record)
     own.status = assert(tonumber(record.status))
     return
   elseif kind == "host_reading" then
-    return hostreadings.add_record(self.readings, host, record)
+    return hosts_read.add_record(self.readings, host, record)
   elseif kind == "metric" then
     record.labels.host = host
     return out.metric(record.name, record.value, record.labels)
@@ -162,7 +163,8 @@ function Merge:take(host, line, is_error)
 
   local record = json.decode(line)
   if own.status or type(record) ~= "table" or not pcall(take_record, self, host, record) then
-    own.trouble = "it printed something other than ibtally's records: " .. one_line(line:sub(1, 60))
+    own.trouble = "it printed something other than ibtally's records"
+    own.garbage = one_line(line:sub(1, 60))
   end
   local has_answered = own.status ~= nil and not own.trouble
   self.answered = self.answered + (has_answered and 1 or 0)
@@ -172,17 +174,18 @@ end
 ---Says why a host's answer does not count, or gives nil if it does.
 ---@param host string
 ---@param silence string the reason for one that said nothing at all
----@return string|nil
+---@return string|nil why
+---@return string|nil printed what the host printed about it, which may hold anything
 function Merge:why_unanswered(host, silence)
   local own = self.hosts[host]
   if own.trouble then
-    return own.trouble
+    return own.trouble, own.garbage
   elseif not own.status then
-    return own.said and "no answer: " .. own.said or silence
+    return own.said and "no answer" or silence, own.said
   elseif not COMPLETE[own.status] then
-    return ("the script ended with status %d: %s"):format(own.status, own.said or "")
+    return ("the script ended with status %d"):format(own.status), own.said
   end
-  return nil
+  return nil, nil
 end
 
 return merge

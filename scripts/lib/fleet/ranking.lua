@@ -1,5 +1,5 @@
 -- Ranks hosts by their samples, and finds those that differ from the rest.
-local hostreadings = require "ibtally.hostreadings"
+local hosts_read = require "ibtally.read.hosts"
 
 local ranking = {}
 
@@ -47,7 +47,7 @@ local function new_measure(self, kind, name, is_counter)
   elseif not is_counter and (IDENTIFIERS[name] or IDENTIFIERS[name:match("[^_]*$")]) then
     return nil -- every record has a port, so the whole name is tried before the slower pattern
   end
-  local is_trouble = hostreadings.is_trouble(name) or name:match("^paus.*_share$") ~= nil
+  local is_trouble = hosts_read.is_trouble(name) or name:match("^paus.*_share$") ~= nil
   local measure = { type = kind, name = name, is_trouble = is_trouble, high = {}, low = {} }
   self.by_type[kind][name] = measure
   table.insert(self.measures, measure)

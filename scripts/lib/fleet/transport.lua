@@ -81,7 +81,7 @@ end
 ---@return table<string, string> skipped
 local function usable_hosts(hosts, job)
   local states, in_job = slurm_states(), {}
-  for _, host in ipairs(job and require("ibtally.slurm").hosts_of(job) or {}) do
+  for _, host in ipairs(job and require("ibtally.read.slurm").hosts_of(job) or {}) do
     in_job[host] = true
   end
   local usable, skipped = {}, {}

@@ -1,9 +1,9 @@
 -- The page. Its verdict is plain HTML, so it can be read where scripts are off; they draw the rest.
-local cabling = require "ibtally.cabling"
+local cabling = require "ibtally.common.cabling"
 local ports = require "ibtally.report.ports"
-local scope = require "ibtally.scope"
-local units = require "ibtally.units"
-local verdict = require "ibtally.verdict"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
+local verdict = require "ibtally.show.verdict"
 
 local page = {}
 
@@ -41,7 +41,6 @@ end
 ---@param finding Finding
 ---@return Markup
 local function finding_item(number, finding)
-  local names, guids = cabling.place(finding --[[@as CablingSubject]])
   local what = E("div", {
     class = "what",
     E("span", { class = "badge " .. finding.severity, number }),
@@ -49,9 +48,9 @@ local function finding_item(number, finding)
     E("span", { class = "severity", finding.severity }),
   })
   local details = E("div", {
-    E("span", { class = "place", names }), -- links.js makes it a link if the table has its cable
+    E("span", { class = "place", finding.subject.place }), -- links.js makes it a link if the table has its cable
     " ",
-    E("code", { guids }),
+    E("code", { finding.subject.guids }),
     E("p", { verdict.evidence(finding) }),
     E("p", { class = "advice", finding.advice }),
     finding.ack and E("p", { class = "hint", "Acknowledged until ", finding.ack["until"], ". ", finding.ack.note }),
@@ -139,9 +138,8 @@ local function findings_section(case, unchecked)
 end
 
 ---@param case Case
----@param hosts? Scope
 ---@return string
-local function subtitle(case, hosts)
+local function subtitle(case)
   local now = units.time(case.after.time)
   local when = "Totals at " .. now .. ", counted since each port was last reset"
   if case.delta then
@@ -149,8 +147,8 @@ local function subtitle(case, hosts)
     when = ("What rose in %s, from %s to %s"):format(length, units.time(case.before.time), now)
   end
   local text = ("%s. %s."):format(fabric.traits().title, when)
-  if hosts then
-    text = ("%s Only %s."):format(text, scope.text(hosts))
+  if case.after.scope then
+    text = ("%s Only %s."):format(text, scope.text(case.after.scope))
   end
   return text
 end
@@ -183,9 +181,8 @@ end
 ---Builds the page.
 ---@param case Case its `delta` is nil if there is only one reading
 ---@param charts? table from ibtally.report.timeline
----@param hosts? Scope those that the readings were narrowed to
 ---@return Markup
-function page.build(case, charts, hosts)
+function page.build(case, charts)
   local data = ports.describe(case)
   data.rates = case.delta ~= nil
   data.charts = charts
@@ -199,7 +196,7 @@ function page.build(case, charts, hosts)
     E("header", {
       E("h1", { "InfiniBand fabric report" }),
       navigation(charts ~= nil),
-      E("p", { subtitle(case, hosts) }),
+      E("p", { subtitle(case) }),
     }),
     tiles(case, data, #unchecked),
     findings_section(case, #unchecked),

@@ -1,8 +1,8 @@
 -- The nodes and ports as the page's script reads them: in lists, which keep a large fabric's file small.
 -- In them, false stands for what is not known.
-local ber = require "ibtally.phy.ber"
-local load = require "ibtally.load"
-local optics = require "ibtally.phy.optics"
+local ber = require "ibtally.measure.ber"
+local load = require "ibtally.measure.load"
+local optics = require "ibtally.measure.optics"
 
 local ports = {}
 
@@ -110,8 +110,8 @@ end
 ---@param port Port
 ---@return string|false text of a module that has been read
 local function module_text(case, port)
-  local module = case.details:has("phy_module", port) and case.details:get("phy_module", port)
-  if not module or not module.module_serial then
+  local module = case:values("phy_module", port)
+  if not module.module_serial then
     return false
   end
   local vendor, part = module.module_vendor or "", module.module_part or ""
@@ -183,13 +183,11 @@ function ports.describe(case)
   end
 
   for i, finding in ipairs(case.findings) do
-    -- What has gone is from another reading, and is found by its GUID if at all.
-    local node = finding.port and finding.port.node or finding.node --[[@as Node]]
     data.findings[i] = {
       kind = finding.kind,
       severity = finding.severity,
-      node = node and (place[node] or place[node.guid]),
-      port = finding.port and finding.port.number,
+      node = place[finding.port and finding.port.node or finding.node] or place[finding.subject.node_guid],
+      port = finding.subject.port,
     }
   end
   return data

@@ -1,8 +1,8 @@
 -- Measures each step of a history, for the charts.
-local cabling = require "ibtally.cabling"
-local load = require "ibtally.load"
+local cabling = require "ibtally.common.cabling"
+local catalog = require "ibtally.diagnose.catalog"
+local load = require "ibtally.measure.load"
 local ports = require "ibtally.report.ports"
-local readings = require "ibtally.readings"
 
 local timeline = {}
 
@@ -131,9 +131,9 @@ function timeline.charts(start, steps, findings)
   end
 
   for _, finding in ipairs(findings) do
-    local has_errors = finding.kind == "bad-cable" or finding.kind == "link-flap"
+    local has_errors = catalog.kind_of(finding).loses_packets
     if has_errors and #charts.series < #OF_THE_FABRIC + MOST_CABLES then
-      local title = "Errors on " .. cabling.place(finding --[[@as CablingSubject]])
+      local title = "Errors on " .. finding.subject.place
       table.insert(charts.series, series(title, "/s", steps, function(step)
         return cable_level(step, finding.port)
       end))
@@ -142,17 +142,7 @@ function timeline.charts(start, steps, findings)
   return charts
 end
 
----Walks through a history for its charts alone. Copies of the first release's `report` call it.
----@param taken Taken
----@param _ table
----@param findings Finding[]
----@return table charts
-function timeline.follow(taken, _, findings)
-  local steps = {}
-  for interval in readings.each_interval(taken) do
-    table.insert(steps, timeline.measure(interval))
-  end
-  return timeline.charts(taken.before.time, steps, findings)
+return timeline.charts(taken.before.time, steps, findings)
 end
 
 return timeline

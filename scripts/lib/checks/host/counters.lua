@@ -1,0 +1,134 @@
+-- A host's error counters: those that rose too fast, and those whose rise is not known.
+
+local SETS = { "port_counters", "counters", "net_counters" }
+
+---One counter of one link.
+---@class HostCounter
+---@field link HostLink
+---@field name string
+---@field now Sample
+---@field delta? Sample nil if there is no earlier reading
+
+---@param case Case
+---@param counter HostCounter
+---@param limit number
+local function add_rise(case, counter, limit)
+  local name, delta = counter.name, assert(counter.delta)
+  local rise = ("%d"):format(delta:at_least(name))
+  if delta:state(name) ~= "ok" then
+    rise = "at least " .. rise -- it saturated or was reset on the way
+  end
+
+  local facts = {
+    expected = limit == 0 and "no rise" or "at most " .. limit .. "/s",
+    actual = ("a rise of %s in %.0f s"):format(rise, delta.seconds),
+  }
+  local info = pma.describe(name)
+  case:add("counter-rose", {
+    link = counter.link,
+    part = name,
+    counter = name,
+    value = delta:at_least(name),
+    facts = facts,
+    message = ("%s: expected %s, found %s"):format(name, facts.expected, facts.actual),
+    advice = info and info.advice,
+  })
+end
+
+---@param counter HostCounter
+---@return string|nil kind
+---@return string|nil message
+local function doubt_about(counter)
+  local name, now, delta = counter.name, counter.now, counter.delta
+  local state = now:state(name)
+  if state == "saturated" then
+    return state, ("%s is stuck at %s, so rises go unseen: clear it, or --ignore it"):format(name, now:exact(name))
+  elseif state == "impossible" then
+    return state, name .. " has an impossible value, so rises go unseen: clear it, or --ignore it"
+  elseif state == "failed" then
+    return "unreadable", name .. " cannot be read; --ignore leaves it out"
+  elseif delta and delta:state(name) ~= "ok" then
+    return delta:state(name), name .. " was reset or unreadable since the last run, so its rise is not known"
+  end
+  return nil, nil
+end
+
+---@param case Case
+---@param counter HostCounter
+---@param limit number
+local function judge(case, counter, limit)
+  local delta = counter.delta
+  if delta and delta:at_least(counter.name) > limit * delta.seconds then
+    if not case.rules.roce_per_second[counter.name] then -- those are judged together, by their cause
+      add_rise(case, counter, limit)
+    end
+    return
+  end
+
+  local kind, message = doubt_about(counter)
+  if kind then
+    case:doubt { kind = kind, link = counter.link, counter = counter.name, message = assert(message) }
+  end
+end
+
+---@param case Case
+local function run(case)
+  local totals = assert(case.after.sweep)
+  local is_watched = {}
+  for _, set in ipairs(SETS) do
+    for link, now, _, part in totals:rows(set) do
+      local delta = case.delta and case.delta:get(link, set, part)
+      for _, name in ipairs(now:names()) do
+        local limit = case.rules.roce_per_second[name] or case.rules.per_second[name]
+        if limit then
+          judge(case, { link = link, name = name, now = now, delta = delta }, limit)
+          is_watched[link.name] = is_watched[link.name] or now:state(name) ~= "failed"
+        end
+      end
+    end
+  end
+
+  for _, link in ipairs(totals.links) do
+    if not is_watched[link.name] then
+      local message = "it has no error counter to watch; --links-only accepts that"
+      case:doubt { kind = "no-counters", link = link, message = message }
+    end
+  end
+end
+
+---@type Check
+return {
+  uses = SETS,
+  settings = {
+    per_second = {
+      SymbolErrorCounter = 0,
+      LinkErrorRecoveryCounter = 0,
+      LinkDownedCounter = 0,
+      PortRcvErrors = 0,
+      LocalLinkIntegrityErrors = 0,
+      ExcessiveBufferOverrunErrors = 0,
+      PortXmitDiscards = 100,
+      -- mlx5's retransmissions
+      local_ack_timeout_err = 1,
+      packet_seq_err = 10,
+      implied_nak_seq_err = 10,
+      roce_adp_retrans = 100,
+      rx_icrc_encapsulated = 0,
+      -- EFA
+      rx_drops = 100,
+      retrans_timeout_events = 1,
+      unresponsive_remote_events = 1,
+      impaired_remote_conn_events = 1,
+      -- soft-RoCE
+      link_downed = 0,
+    },
+  },
+  kinds = {
+    ["counter-rose"] = {
+      severity = "major",
+      rank = 200,
+      advice = "Find out what this counter counts; `ibtally health` judges the cable.",
+    },
+  },
+  run = run,
+}

@@ -1,0 +1,83 @@
+-- Names and lists the cables of a topology.
+local cabling = {}
+
+---Writes a port's width and speed, as in "4X HDR".
+---@param port Port
+---@return string
+function cabling.rate(port)
+  return ("%s %s"):format(port.width or "?", port.speed or "?")
+end
+
+---Lists each cable that touches some ports once, as its `link` end.
+---@param ports Port[]
+---@return Port[]
+function cabling.links(ports)
+  local links = {}
+  local seen = {}
+  for _, port in ipairs(ports) do
+    if port.peer then
+      local link = port.link
+      if not seen[link] then
+        seen[link] = true
+        table.insert(links, link)
+      end
+    end
+  end
+  return links
+end
+
+---Names a port in the same way in every reading.
+---@param port Port
+---@return string
+function cabling.key(port)
+  return port.node.guid .. "/" .. port.number
+end
+
+---Describes a port as plain data, for a finding's facts.
+---@param port Port
+---@return { label: string, node_guid: string, port: integer }
+function cabling.identify(port)
+  return { label = port.label, node_guid = port.node.guid, port = port.number }
+end
+
+---Gives the local port if its link is down, since discovery then sees nothing else.
+---@param found Fabric
+---@return Port|nil
+function cabling.cut_off(found)
+  local origin = found.origin
+  if not origin or origin.node.type == "switch" then
+    return nil
+  end
+  for _, plane in ipairs(origin.planes or { origin }) do
+    if plane.state ~= "Down" then
+      return nil
+    end
+  end
+  return origin
+end
+
+---Names a port for a person who must find it: with its cage, if that is known.
+---@param port Port
+---@return string
+function cabling.name(port)
+  local cage = port.cage_label
+  return cage and ("%s (cage %s)"):format(port.label, cage) or port.label
+end
+
+---Names both ends of a port's cable, always in one order.
+---@param port Port
+---@return string names
+---@return string guids
+function cabling.ends(port)
+  local link = port.link
+  local names = cabling.name(link)
+  local guids = link.guid .. "/" .. link.number
+  local peer = link.peer
+  if peer then
+    names = names .. " <-> " .. cabling.name(peer)
+    guids = guids .. " <-> " .. peer.guid .. "/" .. peer.number
+  end
+  return names, guids
+end
+
+return cabling

@@ -1,0 +1,81 @@
+-- Completes the findings of a case: whom they hurt, which part to suspect, their words, and their acknowledgements.
+local catalog = require "ibtally.diagnose.catalog"
+local findings = require "ibtally.diagnose.findings"
+local impact = require "ibtally.diagnose.impact"
+local judge = require "ibtally.diagnose.judge"
+local rulebook = require "ibtally.diagnose.rules"
+local suspects = require "ibtally.diagnose.suspects"
+
+local finish = {}
+
+local HOUR = 3600
+
+---Gives a finding its message and its evidence, unless its check has.
+---@param case Case
+---@param finding Finding
+local function describe(case, finding)
+  local kind = catalog.kind_of(finding)
+  if kind.describe and not (finding.message and finding.evidence) then
+    judge.guard(case, assert(catalog.maker(finding)), function()
+      finding.message, finding.evidence = kind.describe(finding.facts, finding)
+    end)
+  end
+  finding.message = tostring(finding.message or finding.kind)
+  finding.evidence = tostring(finding.evidence or finding.message)
+end
+
+---@param case Case
+---@param finding Finding
+local function word(case, finding)
+  describe(case, finding)
+  local sentences, parts_advice = suspects.word(finding)
+  local hurts, way_out = impact.word(finding)
+  local addendum = finding.addendum or {}
+
+  local evidence = { finding.evidence, unpack(sentences) }
+  evidence[#evidence + 1] = hurts
+  evidence[#evidence + 1] = addendum.evidence
+  finding.evidence = table.concat(evidence, " ")
+
+  local advice = { case.rules[finding.kind].advice }
+  if not rulebook.is_set_by_site(case.rules, finding.kind .. ".advice") then
+    advice[1] = finding.advice or parts_advice or advice[1]
+  end
+  advice[#advice + 1] = way_out
+  advice[#advice + 1] = addendum.advice
+  advice[#advice + 1] = finding.command
+  finding.advice = table.concat(advice, " ")
+end
+
+---Makes a finding's value comparable between windows: events for each hour, other counts for each second.
+---@param case Case
+---@param finding Finding
+---@return number|nil
+local function level_of(case, finding)
+  local value = tonumber(finding.value)
+  if not value or not case.delta then
+    return value
+  elseif catalog.kind_of(finding).counted then
+    return value / math.max(case.delta.seconds / HOUR, 1)
+  end
+  return value / case.delta.seconds
+end
+
+---@param case Case changed in place
+function finish.findings(case)
+  if case.after.fabric and case.rules.phy then
+    suspects.annotate(case)
+  end
+  if case.after.fabric and case.options.whole ~= false then
+    impact.annotate(case)
+  end
+
+  for _, finding in ipairs(case.findings) do
+    word(case, finding)
+    finding.level = finding.level or level_of(case, finding)
+    finding.ack = acks.covering(findings.record(finding))
+  end
+  findings.rank(case.findings)
+end
+
+return finish

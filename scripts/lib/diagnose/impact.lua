@@ -1,0 +1,222 @@
+-- Says whom each finding hurts, and what taking its link out of service would do. Nothing here disables a port.
+local catalog = require "ibtally.diagnose.catalog"
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
+
+local impact = {}
+
+local LONGEST_LIST = 60
+
+---@param ports Port[]
+---@return string[]
+local function hosts_of(ports)
+  local hosts, listed = {}, {}
+  for _, port in ipairs(ports) do
+    local host = port.node.host
+    if host and host ~= "" and not listed[host] then
+      listed[host] = true
+      table.insert(hosts, host)
+    end
+  end
+  return hosts
+end
+
+---Lists the adapters' ports that depend on a node: its own, those cabled to it, or else those below it.
+---@param node Node
+---@param ways Routes
+---@return Port[]
+local function ports_behind_node(node, ways)
+  local attached, below, seen = {}, {}, {}
+  for _, port in ipairs(node:ports()) do
+    local peer = port.peer
+    if node.type ~= "switch" then
+      table.insert(attached, port)
+    elseif peer and peer.node.type ~= "switch" then
+      table.insert(attached, peer)
+    elseif peer and not seen[peer.node] then
+      seen[peer.node] = true
+      for _, behind in ipairs(ways:impact(port).behind) do
+        table.insert(below, behind)
+      end
+    end
+  end
+  return #attached > 0 and attached or below
+end
+
+---Such a link is worse than no link, since traffic goes on being routed over it.
+---@param kind Kind
+---@return boolean|nil
+local function is_worth_disabling(kind)
+  return kind.bit_errors or kind.comes_and_goes or kind.bottleneck
+end
+
+---Gives the end to disable: the one nearer to this host, which can still be reached to enable it again.
+---@param link Port
+---@return Port
+local function nearer_end(link)
+  local peer = link.peer --[[@as Port]]
+  local function hops(port)
+    return select(2, (port.route or ""):gsub(",", ""))
+  end
+  return hops(peer) < hops(link) and peer or link
+end
+
+---@param finding Finding
+---@param depends table from Routes:impact
+local function add_way_out(finding, depends)
+  local port = nearer_end(finding.port)
+  finding.disable_command = ("ibportstate -G %s %d disable"):format(port.guid, port.number)
+  finding.uplinks = depends.uplinks
+  finding.uplinks_left = depends.uplinks - 1
+  finding.facts.lower = depends.lower.node.label
+  if #depends.cut_off > 0 then
+    local hosts = hosts_of(depends.cut_off)
+    finding.cuts_off = fabric.fold(hosts)
+    finding.facts.hosts_cut_off = #hosts
+  end
+end
+
+---What is known of the running jobs.
+---@class JobIndex
+---@field on_host table<string, SlurmJob[]>
+---@field links table<SlurmJob, table<Fabric, table<Port, boolean>>> the switch links that each can cross
+
+---@param host string
+---@return string
+local function host_key(host)
+  return host:lower():match("^[^.]*")
+end
+
+---@param jobs SlurmJob[]
+---@return JobIndex
+local function index_jobs(jobs)
+  local index = { on_host = {}, links = {} }
+  for _, job in ipairs(jobs) do
+    for _, host in ipairs(job.hosts) do
+      local key = host_key(host)
+      index.on_host[key] = index.on_host[key] or {}
+      table.insert(index.on_host[key], job)
+    end
+  end
+  return index
+end
+
+---@param index JobIndex
+---@param job SlurmJob
+---@param link Port
+---@param ways Routes
+---@return boolean
+local function can_cross(index, job, link, ways)
+  local found = link.fabric
+  index.links[job] = index.links[job] or {}
+  local crossed = index.links[job][found]
+  if not crossed then
+    crossed = {}
+    local present = scope.split_hosts(found, job.hosts)
+    for _, one in ipairs(ways:links(found:ports { hosts = present })) do
+      crossed[one.link] = true
+    end
+    index.links[job][found] = crossed
+  end
+  return crossed[link] == true
+end
+
+---@param index JobIndex
+---@param hosts string[]
+---@param link? Port if it joins two switches, only the jobs whose traffic can cross it count
+---@param ways Routes
+---@return string[] ids
+local function jobs_on(index, hosts, link, ways)
+  local ids, judged = {}, {}
+  for _, host in ipairs(hosts) do
+    for _, job in ipairs(index.on_host[host_key(host)] or {}) do
+      if not judged[job] and (not link or can_cross(index, job, link, ways)) then
+        table.insert(ids, job.id)
+      end
+      judged[job] = true
+    end
+  end
+  return ids
+end
+
+---@param case Case
+---@param finding Finding
+---@param index? JobIndex
+local function annotate(case, finding, index)
+  local port = finding.port
+  local any_port = port or finding.node and finding.node:ports()[1]
+  if not any_port then
+    return
+  end
+  local ways = case:routes(any_port.fabric)
+  local behind, between_switches = { port }, nil
+  if not port then
+    behind = ports_behind_node(finding.node, ways)
+  elseif port.peer then
+    local depends = ways:impact(port)
+    behind = depends.behind
+    between_switches = depends.lower and port.link
+    if between_switches and is_worth_disabling(catalog.kind_of(finding)) then
+      add_way_out(finding, depends)
+    end
+  end
+
+  local hosts = hosts_of(behind)
+  if #hosts > 0 then
+    finding.host_names = hosts
+    finding.hosts = fabric.fold(hosts)
+    finding.facts.far_reaching = between_switches ~= nil or #hosts > 1 or nil
+  end
+  if index then
+    finding.jobs = table.concat(jobs_on(index, hosts, between_switches, ways), ",")
+  end
+end
+
+---Adds to each finding the hosts that it hurts, and with the option `jobs` those of the jobs.
+---@param case Case
+function impact.annotate(case)
+  local index = case.options.jobs and index_jobs(case.options.jobs)
+  for _, finding in ipairs(case.findings) do
+    if not catalog.kind_of(finding).harmless then
+      annotate(case, finding, index)
+    end
+  end
+end
+
+---@param hostlist string
+---@param count integer of its hosts
+---@return string
+local function short(hostlist, count)
+  if term.width(hostlist) <= LONGEST_LIST then
+    return hostlist
+  end
+  return ("%s (%s...)"):format(units.count(count, "host"), term.cut(hostlist, LONGEST_LIST - 20))
+end
+
+---Words what `annotate` has added.
+---@param finding Finding
+---@return string|nil evidence
+---@return string|nil advice
+function impact.word(finding)
+  local sentences = {}
+  if finding.facts.far_reaching then
+    table.insert(sentences, ("It hurts %s."):format(short(finding.hosts, #finding.host_names)))
+  end
+  if finding.jobs == "" then
+    table.insert(sentences, "No running job uses it.")
+  elseif finding.jobs then
+    table.insert(sentences, ("Running jobs: %s."):format((finding.jobs:gsub(",", ", "))))
+  end
+  local evidence = sentences[1] and table.concat(sentences, " ")
+
+  if finding.cuts_off then
+    local warning = "Do not disable it while they are in use: `%s` would cut off %s."
+    return evidence, warning:format(finding.disable_command, short(finding.cuts_off, finding.facts.hosts_cut_off))
+  elseif finding.disable_command then
+    local way_out = "`%s` takes it out of service, and leaves %s %d of %d uplinks."
+    return evidence, way_out:format(finding.disable_command, finding.facts.lower, finding.uplinks_left, finding.uplinks)
+  end
+  return evidence, nil
+end
+
+return impact

@@ -1,0 +1,111 @@
+-- The limits of bit error rates, from lines such as "raw 1e-6 NDR copper". The last line that fits a link counts.
+local codes = require "ibtally.measure.codes"
+
+local limits = {}
+
+---What a limit can depend on. A field that is not known is nil.
+---@class LinkTraits
+---@field speed? string
+---@field fec? integer
+---@field plr? boolean
+---@field medium? string
+
+---@class LimitLine
+---@field rate number
+---@field when LinkTraits
+
+---@class Limits
+---@field lines table<Stage, LimitLine[]>
+local Limits = {}
+Limits.__index = Limits
+
+local CONDITIONS = {
+  copper = { "medium", "copper" },
+  optical = { "medium", "optical" },
+  plr = { "plr", true },
+  ["no-plr"] = { "plr", false },
+}
+for speed in ("SDR DDR QDR FDR10 FDR EDR HDR NDR XDR"):gmatch("%S+") do
+  CONDITIONS[speed:lower()] = { "speed", speed }
+end
+
+local FORM = "write raw, effective or symbol; a rate such as 1e-6; and then any of a speed, copper, optical, plr, "
+  .. "no-plr and fec=CODE"
+
+---@param lines table<Stage, LimitLine[]> changed in place
+---@param text string
+local function add_line(lines, text)
+  local stage, number, rest = text:lower():match("^%s*(%S+)%s+(%S+)(.*)$")
+  local rate = tonumber(number or "")
+  if not lines[stage] or not rate or not (rate >= 0 and rate <= 1) then
+    out.reject(("ber_limit = %s: %s"):format(text, FORM))
+  end
+
+  local when = {}
+  for word in rest:gmatch("%S+") do
+    local code = word:match("^fec=(%d+)$")
+    local condition = code and { "fec", tonumber(code) } or CONDITIONS[word]
+    if not condition then
+      out.reject(("ber_limit = %s: %s is not known; %s"):format(text, word, FORM))
+    elseif when[condition[1]] ~= nil then
+      out.reject(("ber_limit = %s: no link fits all of that; write a line for each"):format(text))
+    else
+      when[condition[1]] = condition[2]
+    end
+  end
+  table.insert(lines[stage], { rate = rate, when = when })
+end
+
+---Reads the limits of some rules, or stops with status 2.
+---@param rules Rules
+---@return Limits
+function limits.parse(rules)
+  local lines = { raw = { { rate = rules.raw_bit_error_rate, when = {} } }, effective = {}, symbol = {} }
+  for _, text in ipairs(rules.ber_limit) do
+    add_line(lines, text)
+  end
+  return setmetatable({ lines = lines }, Limits)
+end
+
+---Gathers what is known of a link.
+---@param port Port
+---@param fec? integer
+---@param medium? string
+---@return LinkTraits
+function limits.traits(port, fec, medium)
+  return { speed = port.speed, fec = fec, plr = fec and codes.retransmits(fec), medium = medium }
+end
+
+---@param line LimitLine
+---@param link LinkTraits
+---@return "yes"|"no"|"perhaps"
+local function fits(line, link)
+  local answer = "yes"
+  for trait, wanted in pairs(line.when) do
+    if link[trait] == nil then
+      answer = "perhaps"
+    elseif link[trait] ~= wanted then
+      return "no"
+    end
+  end
+  return answer
+end
+
+---@param stage Stage
+---@param link LinkTraits
+---@return number limit by what is known
+---@return number strictest that it could be, if more were known
+function Limits:of(stage, link)
+  local limit, strictest = 1, 1
+  for _, line in ipairs(self.lines[stage]) do
+    local answer = fits(line, link)
+    if answer == "yes" then
+      limit, strictest = line.rate, line.rate
+    elseif answer == "perhaps" then
+      strictest = math.min(strictest, line.rate)
+    end
+  end
+  return limit, strictest
+end
+
+return limits

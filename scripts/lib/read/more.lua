@@ -1,0 +1,76 @@
+-- Adds a set to a reading for just the ports that need it, as a module's slow pages are, and reads each only once.
+local reading = require "ibtally.read.reading"
+
+local more = {}
+
+---A set's sample for each port that it was asked of, or false if there is none.
+---@alias FurtherRows table<Port, Sample|false>
+
+---@type table<string, string[]>
+local fields_of = {}
+
+---@param into Reading
+---@param set string
+---@return FurtherRows
+local function rows_of(into, set)
+  into.more = into.more or {}
+  into.more[set] = into.more[set] or {}
+  return into.more[set]
+end
+
+---Tells whether a port is worth asking. A node that gave no PHY data for the reading is not asked again.
+---@param set string
+---@param total Sample
+---@return boolean
+local function may_have(set, total)
+  return not set:match("^phy_") or total:state("node_uptime") == "ok"
+end
+
+---Reads a set for some ports, unless the reading holds it already.
+---@param into Reading changed in place
+---@param set string
+---@param ports Port[] they may be an earlier reading's
+function more.read(into, set, ports)
+  local sweep = into.sweep
+  if not sweep or #ports == 0 then
+    return
+  end
+
+  local rows = rows_of(into, set)
+  local is_held = sweep:having(set) > 0
+  local can_ask = not is_held and not into.file -- a loaded file is not the source, and holds all that it has
+  local wanted = {}
+  for _, port in ipairs(reading.same_ports(into.fabric, ports)) do
+    local total = rows[port] == nil and sweep:get(port)
+    if total then
+      rows[port] = is_held and total
+    end
+    if total and can_ask and may_have(set, total) then
+      table.insert(wanted, port)
+    end
+  end
+
+  if #wanted > 0 then
+    for port, sample in pma.sweep(wanted, { sets = { set }, phy_optional = true }):each() do
+      rows[port] = sample
+    end
+  end
+end
+
+---Gives what `read` has added of a port. The table is empty if that is nothing.
+---@param from Reading
+---@param set string
+---@param port Port|nil
+---@return Values
+function more.values(from, set, port)
+  local present = port and from.fabric:find(port)
+  local sample = present and rows_of(from, set)[present]
+  if not sample then
+    return {}
+  end
+
+  fields_of[set] = fields_of[set] or pma.counters(set)
+  return reading.values(sample, fields_of[set])
+end
+
+return more

@@ -1,0 +1,93 @@
+-- Exports the physical layer for Prometheus, with the labels `guid` and `port` that the other series have.
+local reading = require "ibtally.read.reading"
+local optics = require "ibtally.measure.optics"
+
+local metrics = {}
+
+local COUNTERS = {}
+for _, field in ipairs(phy.fields("errors")) do
+  local name = assert(pma.describe(field)).metric
+  COUNTERS[field] = name and ("infiniband_%s_total"):format(name)
+end
+
+local NODE_FIELDS = { "node_firmware", "node_psid", "node_temperature", "node_uptime" }
+local MODULE_FIELDS = phy.fields("module")
+
+---Reads what `export` needs. A process that goes on uses a module's data again until they are some seconds old.
+---@param ports Port[]
+---@param module_age number
+---@return Sweep
+function metrics.sweep(ports, module_age)
+  local linked = {}
+  for _, port in ipairs(ports) do
+    linked[#linked + 1] = port.peer and port
+  end
+  local sets = { "errors", "module", "node", "uptime" }
+  return phy.sweep(linked, { sets = sets, module_age = module_age, phy_optional = true })
+end
+
+---@param name string
+---@param value number|nil
+---@param labels table
+---@param help string
+local function gauge(name, value, labels, help)
+  if value then
+    out.metric("infiniband_" .. name, value, labels, help)
+  end
+end
+
+---@param guid string
+---@param node Values
+local function export_node(guid, node)
+  local labels = { guid = guid }
+  local info = { guid = guid, firmware = node.node_firmware, psid = node.node_psid }
+  gauge("firmware_info", node.node_firmware and 1, info, "A node's firmware.")
+  gauge("chip_temperature_celsius", node.node_temperature, labels, "The temperature of a node's chip.")
+  gauge("uptime_seconds", node.node_uptime, labels, "How long a node's firmware has run.")
+end
+
+---@param port Port
+---@param module Values
+local function export_module(port, module)
+  local labels = { guid = port.guid, port = port.number }
+  local info = {
+    guid = port.guid,
+    port = port.number,
+    vendor = module.module_vendor,
+    part = module.module_part,
+    serial = module.module_serial,
+    medium = module.module_medium,
+  }
+  gauge("module_info", module.module_serial and 1, info, "The module in a port.")
+  if optics.is_absurd(port, module) then
+    return
+  end
+  gauge("module_temperature_celsius", module.module_temperature, labels, "The temperature of the module in a port.")
+  gauge("module_rx_power_low_dbm", module.rx_power_low, labels, "The module's own lower limit for the light received.")
+  for _, name in ipairs { "rx_power", "tx_power" } do
+    for i, power in ipairs(optics.lanes(module, name)) do
+      labels.lane = i - 1
+      gauge("module_" .. name .. "_dbm", power, labels, "The light on one of the port's own lanes.")
+    end
+  end
+end
+
+---Exports the ports that share a GUID, and their node.
+---@param ports Port[]
+---@param sweep Sweep
+function metrics.export(ports, sweep)
+  local is_first = true
+  for _, port in ipairs(ports) do
+    local sample = sweep:get(port)
+    if sample then
+      if is_first then
+        export_node(port.guid, reading.values(sample, NODE_FIELDS))
+      end
+      is_first = false
+      out.metrics(COUNTERS, sample, { guid = port.guid, port = port.number })
+      export_module(port, reading.values(sample, MODULE_FIELDS))
+    end
+  end
+end
+
+return metrics

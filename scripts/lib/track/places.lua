@@ -1,0 +1,138 @@
+-- Finds in a watcher's memory the faults and events of one cable, node or some hosts, with no fabric.
+local faults = require "ibtally.faults"
+
+local places = {}
+
+---Tells whether a fault's record, or an event, is about a place.
+---@alias PlaceTest fun(record: table): boolean
+
+---What an address stands for.
+---@class Place
+---@field guid? string of its node
+---@field number? integer nil for the whole node
+---@field host? string if the address names a host, and so all its adapters
+---@field port? Port
+
+---Loads the last reading that a watcher has saved.
+---@param folder string
+---@param data MemoryData
+---@return Reading|nil
+function places.last_reading(folder, data)
+  return data.reading and (history.load(folder .. "/" .. data.reading))
+end
+
+---@param description string a node's
+---@param name string in lower case
+---@return boolean
+local function is_named(description, name)
+  local whole = description:lower()
+  local host, switch = whole:match("^[^. ]+"), whole:match(";([^:]+)")
+  return name == whole or name == host or name == switch
+end
+
+---Finds a port that has gone, by the names that the faults have for it.
+---@param data MemoryData
+---@param address string
+---@return Place|nil
+local function among_faults(data, address)
+  local name, number = address:lower():match("^(.-)/(%d+)$")
+  name = name or address:lower()
+  for _, fault in pairs(data.faults) do
+    local subject = fault.seen.subject
+    for _, prefix in ipairs { "", "peer_" } do
+      local guid = subject[prefix .. "node_guid"]
+      if guid and (name == guid or is_named(subject[prefix .. "node"], name)) then
+        return { guid = guid, number = tonumber(number) }
+      end
+    end
+  end
+  return nil
+end
+
+---@param address string
+---@param found Fabric
+---@return Place|nil
+local function host_in(address, found)
+  if address:find("[^%w._-]") or #found:missing_hosts { address } > 0 then
+    return nil
+  end
+
+  local adapters = found:ports { hosts = { address }, type = "ca" }
+  if #adapters == 0 then
+    return nil
+  end
+  local node = adapters[1].node
+  return { guid = node.guid, host = node.host, port = #adapters == 1 and adapters[1] or nil }
+end
+
+---Finds an address in a topology, or else among the faults.
+---@param address string
+---@param found Fabric|nil
+---@param data MemoryData
+---@return Place|nil
+---@return string|nil why
+function places.find(address, found, data)
+  local port, why
+  if found then
+    local host = host_in(address, found)
+    if host then
+      return host
+    end
+    port, why = found:find(address)
+  end
+
+  if port then
+    return { guid = port.node.guid, number = port.number > 0 and port.number or nil, port = port }
+  end
+  return among_faults(data, address), why or address .. " is not in the watcher's memory"
+end
+
+---@param record table
+---@param guid string|nil
+---@param number? integer
+---@return boolean
+local function has_end(record, guid, number)
+  local is_near = record.node_guid == guid and (not number or record.port == number)
+  local is_far = record.peer_node_guid == guid and (not number or record.peer_port == number)
+  return is_near or is_far
+end
+
+---@param place Place
+---@return PlaceTest
+function places.test(place)
+  local peer = place.port and place.port.peer
+  return function(record)
+    for _, description in ipairs { record.node, record.peer_node } do
+      if place.host and description:match("^%s*(%S+)") == place.host then
+        return true
+      end
+    end
+    return has_end(record, place.guid, place.number) or peer ~= nil and has_end(record, peer.node.guid, peer.number)
+  end
+end
+
+---@param host string
+---@return string
+local function short_name(host)
+  return host:lower():match("^[^.]*")
+end
+
+---Tests whether a fault hurts any of some hosts.
+---@param hosts string[]
+---@return PlaceTest
+function places.test_hosts(hosts)
+  local wanted = {}
+  for _, host in ipairs(hosts) do
+    wanted[short_name(host)] = true
+  end
+  return function(record)
+    for _, host in ipairs(faults.host_names(record)) do
+      if wanted[short_name(host)] then
+        return true
+      end
+    end
+    return false
+  end
+end
+
+return places

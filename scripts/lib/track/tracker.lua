@@ -1,0 +1,211 @@
+-- The life of a fault: findings, what their checks judged, and time become the events of a book.
+-- It serves `watch`, a history, `health` under `serve`, and `hostcheck --hold`.
+local catalog = require "ibtally.diagnose.catalog"
+local findings = require "ibtally.diagnose.findings"
+local tally = require "ibtally.track.tally"
+local units = require "ibtally.common.units"
+
+local tracker = {}
+
+---When a fault is cleared.
+---@class Policy
+---@field quiet number the seconds for which it must have been judged, and not seen
+---@field own_quiet? boolean the quiet time of a kind outweighs that
+---@field is_alerting? boolean somebody is told of each event, so those that say nothing new are held back
+
+-- A fault that only a long span shows is cleared after this many of those.
+local QUIET_SPANS = 2.5
+
+---Tells whether what a change took away is still gone. A change shows only in the pair of readings that it falls in.
+---@param seen Finding
+---@param case Case
+---@param policy Policy
+---@return boolean
+local function persists(seen, case, policy)
+  local kind = catalog.kind_of(seen)
+  if not kind.persists or not case.after.fabric then
+    return false
+  elseif seen.facts.planned then
+    return false -- each reading is compared with the plan anew
+  elseif kind.may_stay and policy.is_alerting then
+    return false
+  end
+  return kind.persists(seen, case.after)
+end
+
+---Gives the open fault by which a cable is known to come and go, if the finding is just that it has gone once more.
+---@param book Book
+---@param finding Finding
+---@return Fault|nil
+local function flap_behind(book, finding)
+  local known = book.faults[finding.key]
+  if not catalog.kind_of(finding).unplugged or known and known.is_open then
+    return nil
+  end
+  for _, kind in ipairs(catalog.kinds_with("comes_and_goes")) do
+    local flap = book.faults[findings.key(kind, finding.subject.key)]
+    if flap and flap.is_open then
+      return flap
+    end
+  end
+  return nil
+end
+
+---What one case has shown.
+---@class Round
+---@field book Book
+---@field case Case
+---@field policy Policy
+---@field now number
+---@field is_seen table<string, boolean> by key
+---@field awaited table<string, Awaited> by key
+---@field has_counted boolean
+
+---@param round Round
+---@param seen Finding one that holds on to no reading
+local function see(round, seen)
+  local fault = round.book:observe(seen, round.now)
+  fault.extra.span = nil
+  round.is_seen[seen.key] = true
+  round.has_counted = round.has_counted or seen.times ~= nil
+end
+
+---Opens the outages that the round before held back, if they have lasted.
+---@param round Round
+local function settle_held(round)
+  for _, flap in ipairs(round.book:open()) do
+    local held = flap.extra.held
+    flap.extra.held = nil
+    if held and persists(held, round.case, round.policy) then
+      see(round, held)
+    end
+  end
+end
+
+---@param round Round
+---@param finding Finding
+local function enter_finding(round, finding)
+  local seen = findings.keep(finding)
+  if catalog.kind_of(finding).counted then
+    local known = round.book.faults[seen.key]
+    seen.times, round.awaited[seen.key] = tally.new_events(finding, known and known.extra.awaited)
+  end
+
+  -- A link that flaps is often down just when it is read. That is an outage only if it lasts another round.
+  local flap = round.policy.is_alerting and flap_behind(round.book, finding)
+  if flap then
+    flap.extra.held = seen
+    seen = findings.keep(flap.seen --[[@as Finding]])
+    seen.times = 1
+  end
+  see(round, seen)
+end
+
+---Opens a fault for whatever is left of one that has cleared.
+---@param round Round
+---@param cleared Finding
+local function open_remains(round, cleared)
+  local remains = catalog.kind_of(cleared).remains
+  for draft, kind in pairs(remains and remains(cleared, round.case.after) or {}) do
+    local rules = round.case.rules
+    if rules[kind].enabled then
+      local finding = findings.new(kind, draft, assert(draft.subject), rules)
+      finding.evidence = finding.message
+      finding.advice = rules[kind].advice
+      round.book:observe(findings.keep(finding), round.now)
+    end
+  end
+end
+
+---@param fault Fault
+---@param policy Policy
+---@return number seconds
+local function quiet_time(fault, policy)
+  local quiet = policy.own_quiet and catalog.kind_of(fault.seen).quiet or policy.quiet
+  return math.max(quiet, QUIET_SPANS * (fault.extra.span or 0))
+end
+
+---@param round Round
+---@param fault Fault an open one
+local function follow_up(round, fault)
+  local seen = fault.seen --[[@as Finding]]
+  local case = round.case
+  fault.extra.awaited = round.awaited[seen.key]
+  if round.is_seen[seen.key] or persists(seen, case, round.policy) then
+    fault.last_seen = round.now
+    fault.quiet = 0
+    fault.extra.in_step = round.now
+  elseif case:has_judged(seen) then
+    local seconds = case.delta and case.delta.seconds or 0
+    round.book:note_quiet(seen.key, seconds, quiet_time(fault, round.policy), round.now)
+    if not fault.is_open then
+      open_remains(round, seen)
+    end
+  end
+end
+
+---Enters one pair of readings: it opens and updates the faults that were found, and clears those that have been quiet.
+---@param book Book
+---@param case Case
+---@param policy Policy
+---@return boolean has_counted it has added to a count, which must not be done again after a restart
+function tracker.enter(book, case, policy)
+  local round = {
+    book = book,
+    case = case,
+    policy = policy,
+    now = assert(case.after.time),
+    is_seen = {},
+    awaited = {},
+    has_counted = false,
+  }
+  settle_held(round)
+  for _, finding in ipairs(case.findings) do
+    enter_finding(round, finding)
+  end
+  for _, fault in ipairs(book:open()) do
+    follow_up(round, fault)
+  end
+  return round.has_counted
+end
+
+---Lists the subjects whose faults have shown in a round, or in a shorter span, of a long span.
+---@param book Book
+---@param start number
+---@param span number
+---@return table<string, boolean>
+local function troubled_subjects(book, start, span)
+  local troubled = {}
+  for _, fault in pairs(book.faults) do
+    local in_a_round = (fault.extra.in_step or 0) >= start
+    local in_a_shorter = fault.extra.span and fault.extra.span < span and fault.last_seen >= start
+    if in_a_round or in_a_shorter then
+      troubled[fault.seen.subject.key] = true
+    end
+  end
+  return troubled
+end
+
+---@param kind Kind
+---@return boolean
+local function can_creep(kind)
+  return not (kind.counted or kind.outage or kind.persists or kind.present or kind.spreads)
+end
+
+---Enters a long span: only the faults that were too slow to show in any of its rounds.
+---@param book Book
+---@param case Case
+---@param span number seconds
+function tracker.enter_slow(book, case, span)
+  local troubled = troubled_subjects(book, assert(case.before.time), span)
+  for _, finding in ipairs(case.findings) do
+    if can_creep(catalog.kind_of(finding)) and not troubled[finding.subject.key] then
+      local seen = findings.keep(finding)
+      seen.message = ("%s, slowly: over %s"):format(finding.message, units.duration(case.delta.seconds))
+      local fault = book:observe(seen, case.after.time)
+      fault.extra.span = span
+    end
+  end
+end
+
+return tracker
