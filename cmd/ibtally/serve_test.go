@@ -218,6 +218,63 @@ func TestServeOutlivesBadScripts(t *testing.T) {
 	})
 }
 
+func TestServeKeepsARepeatingScriptAliveAndReplacesItAfterAFailure(t *testing.T) {
+	script := writeServed(t, "count.lua", `
+		local rounds = 0
+		clock.rounds { every = 1, work = function()
+			rounds = rounds + 1
+			assert(rounds < 3, "worn out")
+			out.metric("rounds", rounds)
+		end }`)
+	var served []string
+	serveRounds(t, "sim.fat_tree {}", []string{script}, func(s *servedRounds) bool {
+		served = append(served, s.find(`rounds (\d+)`))
+		if s.round == 3 && !strings.Contains(s.get("/healthz"), "worn out") {
+			t.Errorf("the failure is not named: %s", s.get("/healthz"))
+		}
+		return s.round < 5
+	})
+	if got := strings.Join(served, " "); got != "1 2 2 1 2" {
+		t.Errorf("it served %s", got)
+	}
+}
+
+func TestServeShowsNothingThatAChildPrinted(t *testing.T) {
+	scenario := `sim.fat_tree {} sim.degrade { port = "leaf01/3", rate = "2xHDR" }`
+	page := writeServed(t, "page.sh", "echo https://hooks.example/SECRET >&2; exit 1")
+	hasFailed := false
+	serveRounds(t, scenario, []string{"watch --exec 'sh " + page + "'"}, func(s *servedRounds) bool {
+		shown := s.get("/healthz") + s.get("/metrics") + s.get("/report")
+		if strings.Contains(shown, "SECRET") {
+			t.Fatalf("round %d shows the child's output:\n%s", s.round, s.get("/healthz"))
+		}
+		hasFailed = strings.Contains(shown, "not-delivered")
+		return !hasFailed && s.round < 200
+	})
+	if !hasFailed {
+		t.Error("the failure was never reported")
+	}
+}
+
+func TestServedHealthKeepsWhatHasGoneThroughAWrongSettingsFile(t *testing.T) {
+	rules := writeServed(t, "health.conf", "")
+	scenario := `sim.fat_tree {} sim.power_off { node = "leaf02", at = 15 }`
+	serveRounds(t, scenario, []string{"health --window 1s --threshold-file " + rules}, func(s *servedRounds) bool {
+		if s.round == 4 {
+			if err := os.WriteFile(rules, []byte("no_such_setting = 1"), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if s.round >= 3 {
+			s.want("the switch", s.find(`ibtally_finding\{.*kind="(missing-switch)"`), "missing-switch")
+		}
+		if s.round >= 5 {
+			s.want("the mistake", s.find(`ibtally_unchecked\{.*kind="(bad-settings)"`), "bad-settings")
+		}
+		return s.round < 6
+	})
+}
+
 // BenchmarkServeStaysFlat compares the process after 10,000 sweeps with itself after 1,000.
 func BenchmarkServeStaysFlat(b *testing.B) {
 	type use struct{ heap, goroutines, descriptors int }
