@@ -16,11 +16,7 @@ import (
 
 const nameTime = "20060102T150405.000Z"
 
-var (
-	historyName = regexp.MustCompile(`^ibtally-(\d{8}T\d{6}\.\d{3}Z)-[0-9a-f]{8}\.jsonl\.gz$`)
-	// unfinishedName is what a killed writer of the first release leaves behind.
-	unfinishedName = regexp.MustCompile(`^\.ibtally-\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}\.jsonl\.gz\d+$`)
-)
+var historyName = regexp.MustCompile(`^ibtally-(\d{8}T\d{6}\.\d{3}Z)-[0-9a-f]{8}\.jsonl\.gz$`)
 
 // Stored is one file of a history.
 type Stored struct {
@@ -152,12 +148,6 @@ func Thin(dir string, now time.Time, keep Keep) (deleted int, err error) {
 			deleted++
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return deleted, fmt.Errorf("cannot thin the history (%w): check the folder's permissions", err)
-		}
-	}
-	entries, _ := os.ReadDir(dir) // it was read a moment ago
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && unfinishedName.MatchString(entry.Name()) && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // only tidiness
 		}
 	}
 	return deleted, nil
