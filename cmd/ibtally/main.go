@@ -34,6 +34,7 @@ type app struct {
 	session        *bindings.Session
 	residents      map[*engine.Script]*engine.Resident // the scripts of serve
 	globals        settings
+	mKey           string        // from the environment
 	loadLimit      time.Duration // --max-time, if it follows the name of a script that is not yet read
 	stuck          bool
 }
@@ -73,8 +74,15 @@ func strayName(name string) error {
 
 func newApp(ctx context.Context) *app {
 	session := bindings.NewSession()
-	return &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, program: "ibtally", session: session,
+	return &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, program: "ibtally", session: session, mKey: takeSecret("IBTALLY_M_KEY"),
 		engine: &engine.Engine{Modules: session.Modules(), Bundled: scripts.FS, SearchPath: searchPath()}}
+}
+
+// takeSecret takes a variable out of the environment, so that no child inherits it, however it is started.
+func takeSecret(name string) string {
+	value := os.Getenv(name)
+	_ = os.Unsetenv(name) // it cannot fail on Linux
+	return value
 }
 
 func searchPath() []string {

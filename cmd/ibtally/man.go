@@ -10,7 +10,7 @@ import (
 var environment = [][2]string{
 	{"IBTALLY_FABRIC", "The default for --fabric."},
 	{"IBTALLY_PATH", "Folders of site scripts and libraries, searched before ~/.config/ibtally/scripts and /etc/ibtally/scripts."},
-	{"IBTALLY_M_KEY", "The default for --m-key."},
+	{"IBTALLY_M_KEY", "The default for --m-key. No command that ibtally starts gets it."},
 	{"IBTALLY_HISTORY", "The default for --history."},
 	{"IBTALLY_TOPOLOGY", "The default for job's --topology."},
 	{"IBTALLY_STATE_DIR", "Where hostcheck and job keep their state, instead of /var/lib/ibtally or ~/.local/state/ibtally."},

@@ -125,7 +125,7 @@ func (a *app) access() (bindings.Access, error) {
 		access.MAD.Trace = func(line string) { fmt.Fprintln(a.stderr, line) }
 	}
 	var err error
-	if access.MAD.MKey, err = engine.ParseUint(cmp.Or(g.text("--m-key"), os.Getenv("IBTALLY_M_KEY"), "0")); err != nil {
+	if access.MAD.MKey, err = engine.ParseUint(cmp.Or(g.text("--m-key"), a.mKey, "0")); err != nil {
 		return access, fmt.Errorf("IBTALLY_M_KEY: %w", err)
 	}
 	return access, nil
