@@ -49,12 +49,10 @@ func createAtomic(path string) (*atomicFile, error) {
 	if err != nil {
 		return nil, writeError(path, err)
 	}
-	_ = lock(pending.File) // where there are no locks, nobody removes it either
+	// The lock shows that the writer is alive. Where there are no locks, nobody removes the file either.
+	_ = Lock(pending.File, FailIfLocked)
 	return &atomicFile{File: pending.File, path: target, pending: pending}, nil
 }
-
-// lock shows that a file's writer is alive. The kernel lets go of it however the process ends.
-func lock(f *os.File) error { return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
 
 // removeAbandoned deletes the unfinished files of writers that were killed. It is only tidiness, so it reports nothing.
 func removeAbandoned(folder string) {
@@ -78,7 +76,7 @@ func removeIfAbandoned(path string) {
 	}
 	// A writer takes its lock just after it has made the file.
 	justMade := info.Size() == 0 && time.Since(info.ModTime()).Abs() < time.Second
-	if !justMade && lock(f) == nil {
+	if !justMade && Lock(f, FailIfLocked) == nil {
 		_ = os.Remove(path)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/ibtally/ibtally/engine/charset"
 	"github.com/ibtally/ibtally/engine/internal/mend"
 	"github.com/yuin/gopher-lua/ast"
 )
@@ -45,6 +46,7 @@ type Script struct {
 
 // Load parses source text and reads its header, without running anything.
 func (e *Engine) Load(file string, source []byte) (*Script, error) {
+	source = charset.ToUTF8(source)
 	s := &Script{Name: strings.TrimSuffix(filepath.Base(file), ".lua"), File: file, Source: source}
 	var err error
 	if s.chunk, err = mend.Parse(source, file); err == nil {

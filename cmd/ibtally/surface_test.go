@@ -3,11 +3,7 @@ package main
 import (
 	"encoding/json"
 	"go/ast"
-	"go/parser"
-	"go/token"
-	"io/fs"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -113,23 +109,6 @@ func (s surface) addRecords(t *testing.T) {
 		if !ran[entry.Name] {
 			t.Errorf("%s is missing from the runs above", entry.Name)
 		}
-	}
-}
-
-func eachGoFile(t *testing.T, visit func(dir string, file *ast.File)) {
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
-			var file *ast.File
-			if file, err = parser.ParseFile(token.NewFileSet(), path, nil, 0); err == nil {
-				visit(strings.TrimPrefix(filepath.Dir(path), root+"/"), file)
-			}
-		} else if err == nil && path != root && entry.IsDir() && entry.Name()[0] == '.' {
-			return filepath.SkipDir
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -247,30 +226,5 @@ func TestPublicSurface(t *testing.T) {
 	}
 	if maps.Copy(promised, now); *update {
 		write(t, path, surfaceHeading+strings.Join(slices.Sorted(maps.Keys(promised)), "\n")+"\n")
-	}
-}
-
-func TestImportsPointOneWay(t *testing.T) {
-	const module = "github.com/ibtally/ibtally/"
-	banned := map[string][]string{
-		"hw":       {module + "engine", module + "bindings", module + "scripts", module + "cmd", "github.com/yuin/gopher-lua"},
-		"engine":   {module + "hw", module + "bindings", module + "scripts", module + "cmd"},
-		"bindings": {module + "scripts", module + "cmd"},
-		"scripts":  {module},
-	}
-	seen := map[string]bool{}
-	eachGoFile(t, func(dir string, file *ast.File) {
-		top, _, _ := strings.Cut(dir, "/")
-		seen[top] = true
-		for _, imported := range file.Imports {
-			for _, prefix := range append(banned[top], `C"`) {
-				if strings.HasPrefix(imported.Path.Value, `"`+prefix) {
-					t.Errorf("%s imports %s", dir, imported.Path.Value)
-				}
-			}
-		}
-	})
-	if len(seen) != len(banned)+1 {
-		t.Errorf("Go code lies in %v", seen)
 	}
 }

@@ -23,7 +23,7 @@ func ParseNameMap(file string, data []byte) (names map[uint64]string, warnings [
 		}
 		if !utf8.ValidString(line) {
 			line, _ = charmap.Windows1252.NewDecoder().String(line) // every byte decodes
-			line = lineEnds.Replace(line)
+			line = typography.Replace(line)
 		}
 		word, rest := line, ""
 		if end := strings.IndexAny(line, " \t,;"); end >= 0 {

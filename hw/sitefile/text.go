@@ -12,8 +12,9 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/ibtally/ibtally/engine/charset"
 )
 
 // Limits, far above real use: a full subnet's topology is about 50 MiB.
@@ -90,25 +91,31 @@ func readError(path string, err error) error {
 
 var (
 	terminalCodes = regexp.MustCompile("\x1b(\\[[0-9;?]*[A-Za-z]|\\][^\a\n]*\a)")
-	lineEnds      = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\x1a", "",
-		"\u00a0", " ", "\u201c", `"`, "\u201d", `"`)
+	lineEnds      = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\x1a", "")
+	// typography undoes what word processors and web pages do to spaces and quotes.
+	typography = strings.NewReplacer("\ufeff", "", "\u200b", "", "\u00a0", " ", "\u201c", `"`, "\u201d", `"`)
 )
 
-// Decode turns a file's bytes into UTF-8 text with plain line ends, spaces and quotes.
-func Decode(file string, data []byte) (string, error) {
-	if order, wide := utf16Order(data); wide {
-		data, _ = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data) // bad units become U+FFFD
+// Text turns a file's bytes into UTF-8 with plain line ends and no terminal codes. What the lines say stays as it is.
+func Text(data []byte) string {
+	text := string(charset.ToUTF8(data))
+	if strings.Contains(text, "\x1b") {
+		text = terminalCodes.ReplaceAllString(text, "")
 	}
-	data = bytes.TrimRight(data, "\x00")
-	if bytes.IndexByte(data, 0) >= 0 {
+	if strings.ContainsAny(text, "\r\x1a") {
+		text = lineEnds.Replace(text)
+	}
+	return text
+}
+
+// Decode is Text with plain spaces and quotes. It refuses what is not text.
+func Decode(file string, data []byte) (string, error) {
+	text := strings.TrimRight(Text(data), "\x00")
+	if strings.Contains(text, "\x00") {
 		return "", Errorf(file, 0, "not a text file: is it the right one? Save it as plain text")
 	}
-	if bytes.IndexByte(data, 0x1b) >= 0 {
-		data = terminalCodes.ReplaceAll(data, nil)
-	}
-	text := string(data)
-	if strings.ContainsFunc(text, func(r rune) bool { return r == '\r' || r == 0x1a || r > 0x7f }) {
-		text = lineEnds.Replace(text)
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		text = typography.Replace(text)
 	}
 	for number, line := range Lines(text) {
 		if len(line) > MaxLineLength {
@@ -116,17 +123,6 @@ func Decode(file string, data []byte) (string, error) {
 		}
 	}
 	return text, nil
-}
-
-func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xff && data[1] == 0xfe, len(data) > 3 && data[0] != 0 && data[1] == 0 && data[3] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xfe && data[1] == 0xff, len(data) > 3 && data[0] == 0 && data[1] != 0 && data[2] == 0:
-		return unicode.BigEndian, true
-	}
-	return unicode.LittleEndian, false
 }
 
 // Lines gives each line that is not empty, trimmed, with its number.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ibtally/ibtally/engine/charset"
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
@@ -50,14 +51,14 @@ func scanLines(from io.Reader) (*bufio.Scanner, error) {
 		}
 		from = zip
 	}
-	lines := bufio.NewScanner(io.LimitReader(from, maxUnpacked))
+	lines := bufio.NewScanner(charset.NewReader(io.LimitReader(from, maxUnpacked)))
 	lines.Buffer(make([]byte, 64<<10), maxLine)
 	return lines, nil
 }
 
 func readHeader(file string, lines *bufio.Scanner) (header readLine, err error) {
 	lines.Scan()
-	text := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
+	text := lines.Bytes()
 
 	// A later version may have changed any other field.
 	var lasting struct {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/ibtally/ibtally/engine/charset"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/pma"
 )
@@ -41,7 +42,7 @@ var gzipMagic = []byte{0x1f, 0x8b}
 
 // Is reports whether data looks like a snapshot. It takes all compressed data for one.
 func Is(data []byte) bool {
-	start := data[:min(len(data), 200)]
+	start := charset.ToUTF8(data[:min(len(data), 400)])
 	return bytes.HasPrefix(data, gzipMagic) || bytes.Contains(start, []byte(`"`+formatName+`"`))
 }
 

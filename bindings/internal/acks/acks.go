@@ -1,16 +1,13 @@
 package acks
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
 	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
@@ -25,10 +22,11 @@ import (
 
 // Book is the site's file of acknowledgements, which is read again whenever it has changed.
 type Book struct {
-	session *session.Session
-	read    []byte
-	acks    []ack
-	faults  []string // what is wrong with the file
+	session  *session.Session
+	text     string // of the file, as last read
+	unusable error  // why nothing in it counts
+	acks     []ack
+	faults   []string // what is wrong with the file, or with single lines
 }
 
 // NewBook makes a book that has read nothing yet.
@@ -46,24 +44,30 @@ func (b *Book) current(c engine.Call) []ack {
 	if c.Settings().Sandbox || b.session.Testing() && b.session.Sim() == nil {
 		return nil
 	}
-	file := b.file(c)
-	if data, err := os.ReadFile(file); !bytes.Equal(data, b.read) || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		b.read = data
-		b.load(file)
-	}
+	b.refresh(b.file(c))
+	b.warn(c)
+	return b.acks
+}
+
+func (b *Book) warn(c engine.Call) {
 	for _, fault := range b.faults {
 		if c.Once(fault) {
 			c.Warn(fault)
 		}
 	}
-	return b.acks
 }
 
-func (b *Book) load(file string) {
+// refresh reads the file, and parses it if it has changed.
+func (b *Book) refresh(file string) {
+	text, readError := journal.Read(file)
+	if text == b.text && readError == nil && b.unusable == nil {
+		return
+	}
+	lines, damaged, err := journal.Lines(file, text, formatName, version)
+	b.text, b.unusable = text, cmp.Or(readError, err)
 	b.acks, b.faults = nil, nil
-	lines, damaged, err := journal.Lines(file, formatName, version)
-	if err != nil {
-		b.faults = append(b.faults, "nothing is acknowledged: "+err.Error())
+	if b.unusable != nil {
+		b.faults = append(b.faults, "nothing is acknowledged: "+b.unusable.Error())
 	}
 	for _, number := range damaged {
 		b.faults = append(b.faults, fmt.Sprintf("%s:%d: skipped, since it is not a JSON object on one line", file, number))
@@ -176,7 +180,7 @@ func (b *Book) remove(c engine.Call) bind.Results {
 	return engine.Return(bind.Number(removed))
 }
 
-// rewrite drops some acknowledgements and adds a line. Comments and damaged lines stay as they are.
+// rewrite drops some acknowledgements and adds a line. Comments and damaged lines stay, and all becomes UTF-8.
 func (b *Book) rewrite(c engine.Call, added []byte, drop func(ack) bool) (dropped int) {
 	file := b.file(c)
 	cannot := func(err error) {
@@ -189,24 +193,25 @@ func (b *Book) rewrite(c engine.Call, added []byte, drop func(ack) bool) (droppe
 	folder, err := os.Open(filepath.Dir(file))
 	cannot(err)
 	defer folder.Close()
-	cannot(syscall.Flock(int(folder.Fd()), syscall.LOCK_EX))
-	_, _, err = journal.Lines(file, formatName, version)
-	c.Reject(err)
+	cannot(engine.Lock(folder, engine.WaitIfLocked))
+	b.refresh(file)
+	c.Reject(b.unusable)
+	b.warn(c)
 
 	isDropped := map[int]bool{}
-	for _, a := range b.current(c) {
+	for _, a := range b.acks {
 		isDropped[a.line] = drop(a)
 	}
 	var text []byte
-	if len(b.read) == 0 {
+	if b.text == "" {
 		text = fmt.Appendf(nil, `{"format":%q,"version":%d}`+"\n", formatName, version)
 	}
 	number := 0
-	for line := range bytes.Lines(b.read) {
+	for line := range strings.Lines(b.text) {
 		if number++; isDropped[number] {
 			dropped++
 		} else {
-			text = append(append(text, bytes.TrimSuffix(line, []byte("\n"))...), '\n')
+			text = fmt.Appendln(text, strings.TrimSuffix(line, "\n"))
 		}
 	}
 	cannot(engine.WriteAtomic(file, func(w io.Writer) error {

@@ -2,7 +2,6 @@
 package journal
 
 import (
-	"bytes"
 	gojson "encoding/json"
 	"errors"
 	"fmt"
@@ -102,20 +101,21 @@ type Line struct {
 	Text   []byte
 }
 
-// Lines reads a file whose lines are JSON objects, apart from comments and one that gives the format's version.
-// A file that does not exist has none.
-func Lines(file, format string, newest int) (lines []Line, damaged []int, err error) {
+// Read gives a file's text, however it was saved. A file that does not exist has none.
+func Read(file string) (string, error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
+		return "", nil
 	}
-	if err != nil {
-		return nil, nil, err
-	}
+	return sitefile.Text(data), err
+}
+
+// Lines splits a file's text, whose lines are JSON objects, apart from comments and one that gives the format's version.
+func Lines(file, content, format string, newest int) (lines []Line, damaged []int, err error) {
 	number := 0
-	for text := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+	for line := range strings.Lines(content) {
 		number++
-		text = bytes.TrimSpace(text)
+		text := []byte(strings.TrimSpace(line))
 		var header struct {
 			Format  any
 			Version any
@@ -139,7 +139,9 @@ func Lines(file, format string, newest int) (lines []Line, damaged []int, err er
 func read(c engine.Call) bind.Results {
 	entries := c.L.NewTable()
 	for _, file := range []string{c.Text(1) + olderEnding, c.Text(1)} {
-		lines, damaged, err := Lines(file, formatName, version)
+		content, err := Read(file)
+		c.Reject(err)
+		lines, damaged, err := Lines(file, content, formatName, version)
 		c.Reject(err)
 		for _, line := range lines {
 			entry, err := json.Decode(c, line.Text)

@@ -4,10 +4,10 @@ package json
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/charset"
 	"github.com/ibtally/ibtally/engine/record"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -54,9 +54,7 @@ func encode(c engine.Call) bind.Results {
 }
 
 func decode(c engine.Call) bind.Results {
-	const byteOrderMark = "\ufeff"
-	text := strings.TrimPrefix(c.Text(1), byteOrderMark)
-	value, err := Decode(c, []byte(text))
+	value, err := Decode(c, charset.ToUTF8([]byte(c.Text(1))))
 	if err != nil {
 		return engine.Return(lua.LNil, bind.String("not JSON: "+err.Error()))
 	}

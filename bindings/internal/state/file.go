@@ -12,6 +12,7 @@ import (
 	luajson "github.com/ibtally/ibtally/bindings/internal/json"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/charset"
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/counter"
 	lua "github.com/yuin/gopher-lua"
@@ -103,7 +104,7 @@ func readFile(c engine.Call, file string) (lua.LValue, error) {
 	}
 
 	var stored envelope
-	err = json.Unmarshal(text, &stored)
+	err = json.Unmarshal(charset.ToUTF8(text), &stored)
 	if stored.Format == formatName && stored.Version > version {
 		return nil, fmt.Errorf("the state file %s was written by a newer ibtally, in version %d: upgrade, or name another file",
 			file, stored.Version)
