@@ -96,8 +96,8 @@ func (s *Session) Source() string { return s.inner.Name() }
 // Notice says that the source is not hardware, or is "".
 func (s *Session) Notice() string { return s.inner.Notice() }
 
-// File gives the path that the source was loaded from, or "".
-func (s *Session) File() string { return s.inner.File() }
+// Files gives the paths that the source was loaded from.
+func (s *Session) Files() []string { return s.inner.Files() }
 
 // Warnings says what is missing from the source's file, or odd about it.
 func (s *Session) Warnings() []string { return s.inner.Warnings() }

@@ -1116,18 +1116,20 @@ state = {}
 ---@return string path
 function state.path(name) end
 
----Replaces a file atomically. A damaged one is kept as FILE.damaged, and one from a newer ibtally is left alone.
+---Replaces a file atomically. A damaged one is kept as FILE.damaged, and one from a newer ibtally is left alone. It never replaces a file in another of ibtally's formats.
 ---@param file string
 ---@param data table lists, tables with string keys, strings, numbers, booleans, and samples of totals, which stay exact
+---@param options? { having?: string }
 ---@return boolean|nil saved
 ---@return Error? err
-function state.save(file, data) end
+function state.save(file, data, options) end
 
 ---Reads what `save` wrote.
 ---@param file string
+---@param options? { having?: string }
 ---@return table|nil data
 ---@return string? why
-function state.load(file) end
+function state.load(file, options) end
 
 ---Keeps a copy of some data in memory, for the next round of `serve`.
 ---@param name string shared by all the scripts of the process
@@ -1246,6 +1248,10 @@ function out.flush() end
 ---Sends the output to a file, as `--output` does. Call it before reporting anything.
 ---@param file string
 function out.redirect(file) end
+
+---Leaves the file of `--output` or `redirect` as it was, when there is nothing fit to replace it. What was meant for it is dropped, and further output goes to standard output.
+---@return boolean discarded
+function out.discard() end
 
 ---Reports one Prometheus series under a name of your choice. A name that ends in `_total` is a counter.
 ---@param name string

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,23 +28,29 @@ type atomicFile struct {
 	pending *renameio.PendingFile // nil once published, and for a device or pipe
 }
 
-// createAtomic starts a file. A device or a pipe cannot be replaced, and is written directly.
-func createAtomic(path string) (*atomicFile, error) {
-	info, err := os.Stat(path)
-	exists := err == nil
-	if folder := filepath.Dir(path); exists && !info.Mode().IsRegular() || folder == "/dev" || folder == "/dev/fd" {
+// createAtomic starts a file that is in none of ibtally's own formats.
+func createAtomic(path string) (*atomicFile, error) { return createInFormat(path, NoFormat) }
+
+func createInFormat(path string, format FileFormat) (*atomicFile, error) {
+	if isStream(path) {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		return &atomicFile{File: file, path: path}, writeError(path, err)
 	}
-
-	target := path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		target = resolved
+	// This also fails at a link that the kernel will not follow, such as a stranger's in /tmp.
+	old, err := os.Stat(path)
+	exists := err == nil
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return nil, writeError(path, err)
 	}
+	if err := RefuseOtherFormat(path, format); err != nil {
+		return nil, err
+	}
+
 	permissions := renameio.WithPermissions(0o666)
 	if exists {
-		permissions = renameio.WithStaticPermissions(info.Mode().Perm())
+		permissions = renameio.WithPermissions(0o600) // until it has its owner
 	}
+	target := Destination(path)
 	folder := filepath.Dir(target)
 	removeAbandoned(folder)
 	pending, err := renameio.NewPendingFile(target+unfinishedMark, renameio.WithTempDir(folder), permissions)
@@ -51,7 +59,65 @@ func createAtomic(path string) (*atomicFile, error) {
 	}
 	// The lock shows that the writer is alive. Where there are no locks, nobody removes the file either.
 	_ = Lock(pending.File, FailIfLocked)
+	if exists {
+		if err := inherit(pending.File, old); err != nil {
+			return nil, errors.Join(writeError(path, err), pending.Cleanup())
+		}
+	}
 	return &atomicFile{File: pending.File, path: target, pending: pending}, nil
+}
+
+// isStream reports whether a path is a device, a pipe or the like, which cannot be replaced and is written directly.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	folder := filepath.Dir(path)
+	return err == nil && !info.Mode().IsRegular() || folder == "/dev" || folder == "/dev/fd"
+}
+
+// Destination gives the file that writing to a path reaches. It follows symbolic links, also to a file that does not
+// exist yet.
+func Destination(path string) string {
+	const mostLinks = 40 // as in the kernel
+	for range mostLinks {
+		folder, name := filepath.Split(path)
+		folder, err := filepath.EvalSymlinks(cmp.Or(folder, "."))
+		if err != nil || name == "" {
+			return path // writing there will fail
+		}
+		path = filepath.Join(folder, name)
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path
+		}
+		path = target
+		if !filepath.IsAbs(target) {
+			path = folder + "/" + target // Join would resolve ".." before the links that lead up to it
+		}
+	}
+	return path
+}
+
+// inherit gives a new file the owner, group and permissions of the one that it replaces.
+func inherit(f *os.File, old fs.FileInfo) error {
+	const unchanged = -1
+	now, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	ids, mode := old.Sys().(*syscall.Stat_t), old.Mode().Perm()
+	// Some file systems refuse any change of group or mode, so none is made without need.
+	if now.Sys().(*syscall.Stat_t).Gid != ids.Gid && f.Chown(unchanged, int(ids.Gid)) != nil {
+		// The writer is not in that group, and its own group must gain nothing by that.
+		const groupBits, otherBits = 0o070, 0o007
+		mode = mode&^groupBits | (mode&otherBits)<<3
+	}
+	if now.Mode().Perm() != mode {
+		if err := f.Chmod(mode); err != nil {
+			return err
+		}
+	}
+	_ = f.Chown(int(ids.Uid), unchanged) // only root can give a file away
+	return nil
 }
 
 // removeAbandoned deletes the unfinished files of writers that were killed. It is only tidiness, so it reports nothing.
@@ -114,9 +180,12 @@ func (f *atomicFile) Close() error {
 	return writeError(f.path, f.File.Close())
 }
 
-// WriteAtomic replaces a file with what write produces.
-func WriteAtomic(path string, write func(io.Writer) error) error {
-	f, err := createAtomic(path)
+// WriteAtomic replaces a file with what write produces. It refuses one that is in any of ibtally's own formats.
+func WriteAtomic(path string, write func(io.Writer) error) error { return Store(path, NoFormat, write) }
+
+// Store is WriteAtomic for a file in one of ibtally's own formats, which may replace another of that format.
+func Store(path string, format FileFormat, write func(io.Writer) error) error {
+	f, err := createInFormat(path, format)
 	if err != nil {
 		return err
 	}

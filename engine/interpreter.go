@@ -63,7 +63,7 @@ type Interpreter struct {
 	metatables map[string]*lua.LTable
 	topics     map[lua.LValue]string
 	sources    map[string][]byte
-	inputs     []string
+	inputs     []input
 	name       string
 	resets     bool
 	resident   *Resident // nil at the REPL

@@ -44,6 +44,9 @@ func newOutput(o Options) (*output, error) {
 	} else if out.format == "prometheus" {
 		out.metrics = new(record.Metrics)
 	}
+	if err := RefuseToReplace(o.Output, o.Inputs...); err != nil {
+		return nil, err
+	}
 	out.terminal = o.Output == "" && IsTerminal(to)
 	if o.OutputOptional {
 		out.optional = &optionalOutput{path: o.Output, stream: to, stderr: o.Stderr, program: o.Program}
@@ -116,4 +119,18 @@ func (o *output) close() error {
 		return nil
 	}
 	return o.file.Close()
+}
+
+// Discard leaves the output's file as it was, and sends further output where it would go without one.
+// It reports whether there was a file.
+func (c Call) Discard() bool {
+	if c.options.Output == "" {
+		return false
+	}
+	c.Check(c.out.close())
+	c.options.Output, c.options.OutputOptional = "", false
+	out, err := newOutput(c.options)
+	c.Check(err)
+	c.out = out
+	return true
 }

@@ -277,6 +277,34 @@ local function listed_types(given)
   return types
 end
 
+-- Tells whether discovery could see nothing but this host.
+local function is_local_port_down(found)
+  local origin = found.origin
+  if not origin or origin.node.type == "switch" then
+    return false
+  end
+  for _, plane in ipairs(origin.planes or { origin }) do
+    if plane.state ~= "Down" then
+      return false
+    end
+  end
+  return true
+end
+
+-- Gives nil rather than a topology that is not fit to replace a saved one. An outage is when that is needed most.
+local function discover(args)
+  local done, found = pcall(fabric.discover)
+  if not done then
+    out.discard()
+    error(found, 0)
+  end
+  if is_local_port_down(found) and (out.discard() or args.cache) then
+    out.unchecked { kind = "not-saved", message = "the local port is down, so no file was written: check its cable" }
+    return nil
+  end
+  return found
+end
+
 function main(args, given)
   if args.diff or args.diffcheck then
     out.reject("--diff is not supported: use `ibtally diff FILE`, which also sees moved cables and slower links")
@@ -290,7 +318,10 @@ function main(args, given)
   if args.load_cache then
     found = fabric.load(args.load_cache)
   else
-    found = fabric.discover()
+    found = discover(args)
+  end
+  if not found then
+    return
   end
 
   local types = listed_types(given)

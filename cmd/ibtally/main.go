@@ -36,6 +36,7 @@ type app struct {
 	globals        settings
 	mKey           string        // from the environment
 	loadLimit      time.Duration // --max-time, if it follows the name of a script that is not yet read
+	scriptFiles    []string      // that were named by their paths
 	stuck          bool
 }
 
@@ -106,10 +107,7 @@ func (a *app) fail(err error) int {
 func (a *app) print(text string) int {
 	var err error
 	if path := a.globals.text("--output"); path != "" {
-		err = engine.WriteAtomic(path, func(w io.Writer) error {
-			_, err := io.WriteString(w, text)
-			return err
-		})
+		err = a.printToFile(path, text)
 	} else if _, err = io.WriteString(a.stdout, text); errors.Is(err, errBrokenPipe) {
 		return statusBrokenPipe
 	}
@@ -117,6 +115,16 @@ func (a *app) print(text string) int {
 		return a.fail(err)
 	}
 	return engine.StatusClean
+}
+
+func (a *app) printToFile(path, text string) error {
+	if err := engine.RefuseToReplace(path, a.scriptFiles...); err != nil {
+		return err
+	}
+	return engine.WriteAtomic(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
 }
 
 func (a *app) dispatch(words []string) int {

@@ -176,6 +176,6 @@ func (a *app) start(adjust func(*bindings.Config)) (engine.Options, error) {
 	for _, warning := range a.session.Warnings() {
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.program, record.Printable(warning, false))
 	}
-	options.Inputs = []string{a.session.File()}
+	options.Inputs = slices.Concat(a.session.Files(), a.globals.all("--node-name-map"), a.globals.all("--vs-keys"))
 	return options, nil
 }

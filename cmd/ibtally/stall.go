@@ -59,6 +59,9 @@ func (a *app) load(name string, read func() error) error {
 
 // find loads a script by name or by path.
 func (a *app) find(name string) (*engine.Script, error) {
+	if engine.IsPath(name) {
+		a.scriptFiles = append(a.scriptFiles, name)
+	}
 	found := make(chan *engine.Script, 1)
 	err := a.load(name, func() error {
 		script, err := a.engine.Find(name)

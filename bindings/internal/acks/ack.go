@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	formatName = "ibtally-acks"
+	formatName = engine.AcksFormat
 	version    = 1
 	// muchWorse is how many times its level a fault must reach to end its acknowledgement.
 	muchWorse = 10

@@ -44,7 +44,9 @@ func (b *Book) current(c engine.Call) []ack {
 	if c.Settings().Sandbox || b.session.Testing() && b.session.Sim() == nil {
 		return nil
 	}
-	b.refresh(b.file(c))
+	file := b.file(c)
+	c.Reads(file)
+	b.refresh(file)
 	b.warn(c)
 	return b.acks
 }
@@ -190,10 +192,11 @@ func (b *Book) rewrite(c engine.Call, added []byte, drop func(ack) bool) (droppe
 	}
 	cannot(os.MkdirAll(filepath.Dir(file), 0o755))
 	// The folder's lock keeps two people from each losing the other's line.
-	folder, err := os.Open(filepath.Dir(file))
+	folder, err := os.Open(filepath.Dir(engine.Destination(file)))
 	cannot(err)
 	defer folder.Close()
 	cannot(engine.Lock(folder, engine.WaitIfLocked))
+	c.Reject(engine.RefuseOtherFormat(file, engine.AcksFormat))
 	b.refresh(file)
 	c.Reject(b.unusable)
 	b.warn(c)
@@ -214,7 +217,7 @@ func (b *Book) rewrite(c engine.Call, added []byte, drop func(ack) bool) (droppe
 			text = fmt.Appendln(text, strings.TrimSuffix(line, "\n"))
 		}
 	}
-	cannot(engine.WriteAtomic(file, func(w io.Writer) error {
+	cannot(engine.Store(file, engine.AcksFormat, func(w io.Writer) error {
 		_, err := w.Write(append(text, added...))
 		return err
 	}))

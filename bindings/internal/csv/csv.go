@@ -44,6 +44,7 @@ func Module() *engine.Module {
 }
 
 func sheet(c engine.Call) []sitefile.Row {
+	c.Reads(c.Text(1))
 	found, err := sitefile.ReadSheet(c.Text(1))
 	c.Reject(err)
 	return found

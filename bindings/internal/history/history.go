@@ -143,10 +143,11 @@ func timeOf(s *session.Session, w *sweeps.Sweep) time.Time {
 }
 
 func write(file string, taken *snapshot.Snapshot, sweptOnly bool) error {
-	return engine.WriteAtomic(file, func(w io.Writer) error { return taken.Write(w, sweptOnly) })
+	return engine.Store(file, engine.SnapshotFormat, func(w io.Writer) error { return taken.Write(w, sweptOnly) })
 }
 
 func (b binding) save(c engine.Call) bind.Results {
+	c.Saves(c.Text(1))
 	c.Reject(write(c.Text(1), b.snapshot(c), c.Options(3).Flag("swept_only")))
 	return nil
 }

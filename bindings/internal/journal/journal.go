@@ -5,6 +5,7 @@ import (
 	gojson "encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -18,7 +19,7 @@ import (
 )
 
 const (
-	formatName = "ibtally-journal"
+	formatName = engine.JournalFormat
 	version    = 1
 	// olderEnding names the part of a journal that was full.
 	olderEnding = ".1"
@@ -58,6 +59,8 @@ func appendEntries(c engine.Call) bind.Results {
 	for _, entry := range engine.Items(c.Arg(2)) {
 		lines = append(record.AppendJSON(lines, c.Value(entry)), '\n')
 	}
+	c.Saves(c.Text(1))
+	c.Reject(engine.RefuseOtherFormat(c.Text(1), formatName))
 	if err := add(c.Text(1), lines, int64(c.Options(3).Number("limit", usualLimit))); err != nil {
 		return c.Fail(&engine.Error{Kind: "failed", Message: "the log was not written: " + err.Error()})
 	}
@@ -66,7 +69,7 @@ func appendEntries(c engine.Call) bind.Results {
 
 func add(file string, lines []byte, limit int64) error {
 	if info, err := os.Stat(file); err == nil && info.Size() >= limit {
-		if err := os.Rename(file, file+olderEnding); err != nil {
+		if err := rotate(file); err != nil {
 			return err
 		}
 	}
@@ -95,6 +98,16 @@ func add(file string, lines []byte, limit int64) error {
 	return err
 }
 
+// rotate sets a full journal aside, and starts an empty one with the same owner.
+func rotate(file string) error {
+	return engine.Store(file, formatName, func(io.Writer) error {
+		return os.Rename(engine.Destination(file), olderPart(file))
+	})
+}
+
+// olderPart lies beside the journal itself, if that is named through a link.
+func olderPart(file string) string { return engine.Destination(file) + olderEnding }
+
 // Line is one entry of a file of JSON lines.
 type Line struct {
 	Number int
@@ -111,7 +124,7 @@ func Read(file string) (string, error) {
 }
 
 // Lines splits a file's text, whose lines are JSON objects, apart from comments and one that gives the format's version.
-func Lines(file, content, format string, newest int) (lines []Line, damaged []int, err error) {
+func Lines(file, content string, format engine.FileFormat, newest int) (lines []Line, damaged []int, err error) {
 	number := 0
 	for line := range strings.Lines(content) {
 		number++
@@ -124,7 +137,7 @@ func Lines(file, content, format string, newest int) (lines []Line, damaged []in
 		case len(text) == 0 || text[0] == '#':
 		case err != nil || text[0] != '{':
 			damaged = append(damaged, number)
-		case header.Format != format:
+		case header.Format != string(format):
 			lines = append(lines, Line{number, text})
 		default:
 			if found, _ := header.Version.(float64); found > float64(newest) {
@@ -138,7 +151,7 @@ func Lines(file, content, format string, newest int) (lines []Line, damaged []in
 
 func read(c engine.Call) bind.Results {
 	entries := c.L.NewTable()
-	for _, file := range []string{c.Text(1) + olderEnding, c.Text(1)} {
+	for _, file := range []string{olderPart(c.Text(1)), c.Text(1)} {
 		content, err := Read(file)
 		c.Reject(err)
 		lines, damaged, err := Lines(file, content, formatName, version)

@@ -139,6 +139,14 @@ out.record("rack", { name = "A1" })`,
 			Example: "out.redirect(\"racks.txt\")\nout.text(\"A1\")",
 			Run:     procedure(func(c engine.Call) { c.Redirect(c.Text(1)) }),
 		}, {
+			Name: "discard",
+			Summary: "Leaves the file of `--output` or `redirect` as it was, when there is nothing fit to replace it. " +
+				"What was meant for it is dropped, and further output goes to standard output.",
+			Results: bind.Params{engine.P("discarded", "boolean", "false if the output goes to no file")},
+			Trusted: true,
+			Example: "out.redirect(\"racks.txt\")\nprint(out.discard())",
+			Run:     func(c engine.Call) bind.Results { return engine.Return(lua.LBool(c.Discard())) },
+		}, {
 			Name:    "metric",
 			Summary: "Reports one Prometheus series under a name of your choice. A name that ends in `_total` is a counter.",
 			Params: bind.Params{

@@ -87,5 +87,6 @@ func (s *Session) Load(c engine.Call, file string) {
 	}
 	content, err := source.OpenReading(s.Beside(file))
 	c.Reject(err)
+	s.files = append(s.files, content.Path)
 	c.Check(simulator.Load(content.Reading.Fabric))
 }

@@ -36,7 +36,7 @@ type Session struct {
 	config   Config
 	source   source.Source
 	sim      *sim.Sim // nil unless the source runs in this process
-	file     string   // that the source was loaded from, if any
+	files    []string // that the source was loaded from
 	warnings []string
 	host     *host.Host // made on first use
 	names    nameMap
@@ -79,7 +79,7 @@ func (s *Session) useLive(kind source.Kind, simulator *sim.Sim) {
 func (s *Session) Configure(ctx context.Context, config Config) error {
 	config.Clock = cmp.Or[engine.Clock](config.Clock, engine.RealClock{})
 	config.Name = cmp.Or(config.Name, string(source.Hardware))
-	s.config, s.file, s.warnings = config, "", nil
+	s.config, s.files, s.warnings = config, nil, nil
 	if config.Sysfs != "" && !isFolder(config.Sysfs) {
 		return fmt.Errorf("--sysfs: %s is not a folder: name the one that stands for /sys", config.Sysfs)
 	}
@@ -92,7 +92,7 @@ func (s *Session) Configure(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	s.file = content.Path
+	s.files = []string{content.Path}
 	if content.Kind == source.Scenario {
 		return s.startScenario(ctx, content.Scenario)
 	}
@@ -144,8 +144,8 @@ func (s *Session) Clock() engine.Clock { return s.config.Clock }
 // Shard gives the share of the fabric that its lists are narrowed to.
 func (s *Session) Shard() fabric.Shard { return s.config.Shard }
 
-// File gives the path that the source was loaded from, or "".
-func (s *Session) File() string { return s.file }
+// Files gives the paths that the source was loaded from.
+func (s *Session) Files() []string { return s.files }
 
 // Warnings says what is missing from the source's file, or odd about it.
 func (s *Session) Warnings() []string { return s.warnings }

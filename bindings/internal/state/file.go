@@ -19,11 +19,10 @@ import (
 )
 
 const (
-	formatName = "ibtally-state"
+	formatName = engine.StateFormat
 	version    = 1
 	sampleKey  = "$sample"
 	maxDepth   = 100
-	maxSize    = 256 << 20
 )
 
 var errDamaged = errors.New("is damaged")
@@ -73,29 +72,49 @@ func encodeTable(c engine.Call, table *lua.LTable, depth int) record.Value {
 	return value
 }
 
-func writeFile(c engine.Call, file string, data record.Value) error {
-	_, err := readFile(c, file)
-	if errors.Is(err, errDamaged) {
-		err = os.Rename(file, file+".damaged") // it may be some other file, named by mistake
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// writeFile stops the script rather than replace a file that is in use for something else.
+func writeFile(c engine.Call, file string, data record.Value, having string) error {
+	old, err := readFile(c, file)
+	isDamaged := errors.Is(err, errDamaged)
+	switch {
+	case err == nil:
+		c.Reject(refuseOtherKind(file, old, having))
+	case isDamaged, errors.Is(err, fs.ErrNotExist):
+		c.Reject(engine.RefuseOtherFormat(file, formatName))
+		c.Saves(file)
+	default:
 		return err
 	}
-	whole := object(record.Text("format", formatName), record.Integer("version", version), record.Field{Name: "data", Value: data})
-	return engine.WriteAtomic(file, func(w io.Writer) error {
+
+	whole := object(record.Text("format", string(formatName)), record.Integer("version", version), record.Field{Name: "data", Value: data})
+	return engine.Store(file, formatName, func(w io.Writer) error {
+		// It may be some other file, named by mistake. It is moved only now, so that the new one has its owner.
+		if damaged := engine.Destination(file); isDamaged {
+			if err := os.Rename(damaged, damaged+".damaged"); err != nil {
+				return err
+			}
+		}
 		_, err := w.Write(append(record.AppendJSON(nil, whole), '\n'))
 		return err
 	})
 }
 
+// refuseOtherKind objects to a state that lacks the key by which a script knows its own. Any will do for no key.
+func refuseOtherKind(file string, data *lua.LTable, having string) error {
+	if having == "" || data.RawGetString(having) != lua.LNil {
+		return nil
+	}
+	return fmt.Errorf("%s is a state file of another kind, with no %q in it: name another file", file, having)
+}
+
 type envelope struct {
-	Format  string
+	Format  engine.FileFormat
 	Version int
 	Data    json.RawMessage
 }
 
-func readFile(c engine.Call, file string) (lua.LValue, error) {
-	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSize) {
+func readFile(c engine.Call, file string) (*lua.LTable, error) {
+	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > engine.MaxStateSize) {
 		return nil, fmt.Errorf("%s is not an ordinary small file, so it cannot hold state: name another", file)
 	}
 	text, err := os.ReadFile(file)
@@ -109,7 +128,7 @@ func readFile(c engine.Call, file string) (lua.LValue, error) {
 		return nil, fmt.Errorf("the state file %s was written by a newer ibtally, in version %d: upgrade, or name another file",
 			file, stored.Version)
 	}
-	var data lua.LValue
+	var data *lua.LTable
 	if err == nil {
 		data, err = stored.decode(c)
 	}
@@ -119,7 +138,7 @@ func readFile(c engine.Call, file string) (lua.LValue, error) {
 	return data, nil
 }
 
-func (e envelope) decode(c engine.Call) (lua.LValue, error) {
+func (e envelope) decode(c engine.Call) (*lua.LTable, error) {
 	if e.Format != formatName || e.Version != version {
 		return nil, errors.New("it has no format and version")
 	}
@@ -128,10 +147,14 @@ func (e envelope) decode(c engine.Call) (lua.LValue, error) {
 		return nil, err
 	}
 	data, err = revive(c, data, 0)
-	if err == nil && data.Type() != lua.LTTable {
+	if err != nil {
+		return nil, err
+	}
+	table, isTable := data.(*lua.LTable)
+	if !isTable {
 		return nil, errors.New("it holds no table")
 	}
-	return data, err
+	return table, nil
 }
 
 // revive turns the stored form of each sample back into one.

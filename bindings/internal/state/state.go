@@ -17,6 +17,9 @@ import (
 // Module declares state.
 func Module(s *session.Session) *engine.Module {
 	file := engine.P("file", "string", "")
+	options := engine.P("options?", "table", "", engine.P("having?", "string",
+		"a key that this kind of state always has. A state without it, or a snapshot, a journal or a file of "+
+			"acknowledgements, stops the script with status 2 and is left as it is"))
 	rounds := &memory{s, map[string][]byte{}}
 	return &engine.Module{
 		Name:    "state",
@@ -33,9 +36,9 @@ func Module(s *session.Session) *engine.Module {
 		}, {
 			Name: "save",
 			Summary: "Replaces a file atomically. A damaged one is kept as FILE.damaged, " +
-				"and one from a newer ibtally is left alone.",
+				"and one from a newer ibtally is left alone. It never replaces a file in another of ibtally's formats.",
 			Params: bind.Params{file, engine.P("data", "table",
-				"lists, tables with string keys, strings, numbers, booleans, and samples of totals, which stay exact")},
+				"lists, tables with string keys, strings, numbers, booleans, and samples of totals, which stay exact"), options},
 			Results: bind.Params{engine.P("saved", "boolean|nil", ""), bind.Failure},
 			Trusted: true,
 			Example: `state.save("last.json", { sample = pma.read("gpu001") })`,
@@ -43,7 +46,7 @@ func Module(s *session.Session) *engine.Module {
 		}, {
 			Name:    "load",
 			Summary: "Reads what `save` wrote.",
-			Params:  bind.Params{file},
+			Params:  bind.Params{file, options},
 			Results: bind.Params{
 				engine.P("data", "table|nil", ""),
 				engine.P("why?", "string", "why the file is of no use; nil if it does not exist"),
@@ -87,7 +90,11 @@ func path(c engine.Call, s *session.Session) bind.Results {
 }
 
 func save(c engine.Call) bind.Results {
-	if err := writeFile(c, c.Text(1), encode(c, c.Arg(2), 0)); err != nil {
+	having := c.Options(3).Text("having")
+	if having != "" && c.L.GetField(c.Arg(2), having) == lua.LNil {
+		c.Raise("the data has no %q, so it could not be loaded again", having)
+	}
+	if err := writeFile(c, c.Text(1), encode(c, c.Arg(2), 0), having); err != nil {
 		c.Check(context.Cause(c.Context()))
 		return c.Fail(&engine.Error{Kind: "failed", Message: "the state was not saved: " + err.Error()})
 	}
@@ -95,12 +102,18 @@ func save(c engine.Call) bind.Results {
 }
 
 func load(c engine.Call) bind.Results {
-	data, err := readFile(c, c.Text(1))
+	file, having := c.Text(1), c.Options(2).Text("having")
+	c.Loads(file)
+	data, err := readFile(c, file)
+	if errors.Is(err, errDamaged) && having != "" {
+		c.Reject(engine.RefuseOtherFormat(file, formatName))
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return engine.Return(lua.LNil, lua.LNil)
 	case err != nil:
 		return engine.Return(lua.LNil, bind.String(err.Error()))
 	}
+	c.Reject(refuseOtherKind(file, data, having))
 	return engine.Return(data)
 }

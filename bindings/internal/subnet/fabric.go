@@ -289,6 +289,7 @@ func (f *Fabric) Prepare(c engine.Call, s *session.Session) {
 func saveCache(c engine.Call, f *Fabric) bind.Results {
 	data, err := topofile.EncodeCache(f.Fabric)
 	c.Reject(err)
+	c.Saves(c.Text(2))
 	c.Reject(engine.WriteAtomic(c.Text(2), func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err

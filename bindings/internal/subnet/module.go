@@ -163,7 +163,7 @@ func Open(c engine.Call, path string) (*source.Reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Reads(content.Path)
+	c.Loads(content.Path)
 	for _, warning := range content.Warnings {
 		c.Warn(warning)
 	}
