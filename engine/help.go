@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -16,7 +17,8 @@ func Wrap(text string, width, indent int) string {
 	var out strings.Builder
 	column := indent
 	for i, word := range strings.Fields(text) {
-		if i > 0 && column+1+len(word) > width {
+		wordWidth := runewidth.StringWidth(word)
+		if i > 0 && column+1+wordWidth > width {
 			out.WriteString("\n" + strings.Repeat(" ", indent))
 			column = indent
 		} else if i > 0 {
@@ -24,7 +26,7 @@ func Wrap(text string, width, indent int) string {
 			column++
 		}
 		out.WriteString(word)
-		column += len(word)
+		column += wordWidth
 	}
 	return out.String()
 }
@@ -32,8 +34,8 @@ func Wrap(text string, width, indent int) string {
 // HelpRow lays out a name and its explanation in two columns.
 func HelpRow(name, text string) string {
 	const column = 28
-	left := fmt.Sprintf("  %-*s", column-2, name)
-	if len(name) > column-4 {
+	left := runewidth.FillRight("  "+name, column)
+	if runewidth.StringWidth(name) > column-4 {
 		left = "  " + name + "\n" + strings.Repeat(" ", column)
 	}
 	return strings.TrimRight(left+Wrap(text, helpWidth, column), " \n") + "\n"

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -212,7 +211,7 @@ func (it *Interpreter) Progress(status string) {
 		return
 	}
 	it.progressShown = status != ""
-	fmt.Fprintf(it.options.Stderr, "\r\x1b[K%.70s", strings.ReplaceAll(record.Printable(status, false), "\n", " "))
+	fmt.Fprintf(it.options.Stderr, "\r\x1b[K%s", progressLine(status))
 }
 
 // Publish makes all output so far reach its reader, or raises. A file given as Options.Output is put in place.

@@ -2,9 +2,10 @@ package engine
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -23,8 +24,7 @@ func viewRows(list *lua.LTable) (text string, isRows bool) {
 		return "", false
 	}
 	first, _ := As[Object](items[0])
-	var page strings.Builder
-	columns := tabwriter.NewWriter(&page, 0, 0, 2, ' ', 0)
+	var rows [][]string
 	for i, item := range items[:min(len(items), MaxViewRows)] {
 		object, _ := As[Object](item)
 		row, hasRow := object.(tabular)
@@ -33,15 +33,15 @@ func viewRows(list *lua.LTable) (text string, isRows bool) {
 		}
 		headings, cells := row.Row()
 		if i == 0 {
-			fmt.Fprintf(columns, "\t%s\n", strings.Join(headings, "\t"))
+			rows = append(rows, append([]string{""}, headings...))
 		}
-		fmt.Fprintf(columns, "%d\t%s\n", i+1, strings.Join(cells, "\t"))
+		rows = append(rows, append([]string{strconv.Itoa(i + 1)}, cells...))
 	}
-	_ = columns.Flush() // a Builder cannot fail
+	text = Columns(rows, "")
 	if more := len(items) - MaxViewRows; more > 0 {
-		fmt.Fprintf(&page, "... %d more, %d in all", more, len(items))
+		text += fmt.Sprintf("... %d more, %d in all", more, len(items))
 	}
-	return strings.TrimRight(page.String(), " \n"), true
+	return strings.TrimSuffix(text, "\n"), true
 }
 
 // showIterator prints what a for loop would get from an iterator, row by row, since one may never end.
@@ -105,7 +105,7 @@ func (c Call) view(v lua.LValue, depth int) string {
 		} else if key != lua.LNumber(count) {
 			row = "[" + c.view(key, 3) + "] = " + row
 		}
-		rows, length = append(rows, row), length+len(row)+2
+		rows, length = append(rows, row), length+runewidth.StringWidth(row)+2
 	}
 	if count > MaxViewRows {
 		rows = append(rows, fmt.Sprintf("... %d more, %d in all", count-MaxViewRows, count))

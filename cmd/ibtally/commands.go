@@ -15,6 +15,7 @@ import (
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/engine/repl"
 	"github.com/ibtally/ibtally/hw/ibsim"
+	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -97,10 +98,11 @@ func (a *app) list(settings) int {
 	for _, entry := range a.engine.List() {
 		r := &record.Record{Type: "script", Fields: []record.Field{record.Text("name", entry.Name), record.Text("summary", entry.Summary),
 			record.Text("origin", entry.Origin), record.Text("shadows", strings.Join(entry.Shadows, ", "))}}
+		name := runewidth.FillRight(entry.Name, 12)
 		if entry.Origin == "bundled" {
-			fmt.Fprintf(&text, "%-12s bundled  %s\n", entry.Name, entry.Summary)
+			fmt.Fprintf(&text, "%s bundled  %s\n", name, entry.Summary)
 		} else {
-			fmt.Fprintf(&text, "%-12s site     %s\n%22sfrom %s\n", entry.Name, entry.Summary, "", entry.Origin)
+			fmt.Fprintf(&text, "%s site     %s\n%22sfrom %s\n", name, entry.Summary, "", entry.Origin)
 		}
 		if entry.Shadows != nil {
 			fmt.Fprintf(&text, "%22sshadows %s\n", "", strings.Join(entry.Shadows, ", "))

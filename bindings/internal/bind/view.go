@@ -2,7 +2,6 @@ package bind
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/ibtally/ibtally/engine"
 )
@@ -18,21 +17,4 @@ func Columns(rows [][]string, total int) string {
 }
 
 // AllColumns lays out rows, however many there are.
-func AllColumns(rows [][]string) string {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], len(cell))
-		}
-	}
-
-	var text strings.Builder
-	for _, row := range rows {
-		line := ""
-		for i, cell := range row {
-			line += fmt.Sprintf("  %-*s", widths[i], cell)
-		}
-		text.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
-	return text.String()
-}
+func AllColumns(rows [][]string) string { return engine.Columns(rows, "  ") }
