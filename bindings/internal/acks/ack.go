@@ -73,11 +73,33 @@ func (a ack) names(finding *record.Record, prefix string) bool {
 		guid := fmt.Sprintf("0x%016x", a.address.GUID)
 		return get("node_guid") == guid || get("port_guid") == guid
 	}
+	name := a.address.Name
+	return strings.EqualFold(name, get("name")) || namesNode(name, get("node")) || namesHost(name, get("host"), get("device"))
+}
+
+// namesNode reports whether a name is that of a node with this description, or of its host.
+func namesNode(name, description string) bool {
 	node := fabric.Node{Type: fabric.CA}
-	node.Describe(get("node"))
-	host, _, _ := strings.Cut(node.Host(), ".")
-	return slices.ContainsFunc([]string{node.Name, node.ShortName(), node.Host(), host, get("device"), get("name"), get("host")},
-		func(name string) bool { return strings.EqualFold(name, a.address.Name) })
+	node.Describe(description)
+	names := []string{node.Name, node.ShortName(), node.Host(), withoutDomain(node.Host())}
+	return slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
+}
+
+// namesHost reports whether a name is "HOST" or "HOST DEVICE". A device alone names nothing, since every host has an mlx5_0.
+func namesHost(name, host, device string) bool {
+	namedHost, namedDevice, hasDevice := strings.Cut(name, " ")
+	if host == "" || hasDevice && !strings.EqualFold(namedDevice, device) {
+		return false
+	}
+	// Either may lack the domain, but two domains are two hosts.
+	return strings.EqualFold(namedHost, host) ||
+		strings.EqualFold(namedHost, withoutDomain(host)) ||
+		strings.EqualFold(withoutDomain(namedHost), host)
+}
+
+func withoutDomain(host string) string {
+	short, _, _ := strings.Cut(host, ".")
+	return short
 }
 
 // isOutgrownBy reports whether a fault has got worse since it was acknowledged.
