@@ -37,7 +37,7 @@ const MaxStateSize = 256 << 20
 
 // RefuseOtherFormat gives an error if a file is in any of ibtally's formats but the wanted one.
 func RefuseOtherFormat(path string, wanted FileFormat) error {
-	found := formatOfFile(path)
+	found := FormatOfFile(path)
 	switch {
 	case found == NoFormat || found == wanted:
 		return nil
@@ -47,7 +47,8 @@ func RefuseOtherFormat(path string, wanted FileFormat) error {
 	return fmt.Errorf("%s is %s, and not %s: name another file", path, formatNouns[found], formatNouns[wanted])
 }
 
-func formatOfFile(path string) FileFormat {
+// FormatOfFile tells which of ibtally's formats a file is in, by how it starts. A file that is cut short keeps its format.
+func FormatOfFile(path string) FileFormat {
 	if isStream(path) {
 		return NoFormat
 	}
@@ -65,6 +66,9 @@ func formatOfFile(path string) FileFormat {
 func formatOf(content io.Reader) FileFormat {
 	text := bufio.NewReader(charset.NewReader(io.LimitReader(content, MaxStateSize)))
 	skipComments(text)
+	if format := leadingFormat(text); format != NoFormat {
+		return format
+	}
 	var first struct {
 		Format               FileFormat
 		Type, Address, Until string
@@ -77,6 +81,17 @@ func formatOf(content io.Reader) FileFormat {
 	}
 	if _, isOurs := formatNouns[first.Format]; isOurs {
 		return first.Format
+	}
+	return NoFormat
+}
+
+// leadingFormat knows a file that starts as ibtally writes it, however large or damaged the rest is.
+func leadingFormat(text *bufio.Reader) FileFormat {
+	for format := range formatNouns {
+		wanted := fmt.Sprintf(`{"format":%q`, format)
+		if start, _ := text.Peek(len(wanted)); string(start) == wanted {
+			return format
+		}
 	}
 	return NoFormat
 }

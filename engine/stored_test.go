@@ -10,6 +10,7 @@ func TestFormatsAreToldApart(t *testing.T) {
 	for content, want := range map[string]FileFormat{
 		`{"format":"ibtally-state","version":1,"data":{}}`:         StateFormat,
 		"{\n  \"data\": {},\n  \"format\": \"ibtally-state\"\n}\n": StateFormat,
+		`{"format":"ibtally-state","version":1,"da`:                StateFormat,
 		`{"format":"ibtally-journal","version":9}` + "\n{}\n":      JournalFormat,
 		`{"type":"header","format":"ibtally-snapshot"}`:            SnapshotFormat,
 		"\ufeff# Ours\r\n\r\n  {" + ack + "}\r\n":                  AcksFormat,

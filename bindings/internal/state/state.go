@@ -54,6 +54,14 @@ func Module(s *session.Session) *engine.Module {
 			Trusted: true,
 			Example: "state.save(\"last.json\", { runs = 1 })\nprint(state.load(\"last.json\").runs)",
 			Run:     load,
+		}, {
+			Name:    "is_file",
+			Summary: "Says whether a file is one that `save` wrote, even if it has been cut short since. It reports nothing.",
+			Params:  bind.Params{file},
+			Results: bind.Params{engine.P("is_state", "boolean", "false for a snapshot, a folder, a missing file or anything else")},
+			Trusted: true,
+			Example: "state.save(\"last.json\", { runs = 1 })\nprint(state.is_file(\"last.json\"))",
+			Run:     isFile,
 		}}, rounds.funcs()...),
 	}
 }
@@ -99,6 +107,10 @@ func save(c engine.Call) bind.Results {
 		return c.Fail(&engine.Error{Kind: "failed", Message: "the state was not saved: " + err.Error()})
 	}
 	return engine.Return(lua.LTrue)
+}
+
+func isFile(c engine.Call) bind.Results {
+	return engine.Return(lua.LBool(engine.FormatOfFile(c.Text(1)) == formatName))
 }
 
 func load(c engine.Call) bind.Results {
