@@ -7,12 +7,31 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
+// Width counts the columns that text takes on a terminal.
+func Width(text string) int { return runewidth.StringWidth(text) }
+
+// Pad adds spaces to text until it takes at least so many columns.
+func Pad(text string, columns int) string { return runewidth.FillRight(text, columns) }
+
+// Cut gives the longest start of text that fits in so many columns.
+func Cut(text string, columns int) string { return runewidth.Truncate(text, columns, "") }
+
+// Fit makes a name take exactly so many columns. One that is too long loses its middle.
+func Fit(name string, columns int) string {
+	if width := Width(name); width > columns {
+		head := Cut(name, (columns-1)/3) + "~"
+		room := columns - Width(head)
+		name = head + runewidth.TruncateLeft(name, width-room, "")
+	}
+	return Pad(name, columns)
+}
+
 // Columns lays rows of equal length out two spaces apart, by the width that their cells take on a terminal.
 func Columns(rows [][]string, indent string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], runewidth.StringWidth(cell))
+			widths[i] = max(widths[i], Width(cell))
 		}
 	}
 
@@ -20,7 +39,7 @@ func Columns(rows [][]string, indent string) string {
 	for _, row := range rows {
 		line := indent
 		for i, cell := range row {
-			line += runewidth.FillRight(cell, widths[i]) + "  "
+			line += Pad(cell, widths[i]) + "  "
 		}
 		text.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
@@ -31,5 +50,5 @@ func Columns(rows [][]string, indent string) string {
 func progressLine(status string) string {
 	const width = 70
 	line := strings.ReplaceAll(record.Printable(status, false), "\n", " ")
-	return runewidth.Truncate(line, width, "")
+	return Cut(line, width)
 }

@@ -20,6 +20,11 @@ func TestTextIsMeasuredInColumns(t *testing.T) {
 		},
 		"wrapping":     {Wrap(wideWord+" "+accentedWord+" x", 9, 0), wideWord + " " + accentedWord + "\nx"},
 		"a help's row": {HelpRow(wideWord, "text"), "  " + wideWord + gap + "text\n"},
+		"a cut":        {Cut(accentedWord+wideWord, 7), accentedWord + "機"},
+		"a short cut":  {Cut(wideWord, 5), wideWord},
+		"an empty cut": {Cut(wideWord, 0), ""},
+		"a short name": {Fit(wideWord, 6), wideWord + "  "},
+		"a long name":  {Fit(wideWord+"-0123-"+accentedWord, 7), "機~" + accentedWord},
 		"progress":     {progressLine("x" + strings.Repeat(wideWord, 20)), "x" + strings.Repeat(wideWord, 17)},
 	} {
 		if c.got != c.want {

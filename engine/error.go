@@ -9,7 +9,6 @@ import (
 
 	"github.com/ibtally/ibtally/engine/internal/mend"
 	"github.com/ibtally/ibtally/engine/record"
-	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -170,7 +169,7 @@ func quoteLine(source []byte, number int) string {
 		return ""
 	}
 	line := urlInSource.ReplaceAllString(strings.TrimSpace(lines[number-1]), "$1$2/...")
-	return fmt.Sprintf("\n%5d | %s", number, runewidth.Truncate(line, 200, ""))
+	return fmt.Sprintf("\n%5d | %s", number, Cut(line, 200))
 }
 
 // Settle marks an error as reported by other means.

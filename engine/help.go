@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -17,7 +16,7 @@ func Wrap(text string, width, indent int) string {
 	var out strings.Builder
 	column := indent
 	for i, word := range strings.Fields(text) {
-		wordWidth := runewidth.StringWidth(word)
+		wordWidth := Width(word)
 		if i > 0 && column+1+wordWidth > width {
 			out.WriteString("\n" + strings.Repeat(" ", indent))
 			column = indent
@@ -34,8 +33,8 @@ func Wrap(text string, width, indent int) string {
 // HelpRow lays out a name and its explanation in two columns.
 func HelpRow(name, text string) string {
 	const column = 28
-	left := runewidth.FillRight("  "+name, column)
-	if runewidth.StringWidth(name) > column-4 {
+	left := Pad("  "+name, column)
+	if Width(name) > column-4 {
 		left = "  " + name + "\n" + strings.Repeat(" ", column)
 	}
 	return strings.TrimRight(left+Wrap(text, helpWidth, column), " \n") + "\n"

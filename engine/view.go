@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -105,7 +104,7 @@ func (c Call) view(v lua.LValue, depth int) string {
 		} else if key != lua.LNumber(count) {
 			row = "[" + c.view(key, 3) + "] = " + row
 		}
-		rows, length = append(rows, row), length+runewidth.StringWidth(row)+2
+		rows, length = append(rows, row), length+Width(row)+2
 	}
 	if count > MaxViewRows {
 		rows = append(rows, fmt.Sprintf("... %d more, %d in all", count-MaxViewRows, count))

@@ -15,7 +15,6 @@ import (
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/engine/repl"
 	"github.com/ibtally/ibtally/hw/ibsim"
-	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -98,7 +97,7 @@ func (a *app) list(settings) int {
 	for _, entry := range a.engine.List() {
 		r := &record.Record{Type: "script", Fields: []record.Field{record.Text("name", entry.Name), record.Text("summary", entry.Summary),
 			record.Text("origin", entry.Origin), record.Text("shadows", strings.Join(entry.Shadows, ", "))}}
-		name := runewidth.FillRight(entry.Name, 12)
+		name := engine.Pad(entry.Name, 12)
 		if entry.Origin == "bundled" {
 			fmt.Fprintf(&text, "%s bundled  %s\n", name, entry.Summary)
 		} else {

@@ -3,12 +3,12 @@ package term
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
-	"github.com/mattn/go-runewidth"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -52,7 +52,7 @@ func Module() *engine.Module {
 			Params:  bind.Params{engine.P("text", "string", "with no style")},
 			Results: bind.Params{engine.P("columns", "integer", "")},
 			Example: `print(term.width("Zürich"))`,
-			Run:     func(c engine.Call) bind.Results { return engine.Return(bind.Number(runewidth.StringWidth(c.Text(1)))) },
+			Run:     func(c engine.Call) bind.Results { return engine.Return(bind.Number(engine.Width(c.Text(1)))) },
 		}, {
 			Name:    "fit",
 			Summary: "Pads a name to some columns. One that is too long loses its middle, since names differ at both their ends.",
@@ -60,6 +60,13 @@ func Module() *engine.Module {
 			Results: bind.Params{engine.P("text", "string", "")},
 			Example: `print(term.fit("gpu001.cluster.example mlx5_0/1", 20))`,
 			Run:     fit,
+		}, {
+			Name:    "cut",
+			Summary: "Gives the longest start of a text that fits in some columns. It adds nothing.",
+			Params:  bind.Params{engine.P("text", "string", "with no style"), engine.P("columns", "integer", "")},
+			Results: bind.Params{engine.P("start", "string", "")},
+			Example: `print(term.cut("Zürich-leaf01", 6))`,
+			Run:     cut,
 		}, {
 			Name:    "open",
 			Summary: "Takes over the screen and the keyboard.",
@@ -125,11 +132,11 @@ func wrap(c engine.Call) bind.Results {
 
 func fit(c engine.Call) bind.Results {
 	const maxColumns = 1000
-	name, columns := c.Text(1), int(min(max(c.Number(2), 1), maxColumns))
-	if width := runewidth.StringWidth(name); width > columns {
-		head := runewidth.Truncate(name, (columns-1)/3, "") + "~"
-		room := columns - runewidth.StringWidth(head)
-		name = head + runewidth.TruncateLeft(name, width-room, "")
-	}
-	return engine.Return(bind.String(runewidth.FillRight(name, columns)))
+	columns := int(min(max(c.Number(2), 1), maxColumns))
+	return engine.Return(bind.String(engine.Fit(c.Text(1), columns)))
+}
+
+func cut(c engine.Call) bind.Results {
+	columns := int(min(max(c.Number(2), 0), math.MaxInt32))
+	return engine.Return(bind.String(engine.Cut(c.Text(1), columns)))
 }
