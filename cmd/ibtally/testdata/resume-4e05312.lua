@@ -50,7 +50,8 @@ test.case("hostcheck holds the rise for its hour", function()
   local options = { "--state", "stored/hostcheck.json", "--hold", "1h" }
   local held = test.run("hostcheck", options)
   test.equal({ held.status, held.unchecked }, { 1, {} })
-  test.contains(held.findings, { device = "mlx5_0", counter = "local_ack_timeout_err", first_seen = "2026-01-05T12:05:00Z" })
+  local rise = test.contains(held.findings, { device = "mlx5_0", counter = "local_ack_timeout_err" })
+  test.equal(rise.first_seen, "2026-01-05T12:05:00Z")
 
   clock.sleep("1h")
   test.equal(test.run("hostcheck", options).status, 0)
