@@ -153,7 +153,9 @@ func (e *Engine) eachTopic(visit func(name string, text func() string)) {
 		}
 	}
 	for _, m := range slices.Concat(e.Modules, e.libraries()) {
-		group(m.Name, m.prefix(), m.Summary, nil, m.Funcs)
+		if m.isShown() {
+			group(m.Name, m.prefix(), m.Summary, nil, m.Funcs)
+		}
 		for _, t := range m.Types {
 			group(t.Name, t.Name+":", t.Summary, t.Fields, t.Methods)
 		}
@@ -175,7 +177,9 @@ func (e *Engine) terms() (terms []Term) {
 // moduleHelp lists the modules.
 func (e *Engine) moduleHelp() (text string) {
 	for _, m := range slices.Concat(e.Modules, e.libraries()) {
-		text += HelpRow(m.Name, firstSentence(m.Summary))
+		if m.isShown() {
+			text += HelpRow(m.Name, firstSentence(m.Summary))
+		}
 	}
 	return text
 }

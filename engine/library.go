@@ -83,5 +83,8 @@ func readComment(comment string) (function Func, class *Type) {
 	return function, class
 }
 
+// isShown is false for a library that promises only types. No script requires it, so its name is free to change.
+func (m *Module) isShown() bool { return !strings.HasPrefix(m.Name, bundledPrefix) || m.Funcs != nil }
+
 // prefix is what stands before the names of a module's functions: of a library, the usual name of its local.
 func (m *Module) prefix() string { return m.Name[strings.LastIndexByte(m.Name, '.')+1:] + "." }

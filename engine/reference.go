@@ -28,7 +28,9 @@ func (e *Engine) Reference() string {
 		}
 	}
 	for _, m := range slices.Concat(e.Modules, e.libraries()) {
-		fmt.Fprintf(&page, "\n## %s\n%s\n", m.Name, m.Summary)
+		if m.isShown() {
+			fmt.Fprintf(&page, "\n## %s\n%s\n", m.Name, m.Summary)
+		}
 		if strings.HasPrefix(m.Name, bundledPrefix) && m.Funcs != nil {
 			fmt.Fprintf(&page, "\nIt is a library: `local %s = require %q`.\n", strings.TrimSuffix(m.prefix(), "."), m.Name)
 		}
