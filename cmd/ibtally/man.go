@@ -14,6 +14,7 @@ var environment = [][2]string{
 	{"IBTALLY_HISTORY", "The default for --history."},
 	{"IBTALLY_TOPOLOGY", "The default for job's --topology."},
 	{"IBTALLY_STATE_DIR", "Where hostcheck and job keep their state, instead of /var/lib/ibtally or ~/.local/state/ibtally."},
+	{"IBTALLY_ACKS", "The file of acknowledgements, instead of /etc/ibtally/acks."},
 	{"IBTALLY_ETC", "The folder that stands for /etc."},
 	{"IBTALLY_VIRTUAL_TIME", "If 1, waits on a simulated fabric take no time."},
 	{"IBSIM_SOCKNAME, SIM_HOST", "Which ibsim to use, and the node to attach to."},

@@ -2,8 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"go/ast"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -140,7 +142,7 @@ func (s surface) addSource(t *testing.T) (quoted map[string]bool) {
 			return true
 		})
 	})
-	for _, file := range shippedLua("/scripts/*.lua", "/scripts/lib/*.lua", "/scripts/lib/*/*.lua") {
+	for _, file := range shippedLua("/scripts/*.lua", "/scripts/lib/*.lua", "/scripts/lib/*/*.lua", "/scripts/lib/*/*/*.lua") {
 		source := read(t, file)
 		for _, match := range kindInLua.FindAllStringSubmatch(source, -1) {
 			s.add("kind", match[1])
@@ -174,33 +176,85 @@ func (s surface) addHeaderFields(t *testing.T) {
 	}
 }
 
-// addLibraries lists what the stable Lua libraries give on the demo fabric, and the keys of health.conf.
-func (s surface) addLibraries(t *testing.T) {
-	got := finish(t, onDemo(t.TempDir(), binary(), "-e", `
-		local function fields(prefix, t)
-		  for name in pairs(t) do print(prefix .. " " .. name) end
+// addRules lists the keys of health.conf, and the kinds among them.
+func (s surface) addRules(t *testing.T) {
+	for line := range strings.Lines(runOnDemo(t, t.TempDir(), "health", "--rules").stdout) {
+		name, _, _ := strings.Cut(line, " = ")
+		s.add("health.conf", name)
+		if kind, isKind := strings.CutSuffix(name, ".severity"); isKind {
+			s.add("kind", kind)
+		}
+	}
+}
+
+var (
+	referenceHeading = regexp.MustCompile(`^## (\S+)`)
+	referenceMember  = regexp.MustCompile("^(?:### `\\w+[.:]|\\| `)(\\w+)")
+)
+
+// addLibraries lists the functions and fields that the reference has of the bundled libraries. It gives them too, by the
+// name of their library or type.
+func (s surface) addLibraries(t *testing.T) (members map[string][]string) {
+	members = map[string][]string{}
+	builtIn := map[string]bool{}
+	for _, m := range newApp(t.Context()).engine.Modules {
+		builtIn[m.Name] = true
+		for _, typ := range m.Types {
+			builtIn[typ.Name] = true
+		}
+	}
+
+	owner := ""
+	for line := range strings.Lines(ibtally(t, "help", "api").stdout) {
+		if heading := referenceHeading.FindStringSubmatch(line); heading != nil {
+			owner = heading[1]
+		}
+		if member := referenceMember.FindStringSubmatch(line); member != nil && !builtIn[owner] {
+			s.add("library", owner, member[1])
+			members[owner] = append(members[owner], member[1])
+		}
+	}
+	return members
+}
+
+// addLibraryResults lists those of the fields that the demo fabric really gives, since a comment alone cannot show that.
+func (s surface) addLibraryResults(t *testing.T, members map[string][]string) {
+	const probe = `
+		local function probe(prefix, object, names)
+		  for name in names:gmatch("%%S+") do
+		    if object[name] ~= nil then print(prefix .. " " .. name) end
+		  end
 		end
 		local taken = require("ibtally.readings").take { window = 5 }
-		fields("library readings.take", taken)
-		fields("library readings.take reading", taken.after)
+		probe("readings.take", taken, %q)
+		probe("readings.take reading", taken.after, %q)
 		local findings, case = require("ibtally.diagnosis").run(taken)
-		for _, finding in ipairs(findings) do fields("library diagnosis.run finding", finding) end
-		fields("library diagnosis.run case", { notes = case.notes, unsure = case.unsure })
-
-		for name, rule in pairs(require "ibtally.diagnosis.rules") do
-		  if type(rule) ~= "table" then print("health.conf " .. name) end
-		  for key in pairs(type(rule) == "table" and rule or {}) do print("health.conf " .. name .. "." .. key) end
-		  if type(rule) == "table" and rule.severity then print("kind " .. name) end
-		end`))
+		for _, finding in ipairs(findings) do probe("diagnosis.run finding", finding, %q) end
+		probe("diagnosis.run case", case, "notes unsure before after delta rules add doubt is_explained")`
+	names := func(typ string) string { return strings.Join(members[typ], " ") }
+	got := runOnDemo(t, t.TempDir(), "-e", fmt.Sprintf(probe, names("Taken"), names("Reading"), names("Finding")))
 	if got.status == 2 {
 		t.Fatal(got.stderr)
 	}
 	for line := range strings.Lines(got.stdout) {
-		s.add(strings.TrimSpace(line))
+		s.add("library", strings.TrimSpace(line))
 	}
 }
 
-const surfaceHeading = "# What a release promises to keep. `make docs` adds to this list, and a test fails when an entry stops working.\n"
+// addShownFiles lists the bundled files that the manual tells a site to print or use by name.
+func (s surface) addShownFiles(t *testing.T) {
+	names := []string{"ibtally.report.page.css"}
+	for _, file := range shippedLua("/scripts/lib/checks/*.lua") {
+		names = append(names, "ibtally.checks."+strings.TrimSuffix(filepath.Base(file), ".lua"))
+	}
+	for _, name := range names {
+		if ibtally(t, "show", name).status == 0 {
+			s.add("file", name)
+		}
+	}
+}
+
+const surfaceHeading = "# What the manual shows, and a release keeps. `make docs` adds to this list, and a test fails when an entry stops working.\n"
 
 func TestPublicSurface(t *testing.T) {
 	t.Parallel()
@@ -208,23 +262,35 @@ func TestPublicSurface(t *testing.T) {
 	now.addDeclarations(t)
 	now.addRecords(t)
 	now.addHeaderFields(t)
-	now.addLibraries(t)
+	now.addRules(t)
+	now.addLibraryResults(t, now.addLibraries(t))
+	now.addShownFiles(t)
 	quoted := now.addSource(t)
+	pages := readManual(t)
+
 	promised := surface{}
 	for line := range strings.Lines(strings.TrimPrefix(read(t, path), surfaceHeading)) {
 		entry := strings.TrimSpace(line)
 		promised.add(entry)
 		kind, isKind := strings.CutPrefix(entry, "kind ")
-		if !now[entry] && (!isKind || !quoted[kind]) {
+		switch {
+		case !now[entry] && (!isKind || !quoted[kind]):
 			t.Errorf("promised, and gone: %s", entry)
+		case !pages.shows(entry):
+			t.Errorf("promised, and no longer in the manual: %s", entry)
 		}
 	}
+
 	for entry := range now {
-		if !promised[entry] && !*update {
-			t.Errorf("new, and not listed (run make docs): %s", entry)
+		switch {
+		case promised[entry] || !pages.shows(entry):
+		case *update:
+			promised.add(entry)
+		default:
+			t.Errorf("in the manual, and not listed (run make docs): %s", entry)
 		}
 	}
-	if maps.Copy(promised, now); *update {
+	if *update {
 		write(t, path, surfaceHeading+strings.Join(slices.Sorted(maps.Keys(promised)), "\n")+"\n")
 	}
 }
