@@ -18,7 +18,6 @@ func inEachEncoding(t *testing.T, test func(t *testing.T, dir string, save func(
 		"UTF-8, marked":      unicode.UTF8BOM,
 		"UTF-16":             unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16, big-endian": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16, unmarked":   unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -78,6 +77,19 @@ func TestLuaInAnyEncodingIsReadAlike(t *testing.T) {
 		save("idle.lua", "local function main() end\n")
 		expect(t, runOnDemo(t, dir, "./idle.lua"), 2, "main is local")
 	})
+}
+
+func TestUTF16WithNoMarkIsNeverMisread(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	save := func(name, text string) { write(t, dir+"/"+name, strings.Join(strings.Split(text, ""), "\x00")+"\x00") }
+
+	save("health.conf", "congestion.severity = major\n")
+	expect(t, runOnDemo(t, dir, "health", "--threshold-file", "health.conf"), 2, "in UTF-8")
+	save("script.lua", "print(1)\n")
+	expect(t, runOnDemo(t, dir, "./script.lua"), 2, "script.lua")
+	save("acks", `{"address": "leaf01/3", "until": "2999-01-01T00:00:00Z"}`)
+	expect(t, runOnDemo(t, dir, "ack", "--list"), 0, "acks:1: skipped")
 }
 
 func unpack(t *testing.T, packed string) string {

@@ -112,7 +112,7 @@ func Text(data []byte) string {
 func Decode(file string, data []byte) (string, error) {
 	text := strings.TrimRight(Text(data), "\x00")
 	if strings.Contains(text, "\x00") {
-		return "", Errorf(file, 0, "not a text file: is it the right one? Save it as plain text")
+		return "", Errorf(file, 0, "not a text file: is it the right one? Save it as plain text, in UTF-8")
 	}
 	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
 		text = typography.Replace(text)

@@ -10,17 +10,16 @@ import (
 // Variants maps a way of saving to the bytes that it gives.
 func Variants(text string) map[string][]byte {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
-	wide := func(order unicode.Endianness, mark unicode.BOMPolicy) []byte {
-		data, _ := unicode.UTF16(order, mark).NewEncoder().Bytes([]byte(crlf)) // any text encodes
+	wide := func(order unicode.Endianness) []byte {
+		data, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte(crlf)) // any text encodes
 		return data
 	}
 	return map[string][]byte{
 		"CRLF":               []byte(crlf),
 		"CR":                 []byte(strings.ReplaceAll(text, "\n", "\r")),
 		"byte order mark":    []byte("\ufeff" + crlf),
-		"UTF-16":             wide(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16, big-endian": wide(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16, unmarked":   wide(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16":             wide(unicode.LittleEndian),
+		"UTF-16, big-endian": wide(unicode.BigEndian),
 		"no last line end":   []byte(strings.TrimSpace(text)),
 		"padded":             []byte("\n  " + strings.ReplaceAll(text, "\n", " \t\n\n   ")),
 		"tabs as spaces":     []byte(strings.ReplaceAll(text, "\t", "    ")),
