@@ -16,7 +16,8 @@ func Wrap(text string, width, indent int) string {
 	var out strings.Builder
 	column := indent
 	for i, word := range strings.Fields(text) {
-		if i > 0 && column+1+len(word) > width {
+		wordWidth := Width(word)
+		if i > 0 && column+1+wordWidth > width {
 			out.WriteString("\n" + strings.Repeat(" ", indent))
 			column = indent
 		} else if i > 0 {
@@ -24,7 +25,7 @@ func Wrap(text string, width, indent int) string {
 			column++
 		}
 		out.WriteString(word)
-		column += len(word)
+		column += wordWidth
 	}
 	return out.String()
 }
@@ -32,8 +33,8 @@ func Wrap(text string, width, indent int) string {
 // HelpRow lays out a name and its explanation in two columns.
 func HelpRow(name, text string) string {
 	const column = 28
-	left := fmt.Sprintf("  %-*s", column-2, name)
-	if len(name) > column-4 {
+	left := Pad("  "+name, column)
+	if Width(name) > column-4 {
 		left = "  " + name + "\n" + strings.Repeat(" ", column)
 	}
 	return strings.TrimRight(left+Wrap(text, helpWidth, column), " \n") + "\n"
@@ -152,7 +153,9 @@ func (e *Engine) eachTopic(visit func(name string, text func() string)) {
 		}
 	}
 	for _, m := range slices.Concat(e.Modules, e.libraries()) {
-		group(m.Name, m.prefix(), m.Summary, nil, m.Funcs)
+		if m.isShown() {
+			group(m.Name, m.prefix(), m.Summary, nil, m.Funcs)
+		}
 		for _, t := range m.Types {
 			group(t.Name, t.Name+":", t.Summary, t.Fields, t.Methods)
 		}
@@ -174,7 +177,9 @@ func (e *Engine) terms() (terms []Term) {
 // moduleHelp lists the modules.
 func (e *Engine) moduleHelp() (text string) {
 	for _, m := range slices.Concat(e.Modules, e.libraries()) {
-		text += HelpRow(m.Name, firstSentence(m.Summary))
+		if m.isShown() {
+			text += HelpRow(m.Name, firstSentence(m.Summary))
+		}
 	}
 	return text
 }

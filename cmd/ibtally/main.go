@@ -34,7 +34,9 @@ type app struct {
 	session        *bindings.Session
 	residents      map[*engine.Script]*engine.Resident // the scripts of serve
 	globals        settings
+	mKey           string        // from the environment
 	loadLimit      time.Duration // --max-time, if it follows the name of a script that is not yet read
+	scriptFiles    []string      // that were named by their paths
 	stuck          bool
 }
 
@@ -73,8 +75,15 @@ func strayName(name string) error {
 
 func newApp(ctx context.Context) *app {
 	session := bindings.NewSession()
-	return &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, program: "ibtally", session: session,
+	return &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, program: "ibtally", session: session, mKey: takeSecret("IBTALLY_M_KEY"),
 		engine: &engine.Engine{Modules: session.Modules(), Bundled: scripts.FS, SearchPath: searchPath()}}
+}
+
+// takeSecret takes a variable out of the environment, so that no child inherits it, however it is started.
+func takeSecret(name string) string {
+	value := os.Getenv(name)
+	_ = os.Unsetenv(name) // it cannot fail on Linux
+	return value
 }
 
 func searchPath() []string {
@@ -98,10 +107,7 @@ func (a *app) fail(err error) int {
 func (a *app) print(text string) int {
 	var err error
 	if path := a.globals.text("--output"); path != "" {
-		err = engine.WriteAtomic(path, func(w io.Writer) error {
-			_, err := io.WriteString(w, text)
-			return err
-		})
+		err = a.printToFile(path, text)
 	} else if _, err = io.WriteString(a.stdout, text); errors.Is(err, errBrokenPipe) {
 		return statusBrokenPipe
 	}
@@ -109,6 +115,16 @@ func (a *app) print(text string) int {
 		return a.fail(err)
 	}
 	return engine.StatusClean
+}
+
+func (a *app) printToFile(path, text string) error {
+	if err := engine.RefuseToReplace(path, a.scriptFiles...); err != nil {
+		return err
+	}
+	return engine.WriteAtomic(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
 }
 
 func (a *app) dispatch(words []string) int {

@@ -2,10 +2,10 @@
 package journal
 
 import (
-	"bytes"
 	gojson "encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	formatName = "ibtally-journal"
+	formatName = engine.JournalFormat
 	version    = 1
 	// olderEnding names the part of a journal that was full.
 	olderEnding = ".1"
@@ -59,6 +59,8 @@ func appendEntries(c engine.Call) bind.Results {
 	for _, entry := range engine.Items(c.Arg(2)) {
 		lines = append(record.AppendJSON(lines, c.Value(entry)), '\n')
 	}
+	c.Saves(c.Text(1))
+	c.Reject(engine.RefuseOtherFormat(c.Text(1), formatName))
 	if err := add(c.Text(1), lines, int64(c.Options(3).Number("limit", usualLimit))); err != nil {
 		return c.Fail(&engine.Error{Kind: "failed", Message: "the log was not written: " + err.Error()})
 	}
@@ -67,7 +69,7 @@ func appendEntries(c engine.Call) bind.Results {
 
 func add(file string, lines []byte, limit int64) error {
 	if info, err := os.Stat(file); err == nil && info.Size() >= limit {
-		if err := os.Rename(file, file+olderEnding); err != nil {
+		if err := rotate(file); err != nil {
 			return err
 		}
 	}
@@ -96,26 +98,37 @@ func add(file string, lines []byte, limit int64) error {
 	return err
 }
 
+// rotate sets a full journal aside, and starts an empty one with the same owner.
+func rotate(file string) error {
+	return engine.Store(file, formatName, func(io.Writer) error {
+		return os.Rename(engine.Destination(file), olderPart(file))
+	})
+}
+
+// olderPart lies beside the journal itself, if that is named through a link.
+func olderPart(file string) string { return engine.Destination(file) + olderEnding }
+
 // Line is one entry of a file of JSON lines.
 type Line struct {
 	Number int
 	Text   []byte
 }
 
-// Lines reads a file whose lines are JSON objects, apart from comments and one that gives the format's version.
-// A file that does not exist has none.
-func Lines(file, format string, newest int) (lines []Line, damaged []int, err error) {
+// Read gives a file's text, however it was saved. A file that does not exist has none.
+func Read(file string) (string, error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
+		return "", nil
 	}
-	if err != nil {
-		return nil, nil, err
-	}
+	return sitefile.Text(data), err
+}
+
+// Lines splits a file's text, whose lines are JSON objects, apart from comments and one that gives the format's version.
+func Lines(file, content string, format engine.FileFormat, newest int) (lines []Line, damaged []int, err error) {
 	number := 0
-	for text := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+	for line := range strings.Lines(content) {
 		number++
-		text = bytes.TrimSpace(text)
+		text := []byte(strings.TrimSpace(line))
 		var header struct {
 			Format  any
 			Version any
@@ -124,7 +137,7 @@ func Lines(file, format string, newest int) (lines []Line, damaged []int, err er
 		case len(text) == 0 || text[0] == '#':
 		case err != nil || text[0] != '{':
 			damaged = append(damaged, number)
-		case header.Format != format:
+		case header.Format != string(format):
 			lines = append(lines, Line{number, text})
 		default:
 			if found, _ := header.Version.(float64); found > float64(newest) {
@@ -138,8 +151,10 @@ func Lines(file, format string, newest int) (lines []Line, damaged []int, err er
 
 func read(c engine.Call) bind.Results {
 	entries := c.L.NewTable()
-	for _, file := range []string{c.Text(1) + olderEnding, c.Text(1)} {
-		lines, damaged, err := Lines(file, formatName, version)
+	for _, file := range []string{olderPart(c.Text(1)), c.Text(1)} {
+		content, err := Read(file)
+		c.Reject(err)
+		lines, damaged, err := Lines(file, content, formatName, version)
 		c.Reject(err)
 		for _, line := range lines {
 			entry, err := json.Decode(c, line.Text)
