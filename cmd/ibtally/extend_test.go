@@ -28,7 +28,7 @@ func buildWith(t *testing.T, file, after, line string) string {
 
 func TestASweptCounterIsOneLine(t *testing.T) {
 	t.Parallel()
-	extended := buildWith(t, "hw/pma/set.go", "portCounters(false),", `fieldsOf("PortRcvErrorDetails", "PortLoopingErrors"),`)
+	extended := buildWith(t, "hw/reading/standard.go", "portCounters(false),", `fieldsOf("PortRcvErrorDetails", "PortLoopingErrors"),`)
 	dir, old := storedFiles(t)
 	write(t, dir+"/fabric.lua", `sim.fat_tree {} sim.set_counters { port = "leaf01/3", counters = { PortLoopingErrors = 7 } }`)
 	run := func(program string, args ...string) outcome {

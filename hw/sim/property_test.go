@@ -10,9 +10,10 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/internal/collect/pma"
 	"github.com/ibtally/ibtally/hw/internal/testclock"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sa"
 )
 
@@ -144,7 +145,7 @@ func (l *lab) misbehave() {
 	}
 }
 
-func (l *lab) checkValues(sweep *pma.Sweep) (read int) {
+func (l *lab) checkValues(sweep *reading.Sweep) (read int) {
 	for _, e := range sweep.Entries {
 		if e.Err != nil {
 			continue
@@ -187,9 +188,10 @@ func TestNoWrongAnswerUnderFaults(t *testing.T) {
 				l.misbehave()
 			}
 			before, cables := l.reachable(), l.cables()
-			reader, options := pma.NewReader(l.client, sa.New(l.client, 0)), pma.SweepOptions{Groups: pma.Errors | pma.Traffic, Sums: seed%2 == 0}
+			reader := pma.NewReader(l.client, sa.New(l.client, 0))
+			options := reading.SweepOptions{Sets: reading.MustChoose(reading.Errors, reading.Traffic), Sums: seed%2 == 0}
 			var found *fabric.Fabric
-			var sweep *pma.Sweep
+			var sweep *reading.Sweep
 			var err error
 			if seed%3 == 0 {
 				found, sweep, err = reader.DiscoverAndSweep(t.Context(), fabric.Options{}, options)
@@ -212,8 +214,8 @@ func TestNoWrongAnswerUnderFaults(t *testing.T) {
 				t.Errorf("%d agents were missed, with the problems %v", len(before), found.Problems)
 			}
 			if sweep == nil {
-				sweep, err = reader.Sweep(t.Context(), ports, options)
-				l.must(err)
+				sweep = reading.NewSweep(ports, options.Sets, l.clock.Now())
+				l.must(reader.Fill(t.Context(), sweep, options))
 			}
 			good := l.checkValues(sweep)
 			if read, all = read+good, all+len(ports); calm && good < len(ports) || l.client.Stats().Sets != 0 {
@@ -260,8 +262,9 @@ func BenchmarkSilentSwitches(b *testing.B) {
 		for _, n := range found.Nodes {
 			ports = append(ports, portsOf(n)...)
 		}
-		_, err = pma.NewReader(l.client, pma.FixedLevel(0)).Sweep(b.Context(), ports, pma.SweepOptions{Groups: pma.Errors})
-		l.must(err)
+		options := reading.SweepOptions{Sets: reading.MustChoose(reading.Errors)}
+		empty := reading.NewSweep(ports, options.Sets, l.clock.Now())
+		l.must(pma.NewReader(l.client, mad.FixedLevel(0)).Fill(b.Context(), empty, options))
 		return discovered.Seconds(), (l.clock.Elapsed - discovered).Seconds()
 	}
 	for b.Loop() {

@@ -7,16 +7,16 @@ import (
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // replay holds what a file recorded, so that the simulator gives back its values, times and failures.
 type replay struct {
-	sweep *pma.Sweep
+	sweep *reading.Sweep
 }
 
 // FromReading replays one sweep of a fabric.
-func FromReading(clock mad.Clock, f *fabric.Fabric, sweep *pma.Sweep) *Sim {
+func FromReading(clock mad.Clock, f *fabric.Fabric, sweep *reading.Sweep) *Sim {
 	s := New(clock)
 	s.Fabric, s.managerStopped, s.replay = f, 1, &replay{sweep}
 	for i := range sweep.Entries {
@@ -37,16 +37,16 @@ func (r *replay) answer(p *mad.Packet, a *attr.Attribute, ports []*fabric.Port) 
 	if p.Message.Method() != mad.Get {
 		return errors.New("a file cannot be reset")
 	}
-	reading, err := r.sweep.Answer(a, ports)
+	reply, err := r.sweep.Answer(a, ports)
 	if err != nil {
 		return err
 	}
 	for _, f := range a.Fields {
 		if f.Counter {
-			f.Put(p.Message.Data(), reading.Values[reading.Layout.Index(f.Name)])
+			f.Put(p.Message.Data(), reply.Values[reply.Layout.Index(f.Name)])
 		}
 	}
-	p.Time = reading.Time
+	p.Time = reply.Time
 	p.Message.Answer(0)
 	return nil
 }

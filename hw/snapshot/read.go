@@ -16,7 +16,7 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sitefile"
 )
 
@@ -89,7 +89,7 @@ func Parse(file string, data []byte) (*Snapshot, error) {
 	}
 	r := &reader{origin: header.Origin, peers: map[*fabric.Port]place{}}
 	r.Snapshot = Snapshot{Time: header.Time, Source: header.Source, Version: header.Version, Simulated: header.simulated(),
-		Fabric: &fabric.Fabric{Saved: true}, Sweep: &pma.Sweep{File: "snapshot"}}
+		Fabric: &fabric.Fabric{Saved: true}, Sweep: &reading.Sweep{File: "snapshot"}}
 
 	l := &readLine{Counters: values{}}
 	for number := 2; lines.Scan(); number++ {
@@ -191,7 +191,7 @@ func (r *reader) takePort(l *readLine) error {
 	p.Known = l.State != ""
 	p.FDR10, p.CageLabel, p.Uncounted = l.FDR10, l.CageLabel, l.Uncounted
 
-	entry := pma.Entry{Port: p}
+	entry := reading.Entry{Port: p}
 	switch {
 	case l.Error != nil:
 		entry.Err = l.Error
@@ -206,7 +206,7 @@ func (r *reader) takePort(l *readLine) error {
 	return nil
 }
 
-func (r *reader) takeSample(e *pma.Entry, l *readLine) (err error) {
+func (r *reader) takeSample(e *reading.Entry, l *readLine) (err error) {
 	if r.Version == 1 {
 		e.Sample, err = version1Sample(l)
 	} else {
@@ -216,7 +216,7 @@ func (r *reader) takeSample(e *pma.Entry, l *readLine) (err error) {
 	r.cells += len(e.Sample.Values)
 	for _, set := range slices.Sorted(maps.Keys(l.Missed)) {
 		if failure := l.Missed[set]; failure != nil {
-			e.Missed = append(e.Missed, pma.Miss{Set: set, Err: failure})
+			e.Missed = append(e.Missed, reading.Miss{Set: set, Err: failure})
 		}
 	}
 	return err

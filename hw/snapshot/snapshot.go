@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 const (
@@ -19,7 +19,7 @@ type Snapshot struct {
 	Time   time.Time
 	Source string
 	Fabric *fabric.Fabric
-	Sweep  *pma.Sweep
+	Sweep  *reading.Sweep
 	// Tables holds forwarding tables to write. Those that are read are in the nodes.
 	Tables  *Tables
 	Version int // of the file that it was read from

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 func fixture(t testing.TB) (packed, plain []byte) {
@@ -39,7 +39,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 		for _, e := range s.Sweep.Entries {
 			place := fmt.Sprintf("%s/%d", e.Port.Node.Name, e.Port.Number)
 			if e.Err != nil {
-				facts = append(facts, place+" "+pma.KindOf(e.Err))
+				facts = append(facts, place+" "+reading.KindOf(e.Err))
 				continue
 			}
 			for i, f := range e.Sample.Layout.Fields {

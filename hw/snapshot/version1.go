@@ -9,7 +9,7 @@ import (
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // Version 1 has no layouts. It holds these counters, each in the widest form that the port's capabilities offer.
@@ -26,7 +26,7 @@ var version1Layouts sync.Map
 
 // version1Layout is today's layout for such a port, without the narrow forms and the counters that came later.
 func version1Layout(caps attr.Capabilities, fec bool) *counter.Layout {
-	today := pma.Layout(caps, fec)
+	today := reading.StandardLayout(caps, fec)
 	if known, found := version1Layouts.Load(today); found {
 		return known.(*counter.Layout)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 type writtenLine = line[orderedValues]
@@ -40,7 +40,7 @@ type writer struct {
 	encoder *json.Encoder
 	err     error
 	lines   int
-	entries map[*fabric.Port]*pma.Entry
+	entries map[*fabric.Port]*reading.Entry
 	nodes   map[*fabric.Node]int // the index of each node that is written
 	layouts map[*counter.Layout]int
 }
@@ -51,7 +51,7 @@ func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	zip, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // the level is valid
 	w := &writer{
 		encoder: json.NewEncoder(zip),
-		entries: make(map[*fabric.Port]*pma.Entry, len(s.Sweep.Entries)),
+		entries: make(map[*fabric.Port]*reading.Entry, len(s.Sweep.Entries)),
 		nodes:   map[*fabric.Node]int{},
 		layouts: map[*counter.Layout]int{},
 	}
@@ -137,9 +137,9 @@ func (w *writer) port(l *writtenLine, p *fabric.Port) {
 	w.write(l)
 }
 
-func failureOf(err error) *Failure { return &Failure{pma.KindOf(err), err.Error()} }
+func failureOf(err error) *Failure { return &Failure{reading.KindOf(err), err.Error()} }
 
-func (w *writer) addSample(l *writtenLine, e *pma.Entry) {
+func (w *writer) addSample(l *writtenLine, e *reading.Entry) {
 	sample := &e.Sample
 	l.Time, l.Capabilities = sample.Time.UTC(), e.Caps
 	l.Layout = w.layout(sample.Layout)

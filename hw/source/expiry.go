@@ -3,7 +3,8 @@ package source
 import (
 	"time"
 
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/internal/collect/pma"
+	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/sa"
 )
 
@@ -19,7 +20,7 @@ func (l *Live) forgetLevels() {
 	l.sa, l.silentSince = sa.New(l.client, l.access.SALID), time.Time{}
 	l.reader.Levels = l.sa
 	if l.access.Level != nil {
-		l.reader.Levels = pma.FixedLevel(*l.access.Level)
+		l.reader.Levels = mad.FixedLevel(*l.access.Level)
 	}
 }
 

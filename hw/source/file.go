@@ -6,45 +6,45 @@ import (
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
 // FromFile makes a source of a file that holds a reading. It also gives a simulator that replays the file, for tools
 // that can only send MADs.
 func FromFile(content *Content, config Config) (Source, *sim.Sim) {
-	reading := content.Reading
+	stored := content.Reading
 	config.Kind = content.Kind
-	if reading.Sweep == nil {
-		config.Sim = sim.FromTopology(config.Clock, reading.Fabric)
+	if stored.Sweep == nil {
+		config.Sim = sim.FromTopology(config.Clock, stored.Fabric)
 	} else {
-		config.Sim = sim.FromReading(config.Clock, reading.Fabric, reading.Sweep)
+		config.Sim = sim.FromReading(config.Clock, stored.Fabric, stored.Sweep)
 	}
 	// ibnetdiscover's files do not say what it missed, or in which order it went, so they are walked again.
 	if content.Kind == Topology {
 		return NewLive(config), config.Sim
 	}
 	if content.withoutProblems {
-		reading.Fabric.InferProblems()
+		stored.Fabric.InferProblems()
 	}
-	if reading.Fabric.Origin != nil {
-		reading.Fabric.RouteFrom(reading.Fabric.Origin)
+	if stored.Fabric.Origin != nil {
+		stored.Fabric.RouteFrom(stored.Fabric.Origin)
 	}
-	return &file{NewLive(config), reading, content.simulated}, config.Sim
+	return &file{NewLive(config), stored, content.simulated}, config.Sim
 }
 
 // file is a source that gives a stored reading as it is. What it cannot look up, it asks of the replay.
 type file struct {
 	*Live
-	reading   *Reading
+	stored    *reading.Reading
 	simulated bool
 }
 
-func (f *file) Successor() Source { return &file{NewLive(f.config), f.reading, f.simulated} }
+func (f *file) Successor() Source { return &file{NewLive(f.config), f.stored, f.simulated} }
 
 func (f *file) Traits() Traits {
 	traits := f.Live.Traits()
-	traits.Counters = f.reading.Sweep != nil
+	traits.Counters = f.stored.Sweep != nil
 	if f.simulated {
 		traits.Simulated = true
 		traits.Title = simulatedTitle + ". " + traits.Title
@@ -52,9 +52,9 @@ func (f *file) Traits() Traits {
 	return traits
 }
 
-func (f *file) Earlier() *Reading { return f.reading.Earlier }
+func (f *file) Earlier() *reading.Reading { return f.stored.Earlier }
 
-func (f *file) Discover(context.Context) (*fabric.Fabric, error) { return f.reading.Fabric, nil }
+func (f *file) Discover(context.Context) (*fabric.Fabric, error) { return f.stored.Fabric, nil }
 
 func (f *file) DiscoverAnew(ctx context.Context) (*fabric.Fabric, error) { return f.Discover(ctx) }
 
@@ -63,51 +63,51 @@ func (f *file) Locate(ctx context.Context, a fabric.Address, how Search) (Locate
 }
 
 func (f *file) Prepare(ctx context.Context, other *fabric.Fabric) error {
-	if other == f.reading.Fabric {
+	if other == f.stored.Fabric {
 		return nil
 	}
 	return f.Live.Prepare(ctx, other)
 }
 
-func (f *file) Sweep(ctx context.Context, ports []*fabric.Port, options pma.SweepOptions) (*pma.Sweep, error) {
-	if f.reading.Sweep == nil {
+func (f *file) Sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (*reading.Sweep, error) {
+	if f.stored.Sweep == nil {
 		return f.Live.Sweep(ctx, ports, options)
 	}
-	return f.reading.Sweep.Replay(ports, options), nil
+	return f.stored.Sweep.Replay(ports, options), nil
 }
 
-func (f *file) Read(ctx context.Context, options pma.SweepOptions) (*Reading, error) {
+func (f *file) Read(ctx context.Context, options reading.SweepOptions) (*reading.Reading, error) {
 	return readInTurn(ctx, f, f.config.Shard, options)
 }
 
-func (f *file) Query(ctx context.Context, t pma.Target, q pma.Query) (reading pma.Reading, failure, err error) {
+func (f *file) Query(ctx context.Context, t reading.Target, q reading.Query) (reply reading.Reply, failure, err error) {
 	a := q.Attribute
-	if f.reading.Sweep == nil || a.Class == attr.ClassSMP || a == attr.ClassPortInfo {
+	if f.stored.Sweep == nil || a.Class == attr.ClassSMP || a == attr.ClassPortInfo {
 		return f.Live.Query(ctx, t, q)
 	}
 	ports, failure := f.portsOf(t)
 	if failure != nil {
-		return reading, failure, nil
+		return reply, failure, nil
 	}
 	if a == attr.ExtendedSpeeds {
 		// The FEC counters that a sweep stores are in this attribute's other layout.
-		if reading, failure = f.reading.Sweep.Answer(attr.ExtendedSpeedsRSFEC, ports); failure == nil {
-			return reading, nil, nil
+		if reply, failure = f.stored.Sweep.Answer(attr.ExtendedSpeedsRSFEC, ports); failure == nil {
+			return reply, nil, nil
 		}
 	}
-	reading, failure = f.reading.Sweep.Answer(a, ports)
-	return reading, failure, nil
+	reply, failure = f.stored.Sweep.Answer(a, ports)
+	return reply, failure, nil
 }
 
-func (f *file) Capabilities(ctx context.Context, t pma.Target) (caps attr.Capabilities, failure, err error) {
-	if f.reading.Sweep == nil {
+func (f *file) Capabilities(ctx context.Context, t reading.Target) (caps attr.Capabilities, failure, err error) {
+	if f.stored.Sweep == nil {
 		return f.Live.Capabilities(ctx, t)
 	}
 	t.Number = attr.AllPorts
 	ports, failure := f.portsOf(t)
 	for _, port := range ports {
-		var stored *pma.Entry
-		if stored, failure = f.reading.Sweep.Stored(port); failure == nil {
+		var stored *reading.Entry
+		if stored, failure = f.stored.Sweep.Stored(port); failure == nil {
 			return stored.Caps, nil, nil
 		}
 	}
@@ -115,12 +115,12 @@ func (f *file) Capabilities(ctx context.Context, t pma.Target) (caps attr.Capabi
 }
 
 // portsOf gives the ports that a query is about: one, or all that its agent answers for.
-func (f *file) portsOf(t pma.Target) ([]*fabric.Port, error) {
+func (f *file) portsOf(t reading.Target) ([]*fabric.Port, error) {
 	agent := t.Agent
 	if agent == nil {
 		address, err := fabric.ParseAddress(fmt.Sprint(t.LID))
 		if err == nil {
-			agent, err = f.reading.Fabric.Find(address)
+			agent, err = f.stored.Fabric.Find(address)
 		}
 		if err != nil {
 			return nil, err

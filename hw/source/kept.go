@@ -7,7 +7,7 @@ import (
 
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 const linkDowned = "LinkDownedCounter"
@@ -38,7 +38,7 @@ func (k *keptTopology) holds(p *fabric.Port) bool {
 
 // observe forgets the topology if a sweep of it shows a moved LID, a link that has been down, or a node that has
 // stopped or started answering.
-func (k *keptTopology) observe(sweep *pma.Sweep) {
+func (k *keptTopology) observe(sweep *reading.Sweep) {
 	if len(sweep.Entries) == 0 || !k.holds(sweep.Entries[0].Port) {
 		return
 	}
@@ -54,7 +54,7 @@ func (k *keptTopology) observe(sweep *pma.Sweep) {
 }
 
 // note keeps a port's sign, and reports whether it has changed.
-func (k *keptTopology) note(e *pma.Entry) (changed bool) {
+func (k *keptTopology) note(e *reading.Entry) (changed bool) {
 	before, seen := k.signs[e.Port]
 	now := sign{failed: e.Err != nil, doubtful: before.doubtful || !seen}
 	if !now.failed {

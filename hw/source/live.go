@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/collect"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/ibsim"
-	"github.com/ibtally/ibtally/hw/internal/phy"
+	"github.com/ibtally/ibtally/hw/internal/collect/pma"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sa"
 	"github.com/ibtally/ibtally/hw/sim"
 )
@@ -41,14 +42,13 @@ type Live struct {
 	siteErr    error // what is wrong with that file
 	siteNotice string
 
-	transport mad.Transport
-	client    *mad.Client
-	ibsim     atomic.Pointer[ibsim.Client]
-	sa        *sa.Client
-	reader    *pma.Reader
-	kept      keptTopology
-	phy       phy.Reader
-	keysRead  time.Time
+	transport  mad.Transport
+	client     *mad.Client
+	ibsim      atomic.Pointer[ibsim.Client]
+	sa         *sa.Client
+	reader     *pma.Reader
+	kept       keptTopology
+	collectors collect.Collectors
 
 	learntSince time.Time // the age of sa and reader
 	silentSince time.Time // zero unless the SA is silent
@@ -61,7 +61,7 @@ type Live struct {
 
 // NewLive makes a source with nothing open.
 func NewLive(config Config) *Live {
-	l := &Live{config: config, notified: map[string]bool{}}
+	l := &Live{config: config, collectors: collect.New(), notified: map[string]bool{}}
 	l.readSiteAccess()
 	l.access = l.usual
 	return l
@@ -74,7 +74,7 @@ func (l *Live) Successor() Source { return NewLive(l.config) }
 func (l *Live) Traits() Traits { return traits[l.config.Kind] }
 
 // Earlier is nil: a live source gives each reading when it is asked for.
-func (*Live) Earlier() *Reading { return nil }
+func (*Live) Earlier() *reading.Reading { return nil }
 
 func (l *Live) open() error {
 	if l.client != nil {
@@ -229,23 +229,32 @@ func (l *Live) WithResets(do func()) {
 	do()
 }
 
-func (l *Live) checkRight(options pma.SweepOptions) error {
-	if options.Sets != nil && options.Sets.Clears() != "" && !l.mayReset {
+func (l *Live) checkRight(options reading.SweepOptions) error {
+	if options.Sets.Clears() != "" && !l.mayReset {
 		return ErrNoRight
 	}
 	return nil
 }
 
+// subnet gives the collectors the open device.
+func (l *Live) subnet() collect.Subnet {
+	return collect.Subnet{
+		Client:   l.client,
+		PMA:      l.reader,
+		Live:     l.Traits().Live,
+		Hardware: l.config.Kind == Hardware,
+		VSKeys:   l.access.VSKeys,
+	}
+}
+
 // Sweep reads some sets of some ports.
-func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options pma.SweepOptions) (sweep *pma.Sweep, err error) {
+func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (sweep *reading.Sweep, err error) {
 	if err := l.checkRight(options); err != nil {
 		return nil, err
 	}
 	err = l.use(ctx, func() (err error) {
-		if sweep, err = l.reader.Sweep(ctx, ports, options); err != nil {
-			return err
-		}
-		return l.addPHY(ctx, sweep, options)
+		sweep, err = l.collectors.Sweep(ctx, l.subnet(), ports, options)
+		return err
 	})
 	if err == nil {
 		l.kept.observe(sweep)
@@ -254,30 +263,22 @@ func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options pma.Swee
 }
 
 // Read discovers and sweeps at once, unless the source keeps its topology or reads only a shard of it.
-func (l *Live) Read(ctx context.Context, options pma.SweepOptions) (*Reading, error) {
+func (l *Live) Read(ctx context.Context, options reading.SweepOptions) (taken *reading.Reading, err error) {
 	if l.config.KeepTopology > 0 || l.config.Shard.Of > 0 {
 		return readInTurn(ctx, l, l.config.Shard, options)
 	}
 	if err := l.checkRight(options); err != nil {
 		return nil, err
 	}
-	reading := new(Reading)
-	err := l.use(ctx, func() (err error) {
-		reading.Fabric, reading.Sweep, err = l.reader.DiscoverAndSweep(ctx, l.discovery(), options)
-		if err != nil {
-			return err
-		}
-		return l.addPHY(ctx, reading.Sweep, options)
+	err = l.use(ctx, func() (err error) {
+		taken, err = l.collectors.Read(ctx, l.subnet(), l.discovery(), options)
+		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	reading.Time = reading.Sweep.Time()
-	return reading, nil
+	return taken, err
 }
 
 // readInTurn discovers, and then sweeps.
-func readInTurn(ctx context.Context, from Source, shard fabric.Shard, options pma.SweepOptions) (*Reading, error) {
+func readInTurn(ctx context.Context, from Source, shard fabric.Shard, options reading.SweepOptions) (*reading.Reading, error) {
 	found, err := from.Discover(ctx)
 	if err != nil {
 		return nil, err
@@ -287,23 +288,23 @@ func readInTurn(ctx context.Context, from Source, shard fabric.Shard, options pm
 	if err != nil {
 		return nil, err
 	}
-	return &Reading{Time: sweep.Time(), Fabric: found, Sweep: sweep}, nil
+	return &reading.Reading{Time: sweep.Time(), Fabric: found, Sweep: sweep}, nil
 }
 
 // Query reads one attribute of one port.
-func (l *Live) Query(ctx context.Context, t pma.Target, q pma.Query) (reading pma.Reading, failure, err error) {
+func (l *Live) Query(ctx context.Context, t reading.Target, q reading.Query) (reply reading.Reply, failure, err error) {
 	if q.Clears && !l.mayReset {
-		return reading, nil, ErrNoRight
+		return reply, nil, ErrNoRight
 	}
 	err = l.use(ctx, func() (err error) {
-		reading, failure, err = l.reader.Query(ctx, t, q)
+		reply, failure, err = l.reader.Query(ctx, t, q)
 		return err
 	})
-	return reading, failure, err
+	return reply, failure, err
 }
 
 // Capabilities says what a port's agent supports.
-func (l *Live) Capabilities(ctx context.Context, t pma.Target) (caps attr.Capabilities, failure, err error) {
+func (l *Live) Capabilities(ctx context.Context, t reading.Target) (caps attr.Capabilities, failure, err error) {
 	err = l.use(ctx, func() (err error) {
 		caps, failure, err = l.reader.Capabilities(ctx, t)
 		return err
@@ -312,7 +313,7 @@ func (l *Live) Capabilities(ctx context.Context, t pma.Target) (caps attr.Capabi
 }
 
 // Reset clears counters. It is the only place that lifts the client's ban on Sets.
-func (l *Live) Reset(ctx context.Context, targets []pma.Target, s pma.Selection) (failures []error, err error) {
+func (l *Live) Reset(ctx context.Context, targets []reading.Target, s attr.Selection) (failures []error, err error) {
 	if !l.mayReset {
 		return nil, ErrNoRight
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibtally/ibtally/hw/internal/ibdiagnet"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sitefile"
 	"github.com/ibtally/ibtally/hw/snapshot"
 	"github.com/ibtally/ibtally/hw/topofile"
@@ -19,10 +20,10 @@ const startSize = 16 << 10
 // Content is what a file holds.
 type Content struct {
 	Kind     Kind
-	Path     string   // of the file itself, if a folder was named
-	Reading  *Reading // nil for a scenario
-	Scenario []byte   // its Lua source
-	Warnings []string // what is missing from the file, or odd about it
+	Path     string           // of the file itself, if a folder was named
+	Reading  *reading.Reading // nil for a scenario
+	Scenario []byte           // its Lua source
+	Warnings []string         // what is missing from the file, or odd about it
 
 	withoutProblems bool // the format did not store discovery's problems
 	simulated       bool
@@ -73,7 +74,7 @@ func openFile(path string) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Content{Kind: Topology, Reading: &Reading{Fabric: f}}, nil
+	return &Content{Kind: Topology, Reading: &reading.Reading{Fabric: f}}, nil
 }
 
 // isArchive spots tar and zip files, in which dumps often travel.
@@ -97,8 +98,8 @@ func openSnapshot(path string, data []byte) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	reading := &Reading{Time: saved.Time, Fabric: saved.Fabric, Sweep: saved.Sweep}
-	return &Content{Kind: Snapshot, Reading: reading, withoutProblems: saved.Version == 1, simulated: saved.Simulated}, nil
+	stored := &reading.Reading{Time: saved.Time, Fabric: saved.Fabric, Sweep: saved.Sweep}
+	return &Content{Kind: Snapshot, Reading: stored, withoutProblems: saved.Version == 1, simulated: saved.Simulated}, nil
 }
 
 func openDump(path string, data []byte) (*Content, error) {
@@ -106,12 +107,12 @@ func openDump(path string, data []byte) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	reading := &Reading{Time: dump.Time, Fabric: dump.Fabric, Sweep: dump.After}
+	stored := &reading.Reading{Time: dump.Time, Fabric: dump.Fabric, Sweep: dump.After}
 	if dump.Before != nil {
-		reading.Earlier = &Reading{Time: dump.Time.Add(-dump.Pause), Fabric: dump.Fabric, Sweep: dump.Before}
+		stored.Earlier = &reading.Reading{Time: dump.Time.Add(-dump.Pause), Fabric: dump.Fabric, Sweep: dump.Before}
 	}
 	if dump.Before != nil && dump.PauseAssumed {
-		reading.Earlier.Caveat = "No log beside the dump says how long ibdiagnet paused, so rates assume its default of 1 s."
+		stored.Earlier.Caveat = "No log beside the dump says how long ibdiagnet paused, so rates assume its default of 1 s."
 	}
-	return &Content{Kind: Dump, Reading: reading, Warnings: dump.Warnings}, nil
+	return &Content{Kind: Dump, Reading: stored, Warnings: dump.Warnings}, nil
 }

@@ -3,12 +3,11 @@ package source
 
 import (
 	"context"
-	"time"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/route"
 )
 
@@ -50,17 +49,6 @@ var traits = map[Kind]Traits{
 	Dump:     {Kind: Dump, Title: "From an ibdiagnet dump", Counters: true, LinkLimits: true},
 }
 
-// Reading is a topology with its problems, and the sets that were read of its ports at one time.
-type Reading struct {
-	Time   time.Time
-	Fabric *fabric.Fabric
-	Sweep  *pma.Sweep // nil if there are no counters
-	// Earlier is a first reading that the same file holds, or nil.
-	Earlier *Reading
-	// Caveat is what a reader of rates must know about this reading's time, or "".
-	Caveat string
-}
-
 // Search says how to look for one port.
 type Search struct {
 	Linked bool // also learn the other ports of its node, and their peers
@@ -83,7 +71,7 @@ type Located struct {
 type Source interface {
 	Traits() Traits
 	// Earlier gives the first of two readings that the source holds, or nil.
-	Earlier() *Reading
+	Earlier() *reading.Reading
 
 	Discover(ctx context.Context) (*fabric.Fabric, error)
 	// DiscoverAnew is Discover, but never gives a topology that has been kept.
@@ -101,16 +89,16 @@ type Source interface {
 	// Trace finds the two ends of a route, and the nodes between them.
 	Trace(ctx context.Context, from, to fabric.Address, both bool, names map[uint64]string) (found Traced, failure, err error)
 
-	Sweep(ctx context.Context, ports []*fabric.Port, options pma.SweepOptions) (*pma.Sweep, error)
+	Sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (*reading.Sweep, error)
 	// Read discovers the fabric and sweeps all its ports, or those of its shard.
-	Read(ctx context.Context, options pma.SweepOptions) (*Reading, error)
-	Query(ctx context.Context, t pma.Target, q pma.Query) (reading pma.Reading, failure, err error)
-	Capabilities(ctx context.Context, t pma.Target) (caps attr.Capabilities, failure, err error)
+	Read(ctx context.Context, options reading.SweepOptions) (*reading.Reading, error)
+	Query(ctx context.Context, t reading.Target, q reading.Query) (reply reading.Reply, failure, err error)
+	Capabilities(ctx context.Context, t reading.Target) (caps attr.Capabilities, failure, err error)
 
 	// WithResets gives the right to clear counters for the length of one call. Outside it, whatever would clear one
 	// fails with ErrNoRight.
 	WithResets(do func())
-	Reset(ctx context.Context, targets []pma.Target, s pma.Selection) (failures []error, err error)
+	Reset(ctx context.Context, targets []reading.Target, s attr.Selection) (failures []error, err error)
 
 	// Local opens the local port, and describes it.
 	Local() (mad.LocalPort, error)

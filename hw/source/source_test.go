@@ -12,7 +12,7 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/internal/testclock"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sim"
 	"github.com/ibtally/ibtally/hw/topofile"
 )
@@ -83,14 +83,14 @@ func TestNothingIsClearedWithoutTheRight(t *testing.T) {
 	}
 	live := NewLive(Config{Kind: Scenario, Sim: simulator, Clock: clock})
 	ports := must[*fabric.Fabric](t)(live.Discover(t.Context())).CountedPorts()[:1]
-	target, clearing := pma.At(ports[0]), pma.Query{Attribute: attr.Narrow, Clears: true}
-	sets := must[*pma.SetList](t)(pma.Choose(pma.SetOf(clearing)))
+	target, clearing := reading.At(ports[0]), reading.Query{Attribute: attr.Narrow, Clears: true}
+	sets := must[*reading.SetList](t)(reading.Choose(reading.SetOf(clearing)))
 
 	try := func() []error {
-		_, reset := live.Reset(t.Context(), []pma.Target{target}, pma.Selection{Attribute: attr.Narrow})
+		_, reset := live.Reset(t.Context(), []reading.Target{target}, attr.Selection{Attribute: attr.Narrow})
 		_, _, query := live.Query(t.Context(), target, clearing)
-		_, sweep := live.Sweep(t.Context(), ports, pma.SweepOptions{Sets: sets})
-		_, read := live.Read(t.Context(), pma.SweepOptions{Sets: sets})
+		_, sweep := live.Sweep(t.Context(), ports, reading.SweepOptions{Sets: sets})
+		_, read := live.Read(t.Context(), reading.SweepOptions{Sets: sets})
 		return []error{reset, query, sweep, read}
 	}
 	live.WithResets(func() {

@@ -18,8 +18,8 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/sweeps"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/snapshot"
-	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -31,7 +31,7 @@ type binding struct{ *session.Session }
 
 // Module declares history.
 func Module(s *session.Session) *engine.Module {
-	b, kept := binding{s}, &shelf{Session: s, readings: map[string]source.Reading{}}
+	b, kept := binding{s}, &shelf{Session: s, readings: map[string]reading.Reading{}}
 	return &engine.Module{
 		Name: "history",
 		Summary: "Saves and loads snapshots: a topology with one exact reading of its counters. " +
@@ -195,36 +195,36 @@ func writeInto(folder string, taken *snapshot.Snapshot) (file string, err error)
 }
 
 func (b binding) load(c engine.Call) bind.Results {
-	reading, err := subnet.Open(c, c.Text(1))
+	stored, err := subnet.Open(c, c.Text(1))
 	if err != nil {
 		return engine.Return(lua.LNil, bind.String(err.Error()))
 	}
-	if options := c.Options(2); options.Has("time") && reading.Sweep != nil {
-		shift := time.UnixMilli(int64(options.Number("time", 0) * 1000)).Sub(reading.Time)
-		reading.Time = reading.Time.Add(shift)
-		for i := range reading.Sweep.Entries {
-			sample := &reading.Sweep.Entries[i].Sample
+	if options := c.Options(2); options.Has("time") && stored.Sweep != nil {
+		shift := time.UnixMilli(int64(options.Number("time", 0) * 1000)).Sub(stored.Time)
+		stored.Time = stored.Time.Add(shift)
+		for i := range stored.Sweep.Entries {
+			sample := &stored.Sweep.Entries[i].Sample
 			sample.Time = sample.Time.Add(shift)
 		}
 	}
-	return engine.Return(b.convert(c, c.Text(1), reading))
+	return engine.Return(b.convert(c, c.Text(1), stored))
 }
 
 func (b binding) earlier(c engine.Call) bind.Results {
-	reading := b.Source().Earlier()
-	if reading == nil {
+	stored := b.Source().Earlier()
+	if stored == nil {
 		return engine.Return(lua.LNil)
 	}
-	return engine.Return(b.convert(c, b.Name(), reading))
+	return engine.Return(b.convert(c, b.Name(), stored))
 }
 
-func (b binding) convert(c engine.Call, file string, reading *source.Reading) *lua.LTable {
-	f := subnet.New(c, b.Session, reading.Fabric)
+func (b binding) convert(c engine.Call, file string, stored *reading.Reading) *lua.LTable {
+	f := subnet.New(c, b.Session, stored.Fabric)
 	table := bind.Table(c, bind.Named("file", bind.String(file)), bind.Named("fabric", c.Wrap(f)))
-	if reading.Sweep != nil {
-		table.RawSetString("sweep", c.Wrap(sweeps.Of(f, reading.Sweep)))
-		table.RawSetString("time", bind.Time(reading.Time))
-		table.RawSetString("caveat", bind.Optional(reading.Caveat))
+	if stored.Sweep != nil {
+		table.RawSetString("sweep", c.Wrap(sweeps.Of(f, stored.Sweep)))
+		table.RawSetString("time", bind.Time(stored.Time))
+		table.RawSetString("caveat", bind.Optional(stored.Caveat))
 	}
 	return table
 }

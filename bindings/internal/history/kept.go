@@ -9,14 +9,14 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/source"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
 // shelf holds readings from one round of `serve` to the next, each of which has a new interpreter.
 type shelf struct {
 	*session.Session
-	readings map[string]source.Reading
+	readings map[string]reading.Reading
 
 	// Within one run, readings of one topology must give the same objects for its ports.
 	run    *engine.Interpreter
@@ -46,9 +46,9 @@ func (s *shelf) funcs() []engine.Func {
 func (s *shelf) enter(c engine.Call) {
 	before := s.owners
 	s.owners = map[*fabric.Fabric]*subnet.Fabric{}
-	for _, reading := range s.readings {
-		if owner := before[reading.Fabric]; owner != nil && s.run == c.Interpreter {
-			s.owners[reading.Fabric] = owner
+	for _, kept := range s.readings {
+		if owner := before[kept.Fabric]; owner != nil && s.run == c.Interpreter {
+			s.owners[kept.Fabric] = owner
 		}
 	}
 	s.run = c.Interpreter
@@ -62,27 +62,27 @@ func (s *shelf) keep(c engine.Call) bind.Results {
 		return nil
 	}
 	owner := ownerOf(c, w)
-	s.readings[c.Text(1)] = source.Reading{Time: timeOf(s.Session, w), Fabric: owner.Fabric, Sweep: w.Sweep}
+	s.readings[c.Text(1)] = reading.Reading{Time: timeOf(s.Session, w), Fabric: owner.Fabric, Sweep: w.Sweep}
 	s.enter(c)
 	s.owners[owner.Fabric] = owner
 	return nil
 }
 
 func (s *shelf) recall(c engine.Call) bind.Results {
-	reading, isKept := s.readings[c.Text(1)]
+	kept, isKept := s.readings[c.Text(1)]
 	if !isKept {
 		return engine.Return(lua.LNil)
 	}
 	s.enter(c)
-	if s.owners[reading.Fabric] == nil {
-		s.owners[reading.Fabric] = subnet.New(c, s.Session, reading.Fabric)
+	if s.owners[kept.Fabric] == nil {
+		s.owners[kept.Fabric] = subnet.New(c, s.Session, kept.Fabric)
 	}
-	owner := s.owners[reading.Fabric]
-	w := sweeps.Of(owner, reading.Sweep)
+	owner := s.owners[kept.Fabric]
+	w := sweeps.Of(owner, kept.Sweep)
 	return engine.Return(bind.Table(c,
 		bind.Named("fabric", c.Wrap(owner)),
 		bind.Named("ports", owner.WrapPorts(c, subnet.Bare(w.Ports))),
 		bind.Named("sweep", c.Wrap(w)),
-		bind.Named("time", bind.Time(reading.Time)),
+		bind.Named("time", bind.Time(kept.Time)),
 	))
 }

@@ -8,16 +8,25 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/acm"
 	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/collect"
 	"github.com/ibtally/ibtally/hw/counter"
-	"github.com/ibtally/ibtally/hw/pma"
 	"github.com/ibtally/ibtally/hw/rdma"
 )
 
 // Counters describes every counter that ibtally knows by name.
 var Counters = sync.OnceValue(func() []counter.Info {
 	infos := slices.Concat(attr.Counters(), rdma.Counters(), acm.Counters)
-	for _, set := range pma.PHYSets {
-		infos = append(infos, set.Fields()...)
+	known := map[string]bool{}
+	for _, info := range infos {
+		known[info.Name] = true
+	}
+	for _, set := range collect.Sets() {
+		for _, info := range set.Fields() {
+			if !known[info.Name] {
+				known[info.Name] = true
+				infos = append(infos, info)
+			}
+		}
 	}
 	return infos
 })

@@ -9,7 +9,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -84,7 +84,7 @@ func (b binding) nodeNames() func(engine.Call) []string {
 
 // Fail gives the results nil, err. The port may be nil.
 func Fail(c engine.Call, port *Port, err error) bind.Results {
-	failure := &engine.Error{Kind: pma.KindOf(err), Message: err.Error()}
+	failure := &engine.Error{Kind: reading.KindOf(err), Message: err.Error()}
 	if port != nil {
 		failure.Subject, failure.SubjectField = port, "port"
 	}

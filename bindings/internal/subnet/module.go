@@ -11,6 +11,7 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/hostlist"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -158,7 +159,7 @@ func (b binding) discover(c engine.Call) bind.Results {
 }
 
 // Open reads a file that holds a topology, and warns of what is odd about it.
-func Open(c engine.Call, path string) (*source.Reading, error) {
+func Open(c engine.Call, path string) (*reading.Reading, error) {
 	content, err := source.OpenReading(path)
 	if err != nil {
 		return nil, err
@@ -171,9 +172,9 @@ func Open(c engine.Call, path string) (*source.Reading, error) {
 }
 
 func (b binding) load(c engine.Call) bind.Results {
-	reading, err := Open(c, c.Text(1))
+	saved, err := Open(c, c.Text(1))
 	c.Reject(err)
-	return engine.Return(c.Wrap(New(c, b.Session, reading.Fabric)))
+	return engine.Return(c.Wrap(New(c, b.Session, saved.Fabric)))
 }
 
 func (b binding) locate(c engine.Call) bind.Results {

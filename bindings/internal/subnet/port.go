@@ -11,7 +11,7 @@ import (
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -74,9 +74,9 @@ func (p *Port) Label() string { return p.Owner.label(p.Node) + "/" + strconv.Ito
 // CapacitySince gives the most bits a second that the port can have carried since an earlier reading.
 func (p *Port) CapacitySince(earlier engine.Object) float64 {
 	if before, isPort := earlier.(*Port); isPort {
-		return pma.Capacity(p.Port, before.Port)
+		return reading.Capacity(p.Port, before.Port)
 	}
-	return pma.Capacity(p.Port, p.Port)
+	return reading.Capacity(p.Port, p.Port)
 }
 
 // Fields names the port in a record, and under the name "port" also its peer.

@@ -9,12 +9,12 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
 // attribute is one that a script has declared.
-type attribute struct{ pma.Query }
+type attribute struct{ reading.Query }
 
 func (*attribute) TypeName() string { return "Attribute" }
 
@@ -68,7 +68,7 @@ func declare(c engine.Call) bind.Results {
 	if a.Class == mad.ClassNVIDIA && slices.Contains(gateways, a.ID) {
 		c.Raise("attribute 0x%04x of class 0x0a reaches registers that a read can change: use the phy module", a.ID)
 	}
-	query := pma.Query{
+	query := reading.Query{
 		Attribute: a,
 		OUI:       uint32(bind.Within(c, options, "oui", 0, 0, 0xffffff)),
 		Start:     bind.Within(c, options, "start", 64, 24, mad.Size-1),

@@ -11,7 +11,7 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
@@ -38,7 +38,7 @@ func (f *failures) add(port *subnet.Port, set string, err error) {
 	key := failureKey{port.Agent(), set, err.Error()}
 	group := f.byKey[key]
 	if group == nil {
-		group = &failureGroup{failureKey: key, kind: pma.KindOf(err), first: port}
+		group = &failureGroup{failureKey: key, kind: reading.KindOf(err), first: port}
 		if f.byKey == nil {
 			f.byKey = map[failureKey]*failureGroup{}
 		}
@@ -102,7 +102,7 @@ func (w *Sweep) reportFailures(c engine.Call) {
 		e := &w.Entries[i]
 		if e.Err != nil && errors.Is(e.Err, sim.ErrNoCounters) {
 			// That is true of every port, and no one of them is to blame.
-			c.Report(&engine.Error{Kind: pma.KindOf(e.Err), Message: sim.ErrNoCounters.Error()})
+			c.Report(&engine.Error{Kind: reading.KindOf(e.Err), Message: sim.ErrNoCounters.Error()})
 			return
 		}
 		if e.Err != nil {

@@ -8,7 +8,8 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/collect"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -63,9 +64,19 @@ end`,
 	}
 }
 
-func findPHYSet(c engine.Call, name string) *pma.Set {
+// phySets lists the sets of the physical layer, whichever collector fills them.
+func phySets() (sets []*reading.Set) {
+	for _, set := range collect.Sets() {
+		if strings.HasPrefix(set.Name, phyPrefix) {
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
+
+func findPHYSet(c engine.Call, name string) *reading.Set {
 	var known []string
-	for _, set := range pma.PHYSets {
+	for _, set := range phySets() {
 		short := strings.TrimPrefix(set.Name, phyPrefix)
 		if name == short || name == set.Name {
 			return set
@@ -76,27 +87,27 @@ func findPHYSet(c engine.Call, name string) *pma.Set {
 	return nil
 }
 
-func phyOptions(c engine.Call, options engine.Table, usual ...*pma.Set) pma.SweepOptions {
-	var sets []*pma.Set
+func phyOptions(c engine.Call, options engine.Table, usual ...*reading.Set) reading.SweepOptions {
+	var sets []*reading.Set
 	for _, name := range engine.Strings(options.Get("sets")) {
 		sets = append(sets, findPHYSet(c, name))
 	}
 	if sets == nil {
 		sets = usual
 	}
-	list, err := pma.Choose(sets...)
+	list, err := reading.Choose(sets...)
 	c.Check(err)
-	return pma.SweepOptions{Sets: list, ModuleAge: bind.Duration(c, options.Get("module_age"))}
+	return reading.SweepOptions{Sets: list, ModuleAge: bind.Duration(c, options.Get("module_age"))}
 }
 
 func (b binding) readPHY(c engine.Call) bind.Results {
-	return b.readOne(c, phyOptions(c, c.Options(2), pma.PHYSets...))
+	return b.readOne(c, phyOptions(c, c.Options(2), phySets()...))
 }
 
 func (b binding) sweepPHY(c engine.Call) bind.Results {
 	ports := subnet.PortList(c.Arg(1))
 	c.Progress(fmt.Sprintf("reading the PHY data of %d ports", len(ports)))
-	w := b.readPorts(c, ports, phyOptions(c, c.Options(2), pma.PHYErrors))
+	w := b.readPorts(c, ports, phyOptions(c, c.Options(2), findPHYSet(c, "errors")))
 	c.Progress("")
 	w.report(c, c.Options(2))
 	return engine.Return(c.Wrap(w))

@@ -8,7 +8,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -115,7 +115,7 @@ func (b binding) ask(c engine.Call, clears bool, request func(source.Source) err
 	from.WithResets(func() { b.Conclude(c, request(from)) })
 }
 
-func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.SweepOptions) *Sweep {
+func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options reading.SweepOptions) *Sweep {
 	var prepared *subnet.Fabric
 	for _, port := range ports {
 		if port.Owner != prepared {
@@ -123,7 +123,7 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.Swee
 			prepared.Prepare(c, b.Session)
 		}
 	}
-	var sweep *pma.Sweep
+	var sweep *reading.Sweep
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
 		sweep, err = from.Sweep(c.Context(), subnet.Bare(ports), options)
 		return err
@@ -133,7 +133,7 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.Swee
 
 func (b binding) read(c engine.Call) bind.Results { return b.readOne(c, sweepOptions(c, c.Options(2))) }
 
-func (b binding) readOne(c engine.Call, options pma.SweepOptions) bind.Results {
+func (b binding) readOne(c engine.Call, options reading.SweepOptions) bind.Results {
 	port, err := subnet.Resolve(c, b.Session, c.Arg(1))
 	if err != nil {
 		return subnet.Fail(c, nil, err)
@@ -167,14 +167,14 @@ func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
 	options := sweepOptions(c, given)
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("discovering and reading the fabric")
-	var reading *source.Reading
+	var taken *reading.Reading
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
-		reading, err = from.Read(c.Context(), options)
+		taken, err = from.Read(c.Context(), options)
 		return err
 	})
 	c.Progress("")
 
-	w := Of(subnet.New(c, b.Session, reading.Fabric), reading.Sweep)
+	w := Of(subnet.New(c, b.Session, taken.Fabric), taken.Sweep)
 	w.fabric.ReportProblems(c)
 	w.report(c, given)
 	return w

@@ -11,7 +11,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/attr"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -21,7 +21,7 @@ const ownPort = -1
 
 // target is what one request goes to.
 type target struct {
-	pma.Target
+	reading.Target
 	port *subnet.Port // nil for a bare LID
 }
 
@@ -33,7 +33,7 @@ func portNumber(c engine.Call, options engine.Table) int {
 func (b binding) findTarget(c engine.Call, number int) (target, error) {
 	if c.Arg(1).Type() == lua.LTNumber && number != ownPort {
 		lid := subnet.ParseAddress(c, c.Text(1)).LID
-		return target{Target: pma.Target{LID: lid, Number: uint8(number)}}, nil
+		return target{Target: reading.Target{LID: lid, Number: uint8(number)}}, nil
 	}
 	port, err := subnet.Resolve(c, b.Session, c.Arg(1))
 	if err != nil {
@@ -46,7 +46,7 @@ func (b binding) findTarget(c engine.Call, number int) (target, error) {
 		}
 		port = port.Owner.Port(other)
 	}
-	found := target{pma.At(port.Port), port}
+	found := target{reading.At(port.Port), port}
 	if number == attr.AllPorts {
 		found.Number = attr.AllPorts
 	}
@@ -62,8 +62,8 @@ func (t target) fail(c engine.Call, err error) bind.Results {
 	return subnet.Fail(c, t.port, err)
 }
 
-func (t target) sample(reading *pma.Reading) *samples.Sample {
-	sample := &samples.Sample{Sample: &reading.Sample, Attribute: reading.Attribute.Name}
+func (t target) sample(reply *reading.Reply) *samples.Sample {
+	sample := &samples.Sample{Sample: &reply.Sample, Attribute: reply.Attribute.Name}
 	if t.port == nil {
 		sample.Owner = &samples.Identity{Sort: "bare port", Key: t.String(), Name: t.String()}
 		return sample
@@ -77,24 +77,24 @@ func (t target) sample(reading *pma.Reading) *samples.Sample {
 }
 
 // get reads one attribute of argument 1.
-func (b binding) get(c engine.Call, query pma.Query, number int) bind.Results {
+func (b binding) get(c engine.Call, query reading.Query, number int) bind.Results {
 	t, failure := b.findTarget(c, number)
 	if failure != nil {
 		return subnet.Fail(c, nil, failure)
 	}
-	var reading pma.Reading
+	var reply reading.Reply
 	b.ask(c, query.Clears, func(from source.Source) (err error) {
-		reading, failure, err = from.Query(c.Context(), t.Target, query)
+		reply, failure, err = from.Query(c.Context(), t.Target, query)
 		return err
 	})
 	if failure != nil {
 		return t.fail(c, failure)
 	}
-	return engine.Return(c.Wrap(t.sample(&reading)))
+	return engine.Return(c.Wrap(t.sample(&reply)))
 }
 
 func (b binding) query(c engine.Call) bind.Results {
-	var query pma.Query
+	var query reading.Query
 	if own, isDeclared := engine.As[*attribute](c.Arg(2)); isDeclared {
 		query = own.Query
 	} else {
@@ -150,5 +150,5 @@ func SMPModule(s *session.Session) *engine.Module {
 }
 
 func (b binding) querySMP(c engine.Call) bind.Results {
-	return b.get(c, pma.Query{Attribute: findAttribute(c, attr.ClassSMP, c.Text(2))}, ownPort)
+	return b.get(c, reading.Query{Attribute: findAttribute(c, attr.ClassSMP, c.Text(2))}, ownPort)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/attr"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -41,9 +41,9 @@ func needResets(c engine.Call) {
 	}
 }
 
-func resetSelection(c engine.Call) pma.Selection {
+func resetSelection(c engine.Call) attr.Selection {
 	options := c.Options(3)
-	selection := pma.Selection{Counters: engine.Strings(c.Arg(2))}
+	selection := attr.Selection{Counters: engine.Strings(c.Arg(2))}
 	if c.Arg(2) != lua.LNil && len(selection.Counters) == 0 {
 		c.Raise("the list of counters is empty")
 	}
@@ -73,21 +73,21 @@ func (b binding) reset(c engine.Call) bind.Results {
 	if err != nil {
 		return subnet.Fail(c, nil, err)
 	}
-	if failure := b.clear(c, []pma.Target{t.Target}, selection)[0]; failure != nil {
+	if failure := b.clear(c, []reading.Target{t.Target}, selection)[0]; failure != nil {
 		return t.fail(c, failure)
 	}
 	return engine.Return(lua.LTrue)
 }
 
-func (b binding) resetMany(c engine.Call, selection pma.Selection) bind.Results {
+func (b binding) resetMany(c engine.Call, selection attr.Selection) bind.Results {
 	if c.Options(3).Has("port") {
 		c.Raise("the port option goes with one target")
 	}
 	ports := subnet.PortList(c.Arg(1))
-	var targets []pma.Target
+	var targets []reading.Target
 	for _, port := range ports {
 		port.Owner.Prepare(c, b.Session)
-		targets = append(targets, pma.At(port.Port))
+		targets = append(targets, reading.At(port.Port))
 	}
 
 	var failed failures
@@ -101,7 +101,7 @@ func (b binding) resetMany(c engine.Call, selection pma.Selection) bind.Results 
 }
 
 // clear gives each target's failure, or nil.
-func (b binding) clear(c engine.Call, targets []pma.Target, selection pma.Selection) (failures []error) {
+func (b binding) clear(c engine.Call, targets []reading.Target, selection attr.Selection) (failures []error) {
 	b.ask(c, true, func(from source.Source) (err error) {
 		failures, err = from.Reset(c.Context(), targets, selection)
 		return err

@@ -7,8 +7,9 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/collect"
 	"github.com/ibtally/ibtally/hw/counter"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -20,38 +21,39 @@ var (
 	fecOption      = engine.P("fec?", "boolean", "short for adding the set fec: the RS-FEC counters, where a port has them")
 )
 
-var shortSets = map[string][]string{"errors": {"errors"}, "traffic": {"traffic"}, "all": {"errors", "traffic"}}
+var shortSets = map[string][]*reading.Set{
+	"errors":  {reading.Errors},
+	"traffic": {reading.Traffic},
+	"all":     {reading.Errors, reading.Traffic},
+}
 
 // findSet reads a set's name, or a declared attribute.
-func findSet(c engine.Call, v lua.LValue) *pma.Set {
+func findSet(c engine.Call, v lua.LValue) *reading.Set {
 	if own, isDeclared := engine.As[*attribute](v); isDeclared {
-		return pma.SetOf(own.Query)
+		return reading.SetOf(own.Query)
 	}
 	name := c.ToString(v)
-	set := pma.FindSet(name)
+	set := collect.FindSet(name)
 	if set == nil {
-		known := slices.Concat(pma.SetNames(), attr.Names(attr.ClassPMA), attr.Names(attr.ClassSMP))
+		known := slices.Concat(collect.SetNames(), attr.Names(attr.ClassPMA), attr.Names(attr.ClassSMP))
 		c.Raise("unknown set %q%s", name, engine.Suggest(name, known))
 	}
 	return set
 }
 
-func sweepOptions(c engine.Call, options engine.Table) pma.SweepOptions {
+func sweepOptions(c engine.Call, options engine.Table) reading.SweepOptions {
 	short := options.Text("counters")
 	if short == "" && !options.Has("sets") {
 		short = "all"
 	}
-	names, known := shortSets[short]
+	usual, known := shortSets[short]
 	if !known && short != "" {
 		c.Raise("counters must be errors, traffic or all, not %q", short)
 	}
 
-	var sets []*pma.Set
-	for _, name := range names {
-		sets = append(sets, pma.FindSet(name))
-	}
+	sets := slices.Clone(usual)
 	if options.Flag("fec") {
-		sets = append(sets, pma.FindSet("fec"))
+		sets = append(sets, reading.FEC)
 	}
 	for _, item := range engine.Items(options.Get("sets")) {
 		sets = append(sets, findSet(c, item))
@@ -59,9 +61,9 @@ func sweepOptions(c engine.Call, options engine.Table) pma.SweepOptions {
 	if sets == nil {
 		c.Raise(`the list of sets is empty: write one such as { "errors", "fec" }`)
 	}
-	list, err := pma.Choose(sets...)
+	list, err := reading.Choose(sets...)
 	c.Check(err)
-	return pma.SweepOptions{
+	return reading.SweepOptions{
 		Sets:      list,
 		Sums:      options.Flag("sums"),
 		Patient:   options.Flag("patient"),
@@ -87,7 +89,7 @@ func listAttributes(c engine.Call) bind.Results {
 
 func listCounters(c engine.Call) bind.Results { return fieldNames(c, findSet(c, c.Arg(1))) }
 
-func fieldNames(c engine.Call, set *pma.Set) bind.Results {
+func fieldNames(c engine.Call, set *reading.Set) bind.Results {
 	return engine.Return(engine.List(c, set.Fields(), func(f counter.Info) lua.LValue { return bind.String(f.Name) }))
 }
 
@@ -116,7 +118,7 @@ func describe(c engine.Call) bind.Results {
 		bind.Named("unit", bind.String(info.Unit)),
 		bind.Named("meaning", bind.String(info.Meaning)),
 		bind.Named("advice", bind.Optional(info.Advice)),
-		bind.Named("set", bind.Optional(pma.SetHolding(info.Name))),
+		bind.Named("set", bind.Optional(collect.SetHolding(info.Name))),
 		bind.Named("metric", bind.Optional(info.Metric)),
 		bind.Named("bytes", bind.Nonzero(info.Bytes())),
 		bind.Named("reset_masks", masks),

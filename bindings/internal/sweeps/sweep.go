@@ -10,12 +10,12 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
-// Sweep is a pma.Sweep as a script holds it.
+// Sweep is a reading.Sweep as a script holds it.
 type Sweep struct {
-	*pma.Sweep
+	*reading.Sweep
 	Ports []*subnet.Port // beside Entries
 	Kind  counter.Kind
 
@@ -23,7 +23,7 @@ type Sweep struct {
 	failuresSaid bool
 }
 
-func newSweep(sweep *pma.Sweep, ports []*subnet.Port) *Sweep {
+func newSweep(sweep *reading.Sweep, ports []*subnet.Port) *Sweep {
 	w := &Sweep{Sweep: sweep, Ports: ports}
 	if len(ports) > 0 {
 		w.fabric = ports[0].Owner
@@ -32,7 +32,7 @@ func newSweep(sweep *pma.Sweep, ports []*subnet.Port) *Sweep {
 }
 
 // Of hands a script a sweep of one fabric's ports.
-func Of(f *subnet.Fabric, sweep *pma.Sweep) *Sweep {
+func Of(f *subnet.Fabric, sweep *reading.Sweep) *Sweep {
 	ports := make([]*subnet.Port, len(sweep.Entries))
 	for i := range sweep.Entries {
 		ports[i] = f.Port(sweep.Entries[i].Port)
@@ -41,7 +41,7 @@ func Of(f *subnet.Fabric, sweep *pma.Sweep) *Sweep {
 }
 
 // with gives a sweep like w with other entries. They start with w's own, and any further ones are of the other's ports.
-func (w *Sweep) with(entries *pma.Sweep, other *Sweep) *Sweep {
+func (w *Sweep) with(entries *reading.Sweep, other *Sweep) *Sweep {
 	ports := slices.Clone(w.Ports)
 	for i := len(ports); i < len(entries.Entries); i++ {
 		ports = append(ports, other.Ports[other.Find(entries.Entries[i].Port)])
@@ -121,7 +121,7 @@ func (w *Sweep) View() string {
 	for i := range w.Entries[:min(len(w.Entries), engine.MaxViewRows)] {
 		label := w.Ports[i].Label()
 		if err := w.Entries[i].Err; err != nil {
-			rows = append(rows, []string{label, "", "", "not read: " + pma.KindOf(err)})
+			rows = append(rows, []string{label, "", "", "not read: " + reading.KindOf(err)})
 			continue
 		}
 		s := w.Sample(i)

@@ -8,8 +8,9 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/collect"
 	"github.com/ibtally/ibtally/hw/counter"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -203,7 +204,7 @@ func over(c engine.Call, w *Sweep) lua.LValue {
 }
 
 // iterate yields the port of each entry that is wanted, with what describe makes of it.
-func (w *Sweep) iterate(c engine.Call, wanted func(*pma.Entry) bool, describe func(i int) engine.Object) lua.LValue {
+func (w *Sweep) iterate(c engine.Call, wanted func(*reading.Entry) bool, describe func(i int) engine.Object) lua.LValue {
 	next := 0
 	return c.Iterator(func(c engine.Call) bind.Results {
 		for next < len(w.Entries) {
@@ -230,7 +231,7 @@ func each(c engine.Call, w *Sweep) lua.LValue {
 		}
 		return places
 	})
-	wanted := func(e *pma.Entry) bool {
+	wanted := func(e *reading.Entry) bool {
 		if e.Err != nil || names == nil {
 			return e.Err == nil
 		}
@@ -241,10 +242,10 @@ func each(c engine.Call, w *Sweep) lua.LValue {
 }
 
 func eachFailure(c engine.Call, w *Sweep) lua.LValue {
-	failed := func(e *pma.Entry) bool { return e.Err != nil }
+	failed := func(e *reading.Entry) bool { return e.Err != nil }
 	return w.iterate(c, failed, func(i int) engine.Object {
 		err := w.Entries[i].Err
-		return (&engine.Error{Kind: pma.KindOf(err), Message: err.Error()}).Settle()
+		return (&engine.Error{Kind: reading.KindOf(err), Message: err.Error()}).Settle()
 	})
 }
 
@@ -281,7 +282,7 @@ func merge(c engine.Call, w *Sweep) lua.LValue {
 
 func having(c engine.Call, w *Sweep) lua.LValue {
 	var fields []counter.Info
-	if info, isCounter := samples.Describe(c.Text(2)); isCounter && pma.FindSet(info.Name) == nil {
+	if info, isCounter := samples.Describe(c.Text(2)); isCounter && collect.FindSet(info.Name) == nil {
 		fields = append(fields, info)
 	} else {
 		fields = findSet(c, c.Arg(2)).Fields()

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/internal/phy"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/internal/collect/nvidia"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sitefile"
 )
 
@@ -21,7 +21,7 @@ func (b cableBlock) get(name string) string { return b[name] }
 
 // readCables reads a .cables file that is some seconds apart from the dump.
 func (p physical) readCables(text string, age float64) {
-	var entry *pma.Entry
+	var entry *reading.Entry
 	var block cableBlock
 	finish := func() {
 		if entry == nil {
@@ -45,7 +45,7 @@ func (p physical) readCables(text string, age float64) {
 }
 
 // describeModule puts in what .cables and CABLE_INFO have under the same names.
-func describeModule(module *pma.Row, get func(name string) string) {
+func describeModule(module *reading.Values, get func(name string) string) {
 	module.Text("module_vendor", words(get("Vendor")))
 	module.Text("module_part", words(get("PN")))
 	module.Text("module_revision", words(get("Rev")))
@@ -63,8 +63,8 @@ func describeModule(module *pma.Row, get func(name string) string) {
 	}
 }
 
-func (b cableBlock) module(p *fabric.Port) *pma.Row {
-	module := pma.PHYModule.NewRow()
+func (b cableBlock) module(p *fabric.Port) *reading.Values {
+	module := nvidia.PHYModule.NewValues()
 	describeModule(module, b.get)
 	form, _, _ := strings.Cut(b["Identifier"], " (")
 	module.Text("module_form", words(form))
@@ -97,14 +97,14 @@ func (b cableBlock) hasOwnLanes(p *fabric.Port) bool {
 	if parts := strings.Split(p.CageLabel, "/"); len(parts) >= 3 {
 		return strings.Trim(strings.Join(parts[2:], ""), "1") == ""
 	}
-	return p.Lanes() == pma.PHYLanes && (p.Number%2 == 1 || !strings.Contains(b["Identifier"], "OSFP"))
+	return p.Lanes() == nvidia.PHYLanes && (p.Number%2 == 1 || !strings.Contains(b["Identifier"], "OSFP"))
 }
 
-func (b cableBlock) putOptics(module *pma.Row, p *fabric.Port) {
+func (b cableBlock) putOptics(module *reading.Values, p *fabric.Port) {
 	isRounded := true
 	for _, way := range []string{"RX", "TX"} {
 		field := strings.ToLower(way) + "_power"
-		for lane := range min(p.Lanes(), pma.PHYLanes) {
+		for lane := range min(p.Lanes(), nvidia.PHYLanes) {
 			_, figure, _ := strings.Cut(b[fmt.Sprint(way, lane+1, " Power")], ",")
 			if dBm, known := signedDBm(figure); known {
 				module.Gauge(fmt.Sprint(field, "_lane", lane), dBm)
@@ -120,7 +120,7 @@ func (b cableBlock) putOptics(module *pma.Row, p *fabric.Port) {
 			module.Gauge(field+"_high", high)
 		}
 	}
-	for lane := range min(p.Lanes(), pma.PHYLanes) {
+	for lane := range min(p.Lanes(), nvidia.PHYLanes) {
 		if bias, known := measured(b[fmt.Sprint("TX", lane+1, " Bias")]); known {
 			module.Gauge(fmt.Sprint("tx_bias_lane", lane), bias)
 		}
@@ -136,5 +136,5 @@ func signedDBm(text string) (dBm float64, known bool) {
 	if dBm > math.MaxInt16 {
 		dBm -= 1 << 16
 	}
-	return max(dBm, phy.Darkness), known
+	return max(dBm, nvidia.Darkness), known
 }

@@ -9,18 +9,19 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/internal/collect/nvidia"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // dumpSets are the sets that a dump can have values of.
-var dumpSets = sync.OnceValue(func() *pma.SetList {
-	var sets []*pma.Set
-	for _, name := range []string{"errors", "traffic", "PortRcvErrorDetails", "PortXmitDiscardDetails"} {
-		sets = append(sets, pma.FindSet(name))
+var dumpSets = sync.OnceValue(func() *reading.SetList {
+	details := func(name string) *reading.Set {
+		return reading.SetOf(reading.Query{Attribute: attr.Find(attr.ClassPMA, name)})
 	}
-	sets = append(sets, pma.PHYErrors, pma.PHYModule, pma.PHYUptime, pma.PHYNode)
-	list, _ := pma.Choose(sets...) // they share no name
-	return list
+	return reading.MustChoose(
+		reading.Errors, reading.Traffic, details("PortRcvErrorDetails"), details("PortXmitDiscardDetails"),
+		nvidia.PHYErrors, nvidia.PHYModule, nvidia.PHYUptime, nvidia.PHYNode,
+	)
 })
 
 // columnOf names the column that holds a field. Letter case does not matter.
@@ -117,8 +118,8 @@ func (m missingRow) Error() string { return fmt.Sprintf("ibdiagnet's %s has no r
 func (missingRow) Kind() string { return "not-in-dump" }
 
 // sweeps turns the rows into the readings before and after the pause. Rises is nil if the dump has only one.
-func (p *parser) sweeps(totals, rises map[*fabric.Port]counterRow, end time.Time, pause time.Duration) (before, after *pma.Sweep) {
-	before, after = &pma.Sweep{File: "dump"}, &pma.Sweep{File: "dump"}
+func (p *parser) sweeps(totals, rises map[*fabric.Port]counterRow, end time.Time, pause time.Duration) (before, after *reading.Sweep) {
+	before, after = &reading.Sweep{File: "dump"}, &reading.Sweep{File: "dump"}
 	for _, n := range p.fabric.Nodes {
 		for _, port := range n.Ports {
 			if port == nil {
@@ -126,7 +127,7 @@ func (p *parser) sweeps(totals, rises map[*fabric.Port]counterRow, end time.Time
 			}
 			total, hasTotal := totals[port]
 			rise, hasRise := rises[port]
-			earlier, later := pma.Entry{Port: port}, pma.Entry{Port: port}
+			earlier, later := reading.Entry{Port: port}, reading.Entry{Port: port}
 			switch {
 			case !hasTotal && port.Peer == nil:
 				port.Uncounted = true
@@ -146,7 +147,7 @@ func (p *parser) sweeps(totals, rises map[*fabric.Port]counterRow, end time.Time
 	return before, after
 }
 
-func fillBoth(earlier, later *pma.Entry, total, rise counterRow, end time.Time, pause time.Duration) {
+func fillBoth(earlier, later *reading.Entry, total, rise counterRow, end time.Time, pause time.Duration) {
 	fill(earlier, func(a *attr.Attribute, f *attr.Field) cell {
 		before, _ := bracket(total.cell(a, f), rise.cell(a, f), f.Max())
 		return before
@@ -158,7 +159,7 @@ func fillBoth(earlier, later *pma.Entry, total, rise counterRow, end time.Time, 
 }
 
 // fill makes an entry's sample, with the capabilities of an agent that has those counters.
-func fill(e *pma.Entry, read func(*attr.Attribute, *attr.Field) cell, at time.Time) {
+func fill(e *reading.Entry, read func(*attr.Attribute, *attr.Field) cell, at time.Time) {
 	e.Sample = dumpSets().Assemble(func(a *attr.Attribute, f *attr.Field) (uint64, counter.State) {
 		c := read(a, f)
 		if c.state == counter.OK {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/hw/fabric"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sitefile"
 )
 
@@ -18,7 +18,7 @@ type Dump struct {
 	Time   time.Time
 	Fabric *fabric.Fabric
 	// Before and After lie Pause apart. Before is nil without PM_DELTA, and both are without PM_INFO.
-	Before, After *pma.Sweep
+	Before, After *reading.Sweep
 	Pause         time.Duration
 	PauseAssumed  bool
 	Warnings      []string // what the dump lacks, and which files beside it are from other runs

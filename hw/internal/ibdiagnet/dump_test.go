@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/hw/internal/savedas"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // The fixture is made up, in the format of ibdiagnet 2.10.
@@ -39,7 +39,7 @@ func describe(d *Dump) (facts []string) {
 		place := fmt.Sprintf("%s/%d", p.Node.Name, p.Number)
 		facts = append(facts, fmt.Sprint(place, " ", p.WidthName(), " ", p.SpeedName(), " ", p.CageLabel, " to ", p.Peer))
 		if e.Err != nil {
-			facts = append(facts, place+" "+pma.KindOf(e.Err))
+			facts = append(facts, place+" "+reading.KindOf(e.Err))
 			continue
 		}
 		rise := &deltas.Entries[i].Sample

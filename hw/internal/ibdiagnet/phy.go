@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibtally/ibtally/hw/internal/phy"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/internal/collect/nvidia"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sitefile"
 )
 
@@ -24,13 +24,13 @@ type portName struct{ guid, number uint64 }
 // physical puts PHY data into the later reading of a dump.
 type physical struct {
 	*Dump
-	entries map[portName]*pma.Entry
-	ofNode  map[uint64][]*pma.Entry
+	entries map[portName]*reading.Entry
+	ofNode  map[uint64][]*reading.Entry
 }
 
 // addPHY reads what the dump and its neighbours say about the physical layer. Damage there loses only that part.
 func (d *Dump) addPHY(sections map[string]*section, run runInfo, beside Surroundings) {
-	p := physical{d, map[portName]*pma.Entry{}, map[uint64][]*pma.Entry{}}
+	p := physical{d, map[portName]*reading.Entry{}, map[uint64][]*reading.Entry{}}
 	for i := range d.After.Entries {
 		if e := &d.After.Entries[i]; e.Err == nil {
 			p.entries[portName{e.Port.GUID, uint64(e.Port.Number)}] = e
@@ -70,7 +70,7 @@ func (d *Dump) addPHY(sections map[string]*section, run runInfo, beside Surround
 	}
 }
 
-func (p physical) fillNode(r *row, values *pma.Row) {
+func (p physical) fillNode(r *row, values *reading.Values) {
 	for _, e := range p.ofNode[r.number("NodeGUID", 64)] {
 		if r.err == nil {
 			dumpSets().Fill(e, values)
@@ -78,7 +78,7 @@ func (p physical) fillNode(r *row, values *pma.Row) {
 	}
 }
 
-func (p physical) fillPort(r *row, values *pma.Row) {
+func (p physical) fillPort(r *row, values *reading.Values) {
 	if e := p.entries[portName{r.number("NodeGUID", 64), r.number("PortNum", 8)}]; e != nil && r.err == nil {
 		dumpSets().Fill(e, values)
 	}
@@ -86,13 +86,13 @@ func (p physical) fillPort(r *row, values *pma.Row) {
 
 func (p physical) readFirmware(r *row) {
 	part := func(name string) uint64 { return r.optional("FWInfo_Extended_"+name, 32) }
-	node := pma.PHYNode.NewRow()
-	node.Text("node_firmware", phy.FirmwareVersion(part("Major"), part("Minor"), part("SubMinor")))
+	node := nvidia.PHYNode.NewValues()
+	node.Text("node_firmware", nvidia.FirmwareVersion(part("Major"), part("Minor"), part("SubMinor")))
 	node.Text("node_psid", words(r.text("FWInfo_PSID")))
 	p.fillNode(r, node)
 
 	if seconds := r.optional("HWInfo_UpTime", 32); seconds > 0 {
-		uptime := pma.PHYUptime.NewRow()
+		uptime := nvidia.PHYUptime.NewValues()
 		uptime.Gauge("node_uptime", float64(seconds))
 		p.fillNode(r, uptime)
 	}
@@ -100,7 +100,7 @@ func (p physical) readFirmware(r *row) {
 
 func (p physical) readTemperature(r *row) {
 	if celsius, known := measured(r.text("CurrentTemperature")); known && celsius != 0 {
-		node := pma.PHYNode.NewRow()
+		node := nvidia.PHYNode.NewValues()
 		node.Gauge("node_temperature", celsius)
 		p.fillNode(r, node)
 	}
@@ -108,7 +108,7 @@ func (p physical) readTemperature(r *row) {
 
 // readCableInfo takes only the columns whose meaning is known.
 func (p physical) readCableInfo(r *row) {
-	module := pma.PHYModule.NewRow()
+	module := nvidia.PHYModule.NewValues()
 	describeModule(module, r.text)
 	p.fillPort(r, module)
 }
@@ -116,10 +116,10 @@ func (p physical) readCableInfo(r *row) {
 // readRateFields reads the three rates, each of which is a digit and a negative power of ten.
 func (p physical) readRateFields(r *row) {
 	const first = 12
-	rates := pma.PHYErrors.NewRow()
+	rates := nvidia.PHYErrors.NewValues()
 	for i, name := range rateNames {
 		digit, magnitude := r.optional(fmt.Sprint("field", first+2*i), 8), r.optional(fmt.Sprint("field", first+2*i+1), 8)
-		if rate, known := phy.BER(digit, magnitude); known {
+		if rate, known := nvidia.BER(digit, magnitude); known {
 			rates.Gauge(name, rate)
 		}
 	}
@@ -144,7 +144,7 @@ func (p physical) readRates(text string) {
 		if e == nil || start+len(rateNames) > len(cells) {
 			continue
 		}
-		rates := pma.PHYErrors.NewRow()
+		rates := nvidia.PHYErrors.NewValues()
 		for i, name := range rateNames {
 			switch rate, err := strconv.ParseFloat(cells[start+i], 64); {
 			case err != nil || !rateText.MatchString(cells[start+i]) || rate > 1:
@@ -160,7 +160,7 @@ func (p physical) readRates(text string) {
 
 var rateText = regexp.MustCompile(`^\d+(\.\d+)?[eE]-\d+$`)
 
-func (p physical) entryAt(guid, number string) *pma.Entry {
+func (p physical) entryAt(guid, number string) *reading.Entry {
 	parsedGUID, guidErr := parseNumber(guid, 64)
 	parsedNumber, numberErr := parseNumber(number, 8)
 	if guidErr != nil || numberErr != nil {

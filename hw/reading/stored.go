@@ -1,10 +1,11 @@
-package pma
+package reading
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
@@ -15,23 +16,23 @@ import (
 // Assemble makes a sample from a file that keeps counters field by field. Stored gives each field's value, and
 // says whether it is OK, Absent from the file, or Failed.
 func (l *SetList) Assemble(stored func(*attr.Attribute, *attr.Field) (uint64, counter.State)) counter.Sample {
-	has := func(f form) bool {
-		if f.query.Attribute == nil {
-			return false // it is for a Row to fill
+	has := func(f Form) bool {
+		if f.Query.Attribute == nil {
+			return false // it is filled by name
 		}
-		_, state := stored(f.query.Attribute, f.field)
+		_, state := stored(f.Query.Attribute, f.Field)
 		return state != counter.Absent
 	}
-	sample := counter.Sample{Layout: l.storedLayout(l.layout(has)), Values: make([]uint64, len(l.slots))}
+	sample := counter.Sample{Layout: l.storedLayout(l.Layout(has)), Values: make([]uint64, len(l.slots))}
 	for i := range l.slots {
-		widest, second := l.slots[i].pick(has)
+		widest, second := l.Pick(i, has)
 		if widest == nil {
 			continue
 		}
-		value, state := stored(widest.query.Attribute, widest.field)
+		value, state := stored(widest.Query.Attribute, widest.Field)
 		sample.Values[i] = value
 		if second != nil {
-			narrow, narrowState := stored(second.query.Attribute, second.field)
+			narrow, narrowState := stored(second.Query.Attribute, second.Field)
 			sample.SetWidths(i, value, narrow)
 			state = max(state, narrowState)
 		}
@@ -62,8 +63,8 @@ var errNotStored = errors.New("the file does not hold this port's counters")
 
 // Replay answers a sweep from this stored one. The ports may come from another topology.
 func (s *Sweep) Replay(ports []*fabric.Port, options SweepOptions) *Sweep {
-	list := options.list()
-	replayed := newSweep(ports, list)
+	list := options.Sets
+	replayed := NewSweep(ports, list, time.Time{})
 	views := map[*counter.Layout]*view{}
 	for i := range replayed.Entries {
 		e := &replayed.Entries[i]
@@ -104,7 +105,7 @@ type view struct {
 }
 
 func (l *SetList) viewOf(stored *counter.Layout) *view {
-	fields := slices.Clone(l.layout(func(form) bool { return false }).Fields)
+	fields := slices.Clone(l.blank.Fields)
 	v := &view{from: make([]int, len(fields))}
 	for i := range fields {
 		v.from[i] = -1
@@ -153,10 +154,10 @@ func (s *Sweep) addSums() {
 
 // Answer gives an attribute as the agent would have given it when this sweep was stored: of one port, or summed over
 // several. The counters that were not stored are absent.
-func (s *Sweep) Answer(a *attr.Attribute, ports []*fabric.Port) (Reading, error) {
+func (s *Sweep) Answer(a *attr.Attribute, ports []*fabric.Port) (Reply, error) {
 	notHeld := fmt.Errorf("the %s does not hold this attribute", s.storedIn())
 	var parts []*counter.Sample
-	var answer Reading
+	var answer Reply
 	for _, port := range ports {
 		e, err := s.Stored(port)
 		if err != nil {
@@ -165,12 +166,12 @@ func (s *Sweep) Answer(a *attr.Attribute, ports []*fabric.Port) (Reading, error)
 		if a == attr.Wide && !e.Caps.Extended() {
 			return answer, UnsupportedError{a.Name}
 		}
-		reading, held := e.answer(a)
+		reply, held := e.answer(a)
 		if !held {
 			return answer, notHeld
 		}
-		answer = reading
-		parts = append(parts, &reading.Sample)
+		answer = reply
+		parts = append(parts, &reply.Sample)
 	}
 	switch len(parts) {
 	case 0:
@@ -186,7 +187,7 @@ func (s *Sweep) Answer(a *attr.Attribute, ports []*fabric.Port) (Reading, error)
 }
 
 // answer reports false if the entry has none of the attribute's counters.
-func (e *Entry) answer(a *attr.Attribute) (reading Reading, held bool) {
+func (e *Entry) answer(a *attr.Attribute) (reply Reply, held bool) {
 	data := make([]byte, mad.Size)
 	attr.PortSelect.Put(data, uint64(e.Port.Number))
 	missing := map[string]counter.State{}
@@ -202,9 +203,9 @@ func (e *Entry) answer(a *attr.Attribute) (reading Reading, held bool) {
 			missing[f.Name] = e.Sample.State(i)
 		}
 	}
-	reading = newReading(a, data, e.Caps, e.Sample.Time)
+	reply = NewReply(a, data, e.Caps, e.Sample.Time)
 	for name, state := range missing {
-		reading.Mark(reading.Layout.Index(name), state)
+		reply.Mark(reply.Layout.Index(name), state)
 	}
-	return reading, held
+	return reply, held
 }

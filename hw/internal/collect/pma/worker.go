@@ -8,6 +8,7 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // mostLosses is how many ports in a row may lose an optional query before the agent's other ports are spared it.
@@ -19,7 +20,7 @@ type worker struct {
 	request mad.Request
 	proof   fabric.Proof
 
-	entry   *Entry
+	entry   *reading.Entry
 	step    int
 	replies []mad.Message // by step
 	applies stepMask      // the steps that the port has, answered or not
@@ -51,8 +52,8 @@ func (w *worker) submit(done func(*mad.Packet, error)) {
 }
 
 // read starts on a port, or on the all-port sum.
-func (w *worker) read(e *Entry) {
-	e.restart(w.plan.caps)
+func (w *worker) read(e *reading.Entry) {
+	restart(e, w.plan.caps)
 	w.entry, w.step = e, 0
 	w.applies, w.failed, w.time = 0, 0, time.Time{}
 	w.replies = slices.Grow(w.replies[:0], len(w.plan.steps))[:len(w.plan.steps)]
@@ -79,8 +80,8 @@ func (w *worker) tryStep(s *step) (submitted bool) {
 		return false
 	}
 	applies, mustAsk := true, false
-	if s.set.applies != nil {
-		applies, mustAsk = s.set.applies.decide(w.entry.Port, w.plan.caps)
+	if s.applies != nil {
+		applies, mustAsk = s.applies.decide(w.entry.Port, w.plan.caps)
 	}
 	memory := w.remember(w.step)
 	switch {
@@ -93,15 +94,15 @@ func (w *worker) tryStep(s *step) (submitted bool) {
 		w.keep(memory.reply, w.reader.client.Now())
 		return false
 	case mustAsk:
-		w.ask(Query{Attribute: s.set.applies.ask}, w.onCondition)
+		w.ask(reading.Query{Attribute: s.applies.ask}, w.onCondition)
 	default:
 		w.ask(s.Query, w.onReply)
 	}
 	return true
 }
 
-func (w *worker) ask(q Query, done func(*mad.Packet, error)) {
-	target := Target{Agent: w.agent, LID: w.agent.LID(), Number: attr.AllPorts}
+func (w *worker) ask(q reading.Query, done func(*mad.Packet, error)) {
+	target := reading.Target{Agent: w.agent, LID: w.agent.LID(), Number: attr.AllPorts}
 	if w.entry != w.sum {
 		target.Number = w.entry.Port.Number
 	}
@@ -115,8 +116,8 @@ func (w *worker) gotCondition(reply *mad.Packet, err error) {
 		reply, err = new(mad.Packet), nil
 	}
 	if err != nil {
-		w.lose(s.set.applies.ask, err)
-	} else if s.set.applies.answer(reply.Message.Data()) {
+		w.lose(s.applies.ask, err)
+	} else if s.applies.answer(reply.Message.Data()) {
 		w.ask(s.Query, w.onReply)
 		return
 	}
@@ -128,7 +129,7 @@ func (w *worker) gotReply(reply *mad.Packet, err error) {
 	s := &w.plan.steps[w.step]
 	patient := w.patience.Keep(err)
 	w.heard = w.heard || err == nil
-	if err == nil && (reply.Message.AllOnes() || s.Attribute.AllOnes(reply.Message[s.start():])) {
+	if err == nil && (reply.Message.AllOnes() || s.Attribute.AllOnes(reply.Message[s.DataStart():])) {
 		err = errAllOnes
 	}
 	switch {
@@ -184,7 +185,7 @@ func (w *worker) lose(a *attr.Attribute, err error) {
 func (w *worker) miss(err error) {
 	w.applies |= 1 << w.step
 	w.failed |= 1 << w.step
-	w.entry.Missed = append(w.entry.Missed, Miss{Set: w.plan.steps[w.step].set.Name, Err: err})
+	w.entry.Missed = append(w.entry.Missed, reading.Miss{Set: w.plan.steps[w.step].set.Name, Err: err})
 }
 
 // finish decodes the replies. A port of which everything failed is unread.

@@ -1,4 +1,4 @@
-package phy
+package nvidia
 
 import (
 	"strings"

@@ -9,17 +9,18 @@ import (
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // visit is a sweep's work at one agent: capabilities, the all-port sum, the ports, and then proof of who answered.
 type visit struct {
 	*schedule
 	agent   *fabric.Port
-	entries []*Entry
+	entries []*reading.Entry
 
 	plan      *plan // nil until the capabilities are known
-	sum       *Entry
-	todo      []*Entry
+	sum       *reading.Entry
+	todo      []*reading.Entry
 	workers   int
 	patience  *mad.Patience
 	giveUp    error
@@ -57,8 +58,8 @@ func (v *visit) start() {
 	v.patience = mad.NewPatience(v.reader.client)
 	v.giveUp, v.sum, v.memory = nil, nil, nil
 	w := v.newWorker()
-	target := At(v.agent)
-	caps, known := v.reader.caps[target.key()]
+	target := reading.At(v.agent)
+	caps, known := v.reader.caps[keyOf(target)]
 	switch {
 	case !mad.ValidLID(target.LID) && !v.agent.Known:
 		v.fail(errors.New("its LID could not be read during discovery"))
@@ -97,11 +98,11 @@ func (v *visit) describe(a *attr.Attribute, err error) error {
 }
 
 func (w *worker) begin(caps attr.Capabilities) {
-	w.plan = w.list.planFor(caps)
+	w.plan = w.planFor(caps)
 	w.todo = w.entries
 	hasSum := caps.Has(attr.AllPortSelect) && w.agent.Node.Type == fabric.Switch
 	if w.sums && hasSum && w.plan.steps != nil {
-		w.sum = &Entry{Sample: counter.Sample{Values: make([]uint64, len(w.list.slots))}}
+		w.sum = &reading.Entry{Sample: counter.Sample{Values: make([]uint64, w.list.Width())}}
 		w.read(w.sum)
 		return
 	}
@@ -157,15 +158,15 @@ func (v *visit) useSum() {
 			v.todo = append(v.todo, e)
 			continue
 		}
-		e.restart(v.plan.caps)
+		restart(e, v.plan.caps)
 		e.Sample.Layout, e.Sample.Time = sum.Layout, sum.Time
 	}
 }
 
 // restart forgets whatever was read at a LID that turned out to be another port's.
-func (e *Entry) restart(caps attr.Capabilities) {
+func restart(e *reading.Entry, caps attr.Capabilities) {
 	clear(e.Sample.Values)
-	*e = Entry{Port: e.Port, Caps: caps, Sample: counter.Sample{Values: e.Sample.Values}}
+	*e = reading.Entry{Port: e.Port, Caps: caps, Sample: counter.Sample{Values: e.Sample.Values}}
 }
 
 // confirm checks that the LID was this agent's all along, and reads it again if it has moved.
@@ -174,20 +175,20 @@ func (w *worker) confirm() { w.proof.Start(w.agent) }
 func (w *worker) proved(lid uint16, err error) {
 	v := w.visit
 	w.release()
-	if v.heard && slices.ContainsFunc(v.entries, func(e *Entry) bool { return e.Err != nil }) {
-		v.noteHeard()
+	if v.heard && slices.ContainsFunc(v.entries, func(e *reading.Entry) bool { return e.Err != nil }) {
+		v.heardFrom[v.agent] = true
 	}
-	target := At(v.agent)
+	target := reading.At(v.agent)
 	if err == nil && lid == target.LID {
 		v.confirmed = true
 		if v.plan != nil {
-			v.reader.caps[target.key()] = v.plan.caps
+			v.reader.caps[keyOf(target)] = v.plan.caps
 		}
 		v.endOne()
 		return
 	}
 
-	delete(v.reader.caps, target.key())
+	delete(v.reader.caps, keyOf(target))
 	v.reader.client.ForgetRedirect(target.LID)
 	moved := err == nil || errors.Is(err, fabric.ErrMoved)
 	v.sweep.Moved = v.sweep.Moved || moved
@@ -207,5 +208,5 @@ func (w *worker) proved(lid uint16, err error) {
 }
 
 func (v *visit) anyRead() bool {
-	return slices.ContainsFunc(v.entries, func(e *Entry) bool { return e.Err == nil })
+	return slices.ContainsFunc(v.entries, func(e *reading.Entry) bool { return e.Err == nil })
 }

@@ -1,11 +1,11 @@
-package phy
+package nvidia
 
 import (
 	"fmt"
 	"math"
 	"slices"
 
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // laneMap says which lanes of which module are a port's own. The other lanes may be dark for good reasons.
@@ -18,7 +18,7 @@ func decodeLaneMap(data []byte) *laneMap {
 	const moduleLanes = 8
 	m := &laneMap{module: field{56, 8}.get(data)}
 	differ := field{0, 1}.get(data) == 1
-	for lane := range min(int(field{24, 8}.get(data)), pma.PHYLanes) {
+	for lane := range min(int(field{24, 8}.get(data)), PHYLanes) {
 		send := int(field{44, 4}.nth(lane, 32).get(data))
 		hear := send
 		if differ {
@@ -89,43 +89,43 @@ func lengthOf(data []byte) float64 {
 }
 
 // decodeModule reads PDDR's page 3. Lanes is nil if it is not known which are the port's.
-func decodeModule(row *pma.Row, data []byte, lanes *laneMap) {
+func decodeModule(values *reading.Values, data []byte, lanes *laneMap) {
 	medium := mediumOf(data)
-	row.Text("module_medium", medium)
+	values.Text("module_medium", medium)
 	if medium == "empty" {
 		return
 	}
-	decodeIdentity(row, data)
+	decodeIdentity(values, data)
 	if lanes != nil {
-		row.Count("module_number", lanes.module)
+		values.Count("module_number", lanes.module)
 	}
 
 	temperature := measurement{name: "module_temperature", value: field{672, 16}, limit: field{1088, 16}}
-	temperature.put(row, data, nil, func(raw uint64) float64 { return hundredths(float64(int16(raw)) / 256) })
+	temperature.put(values, data, nil, func(raw uint64) float64 { return hundredths(float64(int16(raw)) / 256) })
 	voltage := measurement{name: "module_voltage", value: field{688, 16}, limit: field{1120, 16}}
-	voltage.put(row, data, nil, func(raw uint64) float64 { return float64(raw) / 1e4 })
+	voltage.put(values, data, nil, func(raw uint64) float64 { return float64(raw) / 1e4 })
 	if medium != "copper" && lanes != nil && len(lanes.send) > 0 {
-		decodeOptics(row, data, lanes)
+		decodeOptics(values, data, lanes)
 	}
 }
 
-func decodeIdentity(row *pma.Row, data []byte) {
-	row.Text("module_vendor", field{224, 128}.text(data))
-	row.Text("module_part", field{352, 128}.text(data))
-	row.Text("module_revision", field{480, 32}.text(data))
-	row.Text("module_serial", field{544, 128}.text(data))
+func decodeIdentity(values *reading.Values, data []byte) {
+	values.Text("module_vendor", field{224, 128}.text(data))
+	values.Text("module_part", field{352, 128}.text(data))
+	values.Text("module_revision", field{480, 32}.text(data))
+	values.Text("module_serial", field{544, 128}.text(data))
 	switch form := formOf(data); {
 	case mediumOf(data) == "unknown":
 	case form < uint64(len(formNames)):
-		row.Text("module_form", formNames[form])
+		values.Text("module_form", formNames[form])
 	default:
-		row.Text("module_form", fmt.Sprint("form ", form))
+		values.Text("module_form", fmt.Sprint("form ", form))
 	}
 	if version := (field{512, 32}).get(data); version != 0 {
-		row.Text("module_firmware", fmt.Sprintf("%d.%d.%d", version>>24, version>>16&0xff, version&0xffff))
+		values.Text("module_firmware", fmt.Sprintf("%d.%d.%d", version>>24, version>>16&0xff, version&0xffff))
 	}
 	if length := lengthOf(data); length > 0 {
-		row.Gauge("module_length", length)
+		values.Gauge("module_length", length)
 	}
 }
 
@@ -150,18 +150,18 @@ func inWholeDBm(data []byte) bool {
 	return math.Abs(txPower.signed(data)) <= widest && math.Abs(rxPower.signed(data)) <= widest
 }
 
-func decodeOptics(row *pma.Row, data []byte, lanes *laneMap) {
+func decodeOptics(values *reading.Values, data []byte, lanes *laneMap) {
 	toDBm := microwattsToDBm
 	if inWholeDBm(data) {
 		toDBm = func(raw uint64) float64 { return float64(int16(raw)) }
-		row.Count("module_power_rounded", 1)
+		values.Count("module_power_rounded", 1)
 	}
-	measurement{"rx_power", rxPower, rxPowerLimit}.put(row, data, lanes.hear, toDBm)
-	measurement{"tx_power", txPower, txPowerLimit}.put(row, data, lanes.send, toDBm)
+	measurement{"rx_power", rxPower, rxPowerLimit}.put(values, data, lanes.hear, toDBm)
+	measurement{"tx_power", txPower, txPowerLimit}.put(values, data, lanes.send, toDBm)
 
 	microamperes := uint64(2) << field{1300, 2}.get(data)
 	toMilliamperes := func(raw uint64) float64 { return float64(raw*microamperes) / 1000 }
-	measurement{"tx_bias", txBias, txBiasLimit}.put(row, data, lanes.send, toMilliamperes)
+	measurement{"tx_bias", txBias, txBiasLimit}.put(values, data, lanes.send, toMilliamperes)
 }
 
 // measurement is a value, or one for each of the module's lanes, with an upper limit that the lower one follows.
@@ -171,16 +171,16 @@ type measurement struct {
 }
 
 // put leaves out what the module does not measure, which reads as zeros. Lanes is nil for a value of the whole module.
-func (m measurement) put(row *pma.Row, data []byte, lanes []int, convert func(raw uint64) float64) {
+func (m measurement) put(values *reading.Values, data []byte, lanes []int, convert func(raw uint64) float64) {
 	high, low := m.limit.get(data), m.limit.nth(1, 16).get(data)
 	hasLimits := high != low
 	if hasLimits {
-		row.Gauge(m.name+"_high", convert(high))
-		row.Gauge(m.name+"_low", convert(low))
+		values.Gauge(m.name+"_high", convert(high))
+		values.Gauge(m.name+"_low", convert(low))
 	}
 	if lanes == nil {
 		if raw := m.value.get(data); raw != 0 {
-			row.Gauge(m.name, convert(raw))
+			values.Gauge(m.name, convert(raw))
 		}
 		return
 	}
@@ -190,6 +190,6 @@ func (m measurement) put(row *pma.Row, data []byte, lanes []int, convert func(ra
 		return
 	}
 	for own, lane := range lanes {
-		row.Gauge(fmt.Sprint(m.name, "_lane", own), convert(m.value.nth(lane, 16).get(data)))
+		values.Gauge(fmt.Sprint(m.name, "_lane", own), convert(m.value.nth(lane, 16).get(data)))
 	}
 }

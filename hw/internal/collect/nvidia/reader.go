@@ -1,4 +1,4 @@
-package phy
+package nvidia
 
 import (
 	"cmp"
@@ -10,11 +10,11 @@ import (
 
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 const (
-	nvidia = 0x0002c9
+	vendorID = 0x0002c9
 
 	// scouts is how many nodes are asked first, to learn whether the fabric answers at all.
 	scouts = 8
@@ -29,7 +29,8 @@ const (
 
 // Reader remembers what is slow to learn about each node. It outlives the clients that it is used with.
 type Reader struct {
-	Keys map[uint64]uint64 // VS keys, by port GUID
+	keys     map[uint64]uint64 // VS keys, by port GUID
+	keysRead time.Time
 
 	nodes       map[fabric.Key]*memory // by agent
 	hasAnswered bool                   // some node has given a register
@@ -51,8 +52,8 @@ type memory struct {
 }
 
 type keptModule struct {
-	row  *pma.Row
-	read time.Time
+	values *reading.Values
+	read   time.Time
 }
 
 func newMemory(n *fabric.Node) *memory {
@@ -73,9 +74,9 @@ func (r *Reader) memoryOf(agent *fabric.Port) *memory {
 type round struct {
 	*Reader
 	client  *mad.Client
-	levels  pma.Levels
-	options pma.SweepOptions
-	sets    []*pma.Set
+	levels  mad.Levels
+	options reading.SweepOptions
+	sets    []*reading.Set
 
 	visits         []*visit
 	started, ended int
@@ -83,13 +84,13 @@ type round struct {
 	open           bool              // the scouts have succeeded, so every visit may start
 }
 
-// Fill reads the PHY sets of a sweep's ports. It fails only if the context ends or the transport breaks.
-func (r *Reader) Fill(ctx context.Context, client *mad.Client, levels pma.Levels, sweep *pma.Sweep, options pma.SweepOptions) error {
+// Fill reads some PHY sets of a sweep's ports. It fails only if the context ends or the transport breaks.
+func (r *Reader) Fill(ctx context.Context, client *mad.Client, levels mad.Levels, sweep *reading.Sweep, sets []*reading.Set, options reading.SweepOptions) error {
 	if r.refusal != nil && client.Now().Sub(r.refusedAt) < fabricRest {
 		sweep.NoPHY = r.refusal
 		return nil
 	}
-	s := &round{Reader: r, client: client, levels: levels, options: options, sets: options.Sets.RowSets(), open: r.hasAnswered}
+	s := &round{Reader: r, client: client, levels: levels, options: options, sets: sets, open: r.hasAnswered}
 	s.stops = map[*visit]func(){}
 	defer s.abandon()
 	if err := levels.LearnLevels(ctx, s.plan(sweep)); err != nil {
@@ -123,12 +124,12 @@ func (s *round) abandon() {
 }
 
 // plan makes a visit for each agent that may have registers, and gives their LIDs.
-func (s *round) plan(sweep *pma.Sweep) (lids []uint16) {
+func (s *round) plan(sweep *reading.Sweep) (lids []uint16) {
 	byAgent := map[*fabric.Port]*visit{}
 	for i := range sweep.Entries {
 		e := &sweep.Entries[i]
 		agent := e.Port.Agent()
-		if e.Err != nil || agent.Node.VendorID != nvidia || agent.Node.IsAggregator() {
+		if e.Err != nil || agent.Node.VendorID != vendorID || agent.Node.IsAggregator() {
 			continue
 		}
 		if byAgent[agent] == nil {

@@ -1,4 +1,4 @@
-package phy
+package nvidia
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // visit is a sweep's work at one agent. It runs as a coroutine that waits for each reply, so a node never has two
@@ -18,7 +18,7 @@ import (
 type visit struct {
 	*round
 	agent   *fabric.Port
-	entries []*pma.Entry
+	entries []*reading.Entry
 	rank    int
 
 	memory  *memory
@@ -34,13 +34,13 @@ type visit struct {
 	failure error
 }
 
-// result is one set of one port: a row, or why there is none.
+// result is one set of one port: its values, or why there are none.
 type result struct {
-	entry *pma.Entry
-	set   *pma.Set
-	row   *pma.Row
-	err   error
-	time  time.Time
+	entry  *reading.Entry
+	set    *reading.Set
+	values *reading.Values
+	err    error
+	time   time.Time
 }
 
 var errAbandoned = errors.New("the sweep was stopped")
@@ -70,7 +70,7 @@ func (v *visit) start() {
 
 func (v *visit) target() agent {
 	lid := v.agent.LID()
-	return agent{address: mad.Address{LID: lid, SL: v.levels.Level(lid), GUID: v.agent.GUID}, key: v.Keys[v.agent.GUID]}
+	return agent{address: mad.Address{LID: lid, SL: v.levels.Level(lid), GUID: v.agent.GUID}, key: v.keys[v.agent.GUID]}
 }
 
 // exchange sends the prepared request, and gives its reply, which is valid until the next.
@@ -160,12 +160,12 @@ func (v *visit) readAll() {
 				continue
 			case greeting != nil:
 			case shared != nil:
-				r.row, r.err = shared.row, shared.err
+				r.values, r.err = shared.values, shared.err
 			case describesNode(set):
-				r.row, r.err = v.readNode(set)
+				r.values, r.err = v.readNode(set)
 				shared = &r
 			default:
-				r.row, r.err = v.readPort(set, e.Port)
+				r.values, r.err = v.readPort(set, e.Port)
 			}
 			r.time = v.client.Now()
 			v.results = append(v.results, r)
@@ -175,7 +175,7 @@ func (v *visit) readAll() {
 
 // confirm checks that the LID was this agent's all along, since a reply does not say who sent it.
 func (v *visit) confirm() {
-	if !slices.ContainsFunc(v.results, func(r result) bool { return r.row != nil }) {
+	if !slices.ContainsFunc(v.results, func(r result) bool { return r.values != nil }) {
 		v.end()
 		return
 	}
@@ -186,7 +186,7 @@ func (v *visit) confirm() {
 		if err != nil {
 			delete(v.nodes, v.agent.Key())
 			for i := range v.results {
-				v.results[i].row, v.results[i].err = nil, err
+				v.results[i].values, v.results[i].err = nil, err
 			}
 		} else if !v.needsRegisters() {
 			v.proceed()
@@ -198,7 +198,7 @@ func (v *visit) confirm() {
 
 // needsRegisters is false for a sweep that GeneralInfo alone can answer.
 func (s *round) needsRegisters() bool {
-	return slices.ContainsFunc(s.sets, func(set *pma.Set) bool { return set != pma.PHYUptime && set != pma.PHYNode })
+	return slices.ContainsFunc(s.sets, func(set *reading.Set) bool { return set != PHYUptime && set != PHYNode })
 }
 
 func (v *visit) end() {
@@ -216,8 +216,8 @@ func (v *visit) store() {
 		switch {
 		case r.err != nil && !lacks(r.err):
 			v.options.Sets.Lose(r.entry, r.set, r.err)
-		case r.row != nil:
-			v.options.Sets.Fill(r.entry, r.row)
+		case r.values != nil:
+			v.options.Sets.Fill(r.entry, r.values)
 		}
 		if r.set == v.sets[0] && !v.options.Sets.NeedsAgent() {
 			r.entry.Sample.Time = r.time

@@ -1,4 +1,4 @@
-package phy
+package nvidia
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // generalInfo is what a node says about itself.
@@ -54,7 +54,7 @@ func BER(digit, magnitude uint64) (rate float64, known bool) {
 }
 
 // laneNames gives a field's name for each lane.
-func laneNames(stem string) (names [pma.PHYLanes]string) {
+func laneNames(stem string) (names [PHYLanes]string) {
 	for lane := range names {
 		names[lane] = fmt.Sprint(stem, "_lane", lane)
 	}
@@ -66,35 +66,35 @@ var rawErrorNames = laneNames("phy_raw_errors")
 // counterAt gives the nth of the 64-bit counters with which a group of PPCNT starts.
 func counterAt(data []byte, n int) uint64 { return field{64, 64}.nth(n, 64).get(data) }
 
-func decodeErrors(row *pma.Row, data []byte, lanes int, info generalInfo) {
-	row.Count("time_since_last_clear", counterAt(data, 0))
-	row.Count("phy_received_bits", counterAt(data, 1))
-	row.Count("phy_symbol_errors", counterAt(data, 2))
-	row.Count("phy_corrected_bits", counterAt(data, 3))
-	for lane := range min(lanes, pma.PHYLanes) {
-		row.Count(rawErrorNames[lane], counterAt(data, 4+lane))
+func decodeErrors(values *reading.Values, data []byte, lanes int, info generalInfo) {
+	values.Count("time_since_last_clear", counterAt(data, 0))
+	values.Count("phy_received_bits", counterAt(data, 1))
+	values.Count("phy_symbol_errors", counterAt(data, 2))
+	values.Count("phy_corrected_bits", counterAt(data, 3))
+	for lane := range min(lanes, PHYLanes) {
+		values.Count(rawErrorNames[lane], counterAt(data, 4+lane))
 	}
 	// Without the capability, 0 is no count.
 	if effective := (field{1056, 64}).get(data); effective != 0 || info.capabilities&hasEffectiveErrors != 0 {
-		row.Count("phy_effective_errors", effective)
+		values.Count("phy_effective_errors", effective)
 	}
 	for i, name := range []string{"raw_ber", "effective_ber", "symbol_ber"} {
 		digit, magnitude := field{860, 4}.nth(i, 32), field{848, 8}.nth(i, 32)
 		if rate, known := BER(digit.get(data), magnitude.get(data)); known {
-			row.Gauge(name, rate)
+			values.Gauge(name, rate)
 		}
 	}
 }
 
-func decodeRetries(row *pma.Row, data []byte) {
-	for i, info := range pma.PHYRetries.Fields() {
-		row.Count(info.Name, counterAt(data, i))
+func decodeRetries(values *reading.Values, data []byte) {
+	for i, info := range PHYRetries.Fields() {
+		values.Count(info.Name, counterAt(data, i))
 	}
 }
 
 // decodeBins gives the numbers of bad symbols that each bin of the histogram stands for.
 func decodeBins(data []byte) (bins []string) {
-	count := min(int(field{40, 8}.get(data)), pma.PHYBins)
+	count := min(int(field{40, 8}.get(data)), PHYBins)
 	for bin := range count {
 		low, high := field{154, 6}.nth(bin, 32).get(data), field{138, 6}.nth(bin, 32).get(data)
 		if high > low {
@@ -106,37 +106,37 @@ func decodeBins(data []byte) (bins []string) {
 	return bins
 }
 
-func decodeHistogram(row *pma.Row, data []byte, bins []string) {
+func decodeHistogram(values *reading.Values, data []byte, bins []string) {
 	for bin := range bins {
-		row.Count(fmt.Sprint("fec_bin", bin), counterAt(data, bin))
+		values.Count(fmt.Sprint("fec_bin", bin), counterAt(data, bin))
 	}
-	row.Text("fec_bins", strings.Join(bins, " "))
+	values.Text("fec_bins", strings.Join(bins, " "))
 }
 
 var speedOfBit = []string{"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"}
 
-func decodeOperation(row *pma.Row, data []byte) {
-	row.Count("link_fec", field{288, 16}.get(data))
-	row.Count("link_phy_state", field{96, 8}.get(data))
+func decodeOperation(values *reading.Values, data []byte) {
+	values.Count("link_fec", field{288, 16}.get(data))
+	values.Count("link_phy_state", field{96, 8}.get(data))
 	if fastest := bits.Len64(field{208, 16}.get(data)) - 1; fastest >= 0 && fastest < len(speedOfBit) {
-		row.Text("cable_speed", speedOfBit[fastest])
+		values.Text("cable_speed", speedOfBit[fastest])
 	}
 }
 
-func decodeStatus(row *pma.Row, data []byte) {
-	row.Count("link_status", field{112, 16}.get(data))
-	row.Text("link_status_text", field{160, 1888}.text(data))
+func decodeStatus(values *reading.Values, data []byte) {
+	values.Count("link_status", field{112, 16}.get(data))
+	values.Text("link_status_text", field{160, 1888}.text(data))
 }
 
-func decodeLinkDown(row *pma.Row, data []byte) {
-	row.Count("link_down_reason", field{120, 8}.get(data))
-	row.Count("link_down_remote_reason", field{152, 8}.get(data))
-	row.Count("link_down_blame", field{92, 4}.get(data))
+func decodeLinkDown(values *reading.Values, data []byte) {
+	values.Count("link_down_reason", field{120, 8}.get(data))
+	values.Count("link_down_remote_reason", field{152, 8}.get(data))
+	values.Count("link_down_blame", field{92, 4}.get(data))
 }
 
-func decodeChipHeat(row *pma.Row, data []byte) {
+func decodeChipHeat(values *reading.Values, data []byte) {
 	if eighths := (field{48, 16}).signed(data); eighths != 0 {
-		row.Gauge("node_temperature", eighths/8)
+		values.Gauge("node_temperature", eighths/8)
 	}
 }
 

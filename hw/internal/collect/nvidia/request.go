@@ -1,8 +1,8 @@
-// Package phy reads NVIDIA's registers of the physical layer in-band, with Gets of class 0x0A.
+// Package nvidia reads NVIDIA's registers of the physical layer in-band, with Gets of class 0x0A.
 //
 // A Get of a register can clear counters, so this file is the only one that builds such a request. It knows only the
 // pages below, and writes only the fields that say which port and page are meant.
-package phy
+package nvidia
 
 import (
 	"bytes"

@@ -7,11 +7,12 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // plan is the queries that read a list of sets from each port of an agent with some capabilities.
 type plan struct {
-	list     *SetList
+	list     *reading.SetList
 	caps     attr.Capabilities
 	steps    []step
 	decoders map[stepMask]*decoder
@@ -19,8 +20,9 @@ type plan struct {
 
 // step is one query.
 type step struct {
-	Query
-	set *Set // the first that needs it
+	reading.Query
+	set     *reading.Set // the first that needs it
+	applies *condition   // nil for every port
 	// essential means that its loss leaves the port unread.
 	essential bool
 	// mayLack means that a device which does not support it is still read in full.
@@ -32,23 +34,17 @@ type stepMask uint64
 
 func (m stepMask) has(step int) bool { return m>>step&1 == 1 }
 
-func (l *SetList) planFor(caps attr.Capabilities) *plan {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if known := l.plans[caps]; known != nil {
-		return known
-	}
-	p := &plan{list: l, caps: caps, decoders: map[stepMask]*decoder{}}
-	offered := func(f form) bool { return f.offeredBy(caps) }
-	for _, set := range l.sets {
-		for _, m := range set.members {
-			widest, narrow := (&slot{set: set, forms: m, asked: true}).pick(offered)
+func newPlan(list *reading.SetList, caps attr.Capabilities) *plan {
+	p := &plan{list: list, caps: caps, decoders: map[stepMask]*decoder{}}
+	offered := func(f reading.Form) bool { return f.OfferedBy(caps) }
+	for _, set := range list.Sets() {
+		for _, m := range set.Members {
+			widest, narrow := set.Pick(m, offered)
 			p.need(set, widest, false)
 			p.need(set, narrow, true)
 		}
 	}
 	slices.SortStableFunc(p.steps, func(a, b step) int { return cmp.Compare(a.turn(), b.turn()) })
-	l.plans[caps] = p
 	return p
 }
 
@@ -64,24 +60,24 @@ func (s step) turn() int {
 }
 
 // need adds the step that reads a form, unless that is nil.
-func (p *plan) need(set *Set, f *form, isSecond bool) {
+func (p *plan) need(set *reading.Set, f *reading.Form, isSecond bool) {
 	if f == nil {
 		return
 	}
 	i := p.stepOf(*f)
 	if i < 0 {
 		i = len(p.steps)
-		p.steps = append(p.steps, step{Query: f.query, set: set, mayLack: true})
+		p.steps = append(p.steps, step{Query: f.Query, set: set, applies: conditions[f.Query.Attribute], mayLack: true})
 	}
-	mandatory := f.query.Attribute == attr.Narrow || f.query.Attribute == attr.Wide
-	if set.required && mandatory {
+	mandatory := f.Query.Attribute == attr.Narrow || f.Query.Attribute == attr.Wide
+	if set.Required && mandatory {
 		p.steps[i].essential = true
 		p.steps[i].mayLack = p.steps[i].mayLack && isSecond
 	}
 }
 
-func (p *plan) stepOf(f form) int {
-	return slices.IndexFunc(p.steps, func(s step) bool { return s.Query == f.query })
+func (p *plan) stepOf(f reading.Form) int {
+	return slices.IndexFunc(p.steps, func(s step) bool { return s.Query == f.Query })
 }
 
 // decoder turns the replies of a port that has some of a plan's steps into a sample.
@@ -103,35 +99,29 @@ type source struct {
 
 func (s source) data(replies []mad.Message) []byte { return replies[s.step][s.start:] }
 
-func (p *plan) sourceOf(f *form) source {
+func (p *plan) sourceOf(f *reading.Form) source {
 	if f == nil {
 		return source{}
 	}
-	return source{field: f.field, step: p.stepOf(*f), start: f.query.start()}
+	return source{field: f.Field, step: p.stepOf(*f), start: f.Query.DataStart()}
 }
 
 // decoderFor gives the decoder for a port to which these steps apply.
 func (p *plan) decoderFor(steps stepMask) *decoder {
-	p.list.mutex.Lock()
-	known := p.decoders[steps]
-	p.list.mutex.Unlock()
-	if known != nil {
+	if known := p.decoders[steps]; known != nil {
 		return known
 	}
 
-	has := func(f form) bool {
+	has := func(f reading.Form) bool {
 		step := p.stepOf(f)
-		return step >= 0 && steps.has(step) && f.offeredBy(p.caps)
+		return step >= 0 && steps.has(step) && f.OfferedBy(p.caps)
 	}
-	d := &decoder{layout: p.list.layout(has)}
-	for i := range p.list.slots {
-		if widest, narrow := p.list.slots[i].pick(has); widest != nil {
+	d := &decoder{layout: p.list.Layout(has)}
+	for i := range p.list.Width() {
+		if widest, narrow := p.list.Pick(i, has); widest != nil {
 			d.reads = append(d.reads, read{i, p.sourceOf(widest), p.sourceOf(narrow)})
 		}
 	}
-
-	p.list.mutex.Lock()
-	defer p.list.mutex.Unlock()
 	p.decoders[steps] = d
 	return d
 }

@@ -1,4 +1,4 @@
-package pma
+package reading
 
 import (
 	"cmp"
@@ -37,13 +37,10 @@ type Sweep struct {
 	asked   []*SetList // a counter must be in each of these; a stored sweep has none
 	byIndex []int32    // entries by Port.Index, for the ports that were swept
 	byKey   map[fabric.Key]int
-	heard   map[*fabric.Port]bool // the agents that answered something, among those with unread ports
 }
 
 // SweepOptions adjust a sweep.
 type SweepOptions struct {
-	Groups Groups
-	// Sets, if not nil, takes the place of Groups.
 	Sets *SetList
 	// Sums reads each switch's all-port sum first, and skips its external ports if that is zero.
 	Sums bool
@@ -53,22 +50,20 @@ type SweepOptions struct {
 	ModuleAge time.Duration
 }
 
-func (o SweepOptions) list() *SetList {
-	if o.Sets != nil {
-		return o.Sets
-	}
-	return o.Groups.list()
+// NewSweep makes a sweep in which the ports have nothing yet, for collectors to fill.
+func NewSweep(ports []*fabric.Port, list *SetList, now time.Time) *Sweep {
+	return &Sweep{Entries: list.NewEntries(ports, now), asked: []*SetList{list}}
 }
 
-// newSweep makes an empty entry for each port, with room for its values.
-func newSweep(ports []*fabric.Port, list *SetList) *Sweep {
-	s := &Sweep{Entries: make([]Entry, len(ports)), asked: []*SetList{list}}
-	room := make([]uint64, len(ports)*len(list.slots))
+// NewEntries makes an entry for each port, with room for its values, all of which are absent.
+func (l *SetList) NewEntries(ports []*fabric.Port, now time.Time) []Entry {
+	entries := make([]Entry, len(ports))
+	room := make([]uint64, len(ports)*l.Width())
 	for i, p := range ports {
-		s.Entries[i].Port = p
-		s.Entries[i].Sample.Values = take(&room, len(list.slots))
+		entries[i].Port = p
+		entries[i].Sample = counter.Sample{Layout: l.blank, Time: now, Values: take(&room, l.Width())}
 	}
-	return s
+	return entries
 }
 
 // take cuts n values off a block that many samples share.
@@ -197,7 +192,7 @@ func Capacity(now, then *fabric.Port) float64 {
 }
 
 // errUnpaired marks a port that is in only one of two sweeps.
-var errUnpaired = errors.New("it is in only one of the two readings")
+var errUnpaired = WithKind("unpaired", errors.New("it is in only one of the two readings"))
 
 // Since gives the deltas from an earlier sweep, matching ports by GUID and number. Ports that only the earlier one has come last.
 func (s *Sweep) Since(before *Sweep) (*Sweep, error) {

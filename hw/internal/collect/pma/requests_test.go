@@ -6,9 +6,10 @@ import (
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/internal/collect/pma"
 	"github.com/ibtally/ibtally/hw/internal/wiretap"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
@@ -22,20 +23,20 @@ const (
 )
 
 // sweepOne reads the second port of leaf01, on service level 5.
-func sweepOne(t *testing.T, tap *wiretap.Tap, options pma.SweepOptions) *pma.Entry {
+func sweepOne(t *testing.T, tap *wiretap.Tap, options reading.SweepOptions) *reading.Entry {
 	port := tap.Port(tap.Discover(), "leaf01/2")
-	sweep, err := pma.NewReader(tap.Client, pma.FixedLevel(5)).Sweep(t.Context(), []*fabric.Port{port}, options)
-	tap.Must(err)
+	sweep := reading.NewSweep([]*fabric.Port{port}, options.Sets, tap.Clock.Now())
+	tap.Must(pma.NewReader(tap.Client, mad.FixedLevel(5)).Fill(t.Context(), sweep, options))
 	return &sweep.Entries[0]
 }
 
-func stateOf(e *pma.Entry, name string) counter.State {
+func stateOf(e *reading.Entry, name string) counter.State {
 	return e.Sample.State(e.Sample.Layout.Index(name))
 }
 
 func TestTrafficRequests(t *testing.T) {
 	tap := wiretap.New(t, twoHosts)
-	sweepOne(t, tap, pma.SweepOptions{Groups: pma.Traffic})
+	sweepOne(t, tap, reading.SweepOptions{Sets: reading.MustChoose(reading.Traffic)})
 	tap.Expect("",
 		"1/5 01040101 0001 00000000",
 		"1/5 01040101 001d 00000000 @65:02",
@@ -47,7 +48,7 @@ func TestTrafficRequests(t *testing.T) {
 func TestAnOldAgentIsAskedForTheNarrowCountersAlone(t *testing.T) {
 	tap := wiretap.New(t, twoHosts)
 	tap.Sim.Model(tap.Sim.Named("leaf01")).Caps = 0
-	sweepOne(t, tap, pma.SweepOptions{Groups: pma.Errors | pma.Traffic | pma.FEC})
+	sweepOne(t, tap, reading.SweepOptions{Sets: reading.MustChoose(reading.Errors, reading.Traffic, reading.FEC)})
 	tap.Expect(pmaGet, "1/5 01040101 0001 00000000", "1/5 01040101 0012 00000000 @65:02")
 }
 
@@ -61,7 +62,7 @@ func TestFECCountersAreReadInEachReedSolomonMode(t *testing.T) {
 			}
 			return true
 		}
-		entry := sweepOne(t, tap, pma.SweepOptions{Groups: pma.Traffic | pma.FEC})
+		entry := sweepOne(t, tap, reading.SweepOptions{Sets: reading.MustChoose(reading.Traffic, reading.FEC)})
 		if want {
 			tap.Expect(" 001f ", "1/5 01040101 001f 00000000 @65:02")
 		} else {
@@ -81,8 +82,9 @@ func TestLargeSweepsConfirmByLIDExceptAtXDR(t *testing.T) {
 		for _, n := range tap.Discover().Nodes {
 			ports = append(ports, n.CountedPorts()...)
 		}
-		_, err := pma.NewReader(tap.Client, pma.FixedLevel(0)).Sweep(t.Context(), ports, pma.SweepOptions{Groups: pma.Traffic})
-		tap.Must(err)
+		options := reading.SweepOptions{Sets: reading.MustChoose(reading.Traffic)}
+		sweep := reading.NewSweep(ports, options.Sets, tap.Clock.Now())
+		tap.Must(pma.NewReader(tap.Client, mad.FixedLevel(0)).Fill(t.Context(), sweep, options))
 		if sent := tap.Take(routedSMP); len(sent) > 0 != want {
 			t.Errorf("%v: %d SMPs were routed by LID", speed, len(sent))
 		}
@@ -93,8 +95,8 @@ func TestResetRequests(t *testing.T) {
 	tap := wiretap.New(t, twoHosts)
 	port := tap.Port(tap.Discover(), "leaf01/2")
 	tap.Client.Configure(mad.Config{AllowSets: true})
-	selection := pma.Selection{Counters: []string{"PortRcvErrors", "PortXmitWait"}}
-	failures, err := pma.NewReader(tap.Client, pma.FixedLevel(0)).Reset(t.Context(), []pma.Target{pma.At(port)}, selection)
+	selection := attr.Selection{Counters: []string{"PortRcvErrors", "PortXmitWait"}}
+	failures, err := pma.NewReader(tap.Client, mad.FixedLevel(0)).Reset(t.Context(), []reading.Target{reading.At(port)}, selection)
 	tap.Must(err)
 	tap.Must(failures[0])
 	tap.Expect(pmaSet,

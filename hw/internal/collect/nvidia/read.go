@@ -1,4 +1,4 @@
-package phy
+package nvidia
 
 import (
 	"errors"
@@ -6,44 +6,44 @@ import (
 
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
-func describesNode(set *pma.Set) bool { return set == pma.PHYUptime || set == pma.PHYNode }
+func describesNode(set *reading.Set) bool { return set == PHYUptime || set == PHYNode }
 
-func appliesTo(set *pma.Set, p *fabric.Port) bool {
+func appliesTo(set *reading.Set, p *fabric.Port) bool {
 	switch {
 	case describesNode(set):
 		return true
 	case p.Number == 0, p.Peer != nil && p.Peer.Node.IsAggregator():
 		return false
-	case set == pma.PHYLink, set == pma.PHYModule:
+	case set == PHYLink, set == PHYModule:
 		return true // these say why a port is down
 	}
 	return p.LinkUp() || !p.Known
 }
 
-func (v *visit) readNode(set *pma.Set) (*pma.Row, error) {
-	row := set.NewRow()
-	if set == pma.PHYUptime {
+func (v *visit) readNode(set *reading.Set) (*reading.Values, error) {
+	values := set.NewValues()
+	if set == PHYUptime {
 		if v.info.uptime > 0 {
-			row.Gauge("node_uptime", float64(v.info.uptime))
+			values.Gauge("node_uptime", float64(v.info.uptime))
 		}
-		return row, nil
+		return values, nil
 	}
-	row.Text("node_firmware", v.info.firmware)
-	row.Text("node_psid", v.info.psid)
+	values.Text("node_firmware", v.info.firmware)
+	values.Text("node_psid", v.info.psid)
 	if v.info.capabilities&hasRegisters == 0 {
-		return row, nil
+		return values, nil
 	}
-	return row, v.decodeIfThere(row, chipHeatPage, place{}, decodeChipHeat)
+	return values, v.decodeIfThere(values, chipHeatPage, place{}, decodeChipHeat)
 }
 
-// decodeIfThere adds a page to a row. One that the device lacks leaves its fields absent.
-func (v *visit) decodeIfThere(row *pma.Row, p *page, at place, decode func(*pma.Row, []byte)) error {
+// decodeIfThere adds a page to some values. One that the device lacks leaves its fields absent.
+func (v *visit) decodeIfThere(values *reading.Values, p *page, at place, decode func(*reading.Values, []byte)) error {
 	data, err := v.get(p, at)
 	if err == nil {
-		decode(row, data)
+		decode(values, data)
 	}
 	if lacks(err) {
 		return nil
@@ -51,8 +51,8 @@ func (v *visit) decodeIfThere(row *pma.Row, p *page, at place, decode func(*pma.
 	return err
 }
 
-// readPort gives no row and no error if the port does not have the set.
-func (v *visit) readPort(set *pma.Set, p *fabric.Port) (*pma.Row, error) {
+// readPort gives no values and no error if the port does not have the set.
+func (v *visit) readPort(set *reading.Set, p *fabric.Port) (*reading.Values, error) {
 	if v.info.capabilities&hasRegisters == 0 {
 		return nil, nil
 	}
@@ -61,27 +61,27 @@ func (v *visit) readPort(set *pma.Set, p *fabric.Port) (*pma.Row, error) {
 		return nil, err
 	}
 
-	row := set.NewRow()
+	values := set.NewValues()
 	switch set {
-	case pma.PHYErrors:
+	case PHYErrors:
 		lanes := p.Lanes()
 		if lanes == 0 {
-			lanes = pma.PHYLanes
+			lanes = PHYLanes
 		}
-		err = v.decodeIfThere(row, errorsPage, at, func(row *pma.Row, data []byte) { decodeErrors(row, data, lanes, v.info) })
-	case pma.PHYRetries:
-		err = v.decodeIfThere(row, retriesPage, at, decodeRetries)
-	case pma.PHYHistogram:
-		err = v.readHistogram(row, at)
-	case pma.PHYLink:
-		err = v.readLink(row, at)
-	case pma.PHYModule:
+		err = v.decodeIfThere(values, errorsPage, at, func(values *reading.Values, data []byte) { decodeErrors(values, data, lanes, v.info) })
+	case PHYRetries:
+		err = v.decodeIfThere(values, retriesPage, at, decodeRetries)
+	case PHYHistogram:
+		err = v.readHistogram(values, at)
+	case PHYLink:
+		err = v.readLink(values, at)
+	case PHYModule:
 		return v.readModule(p, at)
 	}
-	return row, err
+	return values, err
 }
 
-func (v *visit) readHistogram(row *pma.Row, at place) error {
+func (v *visit) readHistogram(values *reading.Values, at place) error {
 	data, err := v.get(binsPage, at)
 	if err != nil {
 		return err
@@ -90,29 +90,29 @@ func (v *visit) readHistogram(row *pma.Row, at place) error {
 	if len(bins) == 0 {
 		return nil
 	}
-	return v.decodeIfThere(row, histogramPage, at, func(row *pma.Row, data []byte) { decodeHistogram(row, data, bins) })
+	return v.decodeIfThere(values, histogramPage, at, func(values *reading.Values, data []byte) { decodeHistogram(values, data, bins) })
 }
 
-func (v *visit) readLink(row *pma.Row, at place) error {
-	if err := v.decodeIfThere(row, operationPage, at, decodeOperation); err != nil {
+func (v *visit) readLink(values *reading.Values, at place) error {
+	if err := v.decodeIfThere(values, operationPage, at, decodeOperation); err != nil {
 		return err
 	}
-	if err := v.decodeIfThere(row, statusPage, at, decodeStatus); err != nil {
+	if err := v.decodeIfThere(values, statusPage, at, decodeStatus); err != nil {
 		return err
 	}
 	// Older firmware does not know this page, and calls its number a bad value.
-	if err := v.decodeIfThere(row, linkDownPage, at, decodeLinkDown); !errors.Is(err, mad.StatusBadValue) {
+	if err := v.decodeIfThere(values, linkDownPage, at, decodeLinkDown); !errors.Is(err, mad.StatusBadValue) {
 		return err
 	}
 	return nil
 }
 
-func (v *visit) readModule(p *fabric.Port, at place) (*pma.Row, error) {
+func (v *visit) readModule(p *fabric.Port, at place) (*reading.Values, error) {
 	now := v.client.Now()
 	if kept, isKept := v.memory.modules[at]; isKept && now.Sub(kept.read) < v.options.ModuleAge {
-		row := kept.row.Clone()
-		row.Gauge("module_age", now.Sub(kept.read).Seconds())
-		return row, nil
+		values := kept.values.Clone()
+		values.Gauge("module_age", now.Sub(kept.read).Seconds())
+		return values, nil
 	}
 
 	lanes, err := v.lanesOf(p, at)
@@ -123,12 +123,12 @@ func (v *visit) readModule(p *fabric.Port, at place) (*pma.Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	row := pma.PHYModule.NewRow()
-	decodeModule(row, data, lanes)
+	values := PHYModule.NewValues()
+	decodeModule(values, data, lanes)
 	if v.options.ModuleAge > 0 {
-		v.memory.modules[at] = keptModule{row, now}
+		v.memory.modules[at] = keptModule{values, now}
 	}
-	return row, nil
+	return values, nil
 }
 
 // lanesOf gives nil if the device does not say which lanes are the port's.
@@ -144,7 +144,7 @@ func (v *visit) lanesOf(p *fabric.Port, at place) (*laneMap, error) {
 		return nil, err
 	case p.Node.Type != fabric.Switch && at.plane == 0:
 		// An adapter's port has its module to itself.
-		own := []int{0, 1, 2, 3}[:min(p.Lanes(), pma.PHYLanes)]
+		own := []int{0, 1, 2, 3}[:min(p.Lanes(), PHYLanes)]
 		lanes = &laneMap{send: own, hear: own}
 	}
 	v.memory.lanes[at] = lanes

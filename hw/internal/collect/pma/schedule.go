@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // fewAgents is the size up to which a sweep confirms LIDs by directed route alone.
@@ -16,9 +18,11 @@ const fewAgents = 200
 // schedule is one sweep's visits to agents. Only some are under way at a time, which keeps memory small.
 type schedule struct {
 	reader         *Reader
-	sweep          *Sweep
-	list           *SetList
-	sums           bool
+	sweep          *reading.Sweep
+	list           *reading.SetList
+	sums, patient  bool
+	plans          map[attr.Capabilities]*plan
+	heardFrom      map[*fabric.Port]bool // the agents that answered something, among those with unread ports
 	visits         []*visit
 	idle           []*worker
 	started, ended int
@@ -26,9 +30,24 @@ type schedule struct {
 	held           bool // no visit may start yet
 }
 
-func (r *Reader) newSchedule(ports []*fabric.Port, options SweepOptions) *schedule {
-	list := options.list()
-	return &schedule{reader: r, sweep: newSweep(ports, list), list: list, sums: options.Sums}
+func (r *Reader) newSchedule(sweep *reading.Sweep, options reading.SweepOptions) *schedule {
+	return &schedule{
+		reader:    r,
+		sweep:     sweep,
+		list:      options.Sets,
+		sums:      options.Sums,
+		patient:   options.Patient,
+		plans:     map[attr.Capabilities]*plan{},
+		heardFrom: map[*fabric.Port]bool{},
+	}
+}
+
+// planFor gives the one plan that all agents with these capabilities share.
+func (s *schedule) planFor(caps attr.Capabilities) *plan {
+	if s.plans[caps] == nil {
+		s.plans[caps] = newPlan(s.list, caps)
+	}
+	return s.plans[caps]
 }
 
 func (s *schedule) add(agent *fabric.Port) *visit {
@@ -86,15 +105,20 @@ func interleave(visits []*visit, ports int) []*visit {
 	return mixed
 }
 
-// Sweep reads some sets of every port. It fails only if the context ends or the transport breaks.
-func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepOptions) (*Sweep, error) {
-	if list := options.list(); len(list.sets) > 0 && !list.NeedsAgent() {
-		return r.blankSweep(ports, list), nil
+// Fill reads the attributes of every port of a new sweep. It fails only if the context ends or the transport breaks.
+func (r *Reader) Fill(ctx context.Context, sweep *reading.Sweep, options reading.SweepOptions) error {
+	if !options.Sets.NeedsAgent() {
+		return nil
 	}
-	s := r.newSchedule(ports, options)
+	return r.newSchedule(sweep, options).run(ctx)
+}
+
+func (s *schedule) run(ctx context.Context) error {
+	r, entries := s.reader, s.sweep.Entries
 	var lids []uint16
 	byAgent := map[*fabric.Port]*visit{}
-	for i, p := range ports {
+	for i := range entries {
+		p := entries[i].Port
 		v := byAgent[p.Agent()]
 		if v == nil {
 			v = s.add(p.Agent())
@@ -103,30 +127,30 @@ func (r *Reader) Sweep(ctx context.Context, ports []*fabric.Port, options SweepO
 				lids = append(lids, p.LID())
 			}
 		}
-		v.entries = append(v.entries, &s.sweep.Entries[i])
+		v.entries = append(v.entries, &entries[i])
 	}
 	if err := r.Levels.LearnLevels(ctx, lids); err != nil {
-		return nil, err
+		return err
 	}
 	if len(s.visits) > fewAgents {
 		s.tryRoutingByLID()
 	}
-	s.visits = interleave(s.visits, len(ports))
+	s.visits = interleave(s.visits, len(entries))
 	s.startMore()
 	if err := r.client.Run(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	failSharedLIDs(s.visits)
-	return s.sweep, r.askAgain(ctx, s.sweep, options)
+	return s.askAgain(ctx)
 }
 
 // DiscoverAndSweep reads each agent as soon as discovery has found it, since the two use different windows.
 // The sweep covers every port that has counters, in the fabric's order.
-func (r *Reader) DiscoverAndSweep(ctx context.Context, discovery fabric.Options, options SweepOptions) (*fabric.Fabric, *Sweep, error) {
-	s := r.newSchedule(nil, options)
+func (r *Reader) DiscoverAndSweep(ctx context.Context, discovery fabric.Options, options reading.SweepOptions) (*fabric.Fabric, *reading.Sweep, error) {
+	s := r.newSchedule(reading.NewSweep(nil, options.Sets, r.client.Now()), options)
 	s.held = true
 	// Whether another set applies to a port is known only once discovery has read that port.
-	if s.list.onlyRequired() {
+	if onlyRequired(s.list) {
 		discovery.Found = s.found
 	}
 	f, err := fabric.Discover(ctx, r.client, discovery)
@@ -135,30 +159,35 @@ func (r *Reader) DiscoverAndSweep(ctx context.Context, discovery fabric.Options,
 	}
 	ports := f.CountedPorts()
 	if s.held {
-		sweep, err := r.Sweep(ctx, ports, options)
-		return f, sweep, err
+		sweep := reading.NewSweep(ports, s.list, r.client.Now())
+		return f, sweep, r.Fill(ctx, sweep, options)
 	}
 
 	failSharedLIDs(s.visits)
-	read := make([]*Entry, f.PortCount())
+	read := make([]*reading.Entry, f.PortCount())
 	for _, v := range s.visits {
 		for _, e := range v.entries {
 			read[e.Port.Index] = e
 		}
 	}
-	s.sweep.Entries = make([]Entry, len(ports))
+	s.sweep.Entries = make([]reading.Entry, len(ports))
 	for i, p := range ports {
 		s.sweep.Entries[i] = *read[p.Index]
 	}
-	return f, s.sweep, r.askAgain(ctx, s.sweep, options)
+	return f, s.sweep, s.askAgain(ctx)
+}
+
+// onlyRequired reports whether ports are asked for nothing but errors and traffic, which every agent has for every port.
+func onlyRequired(list *reading.SetList) bool {
+	return !slices.ContainsFunc(list.Sets(), func(set *reading.Set) bool { return !set.Required })
 }
 
 // found takes an agent from discovery. The visits wait until the service levels have proved uniform.
 func (s *schedule) found(agent *fabric.Port) {
 	ports := slices.DeleteFunc(agent.Node.CountedPorts(), func(p *fabric.Port) bool { return p.Agent() != agent })
-	entries := newSweep(ports, s.list).Entries
+	entries := s.list.NewEntries(ports, time.Time{})
 	v := s.add(agent)
-	v.entries = make([]*Entry, len(entries))
+	v.entries = make([]*reading.Entry, len(entries))
 	for i := range entries {
 		v.entries[i] = &entries[i]
 	}
