@@ -1212,6 +1212,10 @@ function out.counters(numbers) end
 ---@param fields string[]
 function out.labels(type, fields) end
 
+---Declares that a type of record tells of a moment. `serve` then writes its text to the log, and makes no series of it.
+---@param type string
+function out.log(type) end
+
 ---Writes a line, such as a heading, that only the text format has.
 ---@param line string
 function out.text(line) end
@@ -1288,6 +1292,10 @@ function clock.sleep(duration) end
 ---@param count? integer how many rounds; for ever by default
 ---@return function iterator
 function clock.every(period, count) end
+
+---Does the work of a script that goes on, such as a watcher, round after round. A round in which the source fails is `unchecked`, and the next one tries again. Under `serve`, the server's rounds take the place of `every` and `count`, and the script stays alive between them.
+---@param loop { every: number|string, count?: integer, work: function, conclude?: function }
+function clock.rounds(loop) end
 
 ---Reads a date, with or without a time of day. One with no zone is in UTC.
 ---@param text string such as "2026-01-05", "2026-01-05 09:30" or "2026-01-05T09:30:00+01:00"
@@ -1389,6 +1397,17 @@ function term.style(text, style) end
 ---@return string text
 function term.wrap(text, width, indent) end
 
+---Counts the columns that text takes on a terminal.
+---@param text string with no style
+---@return integer columns
+function term.width(text) end
+
+---Pads a name to some columns. One that is too long loses its middle, since names differ at both their ends.
+---@param name string
+---@param columns integer
+---@return string text
+function term.fit(name, columns) end
+
 ---Takes over the screen and the keyboard.
 ---@return boolean opened
 function term.open() end
@@ -1430,7 +1449,7 @@ function process.self() end
 ---@param name string of the batch
 ---@param command string[]
 ---@param inputs table[] each has an `id`, and the `input` for the command's standard input
----@param options? { timeout?: number|string, progress?: string }
+---@param options? { timeout?: number|string, progress?: string, printed?: string }
 function process.background(name, command, inputs, options) end
 
 ---Says how a batch has ended. Its name is then free again.
@@ -1473,7 +1492,7 @@ function html.include(name) end
 function html.save(file, page) end
 
 ---Makes a page the one that `serve` gives at /report. Elsewhere it does nothing.
----@param page Markup the html element
+---@param page Markup|function the html element, or a function that gives it and is called only under `serve`
 function html.publish(page) end
 
 ---HTML that is safe to put in a page. `tostring` gives its text.
