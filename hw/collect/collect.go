@@ -9,6 +9,7 @@ import (
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/internal/collect/pma"
 	"github.com/ibtally/ibtally/hw/mad"
+	"github.com/ibtally/ibtally/hw/rdma"
 	"github.com/ibtally/ibtally/hw/reading"
 )
 
@@ -23,7 +24,8 @@ type Collector interface {
 
 // Job is one collector's part of a sweep.
 type Job struct {
-	Subnet
+	Subnet                 // zero in a sweep of the host
+	Host    *rdma.Host     // nil in a sweep of the subnet
 	Sets    []*reading.Set // those of its own that were asked for; never none
 	Sweep   *reading.Sweep
 	Options reading.SweepOptions
@@ -78,6 +80,11 @@ func (all Collectors) Read(ctx context.Context, subnet Subnet, discovery fabric.
 	return &reading.Reading{Time: sweep.Time(), Fabric: found, Sweep: sweep}, nil
 }
 
+// SweepHost fills a sweep of the local host's links.
+func (all Collectors) SweepHost(ctx context.Context, stack *rdma.Host, sweep *reading.Sweep, sets *reading.SetList) error {
+	return all.run(ctx, Job{Host: stack, Sweep: sweep, Options: reading.SweepOptions{Sets: sets}})
+}
+
 // run gives each collector its part of a job.
 func (all Collectors) run(ctx context.Context, job Job) error {
 	for _, collector := range all {
@@ -97,10 +104,18 @@ func setsOf(collector Collector, job Job) (sets []*reading.Set) {
 	_, isPMA := collector.(pmaCollector)
 	for _, set := range job.Options.Sets.Sets() {
 		isQueried := isPMA && set.FromAttributes()
-		isOwn := job.Live && slices.Contains(collector.Sets(), set)
+		isOwn := canAnswer(job, set) && slices.Contains(collector.Sets(), set)
 		if isQueried || isOwn {
 			sets = append(sets, set)
 		}
 	}
 	return sets
+}
+
+// canAnswer reports whether a job has the way to a set's owners.
+func canAnswer(job Job, set *reading.Set) bool {
+	if set.Of == reading.HostLinks {
+		return job.Host != nil
+	}
+	return job.Live
 }

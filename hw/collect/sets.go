@@ -22,6 +22,11 @@ var declared = sync.OnceValue(func() (sets []*reading.Set) {
 	return sets
 })
 
+// SetsOf lists the sets of one sort of owner.
+func SetsOf(sort reading.Sort) []*reading.Set {
+	return slices.DeleteFunc(slices.Clone(Sets()), func(set *reading.Set) bool { return set.Of != sort })
+}
+
 // FindSet gives a collector's set, or the set of a standard attribute, or nil.
 func FindSet(name string) *reading.Set {
 	for _, set := range Sets() {
@@ -45,10 +50,10 @@ func SetNames() (names []string) {
 	return names
 }
 
-// SetHolding names the first collector's set that has a field, or else the first attribute that has it, or gives "".
+// SetHolding names the first of the subnet's sets that has a field, or else the first attribute that has it, or gives "".
 func SetHolding(field string) string {
 	for _, set := range Sets() {
-		if set.Has(field) {
+		if set.Of != reading.HostLinks && set.Has(field) {
 			return set.Name
 		}
 	}

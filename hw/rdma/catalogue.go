@@ -11,8 +11,8 @@ const (
 	congestion  = "Some is normal under load. If it rises fast, look for many senders to one receiver."
 )
 
-// Counters describes the counters of the mlx5, rxe and EFA drivers, and mlx5's Ethernet statistics. Any other passes through under its own name.
-func Counters() (infos []counter.Info) {
+// DriverCounters describes the counters of the mlx5, rxe and EFA drivers. Any other passes through under its own name.
+func DriverCounters() (infos []counter.Info) {
 	for _, c := range [][4]string{
 		{"rx_write_requests", "requests", "RDMA writes arrived."},
 		{"rx_read_requests", "requests", "RDMA reads arrived."},
@@ -74,5 +74,5 @@ func Counters() (infos []counter.Info) {
 	} {
 		infos = append(infos, counter.Info{Name: c[0], Unit: c[1], Meaning: c[2], Advice: c[3]})
 	}
-	return append(infos, ethernetCounters()...)
+	return infos
 }

@@ -60,8 +60,8 @@ const (
 	checkSlot   = "Reseat the adapter, and check its slot and riser."
 )
 
-// ethernetCounters describes mlx5's statistics. A # stands for each of the eight priorities.
-func ethernetCounters() (infos []counter.Info) {
+// EthernetCounters describes mlx5's statistics. A # stands for each of the eight priorities.
+func EthernetCounters() (infos []counter.Info) {
 	for _, c := range [][4]string{
 		{"rx_prio#_pause", "frames", "The switch asked this host to stop sending on priority #."},
 		{"rx_prio#_pause_duration", "microseconds", "This host was held back by the switch on priority #.", findPauser},

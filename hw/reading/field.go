@@ -13,6 +13,14 @@ func Counter(name, unit, metric, meaning string) Fields {
 	return Fields{{Name: name, Bits: 64, Counter: true, Info: counter.Info{Unit: unit, Metric: metric, Meaning: meaning}}}
 }
 
+// Counters declares counts that are described already.
+func Counters(infos []counter.Info) (fields Fields) {
+	for _, info := range infos {
+		fields = append(fields, &attr.Field{Name: info.Name, Bits: 64, Counter: true, Info: info})
+	}
+	return fields
+}
+
 // Gauge declares a measurement.
 func Gauge(name, unit, meaning string) Fields {
 	return Fields{{Name: name, Bits: 64, Real: true, Info: counter.Info{Unit: unit, Meaning: meaning}}}

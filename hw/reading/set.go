@@ -2,6 +2,7 @@ package reading
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
@@ -10,6 +11,7 @@ import (
 // Set is a declared group of fields, which are asked for together.
 type Set struct {
 	Name    string
+	Of      Sort
 	Members []Member
 	// Required means that a port counts as unread without this set. The loss of any other costs only itself.
 	Required bool
@@ -17,6 +19,8 @@ type Set struct {
 	bothWidths bool
 	// places indexes the fields of a set that its collector fills by name. It is nil for a set of attributes' fields.
 	places map[string]int
+	// layouts has the layouts of its rows, by the mask of the fields that they have.
+	layouts sync.Map
 }
 
 // Member is one field of a set, with each place where a device may keep it, widest first.
@@ -34,9 +38,12 @@ func (f Form) OfferedBy(caps attr.Capabilities) bool {
 	return a != nil && caps.Has(f.Field.Needs) && (a != attr.Wide || caps.Extended())
 }
 
-// NewSet declares a set whose collector fills the fields by name.
-func NewSet(name string, fields ...Fields) *Set {
-	set := &Set{Name: name, places: map[string]int{}}
+// NewSet declares a set of ports whose collector fills the fields by name.
+func NewSet(name string, fields ...Fields) *Set { return NewRowSet(Ports, name, fields...) }
+
+// NewRowSet is NewSet for any sort of owner.
+func NewRowSet(of Sort, name string, fields ...Fields) *Set {
+	set := &Set{Name: name, Of: of, places: map[string]int{}}
 	for i, f := range slices.Concat(fields...) {
 		set.Members = append(set.Members, Member{{Field: f}})
 		set.places[f.Name] = i

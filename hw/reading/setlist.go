@@ -13,7 +13,7 @@ import (
 const maxSets = 48
 
 // SetList is the sets that one sweep reads. Each port's sample has a slot for every field of the standard sets, asked
-// for or not, and then for those of the other sets.
+// for or not, and then for those of the ports' other sets.
 type SetList struct {
 	sets  []*Set
 	slots []slot
@@ -47,14 +47,14 @@ func Choose(sets ...*Set) (*SetList, error) {
 		}
 	}
 	for _, set := range sets {
-		if slices.ContainsFunc(l.sets, set.sameAs) {
+		if l.Has(set) {
 			continue
 		}
 		if len(l.sets) == maxSets {
 			return nil, fmt.Errorf("a sweep reads at most %d sets", maxSets)
 		}
 		l.sets = append(l.sets, set)
-		if slices.Contains(StandardSets, set) {
+		if set.Of != Ports || slices.Contains(StandardSets, set) {
 			continue
 		}
 		for _, m := range set.Members {
@@ -78,6 +78,18 @@ func MustChoose(sets ...*Set) *SetList {
 
 // Sets gives the sets in the order in which they were chosen. The caller must not change the slice.
 func (l *SetList) Sets() []*Set { return l.sets }
+
+// Has reports whether a set is among them.
+func (l *SetList) Has(set *Set) bool { return slices.ContainsFunc(l.sets, set.sameAs) }
+
+func (l *SetList) hasNamed(name string) bool {
+	return slices.ContainsFunc(l.sets, func(set *Set) bool { return set.Name == name })
+}
+
+// rowSets lists those that do not belong to ports.
+func (l *SetList) rowSets() []*Set {
+	return slices.DeleteFunc(slices.Clone(l.sets), func(set *Set) bool { return set.Of == Ports })
+}
 
 // NeedsAgent reports whether any of the sets is read by plain queries.
 func (l *SetList) NeedsAgent() bool { return slices.ContainsFunc(l.sets, (*Set).FromAttributes) }

@@ -26,17 +26,22 @@ type Miss struct {
 	Err error
 }
 
-// Sweep is one reading of many ports, or the difference between two.
+// Sweep is one reading of many ports and other owners, or the difference between two.
 type Sweep struct {
 	Entries []Entry
+	Rows    []Row
+	Nodes   []*fabric.Node                   // those that collectors are to read rows of
+	Links   []*HostLink                      // with or without rows
 	Sums    map[*fabric.Node]*counter.Sample // the switches' own all-port sums, if asked for
 	Moved   bool                             // a LID was not where the topology had it
 	File    string                           // what kind of file it was loaded from, if any
 	NoPHY   error                            // why none of the PHY sets that were asked for was read, or nil
 
-	asked   []*SetList // a counter must be in each of these; a stored sweep has none
+	asked   []*SetList // a port's counter must be in each of these; a stored sweep has none
+	rowSets []*Set     // the other sets that were asked for
 	byIndex []int32    // entries by Port.Index, for the ports that were swept
 	byKey   map[fabric.Key]int
+	byOwner map[OwnerKey][]int
 }
 
 // SweepOptions adjust a sweep.
@@ -50,9 +55,17 @@ type SweepOptions struct {
 	ModuleAge time.Duration
 }
 
-// NewSweep makes a sweep in which the ports have nothing yet, for collectors to fill.
+// NewSweep makes a sweep in which the ports have nothing yet, for collectors to fill. It has entries only if
+// some set belongs to ports.
 func NewSweep(ports []*fabric.Port, list *SetList, now time.Time) *Sweep {
-	return &Sweep{Entries: list.NewEntries(ports, now), asked: []*SetList{list}}
+	sweep := &Sweep{rowSets: list.rowSets()}
+	if len(sweep.rowSets) > 0 {
+		sweep.Nodes = nodesOf(ports)
+	}
+	if len(sweep.rowSets) < len(list.sets) {
+		sweep.Entries, sweep.asked = list.NewEntries(ports, now), []*SetList{list}
+	}
+	return sweep
 }
 
 // NewEntries makes an entry for each port, with room for its values, all of which are absent.
@@ -74,7 +87,13 @@ func take(room *[]uint64, n int) []uint64 {
 }
 
 // Asked reports whether the sweep asked for a field. A stored one has all that anyone can ask of it.
-func (s *Sweep) Asked(name string) bool {
+func (s *Sweep) Asked(name string) bool { return s.AskedOfPorts(name) || s.AskedOfRows(name) }
+
+// AskedOfPorts is Asked for the ports' samples alone.
+func (s *Sweep) AskedOfPorts(name string) bool {
+	if len(s.asked) == 0 {
+		return s.IsStored() || len(s.Entries) > 0
+	}
 	for _, list := range s.asked {
 		if i := list.index(name); i < 0 || !list.slots[i].asked {
 			return false
@@ -84,16 +103,15 @@ func (s *Sweep) Asked(name string) bool {
 }
 
 // IsStored reports whether the sweep was loaded from a file, so that nobody chose its sets.
-func (s *Sweep) IsStored() bool { return len(s.asked) == 0 }
+func (s *Sweep) IsStored() bool { return len(s.asked) == 0 && len(s.rowSets) == 0 }
 
 // AskedSet reports whether the sweep asked for a set.
 func (s *Sweep) AskedSet(name string) bool {
-	for _, list := range s.asked {
-		if !slices.ContainsFunc(list.sets, func(set *Set) bool { return set.Name == name }) {
-			return false
-		}
+	if s.IsStored() || slices.ContainsFunc(s.rowSets, func(set *Set) bool { return set.Name == name }) {
+		return true
 	}
-	return true
+	lacks := func(list *SetList) bool { return !list.hasNamed(name) }
+	return len(s.asked) > 0 && !slices.ContainsFunc(s.asked, lacks)
 }
 
 // Count gives the number of ports that were read.
@@ -106,11 +124,16 @@ func (s *Sweep) Count() (read int) {
 	return read
 }
 
-// Time gives when the last port was read, or the zero time.
+// Time gives when the last port or row was read, or the zero time.
 func (s *Sweep) Time() (last time.Time) {
 	for i := range s.Entries {
 		if e := &s.Entries[i]; e.Err == nil && e.Sample.Time.After(last) {
 			last = e.Sample.Time
+		}
+	}
+	for i := range s.Rows {
+		if row := &s.Rows[i]; row.Err == nil && row.Sample.Time.After(last) {
+			last = row.Sample.Time
 		}
 	}
 	return last
@@ -152,18 +175,27 @@ func keyed(entries []Entry) map[fabric.Key]int {
 	return places
 }
 
-// Only gives the entries at some places, as a sweep of their own.
-func (s *Sweep) Only(places []int) *Sweep {
-	part := &Sweep{Entries: make([]Entry, len(places)), Sums: s.Sums, File: s.File, asked: s.asked}
+// Only gives the entries at some places and the rows of some owners, as a sweep of their own.
+func (s *Sweep) Only(places []int, owners []Owner) *Sweep {
+	part := &Sweep{Entries: make([]Entry, len(places)), Sums: s.Sums, File: s.File, asked: s.asked, rowSets: s.rowSets}
 	for i, place := range places {
 		part.Entries[i] = s.Entries[place]
 	}
+	part.Links = s.linksOf(owners)
+	part.takeRows(s, owners, func(string) bool { return true })
 	return part
 }
 
-// Merge gives the ports of both sweeps, with the other's new ones last. A port that both have read keeps its later sample.
+// Merge gives the ports and rows of both sweeps, with the other's new ones last. What both have read keeps its later sample.
 func (s *Sweep) Merge(other *Sweep) *Sweep {
 	merged := &Sweep{Entries: slices.Clone(s.Entries), asked: slices.Concat(s.asked, other.asked)}
+	merged.rowSets = slices.Clone(s.rowSets)
+	for _, set := range other.rowSets {
+		if !slices.Contains(merged.rowSets, set) {
+			merged.rowSets = append(merged.rowSets, set)
+		}
+	}
+	merged.Links, merged.Rows = mergeRows(s, other)
 	for _, e := range other.Entries {
 		i := s.Find(e.Port)
 		if i < 0 {
@@ -191,12 +223,13 @@ func Capacity(now, then *fabric.Port) float64 {
 	return capacity
 }
 
-// errUnpaired marks a port that is in only one of two sweeps.
+// errUnpaired marks a port or a row that is in only one of two sweeps.
 var errUnpaired = WithKind("unpaired", errors.New("it is in only one of the two readings"))
 
 // Since gives the deltas from an earlier sweep, matching ports by GUID and number. Ports that only the earlier one has come last.
 func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 	deltas := &Sweep{Entries: make([]Entry, len(s.Entries)), asked: slices.Concat(s.asked, before.asked)}
+	deltas.Links, deltas.Rows, deltas.rowSets = s.Links, s.rowsSince(before), sharedRowSets(s, before)
 	size := 0
 	for i := range s.Entries {
 		size += len(s.Entries[i].Sample.Values)

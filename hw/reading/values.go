@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/ibtally/ibtally/hw/counter"
@@ -64,6 +65,31 @@ func printable(r rune) rune {
 
 // Clone gives a copy that can take further fields.
 func (v *Values) Clone() *Values { return &Values{v.set, v.present, slices.Clone(v.cells)} }
+
+// sample makes the sample of a row.
+func (v *Values) sample(read time.Time) counter.Sample {
+	sample := counter.Sample{Layout: v.set.rowLayout(v.present), Time: read, Values: make([]uint64, len(v.set.Members))}
+	v.store(&sample, 0)
+	return sample
+}
+
+// rowLayout describes the rows that have some of the set's fields. Rows that are alike share one.
+func (s *Set) rowLayout(present uint64) *counter.Layout {
+	if known, isKnown := s.layouts.Load(present); isKnown {
+		return known.(*counter.Layout)
+	}
+	fields := make([]counter.Field, len(s.Members))
+	for i, m := range s.Members {
+		fields[i] = m[0].Field.Describe()
+		fields[i].Set, fields[i].Bits = s.Name, 0
+		if present>>i&1 == 1 {
+			fields[i].Bits = m[0].bits()
+		}
+	}
+	layout := counter.NewLayout(fields)
+	s.layouts.Store(present, layout)
+	return layout
+}
 
 // widening is a layout that has gained some fields of a set.
 type widening struct {

@@ -1,7 +1,9 @@
 package localhost
 
 import (
+	"cmp"
 	"encoding/binary"
+	"os"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
@@ -10,17 +12,53 @@ import (
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/rdma"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
-// hostLink is a port of the local host, as a script holds it.
-type hostLink struct{ rdma.Link }
+// hostLink is a port of a host, as a script holds it.
+type hostLink struct {
+	engine.Unique
+	reading.HostLink
+	isStored bool // it has been unpacked, and may be another host's
+}
 
-func (*hostLink) TypeName() string { return "HostLink" }
-func (l *hostLink) String() string { return l.Name() }
+// whoAmI names the local host and its boot.
+func (b binding) whoAmI() (name, boot string) {
+	name, _ = os.Hostname()
+	_, boot, _ = b.current().Identity() // a source without a host has no links either
+	return cmp.Or(name, "localhost"), boot
+}
+
+// local hands a script a link of the local host.
+func (b binding) local(link rdma.Link) *hostLink {
+	name, boot := b.whoAmI()
+	return &hostLink{HostLink: reading.HostLink{Link: link, Host: name, BootID: boot}}
+}
+
+func (*hostLink) TypeName() string          { return "HostLink" }
+func (l *hostLink) RowOwner() reading.Owner { return reading.Owner{Link: &l.HostLink} }
+
+func (l *hostLink) String() string {
+	if l.isStored {
+		return l.Host + " " + l.Name()
+	}
+	return l.Name()
+}
 
 func (l *hostLink) Fields(string) []record.Field {
-	return []record.Field{record.Text("device", l.Device), record.Integer("port", uint64(l.Number))}
+	fields := []record.Field{record.Text("device", l.Device), record.Integer("port", uint64(l.Number))}
+	if l.isStored {
+		fields = append(fields, record.Text("host", l.Host))
+	}
+	return fields
+}
+
+// needLocal keeps this host's counters from passing for those of another host's link of the same name.
+func (l *hostLink) needLocal(c engine.Call) {
+	if l.isStored {
+		c.Raise("%v comes from a stored reading, and cannot be read: list this host's links with rdma.links", l)
+	}
 }
 
 // sample makes a sample of the link, or of a part of it that has a name of its own.
@@ -37,11 +75,16 @@ func (l *hostLink) failure(c engine.Call, err error) *engine.Error {
 
 func hostLinkType() *engine.Type {
 	return &engine.Type{
-		Name:    "HostLink",
-		Summary: "One port of a local RDMA device, as it was when listed. In a record it becomes `device` and `port`.",
+		Name: "HostLink",
+		Summary: "One port of a host's RDMA device, as it was when listed. In a record it becomes `device` and `port`, " +
+			"and `host` too if it comes from `rdma.unpack`.",
 		Fields: []engine.Field{
 			bind.Field("name", "string", "such as mlx5_0/1",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Name()) }),
+			bind.Field("host", "string", "its host's name",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Host) }),
+			bind.Field("boot_id", "string|nil", "changes at each boot of its host",
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.BootID) }),
 			bind.Field("device", "string", "",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Device) }),
 			bind.Field("number", "integer", "the port's number", linkNumber),
@@ -73,11 +116,13 @@ func linkIndex(_ engine.Call, l *hostLink) lua.LValue {
 	return bind.Number(l.Parent.Index)
 }
 
-func linkState(_ engine.Call, l *hostLink) lua.LValue {
-	if l.State == 0 {
+func linkState(_ engine.Call, l *hostLink) lua.LValue { return stateName(l.State) }
+
+func stateName(state int) lua.LValue {
+	if state == 0 {
 		return lua.LNil
 	}
-	return bind.String(fabric.StateName(l.State))
+	return bind.String(fabric.StateName(state))
 }
 
 func linkPhysicalState(_ engine.Call, l *hostLink) lua.LValue {

@@ -38,7 +38,7 @@ func (b binding) rdmaModule() *engine.Module {
 			Results: resultOrFailure("links", "HostLink[]|nil", ""),
 			Example: `for _, link in ipairs(assert(rdma.links())) do print(link, link.state, link.rate) end`,
 			Run:     b.links,
-		}, {
+		}, b.sweepFunc(), packFunc, unpackFunc, {
 			Name: "counters",
 			Summary: "Reads the driver's own counters, such as retries and buffer drops: from netlink, " +
 				"or else from sysfs's hw_counters.",

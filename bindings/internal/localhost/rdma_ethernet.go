@@ -33,10 +33,7 @@ func netCounters(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, e
 }
 
 func adapter(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error) {
-	// Reading a device's product data is slow, so only one with the rate of those functions is asked.
-	const nvswitchGbps = 100
-	found := stack.Sysfs.Adapter(link.Device)
-	forNVSwitch := link.InfiniBand() && link.Gigabits() == nvswitchGbps && stack.Sysfs.ManagesNVSwitch(link.Device)
+	found := stack.Adapter(link.Link)
 	return bind.Table(c,
 		bind.Named("firmware", bind.Optional(found.Firmware)),
 		bind.Named("board", bind.Optional(found.Board)),
@@ -45,8 +42,8 @@ func adapter(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error
 		bind.Named("best_pcie_speed", bind.Nonzero(found.BestPCIe.Speed)),
 		bind.Named("best_pcie_width", bind.Nonzero(found.BestPCIe.Width)),
 		bind.Named("virtual", lua.LBool(found.Virtual)),
-		bind.Named("manages_nvswitch", lua.LBool(forNVSwitch)),
-		bind.Named("sends_smps", lua.LBool(link.SendsSMPs())),
-		bind.Named("netdev_enabled", lua.LBool(slices.ContainsFunc(stack.Netdevs(link.Link), stack.Sysfs.IsEnabled))),
+		bind.Named("manages_nvswitch", lua.LBool(found.ManagesNVSwitch)),
+		bind.Named("sends_smps", lua.LBool(found.SendsSMPs)),
+		bind.Named("netdev_enabled", lua.LBool(found.NetdevEnabled)),
 	), nil
 }

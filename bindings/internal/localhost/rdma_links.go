@@ -15,6 +15,7 @@ import (
 // findLinks resolves argument 1: a HostLink, "DEVICE", "DEVICE/PORT", or nil for all.
 func (b binding) findLinks(c engine.Call, sysfsOnly bool) (*rdma.Host, []rdma.Link, error) {
 	if link, isLink := engine.As[*hostLink](c.Arg(1)); isLink {
+		link.needLocal(c)
 		stack, err := b.current().RDMA()
 		return stack, []rdma.Link{link.Link}, err
 	}
@@ -42,7 +43,7 @@ func (b binding) links(c engine.Call) bind.Results {
 	if err != nil {
 		return fail(c, err)
 	}
-	list := engine.List(c, links, func(link rdma.Link) lua.LValue { return c.Wrap(&hostLink{link}) })
+	list := engine.List(c, links, func(link rdma.Link) lua.LValue { return c.Wrap(b.local(link)) })
 	return engine.Return(list)
 }
 
@@ -56,7 +57,7 @@ func (b binding) onLink(read linkReader) func(engine.Call) bind.Results {
 		if err != nil {
 			return fail(c, err)
 		}
-		link := onlyLink(c, links)
+		link := b.local(onlyLink(c, links))
 		value, err := read(c, stack, link)
 		if err != nil {
 			return c.Fail(link.failure(c, err))
@@ -66,7 +67,7 @@ func (b binding) onLink(read linkReader) func(engine.Call) bind.Results {
 }
 
 // onlyLink lets a device's name stand for its port, if it has just one.
-func onlyLink(c engine.Call, links []rdma.Link) *hostLink {
+func onlyLink(c engine.Call, links []rdma.Link) rdma.Link {
 	if len(links) != 1 {
 		var names []string
 		for _, link := range links {
@@ -74,7 +75,7 @@ func onlyLink(c engine.Call, links []rdma.Link) *hostLink {
 		}
 		c.Reject(fmt.Errorf("%s has several ports: name one of %s", c.Text(1), strings.Join(names, ", ")))
 	}
-	return &hostLink{links[0]}
+	return links[0]
 }
 
 func driverCounters(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error) {
@@ -127,7 +128,7 @@ func (b binding) qpCounters(c engine.Call) bind.Results {
 	}
 	list := c.L.CreateTable(0, 0)
 	for _, found := range links {
-		link := &hostLink{found}
+		link := b.local(found)
 		sets, err := stack.QPCounters(found)
 		if err != nil {
 			othersMayWork := len(links) > 1 && !errors.Is(err, rdma.ErrNoNetlink)

@@ -15,7 +15,7 @@ import (
 
 // Counters describes every counter that ibtally knows by name.
 var Counters = sync.OnceValue(func() []counter.Info {
-	infos := slices.Concat(attr.Counters(), rdma.Counters(), acm.Counters)
+	infos := slices.Concat(attr.Counters(), rdma.DriverCounters(), rdma.EthernetCounters(), acm.Counters)
 	known := map[string]bool{}
 	for _, info := range infos {
 		known[info.Name] = true

@@ -161,7 +161,7 @@ func reportDoubt(c engine.Call, why cause, subjects []engine.Object) {
 
 	fields := bind.Table(c, bind.Named("kind", bind.String(why.state.String())))
 	if len(subjects) == 1 {
-		fields.RawSetString("port", c.Wrap(subjects[0]))
+		fields.RawSetString(fieldFor(subjects[0]), c.Wrap(subjects[0]))
 	} else if len(subjects) > 1 {
 		message = fmt.Sprintf("%v on %d ports, so its value is not known: %s", why, len(subjects), labels(subjects))
 	}
@@ -169,6 +169,14 @@ func reportDoubt(c engine.Call, why cause, subjects []engine.Object) {
 	fields.RawSetString("places", places)
 	fields.RawSetString("message", bind.String(message))
 	c.Emit(record.Unchecked, fields)
+}
+
+// fieldFor gives a subject's name in a record.
+func fieldFor(subject engine.Object) string {
+	if subject.TypeName() == "Node" {
+		return "node"
+	}
+	return "port"
 }
 
 func labels(subjects []engine.Object) string {

@@ -98,7 +98,7 @@ func (s *Sample) reportUndecided(c engine.Call, name string, state counter.State
 	}
 	fields := bind.Table(c, bind.Named("kind", bind.String(state.String())))
 	if _, recordable := s.Subject.(engine.Recordable); recordable {
-		fields.RawSetString("port", c.Wrap(s.Subject))
+		fields.RawSetString(fieldFor(s.Subject), c.Wrap(s.Subject))
 	}
 	fields.RawSetString("counter", bind.String(name))
 	fields.RawSetString("message", bind.String(message))

@@ -44,6 +44,9 @@ func encodeCounter(s *counter.Sample, i int) record.Value {
 	if !f.Plain() {
 		fields = append(fields, record.Flag("signed", f.Signed), record.Float("scale", f.Scale))
 	}
+	if f.Real {
+		fields = append(fields, record.Flag("real", true))
+	}
 	if f.Text {
 		fields = append(fields, record.Text("text", s.Text(i)))
 	}
@@ -99,6 +102,7 @@ func decodeField(stored engine.Table) counter.Field {
 		Hex:        uint8(stored.Number("hex", 0)),
 		Setting:    stored.Flag("setting"),
 		Signed:     stored.Flag("signed"),
+		Real:       stored.Flag("real"),
 		Scale:      stored.Number("scale", 0),
 		Text:       stored.Has("text"),
 		Unasked:    stored.Flag("unasked"),

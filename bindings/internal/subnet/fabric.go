@@ -9,6 +9,7 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/topofile"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -46,6 +47,9 @@ func (f *Fabric) String() string {
 	return fmt.Sprintf("fabric of %d switches, %d adapters, %d routers and %d cables",
 		nodes[fabric.Switch], nodes[fabric.CA], nodes[fabric.Router], ends/2)
 }
+
+// RowOwner gives the owner of the subnet's rows.
+func (*Fabric) RowOwner() reading.Owner { return reading.Owner{} }
 
 // Port gives the object of one of its ports.
 func (f *Fabric) Port(p *fabric.Port) *Port {

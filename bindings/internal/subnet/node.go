@@ -8,6 +8,7 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/reading"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -21,6 +22,9 @@ type Node struct {
 
 // TypeName is "Node".
 func (*Node) TypeName() string { return "Node" }
+
+// RowOwner gives the owner of its rows.
+func (n *Node) RowOwner() reading.Owner { return reading.Owner{Node: n.Node} }
 
 // Fields names the node in a record.
 func (n *Node) Fields(name string) []record.Field {

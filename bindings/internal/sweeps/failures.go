@@ -94,7 +94,7 @@ func ranges(numbers []int) string {
 	return strings.Join(parts, ",")
 }
 
-// reportFailures emits unchecked records for the ports, and the sets of ports, that were not read.
+// reportFailures emits unchecked records for the ports, the sets of ports and the rows that were not read.
 func (w *Sweep) reportFailures(c engine.Call) {
 	w.failuresSaid = true
 	var failed failures
@@ -114,4 +114,5 @@ func (w *Sweep) reportFailures(c engine.Call) {
 		}
 	}
 	failed.report(c)
+	w.reportRows(c)
 }

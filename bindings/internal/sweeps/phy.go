@@ -109,12 +109,12 @@ func (b binding) sweepPHY(c engine.Call) bind.Results {
 	c.Progress(fmt.Sprintf("reading the PHY data of %d ports", len(ports)))
 	w := b.readPorts(c, ports, phyOptions(c, c.Options(2), findPHYSet(c, "errors")))
 	c.Progress("")
-	w.report(c, c.Options(2))
+	w.Report(c, c.Options(2))
 	return engine.Return(c.Wrap(w))
 }
 
-// report says what a new sweep could not read.
-func (w *Sweep) report(c engine.Call, options engine.Table) {
+// Report says what a new sweep could not read.
+func (w *Sweep) Report(c engine.Call, options engine.Table) {
 	if options.Get("report") == lua.LFalse {
 		return
 	}

@@ -88,7 +88,7 @@ func PMAModule(s *session.Session) *engine.Module {
 		}, {
 			Name:    "counters",
 			Summary: "Lists the counters and gauges of a set.",
-			Params:  bind.Params{engine.P("set", "string|Attribute", "errors, traffic, fec, or an attribute")},
+			Params:  bind.Params{engine.P("set", "string|Attribute", "one that `pma.sweep` or `rdma.sweep` takes")},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(pma.counters("errors"), " "))`,
 			Run:     listCounters,
@@ -134,6 +134,11 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options reading.
 func (b binding) read(c engine.Call) bind.Results { return b.readOne(c, sweepOptions(c, c.Options(2))) }
 
 func (b binding) readOne(c engine.Call, options reading.SweepOptions) bind.Results {
+	for _, set := range options.Sets.Sets() {
+		if set.Of != reading.Ports {
+			c.Raise("the set %s does not belong to a port: read it with pma.sweep", set.Name)
+		}
+	}
 	port, err := subnet.Resolve(c, b.Session, c.Arg(1))
 	if err != nil {
 		return subnet.Fail(c, nil, err)
@@ -142,7 +147,7 @@ func (b binding) readOne(c engine.Call, options reading.SweepOptions) bind.Resul
 	if err := w.Entries[0].Err; err != nil {
 		return subnet.Fail(c, port, err)
 	}
-	w.report(c, c.Options(2))
+	w.Report(c, c.Options(2))
 	return engine.Return(c.Wrap(w.Sample(0)))
 }
 
@@ -159,7 +164,7 @@ func (b binding) sweep(c engine.Call) bind.Results {
 	c.Progress(fmt.Sprintf("reading %d ports", len(ports)))
 	w := b.readPorts(c, ports, options)
 	c.Progress("")
-	w.report(c, c.Options(2))
+	w.Report(c, c.Options(2))
 	return engine.Return(c.Wrap(w))
 }
 
@@ -176,6 +181,6 @@ func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
 
 	w := Of(subnet.New(c, b.Session, taken.Fabric), taken.Sweep)
 	w.fabric.ReportProblems(c)
-	w.report(c, given)
+	w.Report(c, given)
 	return w
 }

@@ -56,7 +56,11 @@ func sweepOptions(c engine.Call, options engine.Table) reading.SweepOptions {
 		sets = append(sets, reading.FEC)
 	}
 	for _, item := range engine.Items(options.Get("sets")) {
-		sets = append(sets, findSet(c, item))
+		set := findSet(c, item)
+		if set.Of == reading.HostLinks {
+			c.Raise("the set %s belongs to a host's links: read it with rdma.sweep", set.Name)
+		}
+		sets = append(sets, set)
 	}
 	if sets == nil {
 		c.Raise(`the list of sets is empty: write one such as { "errors", "fec" }`)

@@ -19,14 +19,20 @@ type Sweep struct {
 	Ports []*subnet.Port // beside Entries
 	Kind  counter.Kind
 
-	fabric       *subnet.Fabric // nil if it has no ports, and was not made of a whole fabric
+	fabric       *subnet.Fabric          // nil if it has no ports, and was not made of a whole fabric
+	owners       map[reading.Owner]Owner // of its rows and links
 	failuresSaid bool
 }
 
 func newSweep(sweep *reading.Sweep, ports []*subnet.Port) *Sweep {
-	w := &Sweep{Sweep: sweep, Ports: ports}
+	w := &Sweep{Sweep: sweep, Ports: ports[:len(sweep.Entries)]} // a sweep of rows alone has no entries
 	if len(ports) > 0 {
 		w.fabric = ports[0].Owner
+	}
+	if len(sweep.Rows) > 0 {
+		for _, port := range ports {
+			w.addOwners(port.Owner, port.Node)
+		}
 	}
 	return w
 }
@@ -37,7 +43,11 @@ func Of(f *subnet.Fabric, sweep *reading.Sweep) *Sweep {
 	for i := range sweep.Entries {
 		ports[i] = f.Port(sweep.Entries[i].Port)
 	}
-	return &Sweep{Sweep: sweep, Ports: ports, fabric: f}
+	w := &Sweep{Sweep: sweep, Ports: ports, fabric: f}
+	if len(sweep.Rows) > 0 {
+		w.addOwners(f, f.Nodes...)
+	}
+	return w
 }
 
 // with gives a sweep like w with other entries. They start with w's own, and any further ones are of the other's ports.
@@ -46,13 +56,16 @@ func (w *Sweep) with(entries *reading.Sweep, other *Sweep) *Sweep {
 	for i := len(ports); i < len(entries.Entries); i++ {
 		ports = append(ports, other.Ports[other.Find(entries.Entries[i].Port)])
 	}
-	return &Sweep{Sweep: entries, Ports: ports, Kind: w.Kind, fabric: w.fabric}
+	return &Sweep{Sweep: entries, Ports: ports, Kind: w.Kind, fabric: w.fabric, owners: w.ownersWith(other)}
 }
 
 // TypeName is "Sweep".
 func (*Sweep) TypeName() string { return "Sweep" }
 
 func (w *Sweep) String() string {
+	if len(w.Entries) == 0 && len(w.Rows) > 0 {
+		return fmt.Sprintf("sweep of %ss: %d rows", w.Kind, len(w.Rows))
+	}
 	return fmt.Sprintf("sweep of %ss: %d of %d ports read", w.Kind, w.Count(), len(w.Entries))
 }
 
@@ -81,11 +94,17 @@ func (w *Sweep) needAsked(c engine.Call, name string) {
 
 func (w *Sweep) fieldNames() (names []string) {
 	seen := map[*counter.Layout]bool{nil: true}
-	for i := range w.Entries {
-		if layout := w.Entries[i].Sample.Layout; !seen[layout] {
+	add := func(layout *counter.Layout) {
+		if !seen[layout] {
 			seen[layout] = true
 			names = append(names, samples.FieldNames(layout)...)
 		}
+	}
+	for i := range w.Entries {
+		add(w.Entries[i].Sample.Layout)
+	}
+	for i := range w.Rows {
+		add(w.Rows[i].Sample.Layout)
 	}
 	return names
 }

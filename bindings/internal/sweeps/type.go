@@ -16,11 +16,13 @@ import (
 
 const sweepAll = "local ports = fabric.discover():ports()\nlocal sweep = pma.sweep(ports)\n"
 
+const sweepHost = "local sweep = rdma.sweep(assert(rdma.links()))\n"
+
 func (b binding) sweepType() *engine.Type {
 	return &engine.Type{
 		Name: "Sweep",
-		Summary: "One sample for each of many ports. " +
-			"The ports and sets that could not be read have been reported as `unchecked`.",
+		Summary: "One sample for each of many ports, and rows for the sets that belong to a node, a host's link or the subnet. " +
+			"What could not be read has been reported as `unchecked`.",
 		Fields: []engine.Field{
 			bind.Field("kind", "string", "total, delta or rate",
 				func(_ engine.Call, w *Sweep) lua.LValue { return bind.String(w.Kind.String()) }),
@@ -28,16 +30,18 @@ func (b binding) sweepType() *engine.Type {
 				func(_ engine.Call, w *Sweep) lua.LValue { return bind.Number(w.Count()) }),
 			bind.Field("failed", "integer", "the number that were not",
 				func(_ engine.Call, w *Sweep) lua.LValue { return bind.Number(len(w.Entries) - w.Count()) }),
-			bind.Field("time", "number|nil", "when its last port was read", sweepTime),
+			bind.Field("time", "number|nil", "when its last port or row was read", sweepTime),
 			bind.Field("seconds", "number", "the longest time that a delta or rate covers", longestSpan),
 			bind.Field("moved", "boolean", "some port's LID was not the one that the topology had",
 				func(_ engine.Call, w *Sweep) lua.LValue { return lua.LBool(w.Moved) }),
 			bind.Field("fabric", "Fabric|nil", "the topology that its ports belong to", sweepFabric),
+			bind.Field("links", "HostLink[]", "the hosts' links that it covers, whether or not they have rows", sweepLinks),
 		},
 		Methods: []engine.Func{{
 			Name: "since",
 			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, " +
-				"whatever their LIDs; one that is in only one sweep is `unchecked`.",
+				"whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, " +
+				"one whose host has restarted, and one that was not read later.",
 			Params: bind.Params{
 				engine.P("earlier", "Sweep", ""),
 				engine.P("options?", "table", "", engine.P("report?", "boolean",
@@ -56,7 +60,8 @@ func (b binding) sweepType() *engine.Type {
 			Name:    "over",
 			Summary: samples.OverSummary,
 			Params:  samples.OverParams,
-			Results: bind.Params{engine.P("iterator", "function", "gives the port, the counter, its value and the port's sample")},
+			Results: bind.Params{engine.P("iterator", "function",
+				"gives the port, the counter, its value and the port's sample; for a row its owner comes first, and its set and part last")},
 			Example: sweepAll +
 				`for port, counter, value in sweep:over { SymbolErrorCounter = 100 } do print(port, counter, value) end`,
 			Run: onSweep(over),
@@ -68,12 +73,26 @@ func (b binding) sweepType() *engine.Type {
 			Example: sweepAll + `for port, sample in sweep:each { "LinkDownedCounter" } do print(port, sample.LinkDownedCounter) end`,
 			Run:     onSweep(each),
 		}, {
+			Name:    "rows",
+			Summary: "Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.",
+			Params:  bind.Params{engine.P("set?", "string", "only this set's")},
+			Results: bind.Params{engine.P("iterator", "function", "gives the owner, a sample, its set, and its part if the set has parts")},
+			Example: sweepHost + `for link, sample, set, part in sweep:rows() do print(link, set, part, #sample:names()) end`,
+			Run:     onSweep(eachRow),
+		}, {
+			Name:    "row_failures",
+			Summary: "Iterates over the rows that were not read, or have no delta.",
+			Params:  bind.Params{engine.P("set?", "string", "only this set's")},
+			Results: bind.Params{engine.P("iterator", "function", "gives the owner, an Error, the set and the part")},
+			Example: sweepHost + `for link, err, set in sweep:row_failures() do print(link, set, err.kind) end`,
+			Run:     onSweep(eachRowFailure),
+		}, {
 			Name:    "report",
 			Summary: "Reports what could not be read, of a sweep that was taken with `report = false` or comes from `history.recall`.",
 			Params:  bind.Params{engine.P("options?", "table", "", phyOptionalOption)},
 			Example: `pma.sweep(fabric.discover():ports(), { report = false }):report()`,
 			Run: onSweep(func(c engine.Call, w *Sweep) lua.LValue {
-				w.report(c, c.Options(2))
+				w.Report(c, c.Options(2))
 				return lua.LNil
 			}),
 		}, {
@@ -84,28 +103,34 @@ func (b binding) sweepType() *engine.Type {
 			Run:     onSweep(eachFailure),
 		}, {
 			Name:    "get",
-			Summary: "Gives one port's sample, if it was read.",
-			Params:  bind.Params{engine.P("port", "Port", "")},
+			Summary: "Gives one port's sample, or one row's, if it was read.",
+			Params: bind.Params{
+				engine.P("owner", "Port|Node|HostLink|Fabric", ""),
+				engine.P("set?", "string", "which row, if the owner has several"),
+				engine.P("part?", "string", "which of that set's"),
+			},
 			Results: bind.Params{engine.P("sample", "Sample|nil", "")},
 			Example: sweepAll + `print(sweep:get(ports[1]).PortRcvPkts)`,
 			Run:     onSweep(get),
 		}, {
-			Name:    "only",
-			Summary: "Narrows the sweep to some ports or nodes, in their order. They may come from another discovery.",
-			Params:  bind.Params{engine.P("ports", "Port[]|Node[]", "")},
+			Name: "only",
+			Summary: "Narrows the sweep to some ports, nodes or hosts' links, in their order. They may come from another discovery. " +
+				"With ports stay the rows of their nodes and of the subnet.",
+			Params:  bind.Params{engine.P("ports", "Port[]|Node[]|HostLink[]", "")},
 			Results: bind.Params{engine.P("sweep", "Sweep", "")},
 			Example: sweepAll + `print(sweep:only { ports[1] })`,
 			Run:     onSweep(only),
 		}, {
-			Name:    "merge",
-			Summary: "Gives the ports of both sweeps. A port that both have read keeps its later sample.",
+			Name: "merge",
+			Summary: "Gives the ports and rows of both sweeps. What both have read keeps its later sample, " +
+				"and a host that has restarted keeps only its later reading.",
 			Params:  bind.Params{engine.P("other", "Sweep", "")},
 			Results: bind.Params{engine.P("sweep", "Sweep", "")},
 			Example: sweepAll + `print(sweep:only { ports[1] }:merge(pma.sweep { ports[2] }))`,
 			Run:     onSweep(merge),
 		}, {
 			Name:    "having",
-			Summary: "Counts the ports that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.",
+			Summary: "Counts the ports and other owners that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.",
 			Params:  bind.Params{engine.P("set", "string|Attribute", "")},
 			Results: bind.Params{engine.P("ports", "integer", "")},
 			Example: `print(pma.sweep("all", { sets = { "fec" } }):having("fec"))`,
@@ -137,6 +162,9 @@ func longestSpan(_ engine.Call, w *Sweep) lua.LValue {
 	var longest time.Duration
 	for i := range w.Entries {
 		longest = max(longest, w.Entries[i].Sample.Span)
+	}
+	for i := range w.Rows {
+		longest = max(longest, w.Rows[i].Sample.Span)
 	}
 	return bind.Number(longest.Seconds())
 }
@@ -175,9 +203,22 @@ func over(c engine.Call, w *Sweep) lua.LValue {
 	}
 
 	// All is decided now, so that a loop that ends early cannot hide an unchecked port.
-	type hit struct{ entry, field int32 }
-	var hits []hit
-	placed := forEachLayout(thresholds.For)
+	hits := append(w.portsOver(c, thresholds), w.rowsOver(c, thresholds)...)
+	return c.Iterator(func(c engine.Call) bind.Results {
+		if len(hits) == 0 {
+			return nil
+		}
+		next := hits[0]
+		hits = hits[1:]
+		return w.describeHit(c, next)
+	})
+}
+
+func (w *Sweep) portsOver(c engine.Call, thresholds samples.Thresholds) (hits []hit) {
+	isOfRows := func(t samples.Threshold) bool {
+		return !w.AskedOfPorts(t.Name) || w.IsStored() && w.AskedOfRows(t.Name)
+	}
+	placed := forEachLayout(slices.DeleteFunc(slices.Clone(thresholds), isOfRows).For)
 	for i := range w.Entries {
 		if w.Entries[i].Err != nil {
 			continue
@@ -186,21 +227,24 @@ func over(c engine.Call, w *Sweep) lua.LValue {
 		list := placed.get(sample.Layout)
 		for j := range list {
 			if sample.Exceeds(c, &list[j]) {
-				hits = append(hits, hit{int32(i), int32(list[j].Index)})
+				hits = append(hits, hit{place: int32(i), field: int32(list[j].Index)})
 			}
 		}
 	}
+	return hits
+}
 
-	return c.Iterator(func(c engine.Call) bind.Results {
-		if len(hits) == 0 {
-			return nil
-		}
-		entry, field := int(hits[0].entry), int(hits[0].field)
-		hits = hits[1:]
-		sample := w.Sample(entry)
+func (w *Sweep) describeHit(c engine.Call, h hit) bind.Results {
+	place, field := int(h.place), int(h.field)
+	describe := func(owner engine.Object, sample *samples.Sample) bind.Results {
 		name := bind.String(sample.Layout.Fields[field].Name)
-		return engine.Return(c.Wrap(w.Ports[entry]), name, bind.Number(sample.Float(field)), c.Wrap(sample))
-	})
+		return engine.Return(c.Wrap(owner), name, bind.Number(sample.Float(field)), c.Wrap(sample))
+	}
+	if !h.isRow {
+		return describe(w.Ports[place], w.Sample(place))
+	}
+	row := &w.Rows[place]
+	return append(describe(w.owners[row.Owner], w.RowSample(place)), bind.String(row.Set), bind.Optional(row.Part))
 }
 
 // iterate yields the port of each entry that is wanted, with what describe makes of it.
@@ -222,6 +266,9 @@ func each(c engine.Call, w *Sweep) lua.LValue {
 	names := engine.Strings(c.Arg(2))
 	for _, name := range names {
 		w.needAsked(c, name)
+		if !w.AskedOfPorts(name) {
+			c.Raise("%s does not belong to a port: use Sweep:rows or Sweep:over", name)
+		}
 	}
 	places := forEachLayout(func(layout *counter.Layout) (places []int) {
 		for _, name := range names {
@@ -243,13 +290,18 @@ func each(c engine.Call, w *Sweep) lua.LValue {
 
 func eachFailure(c engine.Call, w *Sweep) lua.LValue {
 	failed := func(e *reading.Entry) bool { return e.Err != nil }
-	return w.iterate(c, failed, func(i int) engine.Object {
-		err := w.Entries[i].Err
-		return (&engine.Error{Kind: reading.KindOf(err), Message: err.Error()}).Settle()
-	})
+	return w.iterate(c, failed, func(i int) engine.Object { return settled(w.Entries[i].Err) })
+}
+
+// settled converts a failure that needs no report.
+func settled(err error) *engine.Error {
+	return (&engine.Error{Kind: reading.KindOf(err), Message: err.Error()}).Settle()
 }
 
 func get(c engine.Call, w *Sweep) lua.LValue {
+	if owner, hasRows := engine.As[Owner](c.Arg(2)); hasRows {
+		return w.getRow(c, owner)
+	}
 	i := w.Find(bind.Object[*subnet.Port](c.Arg(2)).Port)
 	if i < 0 || w.Entries[i].Err != nil {
 		return lua.LNil
@@ -258,7 +310,7 @@ func get(c engine.Call, w *Sweep) lua.LValue {
 }
 
 func only(c engine.Call, w *Sweep) lua.LValue {
-	wanted := subnet.PortList(c.Arg(2))
+	wanted, owners := w.chosen(c.Arg(2))
 	places := make([]int, 0, len(wanted))
 	part := *w
 	part.Ports = make([]*subnet.Port, 0, len(wanted))
@@ -268,8 +320,27 @@ func only(c engine.Call, w *Sweep) lua.LValue {
 			part.Ports = append(part.Ports, w.Ports[i])
 		}
 	}
-	part.Sweep = w.Only(places)
+	part.Sweep = w.Only(places, owners)
 	return c.Wrap(&part)
+}
+
+// chosen reads a list of ports, nodes or hosts' links.
+func (w *Sweep) chosen(list lua.LValue) (ports []*subnet.Port, owners []reading.Owner) {
+	for _, item := range engine.Items(list) {
+		link, isOwner := engine.As[Owner](item)
+		if !isOwner || link.RowOwner().Link == nil {
+			break
+		}
+		owners = append(owners, link.RowOwner())
+	}
+	if owners != nil {
+		return nil, owners
+	}
+	ports = subnet.PortList(list)
+	if len(w.Rows) > 0 {
+		owners = reading.OwnersAround(subnet.Bare(ports))
+	}
+	return ports, owners
 }
 
 func merge(c engine.Call, w *Sweep) lua.LValue {
@@ -281,21 +352,30 @@ func merge(c engine.Call, w *Sweep) lua.LValue {
 }
 
 func having(c engine.Call, w *Sweep) lua.LValue {
-	var fields []counter.Info
 	if info, isCounter := samples.Describe(c.Text(2)); isCounter && collect.FindSet(info.Name) == nil {
-		fields = append(fields, info)
-	} else {
-		fields = findSet(c, c.Arg(2)).Fields()
+		rowHasIt := func(row *reading.Row) bool { return has(&row.Sample, info) }
+		return bind.Number(w.countPorts([]counter.Info{info}) + w.countOwners(rowHasIt))
 	}
-	ports := 0
+	set := findSet(c, c.Arg(2))
+	if set.Of == reading.Ports {
+		return bind.Number(w.countPorts(set.Fields()))
+	}
+	return bind.Number(w.countOwners(func(row *reading.Row) bool { return row.Set == set.Name }))
+}
+
+func has(sample *counter.Sample, field counter.Info) bool {
+	return sample.State(sample.Layout.Index(field.Name)) != counter.Absent
+}
+
+// countPorts counts the ports that have any of some fields.
+func (w *Sweep) countPorts(fields []counter.Info) (ports int) {
 	for i := range w.Entries {
 		e := &w.Entries[i]
-		has := func(f counter.Info) bool { return e.Sample.State(e.Sample.Layout.Index(f.Name)) != counter.Absent }
-		if e.Err == nil && slices.ContainsFunc(fields, has) {
+		if e.Err == nil && slices.ContainsFunc(fields, func(f counter.Info) bool { return has(&e.Sample, f) }) {
 			ports++
 		}
 	}
-	return bind.Number(ports)
+	return ports
 }
 
 func switchSum(c engine.Call, w *Sweep) lua.LValue {
