@@ -20,6 +20,7 @@ script {
   args_from = "ibtally.dropin.options",
 }
 
+local cabling = require "ibtally.common.cabling"
 local chassis = require "ibtally.dropin.chassis"
 local dropin = require "ibtally.dropin.options"
 
@@ -277,20 +278,6 @@ local function listed_types(given)
   return types
 end
 
--- Tells whether discovery could see nothing but this host.
-local function is_local_port_down(found)
-  local origin = found.origin
-  if not origin or origin.node.type == "switch" then
-    return false
-  end
-  for _, plane in ipairs(origin.planes or { origin }) do
-    if plane.state ~= "Down" then
-      return false
-    end
-  end
-  return true
-end
-
 -- Gives nil rather than a topology that is not fit to replace a saved one. An outage is when that is needed most.
 local function discover(args)
   local done, found = pcall(fabric.discover)
@@ -298,7 +285,7 @@ local function discover(args)
     out.discard()
     error(found, 0)
   end
-  if is_local_port_down(found) and (out.discard() or args.cache) then
+  if cabling.cut_off(found) and (out.discard() or args.cache) then
     out.unchecked { kind = "not-saved", message = "the local port is down, so no file was written: check its cable" }
     return nil
   end

@@ -8,7 +8,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -88,7 +88,7 @@ func PMAModule(s *session.Session) *engine.Module {
 		}, {
 			Name:    "counters",
 			Summary: "Lists the counters and gauges of a set.",
-			Params:  bind.Params{engine.P("set", "string|Attribute", "errors, traffic, fec, or an attribute")},
+			Params:  bind.Params{engine.P("set", "string|Attribute", "one that `pma.sweep` or `rdma.sweep` takes")},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(pma.counters("errors"), " "))`,
 			Run:     listCounters,
@@ -115,7 +115,7 @@ func (b binding) ask(c engine.Call, clears bool, request func(source.Source) err
 	from.WithResets(func() { b.Conclude(c, request(from)) })
 }
 
-func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.SweepOptions) *Sweep {
+func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options reading.SweepOptions) *Sweep {
 	var prepared *subnet.Fabric
 	for _, port := range ports {
 		if port.Owner != prepared {
@@ -123,7 +123,7 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.Swee
 			prepared.Prepare(c, b.Session)
 		}
 	}
-	var sweep *pma.Sweep
+	var sweep *reading.Sweep
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
 		sweep, err = from.Sweep(c.Context(), subnet.Bare(ports), options)
 		return err
@@ -133,7 +133,12 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options pma.Swee
 
 func (b binding) read(c engine.Call) bind.Results { return b.readOne(c, sweepOptions(c, c.Options(2))) }
 
-func (b binding) readOne(c engine.Call, options pma.SweepOptions) bind.Results {
+func (b binding) readOne(c engine.Call, options reading.SweepOptions) bind.Results {
+	for _, set := range options.Sets.Sets() {
+		if set.Of != reading.Ports {
+			c.Raise("the set %s does not belong to a port: read it with pma.sweep", set.Name)
+		}
+	}
 	port, err := subnet.Resolve(c, b.Session, c.Arg(1))
 	if err != nil {
 		return subnet.Fail(c, nil, err)
@@ -142,7 +147,7 @@ func (b binding) readOne(c engine.Call, options pma.SweepOptions) bind.Results {
 	if err := w.Entries[0].Err; err != nil {
 		return subnet.Fail(c, port, err)
 	}
-	w.report(c, c.Options(2))
+	w.Report(c, c.Options(2))
 	return engine.Return(c.Wrap(w.Sample(0)))
 }
 
@@ -159,7 +164,7 @@ func (b binding) sweep(c engine.Call) bind.Results {
 	c.Progress(fmt.Sprintf("reading %d ports", len(ports)))
 	w := b.readPorts(c, ports, options)
 	c.Progress("")
-	w.report(c, c.Options(2))
+	w.Report(c, c.Options(2))
 	return engine.Return(c.Wrap(w))
 }
 
@@ -167,15 +172,15 @@ func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
 	options := sweepOptions(c, given)
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("discovering and reading the fabric")
-	var reading *source.Reading
+	var taken *reading.Reading
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
-		reading, err = from.Read(c.Context(), options)
+		taken, err = from.Read(c.Context(), options)
 		return err
 	})
 	c.Progress("")
 
-	w := Of(subnet.New(c, b.Session, reading.Fabric), reading.Sweep)
+	w := Of(subnet.New(c, b.Session, taken.Fabric), taken.Sweep)
 	w.fabric.ReportProblems(c)
-	w.report(c, given)
+	w.Report(c, given)
 	return w
 }

@@ -10,49 +10,62 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
-	"github.com/ibtally/ibtally/hw/pma"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
-// Sweep is a pma.Sweep as a script holds it.
+// Sweep is a reading.Sweep as a script holds it.
 type Sweep struct {
-	*pma.Sweep
+	*reading.Sweep
 	Ports []*subnet.Port // beside Entries
 	Kind  counter.Kind
 
-	fabric       *subnet.Fabric // nil if it has no ports, and was not made of a whole fabric
+	fabric       *subnet.Fabric          // nil if it has no ports, and was not made of a whole fabric
+	owners       map[reading.Owner]Owner // of its rows and links
 	failuresSaid bool
 }
 
-func newSweep(sweep *pma.Sweep, ports []*subnet.Port) *Sweep {
-	w := &Sweep{Sweep: sweep, Ports: ports}
+func newSweep(sweep *reading.Sweep, ports []*subnet.Port) *Sweep {
+	w := &Sweep{Sweep: sweep, Ports: ports[:len(sweep.Entries)]} // a sweep of rows alone has no entries
 	if len(ports) > 0 {
 		w.fabric = ports[0].Owner
+	}
+	if len(sweep.Rows) > 0 {
+		for _, port := range ports {
+			w.addOwners(port.Owner, port.Node)
+		}
 	}
 	return w
 }
 
 // Of hands a script a sweep of one fabric's ports.
-func Of(f *subnet.Fabric, sweep *pma.Sweep) *Sweep {
+func Of(f *subnet.Fabric, sweep *reading.Sweep) *Sweep {
 	ports := make([]*subnet.Port, len(sweep.Entries))
 	for i := range sweep.Entries {
 		ports[i] = f.Port(sweep.Entries[i].Port)
 	}
-	return &Sweep{Sweep: sweep, Ports: ports, fabric: f}
+	w := &Sweep{Sweep: sweep, Ports: ports, fabric: f}
+	if len(sweep.Rows) > 0 {
+		w.addOwners(f, f.Nodes...)
+	}
+	return w
 }
 
 // with gives a sweep like w with other entries. They start with w's own, and any further ones are of the other's ports.
-func (w *Sweep) with(entries *pma.Sweep, other *Sweep) *Sweep {
+func (w *Sweep) with(entries *reading.Sweep, other *Sweep) *Sweep {
 	ports := slices.Clone(w.Ports)
 	for i := len(ports); i < len(entries.Entries); i++ {
 		ports = append(ports, other.Ports[other.Find(entries.Entries[i].Port)])
 	}
-	return &Sweep{Sweep: entries, Ports: ports, Kind: w.Kind, fabric: w.fabric}
+	return &Sweep{Sweep: entries, Ports: ports, Kind: w.Kind, fabric: w.fabric, owners: w.ownersWith(other)}
 }
 
 // TypeName is "Sweep".
 func (*Sweep) TypeName() string { return "Sweep" }
 
 func (w *Sweep) String() string {
+	if len(w.Entries) == 0 && len(w.Rows) > 0 {
+		return fmt.Sprintf("sweep of %ss: %d rows", w.Kind, len(w.Rows))
+	}
 	return fmt.Sprintf("sweep of %ss: %d of %d ports read", w.Kind, w.Count(), len(w.Entries))
 }
 
@@ -81,11 +94,17 @@ func (w *Sweep) needAsked(c engine.Call, name string) {
 
 func (w *Sweep) fieldNames() (names []string) {
 	seen := map[*counter.Layout]bool{nil: true}
-	for i := range w.Entries {
-		if layout := w.Entries[i].Sample.Layout; !seen[layout] {
+	add := func(layout *counter.Layout) {
+		if !seen[layout] {
 			seen[layout] = true
 			names = append(names, samples.FieldNames(layout)...)
 		}
+	}
+	for i := range w.Entries {
+		add(w.Entries[i].Sample.Layout)
+	}
+	for i := range w.Rows {
+		add(w.Rows[i].Sample.Layout)
 	}
 	return names
 }
@@ -121,7 +140,7 @@ func (w *Sweep) View() string {
 	for i := range w.Entries[:min(len(w.Entries), engine.MaxViewRows)] {
 		label := w.Ports[i].Label()
 		if err := w.Entries[i].Err; err != nil {
-			rows = append(rows, []string{label, "", "", "not read: " + pma.KindOf(err)})
+			rows = append(rows, []string{label, "", "", "not read: " + reading.KindOf(err)})
 			continue
 		}
 		s := w.Sample(i)
