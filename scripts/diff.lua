@@ -48,14 +48,10 @@ end
 
 ---@param old Reading
 ---@param new Reading
----@return boolean has_counters to compare
-local function is_later(old, new)
-  if not old.sweep or not new.sweep then
-    return false
-  elseif new.time < old.time then
+local function reject_wrong_order(old, new)
+  if old.sweep and new.sweep and new.time < old.time then
     out.reject("NEW is older than OLD: give them the other way round")
   end
-  return new.time > old.time
 end
 
 ---@param case Case
@@ -90,7 +86,8 @@ local function compare_fabrics(args)
   local old = stored.named(args.old)
   local new = args.new and stored.named(args.new) or read_like(old)
   local taken = reading.alone(new, old)
-  if is_later(old, new) then
+  reject_wrong_order(old, new)
+  if old.sweep and new.sweep and new.time > old.time then
     local common = reading.same_ports(new.fabric, old.ports)
     taken.delta = new.sweep:only(common):since(old.sweep:only(common))
   end
@@ -109,6 +106,7 @@ local function compare_hosts(old, args)
     out.reject(("%s holds readings of hosts, and %s does not"):format(args.old, args.new))
   end
   new = new or hosts.take()
+  reject_wrong_order(old, new)
 
   local options = diagnosis.options(args, catalog.choose { "host.changes" })
   local findings = diagnosis.run(hosts.pair(old, new), options)

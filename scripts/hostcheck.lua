@@ -205,7 +205,7 @@ function main(args)
       return is_selected(device, port) and not is_left_out[device .. "/" .. port]
     end,
   }
-  local taken = last.reading and lastrun.pair(last.reading, now) or reading.alone(now)
+  local taken = last.reading and hosts.pair(last.reading, now) or reading.alone(now)
   local found, case = diagnosis.run(taken, { checks = checks, rules = rules, host = expected, only_records = true })
   for _, finding in ipairs(found) do
     report(finding)

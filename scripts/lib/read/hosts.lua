@@ -16,6 +16,15 @@ function hosts.reading(sweep)
   return { ports = {}, sweep = sweep, time = sweep.time or clock.now() }
 end
 
+---Pairs two readings of hosts. What has no difference is left to the checks, in the delta's `row_failures`.
+---@param before Reading
+---@param after Reading
+---@return Taken
+function hosts.pair(before, after)
+  local delta = assert(after.sweep):since(assert(before.sweep), { report = false })
+  return { before = before, after = after, delta = delta, earlier = {} }
+end
+
 ---Reads every link of this host.
 ---@return Reading
 function hosts.take()

@@ -34,21 +34,51 @@ local function compare_link(case, was, is)
   end
 end
 
+---Names the hosts that only one of the readings has.
 ---@param case Case
+---@return table<string, boolean> in_both
+local function pair_hosts(case)
+  local readings_with = {}
+  for _, one in ipairs { case.before, case.after } do
+    local has = {}
+    for _, link in ipairs(assert(one.sweep).links) do
+      readings_with[link.host] = (readings_with[link.host] or 0) + (has[link.host] and 0 or 1)
+      has[link.host] = true
+    end
+  end
+
+  local in_both, lacking = {}, {}
+  for host, count in pairs(readings_with) do
+    if count == 2 then
+      in_both[host] = true
+    else
+      table.insert(lacking, host)
+    end
+  end
+  if #lacking > 0 then
+    case:doubt { kind = "unpaired", message = "only one of the two has " .. fabric.fold(lacking) }
+  end
+  return in_both
+end
+
+---@param case Case
+---@return table<string, boolean> is_compared by the key of a link's subject
 local function compare_links(case)
-  local later, has_host = {}, {}
+  local in_both = pair_hosts(case)
+  local later, is_compared = {}, {}
   for _, link in ipairs(assert(case.after.sweep).links) do
     later[subjects.host_link(link).key] = link
-    has_host[link.host] = true
   end
   for _, was in ipairs(assert(case.before.sweep).links) do
-    local is = later[subjects.host_link(was).key]
-    if is then
-      compare_link(case, was, is)
-    elseif has_host[was.host] then
+    local key = subjects.host_link(was).key
+    if later[key] then
+      compare_link(case, was, later[key])
+      is_compared[key] = true
+    elseif in_both[was.host] then
       case:add("port-missing", { link = was, message = "the port is gone" })
     end
   end
+  return is_compared
 end
 
 ---@param case Case
@@ -77,9 +107,16 @@ end
 
 ---@param case Case
 local function run(case)
-  compare_links(case)
-  if not case.delta then
-    return
+  local is_compared = compare_links(case)
+  for link, err, set, netdev in case.delta:row_failures() do
+    local is_counted = set ~= "adapter" and is_compared[subjects.host_link(link).key]
+    if is_counted and err.kind == "reset" then
+      doubt(case, link, "reset", "the host has restarted, so what rose before that is not known")
+    elseif is_counted and err.kind == "clock" and case.after.time ~= case.before.time then
+      doubt(case, link, "clock", "NEW is not later than OLD, so what rose is not known")
+    elseif is_counted and err.kind ~= "clock" and case.before.sweep:get(link, set, netdev) then
+      doubt(case, link, "failed", "the later reading lacks its " .. (netdev or set))
+    end
   end
   for link, delta, set, netdev in case.delta:rows() do
     if set ~= "adapter" then

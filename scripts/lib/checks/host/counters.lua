@@ -71,8 +71,30 @@ local function judge(case, counter, limit)
   end
 end
 
+---Notes the rows that were read before, of links that are still there, and that give no difference.
+---@param case Case
+local function doubt_unpaired(case)
+  local is_there = {}
+  for _, link in ipairs(assert(case.after.sweep).links) do
+    is_there[link.name] = true
+  end
+
+  for link, err, set, part in case.delta:row_failures() do
+    local was_read = is_there[link.name] and set ~= "adapter" and case.before.sweep:get(link, set, part)
+    if was_read and err.kind == "clock" then
+      case:doubt { kind = "clock", link = link, message = "the clock is not past the last run, so rises are not known" }
+    elseif was_read and err.kind == "unpaired" then
+      case:doubt { kind = "unpaired", link = link, message = ("it no longer has its %s"):format(part or set) }
+    end
+  end
+end
+
 ---@param case Case
 local function run(case)
+  if case.delta then
+    doubt_unpaired(case)
+  end
+
   local totals = assert(case.after.sweep)
   local is_watched = {}
   for _, set in ipairs(SETS) do
