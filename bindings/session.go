@@ -108,9 +108,9 @@ func (s *Session) Simulated() bool { return s.inner.Sim() != nil }
 // Attach serves one ibsim client from a simulated source.
 func (s *Session) Attach(node string) (ibsim.Attachment, error) { return s.inner.Sim().Attach(node) }
 
-// Refresh prepares a long-lived session for its next script. It undoes the last one's fabric.configure, and forgets
-// the kept topology if a link has come or gone where a sweep cannot see it.
-func (s *Session) Refresh(ctx context.Context) { s.inner.Source().Refresh(ctx) }
+// BeginTurn prepares a server's session for its next script. It undoes the last one's fabric.configure.
+// The scripts of one round share a reading.
+func (s *Session) BeginTurn(round int) { s.inner.Source().BeginTurn(round) }
 
 // Successor gives a session on the same source with nothing open, for when a stuck script still holds this one.
 func (s *Session) Successor() *Session { return &Session{inner: s.inner.Successor()} }

@@ -9,7 +9,7 @@ function script(header) end
 fabric = {}
 
 ---Walks the fabric by directed route. It needs no subnet manager. What it cannot reach becomes `unchecked` records.
----@param options? { anew?: boolean }
+---@param options? { anew?: boolean, patient?: boolean }
 ---@return Fabric fabric
 function fabric.discover(options) end
 
@@ -102,7 +102,7 @@ function Fabric:find(address) end
 ---@return table[] problems
 function Fabric:problems() end
 
----Asks the live fabric about just these ports: refreshes their state, and tests that their cables still lead to the same place.
+---Asks the live fabric about just these ports: refreshes their state, and tests that their cables still lead to the same place, and that none has gained a link.
 ---@param ports Port[]
 ---@return boolean unchanged
 function Fabric:recheck(ports) end
@@ -186,7 +186,7 @@ function pma.read(target, options) end
 
 ---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
----@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
 
@@ -791,7 +791,13 @@ function Sample:format(template, filter) end
 ---@field moved boolean some port's LID was not the one that the topology had
 ---@field fabric Fabric|nil the topology that its ports belong to
 ---@field links HostLink[] the hosts' links that it covers, whether or not they have rows
+---@field cost table|nil what it took to read, if it comes from `pma.sweep` with `follow`: the times `started` and `finished`, `discovery_seconds` (0 if the topology was kept), `mads`, `timeouts` and `failures`
 local Sweep = {}
+
+---Reads the same ports again, patiently, unless their topology no longer holds. It always reads the set errors, which shows the links to ask about.
+---@param options? { sets?: table, phy_optional?: boolean, module_age?: number|string, follow?: boolean }
+---@return Sweep|nil sweep
+function Sweep:again(options) end
 
 ---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, one whose host has restarted, and one that was not read later.
 ---@param earlier Sweep

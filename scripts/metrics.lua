@@ -17,7 +17,6 @@ local doubts = require "ibtally.doubts"
 local hostselect = require "ibtally.hostselect"
 local phymetrics = require "ibtally.phy.metrics"
 local readings = require "ibtally.readings"
-local rounds = require "ibtally.rounds"
 
 local STATES = { Down = 1, Initialize = 2, Armed = 3, Active = 4 }
 local UPLINK_TYPES = { switch = "SW", ca = "CA", router = "RT" }
@@ -235,19 +234,15 @@ local function ports_timed_out(sweep)
 end
 
 local function export_fabric(args)
-  local started = clock.now()
-  local mads_before = fabric.stats()
-  local shared = rounds.shared() -- under `serve`, what watch or health has just read
-  local found = shared and shared.fabric or fabric.discover()
+  local sweep = pma.sweep("all", { follow = true })
+  local found, cost = assert(sweep.fabric), assert(sweep.cost)
   local ports = found:ports()
-  local discovered = clock.now()
-  local sweep = shared and shared.sweep or pma.sweep(ports)
+
+  local started, mads_before = clock.now(), fabric.stats()
   local physical = args.phy and phymetrics.sweep(ports, args.modules_every)
-  local swept = clock.now()
   local mads_after = fabric.stats()
-  if shared then
-    started, discovered, mads_before = shared.started, shared.started, shared.mads_before
-  end
+  local discovered = cost.started + cost.discovery_seconds
+  local swept = cost.finished + clock.now() - started
 
   local timed_out = ports_timed_out(sweep)
   local results = { [SWITCH] = no_results(), [HCA] = no_results() }
@@ -274,18 +269,20 @@ local function export_fabric(args)
     readings.need_phy { fabric = found, ports = ports, sweep = physical }
   end
 
-  export_collector("ibnetdiscover", discovery_results(found), discovered - started, discovered)
+  export_collector("ibnetdiscover", discovery_results(found), cost.discovery_seconds, discovered)
   export_collector("switch", results[SWITCH], swept - discovered, swept)
   export_collector("hca", results[HCA], swept - discovered, swept)
 
-  sweep_gauge("discovery_duration_seconds", discovered - started, "The time spent on finding the topology.")
+  sweep_gauge("discovery_duration_seconds", cost.discovery_seconds, "The time spent on finding the topology.")
   sweep_gauge("duration_seconds", swept - discovered, "The time spent on reading the counters.")
   sweep_gauge("timestamp_seconds", swept, "When the counters had been read.")
   sweep_gauge("ports", #ports, "Ports that were asked.")
   sweep_gauge("failed_ports", #ports - sweep.count, "Ports that could not be read.")
-  sweep_gauge("mads", mads_after.sent - mads_before.sent, "MADs that this run sent.")
-  sweep_gauge("mad_timeouts", mads_after.timeouts - mads_before.timeouts, "Attempts of this run that got no answer.")
-  sweep_gauge("mad_failures", mads_after.failed - mads_before.failed, "Requests of this run that failed.")
+  sweep_gauge("mads", cost.mads + mads_after.sent - mads_before.sent, "MADs that this run sent.")
+  sweep_gauge("mad_timeouts", cost.timeouts + mads_after.timeouts - mads_before.timeouts,
+    "Attempts of this run that got no answer.")
+  sweep_gauge("mad_failures", cost.failures + mads_after.failed - mads_before.failed,
+    "Requests of this run that failed.")
 end
 
 -- Each driver has counters of its own, so their names are labels. A failed read is reported by itself.

@@ -160,7 +160,7 @@ func (a *app) runJob(ctx context.Context, s *engine.Script, args *engine.Argumen
 	if a.residents[s] == nil {
 		a.residents[s] = a.engine.Resident(s, args)
 	}
-	a.session.Refresh(ctx)
+	a.session.BeginTurn(o.Round)
 	result := a.residents[s].Round(ctx, o)
 	if result.Stuck {
 		a.replaceSession()

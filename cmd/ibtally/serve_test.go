@@ -257,3 +257,32 @@ func BenchmarkMetrics(b *testing.B) {
 		b.Run(size.name, func(b *testing.B) { benchScript(b, size.scenario, "metrics", "--output", os.DevNull) })
 	}
 }
+
+func TestServeSharesOneReadingAmongItsScripts(t *testing.T) {
+	follower := func(name, sets string) string {
+		return writeServed(t, name+".lua", fmt.Sprintf(`local last
+			clock.rounds { every = 1, work = function()
+			  local sweep = pma.sweep("all", { sets = %s, follow = true })
+			  assert(sweep.fabric == fabric.discover())
+			  assert(not last or sweep.fabric == last.fabric and sweep.time > last.time)
+			  out.metric("%s_sent", fabric.stats().sent)
+			  out.metric("%[2]s_cost", sweep.cost.mads)
+			  out.metric("%[2]s_fec", sweep:having("fec"))
+			  last = sweep
+			end }`, sets, name))
+	}
+	words := []string{follower("first", `{ "traffic" }`), follower("second", `{ "errors", "fec" }`)}
+	var sent int
+	serveRounds(t, "sim.fat_tree {} sim.model { fec = true }", words, func(s *servedRounds) bool {
+		s.want("the failures", s.find(`ibtally_serve_script_failures_total\S+ ([1-9])`), "")
+		total, _ := strconv.Atoi(s.find(`second_sent (\d+)`))
+		if s.round > 1 {
+			s.want("the first script's cost", s.find(`first_cost (\d+)`), strconv.Itoa(total-sent))
+			s.want("the second script's cost", s.find(`second_cost (\d+)`), strconv.Itoa(total-sent))
+		}
+		sent = total
+		s.want("the FEC that the first did not ask for", s.find(`first_fec (\d+)`), "0")
+		s.want("the FEC that the second did", s.find(`(second_fec) [1-9]`), "second_fec")
+		return s.round < 4
+	})
+}

@@ -164,7 +164,8 @@ func FromNodeRecord(info []byte, lid uint16) (*Fabric, *Port, error) {
 	return d.Fabric, agent, nil
 }
 
-// Recheck reports whether each port's cable still leads where the fabric says, and reads the port's PortInfo again.
+// Recheck reports whether each port's cable still leads where the fabric says, and whether each port without one still
+// has no link. It reads the port's PortInfo again.
 func Recheck(ctx context.Context, client *mad.Client, ports []*Port) (same bool, err error) {
 	same = true
 	ask := func(r *mad.Request, fits func(data []byte) bool) {
@@ -179,7 +180,8 @@ func Recheck(ctx context.Context, client *mad.Client, ports []*Port) (same bool,
 		}
 		ask(agent.Ask(new(mad.Request), attr.PortInfo, p.Number), func(data []byte) bool {
 			p.SetInfo(data)
-			return true
+			hasNewLink := p.Number != 0 && p.Peer == nil && p.LinkUp()
+			return !hasNewLink
 		})
 		if p.Node.Type == Switch && p.Peer != nil {
 			ask(new(mad.Request).Directed(agent.Route.Through(p.Number), attr.NodeInfo.ID, 0), p.Peer.isDescribedBy)

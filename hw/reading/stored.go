@@ -65,7 +65,7 @@ var errNotStored = errors.New("the file does not hold this port's counters")
 func (s *Sweep) Replay(ports []*fabric.Port, options SweepOptions) *Sweep {
 	list := options.Sets
 	replayed := NewSweep(ports, list, time.Time{})
-	views := map[*counter.Layout]*view{}
+	views := views{list: list}
 	for i := range replayed.Entries {
 		e := &replayed.Entries[i]
 		stored, err := s.Stored(e.Port)
@@ -73,10 +73,10 @@ func (s *Sweep) Replay(ports []*fabric.Port, options SweepOptions) *Sweep {
 			e.Err = err
 			continue
 		}
-		if views[stored.Sample.Layout] == nil {
-			views[stored.Sample.Layout] = list.viewOf(stored.Sample.Layout)
-		}
-		views[stored.Sample.Layout].fill(e, stored)
+		views.fill(e, stored)
+	}
+	if len(replayed.rowSets) > 0 {
+		replayed.takeRows(s, OwnersAround(ports), list.hasNamed)
 	}
 	if options.Sums {
 		replayed.addSums()
@@ -96,7 +96,53 @@ func (s *Sweep) Stored(port *fabric.Port) (*Entry, error) {
 	return &s.Entries[i], nil
 }
 
+// Narrow shows a sweep as one of only some of its sets would have been, with the failures of those alone.
+func (s *Sweep) Narrow(list *SetList) *Sweep {
+	narrow := &Sweep{Rereads: s.Rereads, Moved: s.Moved, rowSets: list.rowSets()}
+	narrow.Rows = slices.DeleteFunc(slices.Clone(s.Rows), func(row Row) bool { return !list.hasNamed(row.Set) })
+	if len(narrow.rowSets) == len(list.sets) {
+		return narrow
+	}
+	if slices.ContainsFunc(list.sets, func(set *Set) bool { return set.Of == Ports && !set.FromAttributes() }) {
+		narrow.NoPHY = s.NoPHY
+	}
+	if len(s.asked) == 1 && len(s.asked[0].sets) == len(list.sets) {
+		narrow.Entries, narrow.asked = s.Entries, s.asked
+		return narrow
+	}
+
+	ports := make([]*fabric.Port, len(s.Entries))
+	for i := range s.Entries {
+		ports[i] = s.Entries[i].Port
+	}
+	narrow.Entries, narrow.asked = list.NewEntries(ports, time.Time{}), []*SetList{list}
+	views := views{list: list}
+	for i := range s.Entries {
+		if narrow.Entries[i].Err = s.Entries[i].Err; s.Entries[i].Err == nil {
+			views.fill(&narrow.Entries[i], &s.Entries[i])
+		}
+	}
+	return narrow
+}
+
 func (s *Sweep) storedIn() string { return cmp.Or(s.File, "snapshot") }
+
+// views has a list's view of each layout that it has met.
+type views struct {
+	list  *SetList
+	known map[*counter.Layout]*view
+}
+
+func (v *views) fill(e, from *Entry) {
+	layout := from.Sample.Layout
+	if v.known == nil {
+		v.known = map[*counter.Layout]*view{}
+	}
+	if v.known[layout] == nil {
+		v.known[layout] = v.list.viewOf(layout)
+	}
+	v.known[layout].fill(e, from)
+}
 
 // view shows stored samples of one layout as a sweep of some sets would have read them.
 type view struct {

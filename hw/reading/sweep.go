@@ -34,6 +34,7 @@ type Sweep struct {
 	Links   []*HostLink                      // with or without rows
 	Sums    map[*fabric.Node]*counter.Sample // the switches' own all-port sums, if asked for
 	Moved   bool                             // a LID was not where the topology had it
+	Rereads int                              // how many sweeps before it had its topology, which was verified for each but the first
 	File    string                           // what kind of file it was loaded from, if any
 	NoPHY   error                            // why none of the PHY sets that were asked for was read, or nil
 
@@ -177,7 +178,7 @@ func keyed(entries []Entry) map[fabric.Key]int {
 
 // Only gives the entries at some places and the rows of some owners, as a sweep of their own.
 func (s *Sweep) Only(places []int, owners []Owner) *Sweep {
-	part := &Sweep{Entries: make([]Entry, len(places)), Sums: s.Sums, File: s.File, asked: s.asked, rowSets: s.rowSets}
+	part := &Sweep{Entries: make([]Entry, len(places)), Sums: s.Sums, Rereads: s.Rereads, File: s.File, asked: s.asked, rowSets: s.rowSets}
 	for i, place := range places {
 		part.Entries[i] = s.Entries[place]
 	}

@@ -54,9 +54,9 @@ func (f *file) Traits() Traits {
 
 func (f *file) Earlier() *reading.Reading { return f.stored.Earlier }
 
-func (f *file) Discover(context.Context) (*fabric.Fabric, error) { return f.stored.Fabric, nil }
-
-func (f *file) DiscoverAnew(ctx context.Context) (*fabric.Fabric, error) { return f.Discover(ctx) }
+func (f *file) Discover(context.Context, Discovery) (*fabric.Fabric, error) {
+	return f.stored.Fabric, nil
+}
 
 func (f *file) Locate(ctx context.Context, a fabric.Address, how Search) (Located, error, error) {
 	return locateInWhole(ctx, f, a, how.Names)
@@ -78,6 +78,19 @@ func (f *file) Sweep(ctx context.Context, ports []*fabric.Port, options reading.
 
 func (f *file) Read(ctx context.Context, options reading.SweepOptions) (*reading.Reading, error) {
 	return readInTurn(ctx, f, f.config.Shard, options)
+}
+
+func (f *file) Again(ctx context.Context, earlier *reading.Reading, options reading.SweepOptions, _ bool) (*reading.Sweep, error) {
+	if earlier.Fabric != f.stored.Fabric {
+		return nil, nil
+	}
+	return f.Sweep(ctx, portsOf(earlier.Sweep), options)
+}
+
+func (f *file) Follow(ctx context.Context, options reading.SweepOptions) (Followed, error) {
+	now := f.config.Clock.Now()
+	taken, err := f.Read(ctx, options)
+	return Followed{taken, Cost{Started: now, Finished: now}}, err
 }
 
 func (f *file) Query(ctx context.Context, t reading.Target, q reading.Query) (reply reading.Reply, failure, err error) {

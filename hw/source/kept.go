@@ -5,93 +5,26 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/reading"
 )
 
-const linkDowned = "LinkDownedCounter"
-
-// keptTopology is one that a long-lived source reuses until it is old or is seen to change.
-type keptTopology struct {
+// kept is the topology of Follow, and under a server also of Discover.
+type kept struct {
 	fabric *fabric.Fabric
 	found  time.Time
-	signs  map[*fabric.Port]sign
+	marks  marks
+	// settledIn is the last round in which its unsettled ports were found unchanged.
+	settledIn int
+	last      *sharedReading // nil until Follow has read it
 }
 
-func keep(f *fabric.Fabric, found time.Time) keptTopology {
-	return keptTopology{f, found, map[*fabric.Port]sign{}}
+func (k *kept) has(p *fabric.Port) bool {
+	return slices.Contains(k.fabric.WithGUID(p.Node.GUID), p.Node)
 }
 
-// sign is the part of a port's reading that stays the same while its cable does.
-type sign struct {
-	failed bool
-	downs  uint64
-	// doubtful means that the link can have gone down without downs showing it: the counter is stuck, or it may have
-	// risen between the discovery and the first sweep.
-	doubtful bool
-}
-
-func (k *keptTopology) holds(p *fabric.Port) bool {
-	return k.fabric != nil && slices.Contains(k.fabric.WithGUID(p.Node.GUID), p.Node)
-}
-
-// observe forgets the topology if a sweep of it shows a moved LID, a link that has been down, or a node that has
-// stopped or started answering.
-func (k *keptTopology) observe(sweep *reading.Sweep) {
-	if len(sweep.Entries) == 0 || !k.holds(sweep.Entries[0].Port) {
-		return
-	}
-	changed := sweep.Moved
-	if sweep.Asked(linkDowned) {
-		for i := range sweep.Entries {
-			changed = k.note(&sweep.Entries[i]) || changed
-		}
-	}
-	if changed {
-		*k = keptTopology{}
-	}
-}
-
-// note keeps a port's sign, and reports whether it has changed.
-func (k *keptTopology) note(e *reading.Entry) (changed bool) {
-	before, seen := k.signs[e.Port]
-	now := sign{failed: e.Err != nil, doubtful: before.doubtful || !seen}
-	if !now.failed {
-		i := e.Sample.Layout.Index(linkDowned)
-		now.downs = e.Sample.Values[i]
-		stuck := e.Sample.State(i) != counter.OK
-		now.doubtful = stuck || now.doubtful && now.downs > 0
-	}
-	k.signs[e.Port] = now
-	return seen && (before.failed != now.failed || before.downs != now.downs)
-}
-
-// takeUnsettled lists the switch ports whose next change no counter would show: links that are not yet up, in any
-// shard, and the doubtful ones. It takes the doubts off, since the caller is about to look.
-func (k *keptTopology) takeUnsettled() (ports []*fabric.Port) {
-	for _, n := range k.fabric.Nodes {
-		for _, port := range n.Ports {
-			if port == nil {
-				continue
-			}
-			last := k.signs[port]
-			canBeAsked := n.Type == fabric.Switch && port.Number != 0 && port.Known && port.Agent().Routed
-			if canBeAsked && (last.doubtful || port.State() != fabric.StateActive) {
-				ports = append(ports, port)
-			}
-			if last.doubtful {
-				last.doubtful = false
-				k.signs[port] = last
-			}
-		}
-	}
-	return ports
-}
-
-// Refresh undoes the last script's SetAccess, and forgets the kept topology if a link has come or gone where a sweep
-// cannot see it.
-func (l *Live) Refresh(ctx context.Context) {
+// BeginTurn prepares a server's source for its next script, and undoes the last one's SetAccess.
+func (l *Live) BeginTurn(round int) {
 	if !l.access.sameView(l.usual) {
 		l.Close()
 	}
@@ -100,29 +33,108 @@ func (l *Live) Refresh(ctx context.Context) {
 	if l.client != nil {
 		l.client.Configure(l.access.MAD)
 	}
-	if l.kept.fabric == nil {
-		return
+	if round != l.round {
+		l.wishes.beginRound()
 	}
-	// A node that discovery could not reach may only have been booting, and no sweep would see it answer.
-	age := l.config.Clock.Now().Sub(l.kept.found)
-	if len(l.kept.fabric.Problems) > 0 && age >= l.config.KeepTopology/10 {
-		l.kept = keptTopology{}
-		return
-	}
-	if !l.stillSettled(ctx) {
-		l.Close() // the next use opens the device again, and says so if it cannot
-	}
+	l.round = round
+	l.turn++
 }
 
-func (l *Live) stillSettled(ctx context.Context) bool {
-	ports := l.kept.takeUnsettled()
-	states := make([]int, len(ports))
-	for i, port := range ports {
-		states[i] = port.State()
+// isServed reports whether a server shares the source among scripts, and discovers again from time to time.
+func (l *Live) isServed() bool { return l.config.KeepTopology > 0 }
+
+// Discover walks the fabric. Under a server it gives the kept topology, while that holds.
+func (l *Live) Discover(ctx context.Context, how Discovery) (*fabric.Fabric, error) {
+	if how.Anew || !l.isServed() {
+		return l.walk(ctx, how.Patient)
 	}
-	same, err := fabric.Recheck(ctx, l.client, ports)
-	for i, port := range ports {
-		same = same && port.State() == states[i]
+	if err := l.checkKept(ctx); err != nil {
+		return nil, err
 	}
-	return same && err == nil
+	if l.kept == nil {
+		if err := l.keepNew(ctx, how.Patient); err != nil {
+			return nil, err
+		}
+	}
+	return l.kept.fabric, nil
+}
+
+// walk discovers the fabric. If patient, it gives new problems a second try, so that one lost reply is not taken for a
+// silent node.
+func (l *Live) walk(ctx context.Context, patient bool) (found *fabric.Fabric, err error) {
+	err = l.use(ctx, func() error {
+		found, err = fabric.Discover(ctx, l.client, l.discovery())
+		if err != nil || !patient || !l.Traits().Live || len(found.Problems) <= l.knownProblems {
+			return err
+		}
+		second, err := fabric.Discover(ctx, l.client, l.discovery())
+		if err == nil && len(second.Problems) < len(found.Problems) {
+			found = second
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.knownProblems = len(found.Problems)
+	return found, nil
+}
+
+// keepNew discovers the fabric, and keeps it.
+func (l *Live) keepNew(ctx context.Context, patient bool) error {
+	l.kept = nil
+	if l.isServed() {
+		l.Close() // the local LID, the subnet manager and capabilities may all have changed
+	}
+	now := l.config.Clock.Now()
+	found, err := l.walk(ctx, patient)
+	if err == nil {
+		l.kept = &kept{fabric: found, found: now, marks: marks{}, settledIn: l.round}
+	}
+	return err
+}
+
+// isOld reports whether a server has kept its topology for long enough.
+func (l *Live) isOld() bool {
+	limit := l.config.KeepTopology
+	if len(l.kept.fabric.Problems) > 0 {
+		limit /= 10 // a node that discovery could not reach may only have been booting
+	}
+	return l.isServed() && l.config.Clock.Now().Sub(l.kept.found) >= limit
+}
+
+// checkKept forgets the kept topology if it is old, or if a link has come where no sweep would see it, in any shard.
+// Under a server it does so once in a round, so that the round's scripts see one topology.
+func (l *Live) checkKept(ctx context.Context) error {
+	if l.kept == nil || l.round > 0 && l.kept.settledIn == l.round {
+		return nil
+	}
+	if l.isOld() {
+		l.kept = nil
+		return nil
+	}
+	l.kept.settledIn = l.round
+	var doubted doubts
+	doubted.addUnsettled(l.kept.fabric.CountedPorts())
+	holds, err := l.dispel(ctx, &doubted)
+	if !holds {
+		l.kept = nil
+	}
+	return err
+}
+
+// observe forgets the kept topology if a script's own sweep of it shows that it no longer holds.
+func (l *Live) observe(ctx context.Context, sweep *reading.Sweep) error {
+	if l.kept == nil || len(sweep.Entries) == 0 || !l.kept.has(sweep.Entries[0].Port) {
+		return nil
+	}
+	holds := !sweep.Moved
+	var err error
+	if sweep.AskedSet(reading.Errors.Name) {
+		holds, err = l.holds(ctx, l.kept.marks, sweep, new(doubts))
+	}
+	if !holds {
+		l.kept = nil
+	}
+	return err
 }

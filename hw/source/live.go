@@ -28,7 +28,7 @@ type Config struct {
 	Sysfs     string   // the folder that stands for /sys
 	Clock     mad.Clock
 	Access    Access // as the user set it
-	// KeepTopology, if set, lets Discover reuse a topology of at most this age that has not been seen to change.
+	// KeepTopology, if set, is how long a server keeps a topology that is not seen to change.
 	KeepTopology time.Duration
 	Shard        fabric.Shard
 }
@@ -47,8 +47,12 @@ type Live struct {
 	ibsim      atomic.Pointer[ibsim.Client]
 	sa         *sa.Client
 	reader     *pma.Reader
-	kept       keptTopology
 	collectors collect.Collectors
+
+	kept          *kept // nil if there is none
+	knownProblems int   // of the last discovery
+	round, turn   int   // of a server; 0 without one
+	wishes        wishes
 
 	learntSince time.Time // the age of sa and reader
 	silentSince time.Time // zero unless the SA is silent
@@ -118,7 +122,7 @@ func (l *Live) Close() {
 	l.closedStats = l.Stats()
 	l.ibsim.Store(nil)
 	l.client.Close()
-	l.client, l.kept = nil, keptTopology{}
+	l.client, l.kept = nil, nil
 }
 
 // Release gives back the slot that ibsim would keep for a client that leaves without a word.
@@ -169,32 +173,6 @@ func (l *Live) Manager(ctx context.Context) (lid uint16, failure, err error) {
 }
 
 func (l *Live) discovery() fabric.Options { return fabric.Options{NoFDR10: l.access.NoFDR10} }
-
-// Discover walks the fabric, or gives the kept topology while that holds.
-func (l *Live) Discover(ctx context.Context) (found *fabric.Fabric, err error) {
-	now := l.config.Clock.Now()
-	if l.kept.fabric != nil && now.Sub(l.kept.found) < l.config.KeepTopology {
-		return l.kept.fabric, nil
-	}
-	keeps := l.config.KeepTopology > 0
-	if keeps {
-		l.Close() // the local LID, the subnet manager and capabilities may all have changed
-	}
-	found, err = l.DiscoverAnew(ctx)
-	if err == nil && keeps {
-		l.kept = keep(found, now)
-	}
-	return found, err
-}
-
-// DiscoverAnew walks the fabric.
-func (l *Live) DiscoverAnew(ctx context.Context) (found *fabric.Fabric, err error) {
-	err = l.use(ctx, func() (err error) {
-		found, err = fabric.Discover(ctx, l.client, l.discovery())
-		return err
-	})
-	return found, err
-}
 
 // Verify reports whether some ports are still as their topology has them.
 func (l *Live) Verify(ctx context.Context, ports []*fabric.Port, thorough bool) (same bool, err error) {
@@ -248,7 +226,15 @@ func (l *Live) subnet() collect.Subnet {
 }
 
 // Sweep reads some sets of some ports.
-func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (sweep *reading.Sweep, err error) {
+func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (*reading.Sweep, error) {
+	sweep, err := l.sweep(ctx, ports, options)
+	if err != nil {
+		return nil, err
+	}
+	return sweep, l.observe(ctx, sweep)
+}
+
+func (l *Live) sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (sweep *reading.Sweep, err error) {
 	if err := l.checkRight(options); err != nil {
 		return nil, err
 	}
@@ -256,15 +242,12 @@ func (l *Live) Sweep(ctx context.Context, ports []*fabric.Port, options reading.
 		sweep, err = l.collectors.Sweep(ctx, l.subnet(), ports, options)
 		return err
 	})
-	if err == nil {
-		l.kept.observe(sweep)
-	}
 	return sweep, err
 }
 
 // Read discovers and sweeps at once, unless the source keeps its topology or reads only a shard of it.
 func (l *Live) Read(ctx context.Context, options reading.SweepOptions) (taken *reading.Reading, err error) {
-	if l.config.KeepTopology > 0 || l.config.Shard.Of > 0 {
+	if l.isServed() || l.config.Shard.Of > 0 {
 		return readInTurn(ctx, l, l.config.Shard, options)
 	}
 	if err := l.checkRight(options); err != nil {
@@ -279,7 +262,7 @@ func (l *Live) Read(ctx context.Context, options reading.SweepOptions) (taken *r
 
 // readInTurn discovers, and then sweeps.
 func readInTurn(ctx context.Context, from Source, shard fabric.Shard, options reading.SweepOptions) (*reading.Reading, error) {
-	found, err := from.Discover(ctx)
+	found, err := from.Discover(ctx, Discovery{})
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (l *Live) Locate(ctx context.Context, a fabric.Address, how Search) (found 
 }
 
 func locateInWhole(ctx context.Context, from Source, a fabric.Address, names map[uint64]string) (found Located, failure, err error) {
-	whole, err := from.Discover(ctx)
+	whole, err := from.Discover(ctx, Discovery{})
 	if err != nil {
 		return found, nil, err
 	}

@@ -49,6 +49,12 @@ var traits = map[Kind]Traits{
 	Dump:     {Kind: Dump, Title: "From an ibdiagnet dump", Counters: true, LinkLimits: true},
 }
 
+// Discovery says how to find the topology.
+type Discovery struct {
+	Anew    bool // never give one that has been kept
+	Patient bool // try again if there are more problems than last time
+}
+
 // Search says how to look for one port.
 type Search struct {
 	Linked bool // also learn the other ports of its node, and their peers
@@ -73,9 +79,7 @@ type Source interface {
 	// Earlier gives the first of two readings that the source holds, or nil.
 	Earlier() *reading.Reading
 
-	Discover(ctx context.Context) (*fabric.Fabric, error)
-	// DiscoverAnew is Discover, but never gives a topology that has been kept.
-	DiscoverAnew(ctx context.Context) (*fabric.Fabric, error)
+	Discover(ctx context.Context, how Discovery) (*fabric.Fabric, error)
 	// Locate finds one port.
 	Locate(ctx context.Context, a fabric.Address, how Search) (found Located, failure, err error)
 	// Prepare makes the ports of a saved topology ready to be read.
@@ -92,6 +96,11 @@ type Source interface {
 	Sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (*reading.Sweep, error)
 	// Read discovers the fabric and sweeps all its ports, or those of its shard.
 	Read(ctx context.Context, options reading.SweepOptions) (*reading.Reading, error)
+	// Again reads the ports of an earlier reading once more, or gives nil if their topology no longer holds.
+	// Follow says that more readings will follow, so that the questions about it can be spread over them.
+	Again(ctx context.Context, earlier *reading.Reading, options reading.SweepOptions, follow bool) (*reading.Sweep, error)
+	// Follow is Read for a series of readings: it keeps the topology while that holds.
+	Follow(ctx context.Context, options reading.SweepOptions) (Followed, error)
 	Query(ctx context.Context, t reading.Target, q reading.Query) (reply reading.Reply, failure, err error)
 	Capabilities(ctx context.Context, t reading.Target) (caps attr.Capabilities, failure, err error)
 
@@ -111,8 +120,8 @@ type Source interface {
 	Access() Access
 	// SetAccess changes how the fabric is reached, apart from what the user has set.
 	SetAccess(Access)
-	// Refresh prepares a long-lived source for its next script.
-	Refresh(ctx context.Context)
+	// BeginTurn prepares a server's source for its next script. Rounds count from 1.
+	BeginTurn(round int)
 	// Successor gives a source of the same fabric with nothing open, for when a stuck script still holds this one.
 	Successor() Source
 	Close()

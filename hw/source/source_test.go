@@ -82,7 +82,7 @@ func TestNothingIsClearedWithoutTheRight(t *testing.T) {
 		t.Fatal(err)
 	}
 	live := NewLive(Config{Kind: Scenario, Sim: simulator, Clock: clock})
-	ports := must[*fabric.Fabric](t)(live.Discover(t.Context())).CountedPorts()[:1]
+	ports := must[*fabric.Fabric](t)(live.Discover(t.Context(), Discovery{})).CountedPorts()[:1]
 	target, clearing := reading.At(ports[0]), reading.Query{Attribute: attr.Narrow, Clears: true}
 	sets := must[*reading.SetList](t)(reading.Choose(reading.SetOf(clearing)))
 

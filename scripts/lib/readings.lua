@@ -10,7 +10,6 @@ script {
 }
 
 local cabling = require "ibtally.cabling"
-local recheck = require "ibtally.recheck"
 local scope = require "ibtally.scope"
 local units = require "ibtally.units"
 
@@ -90,24 +89,6 @@ function readings.need_phy(reading)
   return false
 end
 
----Discovers the fabric. New problems get a second try, so that one lost reply is not taken for a silent node.
----@param known_problems integer
----@param anew? boolean do not use the topology that `serve` keeps
----@return Fabric
-local function discover(known_problems, anew)
-  local found = fabric.discover { anew = anew }
-  if #found:problems() <= known_problems or not fabric.traits().live then
-    return found
-  end
-  local again = fabric.discover { anew = anew }
-  if #again:problems() < #found:problems() then
-    return again
-  end
-  return found
-end
-
-readings.split_hosts = scope.split_hosts
-
 ---@param found Fabric
 ---@param hosts Scope
 ---@param baselines Reading[]
@@ -155,7 +136,7 @@ local function saved_topology(hosts)
   local saved = fabric.load(file)
   local _, missing = scope.split_hosts(saved, hosts)
   local ports = scope.ports(saved, hosts, { with_down = true })
-  if #missing == 0 and #ports > 0 and saved:recheck(ports) and not recheck.has_new_link(ports) then
+  if #missing == 0 and #ports > 0 and saved:recheck(ports) then
     return saved
   end
   out.warn(file .. " does not match these cables now, so the fabric is discovered")
@@ -167,7 +148,7 @@ end
 ---@param anew? boolean do not use the topology that `serve` keeps
 ---@return Fabric
 function readings.topology(hosts, anew)
-  return hosts and saved_topology(hosts) or discover(0, anew)
+  return hosts and saved_topology(hosts) or fabric.discover { anew = anew, patient = true }
 end
 
 ---Discovers the fabric and sweeps it, or only some hosts' cables.
@@ -397,20 +378,13 @@ end
 ---@param round? integer for a watch, which also verifies a slice of the topology, and follows its scope
 ---@return Reading
 function readings.again(earlier, sets, hosts, round)
-  -- A node that has newly fallen silent may have gone, and waiting patiently for it would only delay the discovery.
-  local options = { sets = sets or sets_of_checks(), patient = earlier.sweep.failed > 0, report = false }
-  local sweep = earlier.sweep.count > 0 and pma.sweep(earlier.ports, options)
-  if sweep and recheck.holds(earlier, sweep, round) then
-    if sweep.failed > 0 and not options.patient then
-      options.patient = true
-      sweep = pma.sweep(earlier.ports, options)
-    end
-    sweep:report { phy_optional = true }
+  local sweep = earlier.sweep:again { sets = sets or sets_of_checks(), phy_optional = true, follow = round ~= nil }
+  if sweep then
     local time = sweep.time or clock.now()
     return { fabric = earlier.fabric, ports = earlier.ports, sweep = sweep, time = time, verified = true }
   end
 
-  local found = discover(#earlier.fabric:problems(), true)
+  local found = fabric.discover { anew = true, patient = true }
   local ports = hosts and not round and readings.same_ports(found, earlier.ports) or visible_ports(found, hosts)
   return readings.sweep(found, ports, sets)
 end

@@ -109,7 +109,7 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 	if len(w.Ports) == 0 || !w.AskedSet("errors") || !w.AskedSet("traffic") {
 		c.Raise("a snapshot needs a sweep of at least one port, with errors and traffic")
 	}
-	topology := ownerOf(c, w).Fabric
+	topology := w.Topology(c).Fabric
 	var tables snapshot.Tables
 	if ways, given := engine.As[*routes.Routes](c.Options(3).Get("routes")); given {
 		tables = ways.All(c, topology)
@@ -122,16 +122,6 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 		Sweep:     w.Sweep,
 		Tables:    &tables,
 	}
-}
-
-// ownerOf gives the one topology of a sweep that has ports.
-func ownerOf(c engine.Call, w *sweeps.Sweep) *subnet.Fabric {
-	for _, port := range w.Ports {
-		if port.Owner.Fabric != w.Ports[0].Owner.Fabric {
-			c.Raise("the sweep's ports come from more than one discovery")
-		}
-	}
-	return w.Ports[0].Owner
 }
 
 // timeOf gives the present time for a sweep that read no port.

@@ -61,7 +61,7 @@ func (s *shelf) keep(c engine.Call) bind.Results {
 		delete(s.readings, c.Text(1))
 		return nil
 	}
-	owner := ownerOf(c, w)
+	owner := w.Topology(c)
 	s.readings[c.Text(1)] = reading.Reading{Time: timeOf(s.Session, w), Fabric: owner.Fabric, Sweep: w.Sweep}
 	s.enter(c)
 	s.owners[owner.Fabric] = owner

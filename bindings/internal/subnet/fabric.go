@@ -30,6 +30,22 @@ func New(c engine.Call, s *session.Session, f *fabric.Fabric) *Fabric {
 	return &Fabric{Fabric: f, ports: make([]Port, f.PortCount()), nodes: map[*fabric.Node]*Node{}, shard: s.Shard()}
 }
 
+// keptKey is where an interpreter holds the object of the source's kept topology.
+const keptKey = "ibtally.kept"
+
+// Kept is New for a topology that the source keeps: a script gets the same object for as long as it does.
+func Kept(c engine.Call, s *session.Session, f *fabric.Fabric) *Fabric {
+	registry := c.L.G.Registry
+	if known, isKnown := engine.As[*Fabric](registry.RawGetString(keptKey)); isKnown && known.Fabric == f {
+		f.Rename(s.Names(c))
+		known.labels = nil
+		return known
+	}
+	made := New(c, s, f)
+	registry.RawSetString(keptKey, c.Wrap(made))
+	return made
+}
+
 // TypeName is "Fabric".
 func (*Fabric) TypeName() string { return "Fabric" }
 
@@ -185,7 +201,7 @@ func fabricType(s *session.Session) *engine.Type {
 		}, {
 			Name: "recheck",
 			Summary: "Asks the live fabric about just these ports: refreshes their state, " +
-				"and tests that their cables still lead to the same place.",
+				"and tests that their cables still lead to the same place, and that none has gained a link.",
 			Params:  bind.Params{engine.P("ports", "Port[]", "")},
 			Results: bind.Params{engine.P("unchanged", "boolean", "")},
 			Example: "local found = fabric.discover()\nprint(found:recheck(found:ports { hosts = \"gpu002\" }))",

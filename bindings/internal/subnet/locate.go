@@ -71,7 +71,7 @@ func (b binding) nodeNames() func(engine.Call) []string {
 		}
 		ctx, cancel := context.WithTimeout(c.Context(), patience)
 		defer cancel()
-		found, err := b.Source().Discover(ctx)
+		found, err := b.Source().Discover(ctx, source.Discovery{})
 		if err != nil {
 			return nil
 		}

@@ -35,7 +35,8 @@ func Module(s *session.Session) *engine.Module {
 			Summary: "Walks the fabric by directed route. It needs no subnet manager. " +
 				"What it cannot reach becomes `unchecked` records.",
 			Params: bind.Params{engine.P("options?", "table", "",
-				engine.P("anew?", "boolean", "under `serve`, do not use the topology that it keeps"))},
+				engine.P("anew?", "boolean", "under `serve`, do not use the topology that it keeps"),
+				engine.P("patient?", "boolean", "try once more if there are more problems than in the last discovery"))},
 			Results: bind.Params{engine.P("fabric", "Fabric", "")},
 			Example: `print(#fabric.discover():nodes() .. " nodes")`,
 			Run:     b.discover,
@@ -146,14 +147,15 @@ func (b binding) parsePortFlag(text string) (func(engine.Call) lua.LValue, error
 func (b binding) discover(c engine.Call) bind.Results {
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("discovering the fabric")
-	discover := b.Source().Discover
-	if c.Options(1).Flag("anew") {
-		discover = b.Source().DiscoverAnew
-	}
-	found, err := discover(c.Context())
+	how := source.Discovery{Anew: c.Options(1).Flag("anew"), Patient: c.Options(1).Flag("patient")}
+	found, err := b.Source().Discover(c.Context(), how)
 	c.Progress("")
 	b.Conclude(c, err)
-	f := New(c, b.Session, found)
+	handOver := New
+	if c.IsServed() && !how.Anew {
+		handOver = Kept
+	}
+	f := handOver(c, b.Session, found)
 	f.ReportProblems(c)
 	return engine.Return(c.Wrap(f))
 }

@@ -25,6 +25,8 @@ var (
 		engine.P("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"),
 		engine.P("patient?", "boolean", "where there was no answer, ask once more and wait three times as long"),
 		engine.P("report?", "boolean", "false leaves it to `Sweep:report` to say what could not be read"),
+		engine.P("follow?", "boolean", `with "all", for one of a series: keep the topology while it holds, so that the sweeps have `+
+			"the same `fabric`. Under `serve`, the scripts share one such reading in each round"),
 		phyOptionalOption, moduleAgeOption)
 	sampleOrFailure = bind.Params{engine.P("sample", "Sample|nil", ""), bind.Failure}
 )
@@ -157,7 +159,13 @@ func (b binding) sweep(c engine.Call) bind.Results {
 		if c.Text(1) != "all" {
 			c.Raise(`ports must be a list or "all", not %q: to read one port, use pma.read`, c.Text(1))
 		}
+		if c.Options(2).Flag("follow") {
+			return engine.Return(c.Wrap(b.follow(c, options)))
+		}
 		return engine.Return(c.Wrap(b.readAll(c, c.Options(2))))
+	}
+	if c.Options(2).Flag("follow") {
+		c.Raise(`follow goes with "all": to follow some ports, use Sweep:again`)
 	}
 
 	ports := subnet.PortList(c.Arg(1))

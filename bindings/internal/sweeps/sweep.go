@@ -11,6 +11,7 @@ import (
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/reading"
+	"github.com/ibtally/ibtally/hw/source"
 )
 
 // Sweep is a reading.Sweep as a script holds it.
@@ -21,6 +22,7 @@ type Sweep struct {
 
 	fabric       *subnet.Fabric          // nil if it has no ports, and was not made of a whole fabric
 	owners       map[reading.Owner]Owner // of its rows and links
+	cost         *source.Cost            // nil unless it was taken with follow
 	failuresSaid bool
 }
 

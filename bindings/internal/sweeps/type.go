@@ -36,8 +36,10 @@ func (b binding) sweepType() *engine.Type {
 				func(_ engine.Call, w *Sweep) lua.LValue { return lua.LBool(w.Moved) }),
 			bind.Field("fabric", "Fabric|nil", "the topology that its ports belong to", sweepFabric),
 			bind.Field("links", "HostLink[]", "the hosts' links that it covers, whether or not they have rows", sweepLinks),
+			bind.Field("cost", "table|nil", "what it took to read, if it comes from `pma.sweep` with `follow`: the times `started` "+
+				"and `finished`, `discovery_seconds` (0 if the topology was kept), `mads`, `timeouts` and `failures`", sweepCost),
 		},
-		Methods: []engine.Func{{
+		Methods: []engine.Func{b.againMethod(), {
 			Name: "since",
 			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, " +
 				"whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, " +
