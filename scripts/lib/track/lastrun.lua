@@ -94,13 +94,15 @@ function lastrun.load(file)
   if why then
     report_lost(why)
   end
-  if not saved or saved.source ~= last.host.source or saved.boot_id ~= last.host.boot_id then
+  if not saved then
     return last
   end
 
   local is_sound, sweep = pcall(sweep_of, last, saved.links)
   if not is_sound then
     report_lost(last.file .. " is damaged")
+    return last
+  elseif saved.source ~= last.host.source or saved.boot_id ~= last.host.boot_id then
     return last
   end
   last.samples = saved.links
