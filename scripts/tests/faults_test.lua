@@ -223,7 +223,7 @@ test.case("a comparison with yesterday shows a degraded link and swapped cables"
   for _, file in ipairs { snapshot, topology } do
     local findings = test.run("diff", { file }).findings
     test.equal(#findings, 3)
-    test.contains(findings, { kind = "slower-link", message = "was 4X HDR, and is now 1X EDR" })
+    test.contains(findings, { kind = "slow-link", message = "was 4X HDR, and is now 1X EDR" })
     test.contains(findings, { kind = "moved-cable", node = "gpu002 mlx5_0", peer_port = 3 })
     test.contains(findings, { kind = "moved-cable", node = "gpu003 mlx5_0", peer_port = 2 })
     test.equal(#test.run("links", { "--expect", file }).findings, 3)

@@ -46,7 +46,7 @@ end
 ---@return string evidence
 local function describe_cut_off(_, finding)
   local evidence = "%s is the port that ibtally reads the fabric through, and it is down. Nothing else was checked."
-  return "this host's own port is down", evidence:format(finding.port.label)
+  return "this host's own port is down, so nothing else was checked", evidence:format(finding.port.label)
 end
 
 ---@param finding Finding

@@ -142,7 +142,4 @@ function timeline.charts(start, steps, findings)
   return charts
 end
 
-return timeline.charts(taken.before.time, steps, findings)
-end
-
 return timeline
