@@ -143,7 +143,13 @@ var (
 	didCheck = regexp.MustCompile(`(?m)^PortSelect:|^## +[1-9]\d* ports checked|0x[0-9a-f]{12}`)
 )
 
-func compare(t *testing.T, s *simulator, line string, rules ...rule) {
+// bothTools runs a command line with the real tool, or with our stand-in for it.
+type bothTools interface {
+	real(words ...string) outcome
+	ours(words ...string) outcome
+}
+
+func compare(t *testing.T, s bothTools, line string, rules ...rule) {
 	t.Helper()
 	words := strings.Fields(line)
 	want, got := s.real(words...), s.ours(words...)

@@ -92,6 +92,12 @@ func (s *simulator) await(output *bufio.Reader, text string) string {
 
 // startIbsim runs Debian's ibsim, with OpenSM on it.
 func startIbsim(t testing.TB, topology string, managerOptions ...string) *simulator {
+	s := startUnmanagedIbsim(t, topology)
+	s.startManager(managerOptions...)
+	return s
+}
+
+func startUnmanagedIbsim(t testing.TB, topology string) *simulator {
 	s := newSimulator(t)
 	command := s.command("ibsim", "-s", "-N", "20000", "-S", "2500", "-P", "150000", "-L", "49152", s.file("fabric.net", topology))
 	s.console, _ = command.StdinPipe()
@@ -108,7 +114,6 @@ func startIbsim(t testing.TB, topology string, managerOptions ...string) *simula
 		feed.Close()
 	}()
 	s.output = bufio.NewReader(prompts)
-	s.startManager(managerOptions...)
 	return s
 }
 
