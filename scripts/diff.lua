@@ -73,7 +73,8 @@ local function report_summary(case)
   if old.sweep and new.sweep then
     summary.rises = rises
     summary.seconds = new.time - old.time
-    summary.text = ("%s; %s rose in %s"):format(text, units.count(rises, "error counter"), units.duration(summary.seconds))
+    local counters = units.count(rises, "error counter")
+    summary.text = ("%s; %s rose in %s"):format(text, counters, units.duration(summary.seconds))
   else
     summary.text = text .. "; a saved topology has no counters to compare"
   end

@@ -115,14 +115,18 @@ end
 ---@param ending? string
 local function report(finding, ending)
   local subject = finding.subject
-  local text = finding.message .. (ending or "")
+  local text = finding.message
+  if not term.size() and not finding.facts.expected then -- otherwise the line says what is wanted
+    text = text .. ". " .. finding.advice:gsub("%.$", "")
+  end
+  text = text .. (ending or "")
   if subject.device then
     text = hostselect.name_of { device = subject.device, port = subject.port } .. ": " .. text
   end
   if finding.ack then
     text = ("%s (acknowledged until %s)"):format(text, finding.ack["until"])
   end
-  if term.size() then -- Slurm and NHC take the text for a reason, which must be short
+  if term.size() then -- Slurm and NHC take one line for a reason
     text = text .. "\n" .. term.style("  " .. finding.advice, "dim")
   end
   diagnosis.report(finding, text)

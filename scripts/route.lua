@@ -102,7 +102,8 @@ local function report_finding(finding)
   if cablerows.is_against_cable(finding) then
     diagnosis.report(finding, ("%s: %s: %s"):format(term.style(kind, "yellow"), place, finding.message))
   elseif finding.fields and finding.fields.direction then
-    diagnosis.report(finding, ("%s at %s: %s.\n  %s"):format(term.style(kind, "red"), place, finding.message, finding.advice))
+    local text = ("%s at %s: %s.\n  %s"):format(term.style(kind, "red"), place, finding.message, finding.advice)
+    diagnosis.report(finding, text)
   end
 end
 

@@ -160,12 +160,12 @@ function main(args)
   if traits.counters and not traits.live then
     out.reject("top needs a live fabric: for a file, use `perfreport`")
   end
-  local chosen = scope.of(args)
+  local part = scope.of(args)
   local ports = {}
-  for _, port in ipairs(collect.cabling(chosen).ports) do
+  for _, port in ipairs(collect.cabling(part).ports) do
     ports[#ports + 1] = port.peer and port
   end
-  scope.report_caveat(chosen)
+  scope.report_caveat(part)
   local last = pma.sweep(ports)
   if last.count == 0 then
     return

@@ -4,7 +4,7 @@ local transport = require "ibtally.fleet.transport"
 
 test.isolate()
 
-test.case("a task's number counts among the hosts that srun was given, and not among those that were skipped", function()
+test.case("a task's number counts among the hosts that srun was given, without the skipped ones", function()
   test.command("sinfo", { output = "a1 drain\na2 idle\na3 idle\n" })
   local options = { via = { "srun" }, program = { "ibtally" }, timeout = 60 }
   local launch = transport.prepare({ "a1", "a2", "a3" }, { "hostcheck" }, options)
@@ -13,7 +13,7 @@ test.case("a task's number counts among the hosts that srun was given, and not a
   test.contains(launch.skipped.a1, "drain")
 end)
 
-test.case("an answer that ends in status 2 does not count, and what the host printed stays out of the reason", function()
+test.case("an answer with status 2 does not count, and what the host printed stays out of the reason", function()
   local merged = merge.new { "a1", "a2" }
   merged:take("a1", "no such file: https://hooks.example/SECRET", true)
   merged:take("a1", '{"type": "summary", "status": 2}')

@@ -104,7 +104,13 @@ local IF_MEANT = "If that was meant, nothing needs doing."
 ---@type Check
 return {
   kinds = {
-    ["faster-link"] = { severity = "minor", rank = 194, advice = IF_MEANT, describe = describe_change, harmless = true },
+    ["faster-link"] = {
+      severity = "minor",
+      rank = 194,
+      advice = IF_MEANT,
+      describe = describe_change,
+      harmless = true,
+    },
     ["replaced-module"] = { severity = "minor", rank = 195, advice = IF_MEANT, harmless = true },
     ["changed-firmware"] = { severity = "minor", rank = 196, advice = IF_MEANT, harmless = true },
   },

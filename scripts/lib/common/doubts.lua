@@ -82,7 +82,7 @@ end
 ---@param port Port
 ---@param counter? string
 ---@return boolean
-function Doubts:cover(port, counter)
+function Doubts:concern(port, counter)
   local key = cabling.key(port)
   for _, group in ipairs(self.groups) do
     if group.listed[key] and (not group.counter or group.counter == counter) then

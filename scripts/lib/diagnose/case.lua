@@ -203,7 +203,7 @@ end
 ---@return boolean
 local function is_port_read(self, port, counter)
   local sample = self.delta:get(port)
-  if not sample or self.doubts:cover(port, counter) then
+  if not sample or self.doubts:concern(port, counter) then
     return false
   end
   return not counter or not pma.describe(counter) or sample:state(counter) ~= "failed"

@@ -60,7 +60,8 @@ local LAST_RANK = 1000
 -- What a record has after the kind, the severity and the subject.
 local RECORDED = {
   "message", "evidence", "advice", "counter", "value", "level", "command", "bit_error_rate", "serial", "peer_serial",
-  "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing", "key",
+  "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing",
+  "key",
 }
 
 ---@param draft Draft

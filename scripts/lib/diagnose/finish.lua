@@ -17,7 +17,9 @@ local function describe(case, finding)
   local kind = catalog.kind_of(finding)
   if kind.describe and not (finding.message and finding.evidence) then
     judge.guard(case, assert(catalog.maker(finding)), function()
-      finding.message, finding.evidence = kind.describe(finding.facts, finding)
+      local message, evidence = kind.describe(finding.facts, finding)
+      finding.message = message
+      finding.evidence = evidence or message
     end)
   end
   finding.message = tostring(finding.message or finding.kind)

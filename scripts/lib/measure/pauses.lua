@@ -6,7 +6,7 @@ pauses.MICROSECONDS = 1e6
 ---@param direction "rx"|"tx"
 ---@return string[]
 local function counters_of(direction)
-  local names = { direction .. "_global_pause_duration" }
+  local names = { ("%s_global_pause_duration"):format(direction) }
   for priority = 0, 7 do
     table.insert(names, ("%s_prio%d_pause_duration"):format(direction, priority))
   end

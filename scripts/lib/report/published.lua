@@ -28,7 +28,8 @@ end
 ---@param open Fault[]
 function published.update(case, open)
   local script = process.self()
-  if not state.round() or (state.recall(PUBLISHER) or script) ~= script then
+  local publisher = state.recall(PUBLISHER)
+  if not state.round() or publisher and publisher.script ~= script then
     return
   end
 
@@ -43,7 +44,7 @@ function published.update(case, open)
   end
 
   html.publish(page.build(setmetatable({ findings = shown }, { __index = case })))
-  state.keep(PUBLISHER, script)
+  state.keep(PUBLISHER, { script = script })
   last = latest
 end
 

@@ -68,8 +68,8 @@ local function forms(number, finding, width)
   local room = width - #("%2d. %s  "):format(number, what)
   local short = start .. term.fit(names, math.max(room, 12)):gsub(" +$", "")
 
-  if finding.ack then
-    local ack = finding.ack
+  local ack = finding.ack
+  if ack then
     local said = ("acknowledged by %s until %s"):format(ack.by or "the site", ack["until"])
     local line = ("%s %s: %s%s"):format(what, names, said, ack.note and ": " .. ack.note or "")
     return term.style(("%2d. %s"):format(number, term.wrap(line, width, INDENT)), "dim"), short

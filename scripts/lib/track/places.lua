@@ -7,7 +7,7 @@ local places = {}
 ---@alias PlaceTest fun(record: table): boolean
 
 ---What an address stands for.
----@class Place
+---@class Whereabouts
 ---@field guid? string of its node
 ---@field number? integer nil for the whole node
 ---@field host? string if the address names a host, and so all its adapters
@@ -33,7 +33,7 @@ end
 ---Finds a port that has gone, by the names that the faults have for it.
 ---@param data MemoryData
 ---@param address string
----@return Place|nil
+---@return Whereabouts|nil
 local function among_faults(data, address)
   local name, number = address:lower():match("^(.-)/(%d+)$")
   name = name or address:lower()
@@ -51,7 +51,7 @@ end
 
 ---@param address string
 ---@param found Fabric
----@return Place|nil
+---@return Whereabouts|nil
 local function host_in(address, found)
   if address:find("[^%w._-]") or #found:missing_hosts { address } > 0 then
     return nil
@@ -69,7 +69,7 @@ end
 ---@param address string
 ---@param found Fabric|nil
 ---@param data MemoryData
----@return Place|nil
+---@return Whereabouts|nil
 ---@return string|nil why
 function places.find(address, found, data)
   local port, why
@@ -97,7 +97,7 @@ local function has_end(record, guid, number)
   return is_near or is_far
 end
 
----@param place Place
+---@param place Whereabouts
 ---@return PlaceTest
 function places.test(place)
   local peer = place.port and place.port.peer

@@ -14,7 +14,8 @@ end
 ---@param facts PcieShortfall
 ---@return string message
 local function describe(facts)
-  local message = "its PCIe link runs at %g GT/s x%d (%.0f Gb/s), too slowly for %g Gb/s; the adapter can do %g GT/s x%d"
+  local message = "its PCIe link runs at %g GT/s x%d (%.0f Gb/s), too slowly for %g Gb/s; "
+    .. "the adapter can do %g GT/s x%d"
   return message:format(facts.speed, facts.width, facts.gbps, facts.port_gbps, facts.best_speed, facts.best_width)
 end
 

@@ -28,7 +28,10 @@ local function judge_link(case, link, least_gbps)
   if not link.state then
     case:doubt { kind = "unreadable", link = link, message = "its state cannot be read" }
   elseif link.state ~= "Active" then
-    local actual = link.physical_state and ("%s (%s)"):format(link.state, link.physical_state) or link.state
+    local actual = tostring(link.state)
+    if link.physical_state then
+      actual = ("%s (%s)"):format(actual, link.physical_state)
+    end
     add(case, "port-state", subject, { what = "state", expected = "Active", actual = actual })
   elseif least_gbps and not link.gbps then
     case:doubt { kind = "unreadable", link = link, message = "its rate cannot be read" }
