@@ -169,7 +169,7 @@ func quoteLine(source []byte, number int) string {
 		return ""
 	}
 	line := urlInSource.ReplaceAllString(strings.TrimSpace(lines[number-1]), "$1$2/...")
-	return fmt.Sprintf("\n%5d | %.200s", number, line)
+	return fmt.Sprintf("\n%5d | %s", number, Cut(line, 200))
 }
 
 // Settle marks an error as reported by other means.

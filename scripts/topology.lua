@@ -17,11 +17,12 @@ script {
     { "--diff", placeholder = "FILE", help = "not supported: use `ibtally diff`" },
     { "--diffcheck", placeholder = "KEYS", help = "not supported" },
   },
-  args_from = "ibtally.dropin",
+  args_from = "ibtally.dropin.options",
 }
 
-local chassis = require "ibtally.chassis"
-local dropin = require "ibtally.dropin"
+local cabling = require "ibtally.common.cabling"
+local chassis = require "ibtally.dropin.chassis"
+local dropin = require "ibtally.dropin.options"
 
 -- What ibnetdiscover calls each type of node, in each place.
 local WORDS = {
@@ -277,6 +278,20 @@ local function listed_types(given)
   return types
 end
 
+-- Gives nil rather than a topology that is not fit to replace a saved one. An outage is when that is needed most.
+local function discover(args)
+  local done, found = pcall(fabric.discover)
+  if not done then
+    out.discard()
+    error(found, 0)
+  end
+  if cabling.cut_off(found) and (out.discard() or args.cache) then
+    out.unchecked { kind = "not-saved", message = "the local port is down, so no file was written: check its cable" }
+    return nil
+  end
+  return found
+end
+
 function main(args, given)
   if args.diff or args.diffcheck then
     out.reject("--diff is not supported: use `ibtally diff FILE`, which also sees moved cables and slower links")
@@ -290,7 +305,10 @@ function main(args, given)
   if args.load_cache then
     found = fabric.load(args.load_cache)
   else
-    found = fabric.discover()
+    found = discover(args)
+  end
+  if not found then
+    return
   end
 
   local types = listed_types(given)

@@ -10,10 +10,11 @@ import (
 var environment = [][2]string{
 	{"IBTALLY_FABRIC", "The default for --fabric."},
 	{"IBTALLY_PATH", "Folders of site scripts and libraries, searched before ~/.config/ibtally/scripts and /etc/ibtally/scripts."},
-	{"IBTALLY_M_KEY", "The default for --m-key."},
+	{"IBTALLY_M_KEY", "The default for --m-key. No command that ibtally starts gets it."},
 	{"IBTALLY_HISTORY", "The default for --history."},
 	{"IBTALLY_TOPOLOGY", "The default for job's --topology."},
 	{"IBTALLY_STATE_DIR", "Where hostcheck and job keep their state, instead of /var/lib/ibtally or ~/.local/state/ibtally."},
+	{"IBTALLY_ACKS", "The file of acknowledgements, instead of /etc/ibtally/acks."},
 	{"IBTALLY_ETC", "The folder that stands for /etc."},
 	{"IBTALLY_VIRTUAL_TIME", "If 1, waits on a simulated fabric take no time."},
 	{"IBSIM_SOCKNAME, SIM_HOST", "Which ibsim to use, and the node to attach to."},
