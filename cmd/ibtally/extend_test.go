@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,10 +12,14 @@ import (
 
 // buildWith builds ibtally with one line added to one file.
 func buildWith(t *testing.T, file, after, line string) string {
+	return buildWithFile(t, file, strings.Replace(read(t, filepath.Join(root, file)), after, after+"\n"+line, 1))
+}
+
+// buildWithFile builds ibtally with one file replaced or added.
+func buildWithFile(t *testing.T, file, text string) string {
 	dir := t.TempDir()
 	original, _ := filepath.Abs(filepath.Join(root, file))
-	changed := strings.Replace(read(t, original), after, after+"\n"+line, 1)
-	write(t, dir+"/changed.go", changed)
+	write(t, dir+"/changed.go", text)
 	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": {original: dir + "/changed.go"}})
 	write(t, dir+"/overlay.json", string(overlay))
 
@@ -45,4 +50,35 @@ func TestASweptCounterIsOneLine(t *testing.T) {
 	const show = `print(pma.read("leaf01/2"):state("PortLoopingErrors"))`
 	expect(t, run(extended, "--fabric", old, "-e", show), 0, "absent")
 	expect(t, run(binary(), "--fabric", "new.snap", "queryerrors"), 0, "0 bad nodes")
+}
+
+func TestACollectorOfNodeRowsIsOneFile(t *testing.T) {
+	t.Parallel()
+	extended := buildWithFile(t, "hw/collect/fans.go", read(t, "testdata/fans.go"))
+	dir, old := storedFiles(t)
+	write(t, dir+"/fabric.lua", `sim.fat_tree {}`)
+	run := func(program, source, code string) outcome {
+		command := exec.Command(program, "--fabric", source, "-e", code)
+		command.Dir = dir
+		return finish(t, command)
+	}
+
+	const sweep = `local sweep = pma.sweep("all", { sets = { "errors", "traffic", "fans", "cooling" } })
+		local leaf = sweep.fabric:find("leaf01/1").node `
+	const show = `
+		for node, counter, value, _, set, part in sweep:over { fan_speed = 9000 } do print(node.name, set, part, value) end
+		for node, err, _, part in sweep:row_failures() do print(node.name, part, err.kind) end
+		print("switches", sweep:having("fans"), sweep:get(sweep.fabric, "cooling").fans_in_all)
+		print("narrowed", sweep:only { leaf }:having("fans"), sweep:get(leaf, "fans", "1").fan_speed)`
+	shown := []string{"leaf01\tfans\t2\t12000", "spine01\t2\ttimeout", "switches\t4\t8", "narrowed\t1\t6000"}
+	expect(t, run(extended, "fabric.lua", sweep+`history.save("new.snap", sweep)`+show), 3, shown...)
+	expect(t, run(extended, "new.snap", sweep+show), 3, shown...)
+
+	const rise = `local delta = sweep:since(history.load(%q, { time = sweep.time - 10 }).sweep, { report = false })
+		print("deltas", delta:having("fans"), delta:get(leaf, "fans", "1") ~= nil)`
+	expect(t, run(extended, "fabric.lua", sweep+fmt.Sprintf(rise, "new.snap")), 3, "deltas\t4\ttrue")
+
+	// A snapshot from before the collector has no such rows, and one with them opens without the collector.
+	expect(t, run(extended, old, `print("rows", pma.sweep("all", { sets = { "fans" } }):having("fans"))`), 0, "rows\t0")
+	expect(t, run(binary(), "fabric.lua", `print(select(3, history.load("new.snap").sweep:rows("fans")()))`), 0, "fans\t1")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/fabric"
 )
 
 // Row is one set of an owner that is not a port: a sample, or the reason why there is none.
@@ -59,6 +60,9 @@ func (s *Sweep) RowsOf(owner Owner) []int {
 	return s.byOwner[owner.Key()]
 }
 
+// HasRowTwice reports whether two rows have the same owner, set and part.
+func (s *Sweep) HasRowTwice() bool { return len(keyedRows(s.Rows)) < len(s.Rows) }
+
 // AskedOfRows reports whether a field is in one of the sets of rows that were asked for.
 func (s *Sweep) AskedOfRows(name string) bool {
 	declares := func(set *Set) bool { return set.Has(name) }
@@ -79,15 +83,17 @@ func (s *Sweep) coveredSets() map[string]bool {
 	return covered
 }
 
-// takeRows copies another sweep's rows of some owners, in the sets that are wanted.
-func (s *Sweep) takeRows(from *Sweep, owners []Owner, isWanted func(set string) bool) {
-	for _, owner := range owners {
-		for _, i := range from.RowsOf(owner) {
-			if isWanted(from.Rows[i].Set) {
-				s.Rows = append(s.Rows, from.Rows[i])
+// replayRows gives the rows of some sets that a sweep of some ports would have. They may come from another topology.
+func (s *Sweep) replayRows(ports []*fabric.Port, list *SetList) (rows []Row) {
+	for _, owner := range OwnersAround(ports) {
+		for _, i := range s.RowsOf(owner) {
+			if row := s.Rows[i]; list.hasNamed(row.Set) {
+				row.Owner = owner
+				rows = append(rows, row)
 			}
 		}
 	}
+	return rows
 }
 
 // linksOf gives the sweep's own links for those of some owners that it has.

@@ -76,7 +76,7 @@ func (s *Sweep) Replay(ports []*fabric.Port, options SweepOptions) *Sweep {
 		views.fill(e, stored)
 	}
 	if len(replayed.rowSets) > 0 {
-		replayed.takeRows(s, OwnersAround(ports), list.hasNamed)
+		replayed.Rows = s.replayRows(ports, list)
 	}
 	if options.Sums {
 		replayed.addSums()

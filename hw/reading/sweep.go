@@ -183,7 +183,11 @@ func (s *Sweep) Only(places []int, owners []Owner) *Sweep {
 		part.Entries[i] = s.Entries[place]
 	}
 	part.Links = s.linksOf(owners)
-	part.takeRows(s, owners, func(string) bool { return true })
+	for _, owner := range owners {
+		for _, i := range s.RowsOf(owner) {
+			part.Rows = append(part.Rows, s.Rows[i])
+		}
+	}
 	return part
 }
 

@@ -58,6 +58,10 @@ type line[Counters values | orderedValues] struct {
 
 	Fields []field `json:"fields,omitempty"`
 
+	Of   string `json:"of,omitempty"` // the sort of a row's owner
+	Set  string `json:"set,omitempty"`
+	Part string `json:"part,omitempty"`
+
 	Kind    string `json:"kind,omitempty"`
 	Message string `json:"message,omitempty"`
 	Node    *int   `json:"node,omitempty"`

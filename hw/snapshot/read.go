@@ -111,7 +111,7 @@ func Parse(file string, data []byte) (*Snapshot, error) {
 	return &r.Snapshot, nil
 }
 
-var lineTypes = []string{"header", "node", "port", "layout", "problem", "end"}
+var lineTypes = []string{"header", "node", "port", "layout", "row", "problem", "end"}
 
 // isLaterTable reports whether a line is of a type that a later release has added, whatever its fields hold.
 func (r *reader) isLaterTable(text []byte) bool {
@@ -142,6 +142,8 @@ func (r *reader) take(l *readLine, text []byte, number int) error {
 		return r.takePort(l)
 	case l.Type == "layout":
 		return r.takeLayout(l)
+	case l.Type == "row" && r.Version > 1:
+		return r.takeRow(l)
 	case l.Type == "problem":
 		return r.takeProblem(l)
 	case l.Type == "end" && l.Lines != number:
@@ -241,7 +243,7 @@ func (r *reader) takeLayout(l *readLine) error {
 
 func (r *reader) sample(l *readLine) (sample counter.Sample, err error) {
 	if l.Layout < 1 || l.Layout > len(r.layouts) {
-		return sample, errors.New("a port's layout is missing")
+		return sample, errors.New("a line's layout is missing")
 	}
 	sample.Layout = r.layouts[l.Layout-1]
 	sample.Values = make([]uint64, len(sample.Layout.Fields))
@@ -332,6 +334,9 @@ func (r *reader) finish() error {
 		if p.Peer == nil || p.Peer == p || r.port(r.peers[p.Peer]) != p {
 			return fmt.Errorf("the cable of %v has no other end", p)
 		}
+	}
+	if r.Sweep.HasRowTwice() {
+		return errors.New("a row appears twice")
 	}
 	if r.origin != nil {
 		r.Fabric.Origin = r.port(*r.origin)

@@ -45,7 +45,7 @@ type writer struct {
 	layouts map[*counter.Layout]int
 }
 
-// Write writes gzipped JSON lines: a header, each node followed by its ports, the problems, and an end line.
+// Write writes gzipped JSON lines: a header, each node followed by its ports, the rows, the problems, and an end line.
 // If sweptOnly is set, it leaves out the nodes that the sweep did not touch.
 func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	zip, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // the level is valid
@@ -75,6 +75,7 @@ func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	for _, n := range nodes {
 		w.node(n, s.Tables.of(n))
 	}
+	w.rows(s.Sweep, nodes)
 	for _, problem := range s.Fabric.Problems {
 		w.problem(problem, sweptOnly)
 	}
@@ -132,18 +133,24 @@ func (w *writer) port(l *writtenLine, p *fabric.Port) {
 	case e.Err != nil:
 		l.Error = failureOf(e.Err)
 	default:
-		w.addSample(l, e)
+		w.addEntry(l, e)
 	}
 	w.write(l)
 }
 
 func failureOf(err error) *Failure { return &Failure{reading.KindOf(err), err.Error()} }
 
-func (w *writer) addSample(l *writtenLine, e *reading.Entry) {
-	sample := &e.Sample
-	l.Time, l.Capabilities = sample.Time.UTC(), e.Caps
-	l.Layout = w.layout(sample.Layout)
-	l.Counters = orderedValues{sample}
+func (w *writer) addEntry(l *writtenLine, e *reading.Entry) {
+	w.addSample(l, &e.Sample)
+	l.Capabilities, l.Counters = e.Caps, orderedValues{&e.Sample}
+	for _, miss := range e.Missed {
+		put(&l.Missed, miss.Set, failureOf(miss.Err))
+	}
+}
+
+// addSample adds all but the values that lie in "counters".
+func (w *writer) addSample(l *writtenLine, sample *counter.Sample) {
+	l.Time, l.Layout = sample.Time.UTC(), w.layout(sample.Layout)
 	for i := range sample.Layout.Fields {
 		f := &sample.Layout.Fields[i]
 		if f.Bits == 0 {
@@ -161,9 +168,6 @@ func (w *writer) addSample(l *writtenLine, e *reading.Entry) {
 			put(&table, f.Name, cellText(sample, i))
 			put(&l.Tables, f.Set, table)
 		}
-	}
-	for _, miss := range e.Missed {
-		put(&l.Missed, miss.Set, failureOf(miss.Err))
 	}
 }
 

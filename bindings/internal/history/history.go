@@ -109,6 +109,9 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 	if len(w.Ports) == 0 || !w.AskedSet("errors") || !w.AskedSet("traffic") {
 		c.Raise("a snapshot needs a sweep of at least one port, with errors and traffic")
 	}
+	if len(w.Links) > 0 {
+		c.Raise("a snapshot cannot hold hosts' links: save those with rdma.pack and state.save")
+	}
 	topology := w.Topology(c).Fabric
 	var tables snapshot.Tables
 	if ways, given := engine.As[*routes.Routes](c.Options(3).Get("routes")); given {
@@ -195,6 +198,10 @@ func (b binding) load(c engine.Call) bind.Results {
 		stored.Time = stored.Time.Add(shift)
 		for i := range stored.Sweep.Entries {
 			sample := &stored.Sweep.Entries[i].Sample
+			sample.Time = sample.Time.Add(shift)
+		}
+		for i := range stored.Sweep.Rows {
+			sample := &stored.Sweep.Rows[i].Sample
 			sample.Time = sample.Time.Add(shift)
 		}
 	}
