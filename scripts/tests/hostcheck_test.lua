@@ -22,8 +22,8 @@ test.case("each problem is one line with the expected and the actual value", fun
   test.equal(result.output, [[
 mlx5_2/1: port: expected it to be there, found only mlx5_0/1, mlx5_1/1
 ports: expected 3, found 2
-mlx5_0/1: rate: expected 200 Gb/sec, found 2.5 Gb/sec (1X SDR)
 mlx5_1/1: state: expected Active, found Down (Polling)
+mlx5_0/1: rate: expected 200 Gb/sec, found 2.5 Gb/sec (1X SDR)
 ]])
   test.equal(result.status, 1)
 end)

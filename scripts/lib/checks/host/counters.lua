@@ -41,14 +41,15 @@ end
 local function doubt_about(counter)
   local name, now, delta = counter.name, counter.now, counter.delta
   local state = now:state(name)
+  local rise_state = delta and delta:state(name) or "ok"
   if state == "saturated" then
     return state, ("%s is stuck at %s, so rises go unseen: clear it, or --ignore it"):format(name, now:exact(name))
   elseif state == "impossible" then
     return state, name .. " has an impossible value, so rises go unseen: clear it, or --ignore it"
   elseif state == "failed" then
     return "unreadable", name .. " cannot be read; --ignore leaves it out"
-  elseif delta and delta:state(name) ~= "ok" then
-    return delta:state(name), name .. " was reset or unreadable since the last run, so its rise is not known"
+  elseif rise_state ~= "ok" then
+    return rise_state, name .. " was reset or unreadable since the last run, so its rise is not known"
   end
   return nil, nil
 end
@@ -58,21 +59,40 @@ end
 ---@param limit number
 local function judge(case, counter, limit)
   local delta = counter.delta
+  local kind, message = doubt_about(counter)
   if delta and delta:at_least(counter.name) > limit * delta.seconds then
     if not case.rules.roce_per_second[counter.name] then -- those are judged together, by their cause
       add_rise(case, counter, limit)
     end
-    return
+  elseif kind then
+    case:doubt { kind = kind, link = counter.link, counter = counter.name, message = assert(message) }
+  end
+end
+
+---Notes the rows that were read before, of links that are still there, and that give no difference.
+---@param case Case
+local function doubt_unpaired(case)
+  local is_there = {}
+  for _, link in ipairs(assert(case.after.sweep).links) do
+    is_there[link.name] = true
   end
 
-  local kind, message = doubt_about(counter)
-  if kind then
-    case:doubt { kind = kind, link = counter.link, counter = counter.name, message = assert(message) }
+  for link, err, set, part in case.delta:row_failures() do
+    local was_read = is_there[link.name] and set ~= "adapter" and case.before.sweep:get(link, set, part)
+    if was_read and err.kind == "clock" then
+      case:doubt { kind = "clock", link = link, message = "the clock is not past the last run, so rises are not known" }
+    elseif was_read and err.kind == "unpaired" then
+      case:doubt { kind = "unpaired", link = link, message = ("it no longer has its %s"):format(part or set) }
+    end
   end
 end
 
 ---@param case Case
 local function run(case)
+  if case.delta then
+    doubt_unpaired(case)
+  end
+
   local totals = assert(case.after.sweep)
   local is_watched = {}
   for _, set in ipairs(SETS) do
