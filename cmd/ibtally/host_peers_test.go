@@ -71,7 +71,7 @@ func labProgram(name string) string {
 func TestPeerRealKernel(t *testing.T) {
 	t.Parallel()
 	s := &labScript{t: t, dir: t.TempDir()}
-	compile := exec.Command("go", "test", "-c", "-tags", "peers", "-o", filepath.Join(s.dir, "umad.test"), "../../hw/umad")
+	compile := exec.Command("go", "test", "-c", "-tags", "peers", "-o", filepath.Join(s.dir, "umad.test"), "../../hw/internal/umad")
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0")
 	expect(t, finish(t, compile), 0)
 	expect(t, finish(t, exec.Command("cp", binary(), s.dir)), 0)

@@ -11,10 +11,10 @@ import (
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/internal/collect/pma"
+	"github.com/ibtally/ibtally/hw/internal/sa"
 	"github.com/ibtally/ibtally/hw/internal/testclock"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/reading"
-	"github.com/ibtally/ibtally/hw/sa"
 )
 
 type lab struct {

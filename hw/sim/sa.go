@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/internal/sa"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/sa"
 )
 
 // answerSA answers NodeRecord and PathRecord queries, matching on LIDs and GUIDs only.

@@ -7,9 +7,9 @@ import (
 	"os"
 
 	"github.com/ibtally/ibtally/hw/ibsim"
+	"github.com/ibtally/ibtally/hw/internal/umad"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/sysfs"
-	"github.com/ibtally/ibtally/hw/umad"
 )
 
 // Access says how to reach the fabric. Zero fields take their defaults.

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/hw/internal/collect/pma"
+	"github.com/ibtally/ibtally/hw/internal/sa"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/sa"
 )
 
 const (

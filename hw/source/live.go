@@ -13,9 +13,9 @@ import (
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/ibsim"
 	"github.com/ibtally/ibtally/hw/internal/collect/pma"
+	"github.com/ibtally/ibtally/hw/internal/sa"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/reading"
-	"github.com/ibtally/ibtally/hw/sa"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 

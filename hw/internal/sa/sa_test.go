@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/ibtally/ibtally/hw/fabric"
+	"github.com/ibtally/ibtally/hw/internal/sa"
 	"github.com/ibtally/ibtally/hw/internal/wiretap"
 	"github.com/ibtally/ibtally/hw/mad"
-	"github.com/ibtally/ibtally/hw/sa"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
