@@ -9,7 +9,7 @@ function script(header) end
 fabric = {}
 
 ---Walks the fabric by directed route. It needs no subnet manager. What it cannot reach becomes `unchecked` records.
----@param options? { anew?: boolean }
+---@param options? { anew?: boolean, patient?: boolean }
 ---@return Fabric fabric
 function fabric.discover(options) end
 
@@ -102,7 +102,7 @@ function Fabric:find(address) end
 ---@return table[] problems
 function Fabric:problems() end
 
----Asks the live fabric about just these ports: refreshes their state, and tests that their cables still lead to the same place.
+---Asks the live fabric about just these ports: refreshes their state, and tests that their cables still lead to the same place, and that none has gained a link.
 ---@param ports Port[]
 ---@return boolean unchanged
 function Fabric:recheck(ports) end
@@ -186,7 +186,7 @@ function pma.read(target, options) end
 
 ---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
----@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
 
@@ -223,7 +223,7 @@ function pma.declare(attribute) end
 function pma.attributes(attribute) end
 
 ---Lists the counters and gauges of a set.
----@param set string|Attribute errors, traffic, fec, or an attribute
+---@param set string|Attribute one that `pma.sweep` or `rdma.sweep` takes
 ---@return string[] names
 function pma.counters(set) end
 
@@ -622,6 +622,16 @@ function pma.describe(counter) end
 ---@field addr_cache_count number?
 ---@field route_query_count number?
 ---@field route_cache_count number?
+---@field firmware number?
+---@field board number?
+---@field pcie_speed number?
+---@field pcie_width number?
+---@field best_pcie_speed number?
+---@field best_pcie_width number?
+---@field virtual number?
+---@field manages_nvswitch number?
+---@field sends_smps number?
+---@field netdev_enabled number?
 ---@field time_since_last_clear number?
 ---@field phy_received_bits number?
 ---@field phy_corrected_bits number?
@@ -771,18 +781,25 @@ function Sample:plus(other) end
 ---@return string text
 function Sample:format(template, filter) end
 
----One sample for each of many ports. The ports and sets that could not be read have been reported as `unchecked`.
+---One sample for each of many ports, and rows for the sets that belong to a node, a host's link or the subnet. What could not be read has been reported as `unchecked`.
 ---@class Sweep
 ---@field kind string total, delta or rate
 ---@field count integer the number of ports that were read
 ---@field failed integer the number that were not
----@field time number|nil when its last port was read
+---@field time number|nil when its last port or row was read
 ---@field seconds number the longest time that a delta or rate covers
 ---@field moved boolean some port's LID was not the one that the topology had
 ---@field fabric Fabric|nil the topology that its ports belong to
+---@field links HostLink[] the hosts' links that it covers, whether or not they have rows
+---@field cost table|nil what it took to read, if it comes from `pma.sweep` with `follow`: the times `started` and `finished`, `discovery_seconds` (0 if the topology was kept), `mads`, `timeouts` and `failures`
 local Sweep = {}
 
----Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`.
+---Reads the same ports again, patiently, unless their topology no longer holds. It always reads the set errors, which shows the links to ask about.
+---@param options? { sets?: table, phy_optional?: boolean, module_age?: number|string, follow?: boolean }
+---@return Sweep|nil sweep
+function Sweep:again(options) end
+
+---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, one whose host has restarted, and one that was not read later.
 ---@param earlier Sweep
 ---@param options? { report?: boolean }
 ---@return Sweep deltas
@@ -803,6 +820,16 @@ function Sweep:over(thresholds, options) end
 ---@return function iterator
 function Sweep:each(counters) end
 
+---Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.
+---@param set? string only this set's
+---@return function iterator
+function Sweep:rows(set) end
+
+---Iterates over the rows that were not read, or have no delta.
+---@param set? string only this set's
+---@return function iterator
+function Sweep:row_failures(set) end
+
 ---Reports what could not be read, of a sweep that was taken with `report = false` or comes from `history.recall`.
 ---@param options? { phy_optional?: boolean }
 function Sweep:report(options) end
@@ -811,22 +838,24 @@ function Sweep:report(options) end
 ---@return function iterator
 function Sweep:failures() end
 
----Gives one port's sample, if it was read.
----@param port Port
+---Gives one port's sample, or one row's, if it was read.
+---@param owner Port|Node|HostLink|Fabric
+---@param set? string which row, if the owner has several
+---@param part? string which of that set's
 ---@return Sample|nil sample
-function Sweep:get(port) end
+function Sweep:get(owner, set, part) end
 
----Narrows the sweep to some ports or nodes, in their order. They may come from another discovery.
----@param ports Port[]|Node[]
+---Narrows the sweep to some ports, nodes or hosts' links, in their order. They may come from another discovery. With ports stay the rows of their nodes and of the subnet.
+---@param ports Port[]|Node[]|HostLink[]
 ---@return Sweep sweep
 function Sweep:only(ports) end
 
----Gives the ports of both sweeps. A port that both have read keeps its later sample.
+---Gives the ports and rows of both sweeps. What both have read keeps its later sample, and a host that has restarted keeps only its later reading.
 ---@param other Sweep
 ---@return Sweep sweep
 function Sweep:merge(other) end
 
----Counts the ports that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.
+---Counts the ports and other owners that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.
 ---@param set string|Attribute
 ---@return integer ports
 function Sweep:having(set) end
@@ -988,6 +1017,22 @@ function rdma.devices(options) end
 ---@return Error? err
 function rdma.links(name, options) end
 
+---Reads many links at once, into rows that belong to them. What fails becomes an `unchecked` record, and what the driver does not have is left out.
+---@param links HostLink[]
+---@param options? { sets?: string[], report?: boolean }
+---@return Sweep sweep
+function rdma.sweep(links, options) end
+
+---Turns a sweep of hosts' links into what `state.save` takes. It leaves out the rows that failed, and of the set adapter all but the firmware.
+---@param sweep Sweep totals
+---@return table hosts
+function rdma.pack(sweep) end
+
+---Undoes `pack`, for any number of hosts. It raises for damaged data.
+---@param hosts table by name, each with `boot_id` and `links`; a link has `state`, `rate`, `firmware` and `samples`
+---@return Sweep sweep
+function rdma.unpack(hosts) end
+
 ---Reads the driver's own counters, such as retries and buffer drops: from netlink, or else from sysfs's hw_counters.
 ---@param link HostLink|string a link, or its name, such as "mlx5_0/1"
 ---@return Sample|nil sample
@@ -1054,9 +1099,11 @@ function rdma.qps(device) end
 ---@return Error? err
 function rdma.host() end
 
----One port of a local RDMA device, as it was when listed. In a record it becomes `device` and `port`.
+---One port of a host's RDMA device, as it was when listed. In a record it becomes `device` and `port`, and `host` too if it comes from `rdma.unpack`.
 ---@class HostLink
 ---@field name string such as mlx5_0/1
+---@field host string its host's name
+---@field boot_id string|nil changes at each boot of its host
 ---@field device string
 ---@field number integer the port's number
 ---@field index integer|nil the kernel's number for the device; nil without netlink
