@@ -25,6 +25,7 @@ local catalog = require "ibtally.diagnose.catalog"
 local faults = require "ibtally.faults"
 local memory = require "ibtally.track.memory"
 local places = require "ibtally.track.places"
+local tracker = require "ibtally.track.tracker"
 local units = require "ibtally.common.units"
 
 local WEEK = 7 * 86400
@@ -202,7 +203,7 @@ local function judge_clean(address, since, folder, data)
 
   local is_clean = true
   for _, fault in pairs(data.faults) do
-    if is_own(faults.fields(fault)) and is_of_cable(fault) and fault.last_seen > since then
+    if is_own(faults.fields(fault)) and is_of_cable(fault) and tracker.last_struck(fault) > since then
       is_clean = false
       local fields = faults.fields(fault)
       fields.text = ("Not clean: %s at %s, last seen at %s."):format(fields.kind, fields.place, fields.last_seen)

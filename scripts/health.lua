@@ -79,6 +79,7 @@ local function go_on(args)
       clock.sleep(args.window)
     end
     local after = collect.next(before, options)
+    options.open = book:open()
     local _, case = diagnosis.run(reading.pair(before, after, true), options)
     before = after
     verdict.report(case, true)
@@ -102,7 +103,7 @@ function main(args)
 
   verdict.hold_unchecked()
   local options = diagnosis.options(args)
-  local _, case = diagnosis.run(readings.of(args, options), options)
+  local _, case = diagnosis.run(readings.one_or_two(args, options), options)
   diagnosis.note_odd_ones(case)
   verdict.report(case, args.all)
 end

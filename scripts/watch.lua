@@ -100,6 +100,8 @@ end
 local function judge(watch, before, now, options)
   local quiet = watch.args.quiet
   local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
+  options.open = watch.kept.book:open()
+  options.has_spans = true
   local _, case = diagnosis.run(reading.pair(before, now, true), options)
   local has_counted = tracker.enter(watch.kept.book, case, policy)
   watch.kept:note_unread(case)

@@ -25,6 +25,8 @@ local diagnosis = {}
 ---@field jobs? SlurmJob[] name those of them that each finding hurts
 ---@field whole? boolean false if the topology is only a part of the fabric, and so does not show whom a fault hurts
 ---@field only_records? boolean nobody expects a verdict on the counters of a single reading
+---@field open? Fault[] those of a watch, which know what was where a port is down now
+---@field has_spans? boolean longer spans will be judged too, which settle what is too few in this one
 ---@field quiet? boolean report nothing as unchecked
 ---@field visit? fun(step: Taken) gets each step of a history
 

@@ -1,6 +1,9 @@
 -- Error counters that cannot show a rise: stuck at their maximum, unreadable or absurd.
-local UNSEEN = "new errors go unseen"
+local record = require "ibtally.measure.record"
+local units = require "ibtally.common.units"
 
+local UNSEEN = "new errors go unseen"
+local UNSTICK = "ibtally unstick"
 local UNCORRECTABLE = "PortFECUncorrectableBlockCtr"
 
 local WATCHED = { UNCORRECTABLE }
@@ -10,38 +13,19 @@ for _, counter in ipairs(pma.counters("errors")) do
   end
 end
 
----Gives the commands that clear some counters of one port, and nothing else of PortCounters.
----@param port Port
----@param totals Sample
----@param stuck string[]
----@return string
-local function commands(port, totals, stuck)
-  local narrow, wide, fec = 0, 0, false
-  for _, counter in ipairs(stuck) do
-    local masks = assert(pma.describe(counter)).reset_masks
-    if masks.PortCounters then
-      narrow = narrow + masks.PortCounters
-    else
-      fec = true
-    end
-    -- Mostly it is the narrow form that sticks, beside a wide one that does not count.
-    if masks.PortCountersExtended and totals:at_least(counter) > 2 ^ 63 then
-      wide = wide + masks.PortCountersExtended
-    end
-  end
+---The stuck counters of one port.
+---@class Stuck
+---@field label string
+---@field counters string[]
+---@field counts string[] what each has counted
+---@field uptime? number
 
-  local list = {}
-  local place = ("-G %s %d"):format(port.guid, port.number)
-  if fec then
-    table.insert(list, "ibtally perfquery -R -T " .. place)
-  end
-  if narrow > 0 then
-    table.insert(list, ("ibtally perfquery -R %s 0x%x"):format(place, narrow))
-  end
-  if wide > 0 then
-    table.insert(list, ("ibtally perfquery -R -x %s 0x%x"):format(place, wide))
-  end
-  return table.concat(list, "; ")
+---@param stuck Stuck
+---@return string
+local function stuck_text(stuck)
+  local span = stuck.uptime and ("In %s of uptime"):format(units.duration(stuck.uptime)) or "In an unknown time"
+  local counts = table.concat(stuck.counts, ", ")
+  return ("%s, %s has counted %s. It can count no further, so %s."):format(span, stuck.label, counts, UNSEEN)
 end
 
 ---@param facts table
@@ -49,44 +33,62 @@ end
 ---@return string evidence
 local function describe(facts)
   local sentences = {}
-  for i, one in ipairs(facts.stuck) do
-    sentences[i] = ("%s is saturated at %s, so %s."):format(table.concat(one.counters, ", "), one.label, UNSEEN)
+  for i, stuck in ipairs(facts.stuck) do
+    sentences[i] = stuck_text(stuck)
   end
-  return facts.stuck[1].counters[1] .. " is saturated", table.concat(sentences, " ")
+  return facts.stuck[1].counts[1] .. ", and stuck there", table.concat(sentences, " ")
 end
 
 ---Says so under the finding that the cable has for its errors, or else in one of its own.
 ---@param case Case
 ---@param port Port
----@param stuck string[]
-local function add_stuck(case, port, stuck)
-  local of_errors = case:find(port, "loses_packets")
-  local finding = of_errors or case:add("blind-spot", { port = port, counter = stuck[1], weight = #stuck })
+---@param counters string[]
+local function add_stuck(case, port, counters)
+  local totals = assert(case.after.sweep:get(port))
+  local stuck = { label = port.label, counters = counters, counts = {}, uptime = record.uptime(totals) }
+  for i, counter in ipairs(counters) do
+    stuck.counts[i] = ("%s at least %s"):format(counter, totals:exact(counter))
+  end
 
+  local of_errors = case:find(port, "loses_packets")
+  local finding = of_errors or case:add("blind-spot", { port = port, counter = counters[1], weight = #counters })
   finding.facts.stuck = finding.facts.stuck or {}
-  table.insert(finding.facts.stuck, { label = port.label, counters = stuck })
+  table.insert(finding.facts.stuck, stuck)
+  finding.command = UNSTICK
   if of_errors then
-    local _, evidence = describe(finding.facts)
-    finding.addendum = { evidence = evidence, advice = "Then clear:" }
+    local earlier = finding.addendum and finding.addendum.evidence .. " " or ""
+    finding.addendum = {
+      evidence = ("%s%s is stuck at %s, so %s."):format(earlier, table.concat(counters, ", "), port.label, UNSEEN),
+      advice = ("After the repair, `%s` lets it count again."):format(UNSTICK),
+    }
   end
-  local command = commands(port, assert(case.after.sweep:get(port)), stuck)
-  if finding.command then
-    command = finding.command .. "; " .. command
-  end
-  finding.command = command
+end
+
+---Tells whether the PHY counts the failed blocks too, in 64 bits.
+---@param case Case
+---@param sample Sample
+---@param counter string
+---@return boolean
+local function is_covered(case, sample, counter)
+  return counter == UNCORRECTABLE and case.rules.phy and sample:state("phy_effective_errors") == "ok"
 end
 
 ---@param case Case
 local function run(case)
-  local hidden = { consequence = UNSEEN, is_told = case.rules["blind-spot"].enabled }
-  for port, delta in case.delta:each(WATCHED) do
+  local sweep = case.delta or case.after.sweep
+  if not sweep or sweep:having("errors") == 0 then
+    return
+  end
+
+  -- It is unchecked as well as a finding, which a site may switch off or rank below --fail-on.
+  local hidden = { consequence = UNSEEN, told_by = case.rules["blind-spot"].enabled and "blind-spot" or nil }
+  for port, sample in sweep:each(WATCHED) do
     local stuck = {}
     for _, counter in ipairs(WATCHED) do
-      local state = delta:state(counter)
-      local is_covered = counter == UNCORRECTABLE and case:has_phy_count(port, "phy_effective_errors")
-      -- It is unchecked as well as a finding, which a site may switch off or rank below --fail-on.
-      if state ~= "ok" and not is_covered and case:doubt_counter(port, delta, counter, hidden) then
-        stuck[#stuck + 1] = state == "saturated" and counter or nil
+      local state = sample:state(counter)
+      local is_in_doubt = state ~= "ok" and not is_covered(case, sample, counter)
+      if is_in_doubt and case:doubt_counter(port, sample, counter, hidden) and state == "saturated" then
+        table.insert(stuck, counter)
       end
     end
     if #stuck > 0 then
@@ -97,13 +99,12 @@ end
 
 ---@type Check
 return {
-  needs = { "errors" },
-  uses = { "fec" },
+  uses = { "errors", "fec" },
   kinds = {
     ["blind-spot"] = {
       severity = "minor",
       rank = 200,
-      advice = "Clear it with:",
+      advice = ("`%s` saves a snapshot of these counts, and then lets them start again."):format(UNSTICK),
       describe = describe,
       present = true,
       harmless = true,

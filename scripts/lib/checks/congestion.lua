@@ -4,20 +4,29 @@ local units = require "ibtally.common.units"
 
 local WAITS = "PortXmitWait"
 local DISCARDS = "PortXmitDiscards"
-local UNSEEN = "congestion cannot be seen"
-local HIDDEN_BY_WAITS = { consequence = UNSEEN, advice = "`ibtally perfquery -R LID PORT 0x10000` clears it" }
-local HIDDEN_BY_PACKETS = { consequence = UNSEEN }
+local HIDDEN = { consequence = "congestion cannot be seen" }
+
+-- A link that waits while it carries less than this share of its capacity is not full.
+local FULL = 0.5
+
+-- One that carries less than this stands still.
+local STILL = 0.001
+
+-- From this many discards each second on, jobs fail.
+local HEAVY_LOSS = 100
 
 ---How hard one port is held up.
 ---@class Holdup
----@field waits_per_packet? number if that is above the limit
+---@field waits_per_packet number
 ---@field time_lost? number the share of the time, as an estimate
+---@field use? number the share of its capacity that it sent
 ---@field discards_per_second number
 
 ---Where the ports wait, and where that is not known.
 ---@class Congestion
 ---@field case Case
 ---@field waiting table<Port, Holdup> those that no root has claimed yet
+---@field discarding table<Port, number> each second, at those that do not wait
 ---@field unclear table<Port, boolean>
 ---@field visited table<Node, boolean>
 
@@ -38,6 +47,31 @@ local function time_lost(port, waits_per_second)
   return math.min(waits_per_second * bytes_per_wait * 8 / (port.gbps * 1e9), 1)
 end
 
+---@param port Port
+---@param sample Sample
+---@return number|nil
+local function use_of(port, sample)
+  if not port.gbps or sample:state("PortXmitData") ~= "ok" then
+    return nil
+  end
+  return sample:bytes("PortXmitData") * 8 / sample.seconds / (port.gbps * 1e9)
+end
+
+---Gives the discards each second, if they are over the limit. A link that is down for a moment discards too.
+---@param case Case
+---@param port Port
+---@param sample Sample
+---@return number
+local function unexplained_discards(case, port, sample)
+  local count = sample:at_least(DISCARDS)
+  if count < case.rules.least_errors or count <= case.rules.discards_per_second * sample.seconds then
+    return 0
+  end
+  local earlier = case.before.fabric:find(port)
+  local was_down = case:is_explained(port) or earlier and earlier.state ~= "Active"
+  return was_down and 0 or count / sample.seconds
+end
+
 ---@param map Congestion
 ---@param port Port
 ---@param sample Sample
@@ -45,27 +79,28 @@ local function measure_port(map, port, sample)
   local case = map.case
   local rules = case.rules
   local waits = sample:at_least(WAITS)
-  local unclear = case:doubt_counter(port, sample, WAITS, HIDDEN_BY_WAITS)
+  local unclear = case:doubt_counter(port, sample, WAITS, HIDDEN)
 
   -- An idle port's few packets must not count as congestion.
   local per_packet = 0
   if waits / sample.seconds >= rules.least_waits_per_second then
-    if case:doubt_counter(port, sample, "PortXmitPkts", HIDDEN_BY_PACKETS) then
+    if case:doubt_counter(port, sample, "PortXmitPkts", HIDDEN) then
       unclear = true
     else
       per_packet = waits / math.max(sample:at_least("PortXmitPkts"), 1)
     end
   end
 
-  local discards = sample:at_least(DISCARDS) / sample.seconds
-  if per_packet > rules.waits_per_packet then
-    local lost = time_lost(port, waits / sample.seconds)
-    map.waiting[port] = { waits_per_packet = per_packet, time_lost = lost, discards_per_second = discards }
-  elseif discards > rules.discards_per_second and not case:is_explained(port) then -- a link that went down discards
-    map.waiting[port] = { discards_per_second = discards }
+  local lost = time_lost(port, waits / sample.seconds)
+  local excess = math.min(per_packet / rules.waits_per_packet, (lost or 1) / rules.time_lost)
+  local discards = unexplained_discards(case, port, sample)
+  if excess > 1 then
+    local use = use_of(port, sample)
+    map.waiting[port] = { waits_per_packet = per_packet, time_lost = lost, use = use, discards_per_second = discards }
   else
     -- A chain is not broken by one port that is just below the limit.
-    map.unclear[port] = unclear or per_packet > rules.waits_per_packet / 2
+    map.unclear[port] = unclear or excess > 1 / 2
+    map.discarding[port] = discards > 0 and discards or nil
   end
 end
 
@@ -160,6 +195,32 @@ local function likely_senders(case, root, waiting)
   return hosts[1] and fabric.fold(hosts)
 end
 
+---@param discards_per_second number
+---@return Severity|nil
+local function severity_of_loss(discards_per_second)
+  if discards_per_second >= HEAVY_LOSS then
+    return "critical"
+  end
+  return discards_per_second > 0 and "major" or nil
+end
+
+---Tells a deadlock, and a host that does not take its packets, from a link that is simply full.
+---@param port Port
+---@param holdup Holdup
+---@param beyond string
+---@return string kind
+---@return Severity|nil
+local function classify(port, holdup, beyond)
+  local use = holdup.use or FULL
+  local stands_still = use < STILL and (holdup.time_lost or 0) > 1 / 2
+  if stands_still and beyond == "waiting" then
+    return "deadlock", nil
+  elseif use < FULL and assert(port.peer).node.type ~= "switch" then
+    return "slow-receiver", stands_still and "critical" or severity_of_loss(holdup.discards_per_second)
+  end
+  return "congestion", stands_still and "critical" or severity_of_loss(holdup.discards_per_second)
+end
+
 ---@param map Congestion
 ---@param port Port
 ---@param holdup Holdup
@@ -172,8 +233,10 @@ local function add_root(map, port, holdup, beyond)
     return
   end
   local senders = likely_senders(map.case, port, adapters)
-  map.case:add("congestion", {
+  local kind, severity = classify(port, holdup, beyond)
+  map.case:add(kind, {
     port = port,
+    severity = severity,
     fields = { senders = senders },
     facts = {
       label = port.label,
@@ -183,20 +246,41 @@ local function add_root(map, port, holdup, beyond)
       beyond = beyond,
       senders = senders,
     },
-    weight = holdup.waits_per_packet,
-    counter = holdup.waits_per_packet and WAITS or DISCARDS,
-    value = holdup.waits_per_packet or holdup.discards_per_second,
-    level = holdup.waits_per_packet or holdup.discards_per_second,
+    weight = holdup.time_lost,
+    counter = WAITS,
+    value = holdup.waits_per_packet,
+    level = holdup.waits_per_packet,
+  })
+end
+
+---@param case Case
+---@param port Port
+---@param per_second number
+local function add_discards(case, port, per_second)
+  local count = math.floor(per_second * assert(case.delta:get(port)).seconds + 0.5)
+  local evidence = "%s discarded %s in %s, while its link was up and it hardly waited."
+  case:add("discards", {
+    port = port,
+    severity = severity_of_loss(per_second),
+    message = "packets are discarded here",
+    evidence = evidence:format(port.label, units.count(count, "packet"), units.duration(case.delta.seconds)),
+    counter = DISCARDS,
+    value = count,
+    weight = count,
   })
 end
 
 ---@param case Case
 local function run(case)
-  local map = { case = case, waiting = {}, unclear = {}, visited = {} }
+  local map = { case = case, waiting = {}, discarding = {}, unclear = {}, visited = {} }
   for port, sample in case.delta:each { WAITS, DISCARDS } do
     if port.peer then
       measure_port(map, port, sample)
     end
+  end
+
+  for port, per_second in pairs(map.discarding) do
+    add_discards(case, port, per_second)
   end
 
   local feeding = { free = {}, unclear = {}, waiting = {} }
@@ -229,16 +313,11 @@ end
 ---@return string
 local function holdup_text(label, holdup)
   local discards = units.si(holdup.discards_per_second)
-  if not holdup.waits_per_packet then
-    return ("%s discards %s packets/s: congestion, or an MTU mismatch."):format(label, discards)
-  end
-  local share = "much"
-  if holdup.time_lost and holdup.time_lost < 0.01 then
-    share = "under 1%"
-  elseif holdup.time_lost then
-    share = "an estimated " .. units.percent(holdup.time_lost)
-  end
+  local share = holdup.time_lost and "an estimated " .. units.percent(holdup.time_lost) or "much"
   local text = ("%s has data and cannot send it for %s of the time"):format(label, share)
+  if holdup.use then
+    text = ("%s, while it carries %s of what it can"):format(text, units.percent(holdup.use))
+  end
   if holdup.discards_per_second > 0 then
     text = ("%s, and discards %s packets/s"):format(text, discards)
   end
@@ -246,9 +325,8 @@ local function holdup_text(label, holdup)
 end
 
 ---@param facts table
----@return string message
----@return string evidence
-local function describe(facts)
+---@return string
+local function evidence_of(facts)
   local evidence = holdup_text(facts.label, facts.holdup)
   if #facts.victims > 0 then
     evidence = ("%s That holds up %s."):format(evidence, units.count(#facts.victims, "other port"))
@@ -261,7 +339,15 @@ local function describe(facts)
   elseif facts.beyond == "waiting" then
     evidence = evidence .. " The waiting goes round in a circle, which may be a credit loop."
   end
-  return "traffic backs up here", evidence
+  return evidence
+end
+
+---@param message string
+---@return fun(facts: table): string, string
+local function describe_as(message)
+  return function(facts)
+    return message, evidence_of(facts)
+  end
 end
 
 ---@type Check
@@ -270,14 +356,34 @@ return {
   settings = {
     waits_per_packet = 10,
     least_waits_per_second = 1000,
-    discards_per_second = 10,
+    time_lost = 0.05, -- the share of the time that a port must also lose
+    discards_per_second = 0.1,
   },
   kinds = {
+    deadlock = {
+      severity = "critical",
+      rank = 32,
+      advice = "Have the subnet manager route the fabric again, with an engine that makes no credit loops.",
+      describe = describe_as("traffic stands still in a circle"),
+      spreads = true,
+    },
+    ["slow-receiver"] = {
+      severity = "major",
+      rank = 115,
+      advice = "The link is not full, so look at that host: its PCIe link, its memory load and its driver's log.",
+      describe = describe_as("the host does not take its packets"),
+      spreads = true,
+    },
+    discards = {
+      severity = "major",
+      rank = 117,
+      advice = "Look for an MTU that differs, and for a receiver that stalls now and then.",
+    },
     congestion = {
       severity = "minor",
       rank = 150,
-      advice = "Find why so much is sent to it, or why the receiver is slow.",
-      describe = describe,
+      advice = "Find why so much is sent this way, and spread it out.",
+      describe = describe_as("traffic backs up here"),
       spreads = true,
     },
   },

@@ -1,19 +1,64 @@
--- Routes that do not arrive.
+-- Routes that do not arrive: those that a script has traced, and those between the hosts of a scope.
+local scope = require "ibtally.read.scope"
+local units = require "ibtally.common.units"
+
+---@param ports Port[]
+---@return string[]
+local function hosts_of(ports)
+  local hosts, listed = {}, {}
+  for _, port in ipairs(ports) do
+    local host = port.node.host
+    if host and not listed[host] then
+      listed[host] = true
+      table.insert(hosts, host)
+    end
+  end
+  return hosts
+end
+
+---@param case Case
+---@param way table a route
+---@param direction? string
+local function add_way(case, way, direction)
+  local senders, receivers = hosts_of(way.senders or { way.from }), hosts_of(way.receivers or { way.to })
+  local evidence = ("Packets from %s to %s do not arrive: %s."):format(way.from.node.label, way.to.node.label, way.why)
+  if #senders + #receivers > 2 then
+    evidence = ("%s That cuts %s off from %s."):format(evidence, units.some(senders), units.some(receivers))
+  end
+
+  local is_whole_switch = way.last.number == 0
+  case:add(way.outcome, {
+    port = not is_whole_switch and way.last or nil,
+    node = is_whole_switch and way.last.node or nil,
+    part = direction,
+    message = way.why,
+    evidence = evidence,
+    host_names = hosts_of { way.from, way.to, unpack(way.senders or {}) },
+    fields = { direction = direction },
+  })
+end
 
 ---@param case Case
 local function run(case)
-  for direction, way in pairs(case.options.ways) do
+  for direction, way in pairs(case.options.ways or {}) do
     if way.outcome ~= "arrives" then
-      local is_whole_switch = way.last.number == 0
-      case:add(way.outcome, {
-        port = not is_whole_switch and way.last or nil,
-        node = is_whole_switch and way.last.node or nil,
-        part = "to " .. way.to.guid,
-        message = way.why,
-        fields = { direction = direction },
-      })
+      add_way(case, way, direction)
     end
   end
+
+  local chosen, found = case.after.scope, case.after.fabric
+  if chosen and chosen.paths and case.after == case.latest then
+    local present = scope.split_hosts(found, chosen.hosts)
+    for _, way in ipairs(#present > 0 and case:routes():faults(found:ports { hosts = present }) or {}) do
+      add_way(case, way)
+    end
+  end
+end
+
+---@param case Case
+---@return boolean
+local function judged(case)
+  return case.after.scope ~= nil and case.after.scope.paths == true and case:routes().has_tables
 end
 
 ---@type Check
@@ -31,4 +76,5 @@ return {
     },
   },
   run = run,
+  judged = judged,
 }

@@ -255,9 +255,15 @@ local function describe_flap(facts)
 end
 
 ---@param facts table
+---@param finding Finding
 ---@return string message
 ---@return string evidence
-local function describe_restart(facts)
+local function describe_restart(facts, finding)
+  if facts.links then
+    local evidence = ("All %d of its links went down, and its counters started again."):format(facts.links)
+    return finding.subject.place .. " restarted", evidence
+  end
+
   local message = facts.node .. " restarted"
   local evidence
   if facts.uptime and facts.times == 1 then
@@ -288,12 +294,14 @@ return {
       severity = "critical",
       rank = 50,
       advice = "Reseat the cable, or disable the port until it is replaced.",
+      advice_if = { major = "Unless the cable has been replaced since, clean and reseat both ends." },
       describe = describe_flap,
       cable = true,
       counted = true,
       loses_packets = true,
       went_down = true,
       comes_and_goes = true,
+      of_host = "host-bounce",
       quiet = DAY + 3600, -- a link that flaps once a day is one fault
     },
     ["switch-reboot"] = {
@@ -309,6 +317,7 @@ return {
       advice = "If that was not planned, read the host's log.",
       describe = describe_restart,
       counted = true,
+      of_host = "host-reboot",
     },
   },
   run = run,

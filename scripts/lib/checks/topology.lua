@@ -189,6 +189,7 @@ return {
       unplugged = true,
       persists = is_still_gone,
       outage = true,
+      of_host = "missing-host",
     },
     ["missing-cable"] = {
       severity = "major",

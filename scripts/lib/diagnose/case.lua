@@ -4,6 +4,8 @@ local catalog = require "ibtally.diagnose.catalog"
 local doubts = require "ibtally.common.doubts"
 local findings = require "ibtally.diagnose.findings"
 local more = require "ibtally.read.more"
+local rulebook = require "ibtally.diagnose.rules"
+local scope = require "ibtally.read.scope"
 local subjects = require "ibtally.common.subjects"
 
 ---@class Case
@@ -85,6 +87,35 @@ function Case:add(kind, draft)
   return finding
 end
 
+---Takes back findings, for which another now stands.
+---@param withdrawn Finding[]
+function Case:withdraw(withdrawn)
+  for _, finding in ipairs(withdrawn) do
+    self.by_key[finding.key] = nil
+  end
+  local kept = {}
+  for _, finding in ipairs(self.findings) do
+    if self.by_key[finding.key] then
+      table.insert(kept, finding)
+    end
+  end
+  self.findings = kept
+end
+
+---Gives what is declared of a finding's kind.
+---@param finding Finding
+---@return Kind
+function Case.kind_of(_, finding)
+  return catalog.kind_of(finding)
+end
+
+---Tells whether one of the site's files has set a name, such as "per_hour.SymbolErrorCounter".
+---@param name string
+---@return boolean
+function Case:is_set_by_site(name)
+  return rulebook.is_set_by_site(self.rules, name)
+end
+
 ---Gives a finding on a port's cable whose kind has a trait, if there is one.
 ---@param port Port
 ---@param trait string a field of Kind
@@ -104,7 +135,9 @@ end
 ---@param set string
 ---@param ports Port[]
 function Case:ask(set, ports)
-  more.read(self.latest, set, ports)
+  if self.rules.phy or not catalog.is_phy(set) then
+    more.read(self.latest, set, ports)
+  end
 end
 
 ---Gives the known values of a set that `ask` has got of a port. The table is empty if there are none.
@@ -170,7 +203,6 @@ end
 ---What it means that a counter is in doubt.
 ---@class Hidden
 ---@field consequence string such as "congestion cannot be seen"
----@field advice? string for a stuck counter
 ---@field is_told? boolean a finding will tell of a stuck one
 
 ---Notes a doubt if a counter's rise is not known.
@@ -188,9 +220,9 @@ function Case:doubt_counter(port, sample, counter, hidden)
 
   local doubt = { kind = state, port = port, counter = counter, message = cause .. ", so " .. hidden.consequence }
   if state == "impossible" then
-    doubt.advice = "If that lasts, clear the port's counters"
+    doubt.advice = "If that lasts, tell the device's vendor"
   elseif state == "saturated" then
-    doubt.advice = hidden.advice
+    doubt.advice = "`ibtally unstick` saves a snapshot, and then clears just the stuck counters"
     doubt.is_told = hidden.is_told
   end
   self:doubt(doubt)
@@ -213,8 +245,8 @@ end
 ---@param subject Subject
 ---@return boolean
 local function is_host_read(self, subject)
-  for link in self.delta:rows() do
-    if subject.sort == "host" or subjects.host_link(link).key == subject.key then
+  for link, _, set in self.delta:rows() do
+    if set ~= "adapter" and (subject.sort == "host" or subjects.host_link(link).key == subject.key) then
       return true
     end
   end
@@ -228,6 +260,9 @@ end
 function Case:has_read(subject, counter)
   if not self.delta then
     return false
+  elseif subject.host and self.after.fabric then
+    local adapters = self.after.fabric:ports { hosts = (scope.split_hosts(self.after.fabric, { subject.host })) }
+    return self.delta:only(adapters).count > 0
   elseif subject.host then
     return is_host_read(self, subject)
   elseif not subject.node_guid then

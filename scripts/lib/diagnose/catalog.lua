@@ -17,6 +17,7 @@ local catalog = {}
 ---@class Kind
 ---@field severity Severity
 ---@field advice string
+---@field advice_if? table<Severity, string> for a finding to which its check gives another severity
 ---@field describe? fun(facts: table, finding: Finding): string, string|nil gives the message and the evidence
 ---@field rank? number orders kinds of one severity, lowest first
 ---@field cable? boolean the cable or a module is at fault, so `cables` fails it
@@ -27,6 +28,7 @@ local catalog = {}
 ---@field went_down? boolean the firmware's reason for the last link-down explains it
 ---@field comes_and_goes? boolean its link may be down just when it is read
 ---@field unplugged? boolean its cable has no link
+---@field of_host? string the kind that stands for it when all the links of a host have it
 ---@field takes_cables? boolean the cables of its node cannot be judged
 ---@field spreads? boolean it can follow from a fault elsewhere
 ---@field counted? boolean it counts events, which add up from one reading to the next
@@ -46,11 +48,12 @@ local catalog = {}
 
 -- Each passes over the symptoms that an earlier one has explained.
 local OF_FABRICS = {
-  "topology", "identities", "restarts", "agents", "damage", "physical", "limits", "congestion", "blindspots",
+  "topology", "identities", "restarts", "flaps", "hosts", "down", "agents", "paths", "damage", "physical", "limits",
+  "congestion", "blackholes", "blindspots", "chassis", "dump",
 }
 local OF_HOSTS = { "host.ports", "host.pcie", "host.counters", "host.roce" }
 -- These run only where a script names them.
-local BY_NAME = { "symmetry", "changes", "host.changes", "down", "paths" }
+local BY_NAME = { "symmetry", "changes", "host.changes" }
 
 ---@type table<Severity, integer>
 catalog.SEVERITIES = { critical = 1, major = 2, minor = 3 }
@@ -190,7 +193,9 @@ function catalog.choose(names, first)
 end
 
 ---The checks that judge cables.
-catalog.cables = catalog.choose { "topology", "restarts", "damage", "physical", "blindspots" }
+catalog.cables = catalog.choose {
+  "topology", "restarts", "flaps", "hosts", "down", "damage", "physical", "blackholes", "blindspots",
+}
 
 ---Gives the check that made a finding, if that is still installed.
 ---@param finding Finding
@@ -237,6 +242,12 @@ function catalog.set_name(set)
   return set.name
 end
 
+---@param set CheckSet
+---@return boolean
+function catalog.is_phy(set)
+  return catalog.set_name(set):match("^phy_") ~= nil
+end
+
 ---Lists the sets that some checks need or use, each once.
 ---@param suite Suite
 ---@param rules Rules
@@ -251,7 +262,7 @@ function catalog.sets(suite, rules)
     end
     for _, list in ipairs { check.needs or {}, uses } do
       for _, set in ipairs(list) do
-        if not listed[set] then
+        if not listed[set] and (rules.phy or not catalog.is_phy(set)) then
           listed[set] = true
           table.insert(sets, set)
         end

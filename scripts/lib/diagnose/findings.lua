@@ -37,13 +37,14 @@ local findings = {}
 ---@field uplinks? integer of the switch below that link
 ---@field uplinks_left? integer how many it would have then
 ---@field cuts_off? string the hosts that the command would cut off
+---@field in_record? boolean only the totals show it, and not the window
 ---@field ack? table its acknowledgement, from `acks.covering`
 ---@field first_seen? string with a history, when it began
 ---@field last_seen? string with a history, when it was last there
 ---@field ongoing? boolean with a history, whether it goes on
 ---@field when? string those three, in words
 ---@field check? string
----@field addendum? { evidence: string, advice: string }
+---@field addendum? { evidence: string, advice: string? }
 ---@field times? number
 
 ---What a check says of a fault. It has one of `port`, `node`, `link` and `subject`, and any fields of a Finding.
@@ -61,7 +62,7 @@ local LAST_RANK = 1000
 local RECORDED = {
   "message", "evidence", "advice", "counter", "value", "level", "command", "bit_error_rate", "serial", "peer_serial",
   "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing",
-  "key",
+  "in_record", "key",
 }
 
 ---@param draft Draft

@@ -41,11 +41,11 @@ local function word(case, finding)
 
   local advice = { case.rules[finding.kind].advice }
   if not rulebook.is_set_by_site(case.rules, finding.kind .. ".advice") then
-    advice[1] = finding.advice or parts_advice or advice[1]
+    local by_severity = catalog.kind_of(finding).advice_if or {}
+    advice[1] = finding.advice or parts_advice or by_severity[finding.severity] or advice[1]
   end
   advice[#advice + 1] = way_out
   advice[#advice + 1] = addendum.advice
-  advice[#advice + 1] = finding.command
   finding.advice = table.concat(advice, " ")
 end
 

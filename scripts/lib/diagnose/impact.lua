@@ -47,7 +47,7 @@ end
 ---@param kind Kind
 ---@return boolean|nil
 local function is_worth_disabling(kind)
-  return kind.bit_errors or kind.comes_and_goes or kind.bottleneck
+  return kind.bit_errors or kind.loses_packets or kind.bottleneck
 end
 
 ---Gives the end to disable: the one nearer to this host, which can still be reached to enable it again.
@@ -124,13 +124,13 @@ end
 ---@param index JobIndex
 ---@param hosts string[]
 ---@param link? Port if it joins two switches, only the jobs whose traffic can cross it count
----@param ways Routes
+---@param ways? Routes with a link
 ---@return string[] ids
 local function jobs_on(index, hosts, link, ways)
   local ids, judged = {}, {}
   for _, host in ipairs(hosts) do
     for _, job in ipairs(index.on_host[host_key(host)] or {}) do
-      if not judged[job] and (not link or can_cross(index, job, link, ways)) then
+      if not judged[job] and (not link or can_cross(index, job, link, assert(ways))) then
         table.insert(ids, job.id)
       end
       judged[job] = true
@@ -146,6 +146,7 @@ local function annotate(case, finding, index)
   local port = finding.port
   local any_port = port or finding.node and finding.node:ports()[1]
   if not any_port then
+    finding.jobs = index and finding.host_names and table.concat(jobs_on(index, finding.host_names), ",")
     return
   end
   local ways = case:routes(any_port.fabric)
@@ -156,12 +157,12 @@ local function annotate(case, finding, index)
     local depends = ways:impact(port)
     behind = depends.behind
     between_switches = depends.lower and port.link
-    if between_switches and is_worth_disabling(catalog.kind_of(finding)) then
+    if between_switches and finding.severity ~= "minor" and is_worth_disabling(catalog.kind_of(finding)) then
       add_way_out(finding, depends)
     end
   end
 
-  local hosts = hosts_of(behind)
+  local hosts = finding.host_names or hosts_of(behind)
   if #hosts > 0 then
     finding.host_names = hosts
     finding.hosts = fabric.fold(hosts)

@@ -30,7 +30,7 @@ local function needs_are_met(case, check)
   local needs = check.needs or {}
   if #needs > 0 and not case.delta then
     if not case.options.only_records then
-      local message = "one reading holds only totals, so only the links were judged: errors and traffic need --since"
+      local message = "one reading holds only totals, so what is rising now is not known: give an earlier snapshot with --since"
       case:doubt { kind = "one-reading", message = message }
     end
     return false

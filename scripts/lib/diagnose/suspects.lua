@@ -152,7 +152,7 @@ local function annotate(case, finding, damaged)
   if catalog.kind_of(finding).went_down then
     facts.link_down = link_down_reason(ends, case)
   end
-  if not ends[1].peer then
+  if not ends[1].peer or catalog.kind_of(finding).unplugged then
     return -- a link that is down is dark, whatever the cause
   end
 

@@ -12,6 +12,7 @@ ber.STAGES = { "raw", "effective", "symbol" }
 ---@field effective? number
 ---@field symbol? number
 ---@field errors table<Stage, number> the counts behind them, where those are known
+---@field seconds? number the time that they cover, if that is known
 ---@field lifetime? boolean they are means since the counters were last cleared
 
 local BITS = "phy_received_bits"
@@ -48,22 +49,27 @@ local function is_missing(state)
   return state == "absent" or state == "unasked"
 end
 
----Gives the device's own means, which stay right when a counter wraps.
+---Gives the means since the last clear. The device's own have one digit, and stay right when the count of bits wraps.
 ---@param total Sample
 ---@return BitErrorRates|nil
 local function lifetime_rates(total)
   local rates = { errors = {}, lifetime = true }
-  local known = false
-  for stage, gauge in pairs(GAUGES) do
-    if total:state(gauge) == "ok" then
-      rates[stage] = total[gauge]
-      known = true
-    end
-    if total:state(COUNTERS[stage]) == "ok" then
-      rates.errors[stage] = total[COUNTERS[stage]]
-    end
+  local bits = total:state(BITS) == "ok" and total[BITS] or 0
+  if total:state(AGE) == "ok" then
+    rates.seconds = total[AGE] / 1000
   end
-  return known and rates or nil
+
+  local is_known = false
+  for stage, gauge in pairs(GAUGES) do
+    local rough = total:state(gauge) == "ok" and total[gauge] or nil
+    local errors = total:state(COUNTERS[stage]) == "ok" and total[COUNTERS[stage]] or nil
+    local exact = errors and bits > 0 and errors / bits or nil
+    local agree = exact and (not rough or exact < 2 * rough and rough < 2 * exact)
+    rates[stage] = agree and exact or rough
+    rates.errors[stage] = errors
+    is_known = is_known or rates[stage] ~= nil
+  end
+  return is_known and rates or nil
 end
 
 ---Gives the bits that arrived in a delta's time, or else why they are not known.
@@ -111,7 +117,7 @@ function ber.measure(port, sample)
   if not bits then
     return doubt(why --[[@as string]], port)
   end
-  local rates = { errors = {} }
+  local rates = { errors = {}, seconds = sample.seconds }
   for _, stage in ipairs(ber.STAGES) do
     local counter = COUNTERS[stage]
     state = sample:state(counter)
@@ -145,6 +151,15 @@ function ber.of(port, totals, delta)
     return ber.measure(port, total)
   end
   return nil, nil
+end
+
+---Gives a port's means since its PHY counters were last cleared.
+---@param port Port
+---@param totals Sweep
+---@return BitErrorRates|nil
+function ber.means(port, totals)
+  local total = totals:get(port)
+  return total and (ber.measure(port, total))
 end
 
 ---Gives each lane's share of a port's raw errors, from lane 0 on.

@@ -9,6 +9,7 @@ local limits = {}
 ---@field fec? integer
 ---@field plr? boolean
 ---@field medium? string
+---@field chip? string 7nm, 16nm or other
 
 ---@class LimitLine
 ---@field rate number
@@ -22,6 +23,8 @@ Limits.__index = Limits
 local CONDITIONS = {
   copper = { "medium", "copper" },
   optical = { "medium", "optical" },
+  ["7nm"] = { "chip", "7nm" },
+  ["16nm"] = { "chip", "16nm" },
   plr = { "plr", true },
   ["no-plr"] = { "plr", false },
 }
@@ -30,7 +33,13 @@ for speed in ("SDR DDR QDR FDR10 FDR EDR HDR NDR XDR"):gmatch("%S+") do
 end
 
 local FORM = "write raw, effective or symbol; a rate such as 1e-6; and then any of a speed, copper, optical, plr, "
-  .. "no-plr and fec=CODE"
+  .. "no-plr, 7nm, 16nm and fec=CODE"
+
+-- NVIDIA's levels depend on the generation of the receiving chip. These are device IDs.
+local CHIPS = {
+  [54000] = "16nm", [4123] = "16nm", [41686] = "16nm", -- Quantum, ConnectX-6, BlueField-2
+  [54002] = "7nm", [4129] = "7nm", [41692] = "7nm", -- Quantum-2, ConnectX-7, BlueField-3
+}
 
 ---@param lines table<Stage, LimitLine[]> changed in place
 ---@param text string
@@ -73,7 +82,8 @@ end
 ---@param medium? string
 ---@return LinkTraits
 function limits.traits(port, fec, medium)
-  return { speed = port.speed, fec = fec, plr = fec and codes.retransmits(fec), medium = medium }
+  local chip = CHIPS[port.node.device_id] or "other"
+  return { speed = port.speed, fec = fec, plr = fec and codes.retransmits(fec), medium = medium, chip = chip }
 end
 
 ---@param line LimitLine

@@ -134,6 +134,19 @@ function codes.status(code)
   return look_up(STATUS, code)
 end
 
+-- These need a module, or a far end that answers. An unused port has none of them, whether or not it holds a module.
+local FAULTS = by_code {
+  { "5-8 15 17 42 48 49 52 56 62-66 70", "of the signal" },
+  { "1025-1032 1035 1036 1040 1042 1047 1048 1050-1053 1055-1063", "of the module" },
+}
+
+---Tells whether a value of `link_status` names a fault, and not just the lack of a far end.
+---@param code integer
+---@return boolean
+function codes.is_fault(code)
+  return FAULTS[code] ~= nil
+end
+
 ---Explains a value of `link_down_reason`.
 ---@param code integer
 ---@return string name

@@ -180,7 +180,8 @@ end
 ---@return boolean
 local function is_superseded(finding, past)
   local port = finding.port or finding.node and finding.node:ports()[1]
-  return catalog.kind_of(finding).counted and port and past.explained[cabling.key(port)] or false
+  local is_event = catalog.kind_of(finding).counted and not finding.in_record
+  return is_event and port and past.explained[cabling.key(port)] or false
 end
 
 ---Replaces the findings of the whole time with those that its steps show too, and dates them.

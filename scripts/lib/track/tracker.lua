@@ -2,6 +2,7 @@
 -- It serves `watch`, a history, `health` under `serve`, and `hostcheck --hold`.
 local catalog = require "ibtally.diagnose.catalog"
 local findings = require "ibtally.diagnose.findings"
+local rulebook = require "ibtally.diagnose.rules"
 local tally = require "ibtally.track.tally"
 local units = require "ibtally.common.units"
 
@@ -39,12 +40,13 @@ end
 ---@return Fault|nil
 local function flap_behind(book, finding)
   local known = book.faults[finding.key]
-  if not catalog.kind_of(finding).unplugged or known and known.is_open then
+  local kind = catalog.kind_of(finding)
+  if not (kind.unplugged and kind.persists) or known and known.is_open then
     return nil
   end
-  for _, kind in ipairs(catalog.kinds_with("comes_and_goes")) do
-    local flap = book.faults[findings.key(kind, finding.subject.key)]
-    if flap and flap.is_open then
+  for _, name in ipairs(catalog.kinds_with("comes_and_goes")) do
+    local flap = book.faults[findings.key(name, finding.subject.key)]
+    if flap and flap.is_open and not flap.seen.in_record then
       return flap
     end
   end
@@ -61,13 +63,47 @@ end
 ---@field awaited table<string, Awaited> by key
 ---@field has_counted boolean
 
+---@param fault Fault
+---@param policy Policy
+---@return number seconds
+local function quiet_time(fault, policy)
+  local quiet = policy.own_quiet and catalog.kind_of(fault.seen).quiet or policy.quiet
+  return math.max(quiet, QUIET_SPANS * (fault.extra.span or 0))
+end
+
+---A fault stays as grave as it was for its quiet time. Otherwise each burst would be worse anew.
+---@param round Round
+---@param seen Finding
+---@return Fault|nil known if it is milder than that
+local function graver_lately(round, seen)
+  local known = round.book.faults[seen.key]
+  if not known or not known.is_open or catalog.SEVERITIES[seen.severity] <= catalog.SEVERITIES[known.seen.severity] then
+    return nil
+  end
+  local is_by_the_site = round.case.rules[seen.kind].severity == seen.severity
+    and rulebook.is_set_by_site(round.case.rules, seen.kind .. ".severity")
+  local age = round.now - (known.extra.gravest or 0)
+  return not is_by_the_site and age < quiet_time(known, round.policy) and known or nil
+end
+
 ---@param round Round
 ---@param seen Finding one that holds on to no reading
 local function see(round, seen)
-  local fault = round.book:observe(seen, round.now)
-  fault.extra.span = nil
   round.is_seen[seen.key] = true
   round.has_counted = round.has_counted or seen.times ~= nil
+  local graver = graver_lately(round, seen)
+  if graver and seen.in_record then
+    graver.extra.is_past = true
+    return -- what struck says more than the totals that it left
+  elseif graver then
+    seen.severity = graver.seen.severity
+  end
+
+  local fault = round.book:observe(seen, round.now)
+  fault.extra.span = nil
+  fault.extra.gravest = graver and fault.extra.gravest or round.now
+  fault.extra.struck = not seen.in_record and round.now or fault.extra.struck
+  fault.extra.is_past = seen.in_record
 end
 
 ---Opens the outages that the round before held back, if they have lasted.
@@ -86,7 +122,7 @@ end
 ---@param finding Finding
 local function enter_finding(round, finding)
   local seen = findings.keep(finding)
-  if catalog.kind_of(finding).counted then
+  if catalog.kind_of(finding).counted and not finding.in_record then
     local known = round.book.faults[seen.key]
     seen.times, round.awaited[seen.key] = tally.new_events(finding, known and known.extra.awaited)
   end
@@ -117,14 +153,6 @@ local function open_remains(round, cleared)
   end
 end
 
----@param fault Fault
----@param policy Policy
----@return number seconds
-local function quiet_time(fault, policy)
-  local quiet = policy.own_quiet and catalog.kind_of(fault.seen).quiet or policy.quiet
-  return math.max(quiet, QUIET_SPANS * (fault.extra.span or 0))
-end
-
 ---@param round Round
 ---@param fault Fault an open one
 local function follow_up(round, fault)
@@ -134,7 +162,7 @@ local function follow_up(round, fault)
   if round.is_seen[seen.key] or persists(seen, case, round.policy) then
     fault.last_seen = round.now
     fault.quiet = 0
-    fault.extra.in_step = round.now
+    fault.extra.in_step = not fault.extra.is_past and round.now or fault.extra.in_step
   elseif case:has_judged(seen) then
     local seconds = case.delta and case.delta.seconds or 0
     round.book:note_quiet(seen.key, seconds, quiet_time(fault, round.policy), round.now)
@@ -199,13 +227,24 @@ end
 function tracker.enter_slow(book, case, span)
   local troubled = troubled_subjects(book, assert(case.before.time), span)
   for _, finding in ipairs(case.findings) do
-    if can_creep(catalog.kind_of(finding)) and not troubled[finding.subject.key] then
+    if can_creep(catalog.kind_of(finding)) and not finding.in_record and not troubled[finding.subject.key] then
       local seen = findings.keep(finding)
       seen.message = ("%s, slowly: over %s"):format(finding.message, units.duration(case.delta.seconds))
       local fault = book:observe(seen, case.after.time)
       fault.extra.span = span
+      fault.extra.is_past = nil
     end
   end
+end
+
+---Gives when a fault last did anything. Its totals can keep it open for long after that.
+---@param fault Fault
+---@return number time 0 if that was before the watch
+function tracker.last_struck(fault)
+  if fault.extra.is_past then
+    return fault.extra.struck or 0
+  end
+  return fault.last_seen
 end
 
 return tracker

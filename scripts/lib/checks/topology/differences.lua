@@ -46,7 +46,12 @@ function differences.add(case, change, against)
 
   if change.fields then
     facts.planned = true
+    case:explain(port)
   elseif kind == "missing-switch" or kind == "missing-node" then
+    facts.ports = {} -- those that it leaves down
+    for i, border in ipairs(change.border) do
+      facts.ports[i] = cabling.key(border.peer)
+    end
     if explain_loss(case, change) then
       kind = "silent-node"
     end
@@ -54,6 +59,7 @@ function differences.add(case, change, against)
     case:explain(port)
     case:explain(port.peer)
     facts.peer = port.peer and cabling.key(port.peer)
+    facts.ports = { cabling.key(port), facts.peer }
   elseif port and kind == "slow-link" then
     facts.gbps = port.gbps
   end

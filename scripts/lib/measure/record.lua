@@ -1,0 +1,56 @@
+-- What a port's totals say: how much it has counted, and in what time.
+local record = {}
+
+local DAY = 86400
+
+---Where the uptime is not known, totals are judged as if they had taken this long.
+record.ASSUMED_SECONDS = 730 * DAY
+
+-- No firmware has run for longer.
+local ABSURD_SECONDS = 15 * 365 * DAY
+
+-- A link with more errors than this for each bit would not be up.
+local ABSURD_RATE = 1e-4
+local FASTEST_GBPS = 1600
+
+---A counter's total. Someone may have cleared it, so it is the least that happened in the uptime.
+---@class Total
+---@field counter string
+---@field count number
+---@field is_stuck? boolean there have been more
+---@field is_absurd? boolean
+
+---Gives the seconds for which a port's node has been up, if that is known and can be believed.
+---@param totals Sample|nil
+---@return number|nil
+function record.uptime(totals)
+  if not totals or totals:state("node_uptime") ~= "ok" then
+    return nil
+  end
+  local seconds = totals.node_uptime
+  return seconds > 0 and seconds < ABSURD_SECONDS and seconds or nil
+end
+
+---@param port Port
+---@param totals Sample
+---@param counter string
+---@return Total|nil total nil if it has counted nothing
+function record.total(port, totals, counter)
+  local state = totals:state(counter)
+  local count = state ~= "unasked" and totals:at_least(counter) or 0
+  if count == 0 then
+    return nil
+  end
+
+  local seconds = math.max(record.uptime(totals) or record.ASSUMED_SECONDS, DAY)
+  local most = ABSURD_RATE * (port.gbps or FASTEST_GBPS) * 1e9 * seconds
+  return { counter = counter, count = count, is_stuck = state == "saturated" or nil, is_absurd = count > most or nil }
+end
+
+---@param total Total
+---@return string
+function record.text(total)
+  return ("%s %s%.0f"):format(total.counter, total.is_stuck and "at least " or "", total.count)
+end
+
+return record
