@@ -232,10 +232,10 @@ func (s *Sim) reset(a *attr.Attribute, mask uint64, ports []*fabric.Port) {
 func (s *Sim) fill(data []byte, a *attr.Attribute, model Model, ports []*fabric.Port) {
 	var sums [48]uint64
 	for _, p := range ports {
-		state, span := s.port(p), s.spanAt(p, s.now.Truncate(model.Step))
+		state, passed := s.port(p), s.spanAt(p, s.now.Truncate(model.Step))
 		for i, f := range a.Fields {
 			if f.Counter && model.counts(f) {
-				sums[i] += min(model.shown(f, state.unbounded(f, span)), f.Max()-sums[i])
+				sums[i] += min(model.shown(f, state.unbounded(f, passed)), f.Max()-sums[i])
 			}
 		}
 	}

@@ -45,13 +45,33 @@ const (
 type rates [quantities]float32
 
 type portState struct {
-	totals  [quantities]uint64 // as of since
-	rates   rates              // each second
-	since   time.Duration
-	wobble  float32                // how far the rates swing over time, below 1
-	offsets map[*attr.Field]uint64 // what resets and presets have added to a view
-	phy     phyPort
+	totals     [quantities]uint64 // as of since
+	fractions  rates              // of the next count, as of since
+	rates      rates              // each second
+	bursts     [burstKinds]bursts
+	burstRates burstRates
+	since      time.Duration
+	swing      swing
+	offsets    map[*attr.Field]uint64 // what resets and presets have added to a view
+	phy        phyPort
 }
+
+// swing is how a port's traffic varies over time.
+type swing struct {
+	depth float32 // below 1, so that no count falls
+	phase float32
+}
+
+// lead gives the seconds' worth of traffic by which the swing is ahead of a steady rate.
+func (w swing) lead(t time.Duration) float64 {
+	const pace = 0.4
+	if w.depth == 0 {
+		return 0
+	}
+	return float64(w.depth) * math.Sin(pace*t.Seconds()+float64(w.phase)) / pace
+}
+
+func isTraffic(quantity int) bool { return quantity >= xmitData && quantity <= multicastRcv }
 
 func (s *Sim) port(p *fabric.Port) *portState {
 	for len(s.ports) <= p.Index {
@@ -63,35 +83,82 @@ func (s *Sim) port(p *fabric.Port) *portState {
 	return s.ports[p.Index]
 }
 
-// span gives the seconds' worth of its rates that a port has counted since they were last settled.
-func (s *Sim) span(p *fabric.Port) float64 { return s.spanAt(p, s.now) }
+// span is the seconds' worth of its rates that a port has counted since they were last settled.
+type span struct{ steady, traffic float64 }
 
-func (s *Sim) spanAt(p *fabric.Port, now time.Duration) float64 {
+func (s *Sim) span(p *fabric.Port) span { return s.spanAt(p, s.now) }
+
+func (s *Sim) spanAt(p *fabric.Port, now time.Duration) span {
 	state := s.port(p)
 	now = max(now, state.since)
-	span := (now - state.since).Seconds()
-	if state.wobble != 0 {
-		const pace = 0.4
-		swing := func(t time.Duration) float64 { return math.Sin(pace*t.Seconds()+float64(p.Node.GUID>>8%97)) / pace }
-		span += float64(state.wobble) * (swing(now) - swing(state.since))
-	}
-	return span
+	seconds := (now - state.since).Seconds()
+	lead := state.swing.lead(now) - state.swing.lead(state.since)
+	return span{steady: seconds, traffic: seconds + lead}
 }
 
-func (state *portState) total(quantity int, span float64) uint64 {
+// risen gives what a quantity's rate has added since the port was last settled.
+func (state *portState) risen(quantity int, passed span) (count uint64, fraction float64) {
 	const roundingSlack = 1e-6
-	counted := uint64(min(max(float64(state.rates[quantity])*span+roundingSlack, 0), 1<<63))
+	seconds := passed.steady
+	if isTraffic(quantity) {
+		seconds = passed.traffic
+	}
+	exact := min(float64(state.fractions[quantity])+float64(state.rates[quantity])*seconds, 1<<63)
+	count = uint64(max(exact+roundingSlack, 0))
+	return count, max(exact-float64(count), 0)
+}
+
+// burstsSoFar gives all the bursts of a kind that a port has had, whatever was cleared since.
+func (state *portState) burstsSoFar(kind int, passed span) uint64 {
+	return state.bursts[kind].countAfter(state.burstRates[kind] * passed.steady)
+}
+
+func (state *portState) total(quantity int, passed span) uint64 {
+	counted, _ := state.risen(quantity, passed)
+	for kind := range burstKinds {
+		if each := burstCounts[kind][quantity]; each > 0 {
+			counted += each * (state.burstsSoFar(kind, passed) - state.bursts[kind].happened)
+		}
+	}
 	return state.totals[quantity] + min(counted, math.MaxUint64-state.totals[quantity])
 }
 
 // settle moves what has been counted into the totals, before the rates change.
 func (s *Sim) settle(p *fabric.Port) *portState {
-	state, span := s.port(p), s.span(p)
+	state, passed := s.port(p), s.span(p)
+	if s.now == state.since {
+		return state
+	}
 	for quantity := range state.totals {
-		state.totals[quantity] = state.total(quantity, span)
+		_, fraction := state.risen(quantity, passed)
+		state.totals[quantity] = state.total(quantity, passed)
+		state.fractions[quantity] = float32(fraction)
+	}
+	for kind, rate := range state.burstRates {
+		state.bursts[kind].advance(rate * passed.steady)
 	}
 	state.since = s.now
 	return state
+}
+
+// setRates changes how a port counts from now on.
+func (s *Sim) setRates(p *fabric.Port, steady *rates, inBursts burstRates, traffic swing) {
+	state := s.port(p)
+	if *steady == state.rates && inBursts == state.burstRates && traffic == state.swing {
+		return
+	}
+	s.settle(p)
+	state.rates, state.burstRates, state.swing = *steady, inBursts, traffic
+	for quantity, rate := range steady {
+		if rate == 0 {
+			state.fractions[quantity] = 0 // a later fault starts from nothing
+		}
+	}
+	for kind := range state.bursts {
+		if series := &state.bursts[kind]; series.expected == 0 {
+			series.key = uint64(s.draw(p, quantities+kind) * (1 << 63))
+		}
+	}
 }
 
 // view says which quantity a field shows, and what share of it.
@@ -136,9 +203,9 @@ func makeViews() map[*attr.Field]view {
 }
 
 // unbounded gives a field's count before it is cut to the field's width.
-func (state *portState) unbounded(f *attr.Field, span float64) uint64 {
+func (state *portState) unbounded(f *attr.Field, passed span) uint64 {
 	v := views[f]
-	count := state.total(v.quantity, span)
+	count := state.total(v.quantity, passed)
 	if v.share != 1 {
 		count = uint64(float64(count) * v.share)
 	}
@@ -174,8 +241,8 @@ func fieldsNamed(name string) (fields []*attr.Field, err error) {
 func (s *Sim) SetCounter(p *fabric.Port, name string, value uint64) (Change, error) {
 	fields, err := fieldsNamed(name)
 	return func() func() {
-		if s.age > 0 {
-			s.refresh() // growing old would add to what is set here
+		if attr.ExtendedSpeedsRSFEC.Field(name) != nil {
+			s.refresh() // a change to the PHY's past would add to what is set here
 		}
 		state := s.settle(p)
 		for _, f := range fields {

@@ -234,8 +234,20 @@ func (s *Sim) PowerOff(n *fabric.Node) Change {
 			changes = append(changes, s.Unplug(p), s.Clear(p))
 		}
 	}
-	boot := func() { s.PHY(n).booted, s.PHY(n).fresh = s.now, true }
-	return Together(append(changes, func() func() { return boot })...)
+	bootAfterwards := func() func() {
+		return func() { s.boot(n) }
+	}
+	return Together(append(changes, bootAfterwards)...)
+}
+
+// boot starts a node's uptime, and the clocks of its PHY with it.
+func (s *Sim) boot(n *fabric.Node) {
+	s.PHY(n).booted = s.now
+	for _, p := range n.Ports {
+		if p != nil {
+			s.clearPHY(p)
+		}
+	}
 }
 
 // Reboot restarts a node so quickly that only the counters show it.

@@ -29,8 +29,7 @@ type PHYModel struct {
 	Key      uint64 // if not 0, a request with another is dropped
 	Firmware [3]uint32
 
-	booted time.Duration // since the scenario began, if it has restarted
-	fresh  bool          // it has
+	booted time.Duration // since the scenario began; below 0 in an old fabric
 	chip   *chip
 	cages  map[int]*Module
 	space  map[uint32]uint32 // its configuration space
@@ -53,10 +52,13 @@ type phyRates [phyQuantities]float64
 
 // phyPort is one port's physical layer.
 type phyPort struct {
-	totals  phyRates // as of since
+	totals  phyRates // as of since, without the bursts
 	rates   phyRates // each second
 	since   time.Duration
 	cleared time.Duration
+	past    time.Duration // how long it had counted when the fabric grew old, unless it was cleared since
+
+	burstsAtClear [burstKinds]uint64
 
 	hadCable   bool
 	downReason uint8
@@ -88,10 +90,21 @@ func (s *Sim) ChangePHY(n *fabric.Node, edit func(*PHYModel)) Change {
 	}
 }
 
-func (s *Sim) phyTotals(p *fabric.Port) (totals phyRates) {
-	state := s.phy(p)
+func (state *phyPort) steadyTotals(now time.Duration) (totals phyRates) {
 	for i := range totals {
-		totals[i] = state.totals[i] + state.rates[i]*(s.now-state.since).Seconds()
+		totals[i] = state.totals[i] + state.rates[i]*(now-state.since).Seconds()
+	}
+	return totals
+}
+
+// phyTotals gives what a port's PHY has counted since it was cleared. It has seen the same bursts as the standard counters.
+func (s *Sim) phyTotals(p *fabric.Port) phyRates {
+	state := s.port(p)
+	totals := state.phy.steadyTotals(s.now)
+	for kind := range burstKinds {
+		count := state.burstsSoFar(kind, s.span(p)) - state.phy.burstsAtClear[kind]
+		totals[effectiveBits] += float64(count * burstCounts[kind][uncorrectableBlocks] * failedBlockBits)
+		totals[symbolBits] += float64(count * burstCounts[kind][symbolErrors])
 	}
 	return totals
 }
@@ -124,6 +137,7 @@ func (s *Sim) ShowWorstLinks(show bool) { s.worstLinks, s.staleRates = show, tru
 
 // ordinaryRates gives a port its place in the real spread. The places are evenly spaced, so that even a small fabric has
 // the right number of bad ones. In the real one, 4 of the 19 ports that are worst before FEC are among the 12 worst after it.
+// That fabric is NDR. At other speeds the spread is scaled, so that healthy links stay under a tenth of the error levels.
 func (s *Sim) ordinaryRates(p *fabric.Port) (raw, effective float64) {
 	const golden, healthyShare, shift = 0.6180339887498949, 0.997, 15.0 / 30458
 	_, share := math.Modf(float64(p.Index)*golden + s.spreadStart)
@@ -136,7 +150,9 @@ func (s *Sim) ordinaryRates(p *fabric.Port) (raw, effective float64) {
 	case p.Speed() < fabric.EDR:
 		return 0, 0
 	case p.Speed() == fabric.EDR:
-		return raw * 1e-4, effective * 1e-2 // two levels of signal, and not four
+		return raw * 1e-7, effective * 1e-2 // NVIDIA's error levels go down to 1e-12 and 1e-13
+	case p.Speed() == fabric.HDR:
+		return raw * 1e-2, effective * 1e-2 // and here to 1e-7 and 1e-13
 	case s.isCopper(p):
 		return raw / 10, effective
 	}
@@ -148,47 +164,102 @@ func lineRate(p *fabric.Port) float64 {
 	return p.BitsPerSecond() * withFEC
 }
 
-// refreshPHY works out a port's PHY rates from its faults. Counted holds what those add to its standard counters.
-func (s *Sim) refreshPHY(p *fabric.Port, counted *rates) {
+// refreshPHY works out a port's PHY rates. Counted holds what faults add to its standard counters, and gains the
+// blocks that fail steadily.
+func (s *Sim) refreshPHY(p *fabric.Port, counted *rates) (inBursts burstRates) {
 	state := s.phy(p)
 	var next phyRates
 	if p.Peer != nil && p.LinkUp() {
-		next = s.phyRatesOf(p, counted)
+		next, inBursts = s.healthyPHYRates(p)
+		s.addPHYFaults(p, counted, &next, &inBursts)
 		state.hadCable = true
 	}
-	state.totals, state.since, state.rates = s.phyTotals(p), s.now, next
-	if s.age > 0 {
-		state.cleared -= s.age
-		for i, rate := range next {
-			state.totals[i] += rate * s.age.Seconds()
-		}
-	}
+	state.totals, state.since, state.rates = state.steadyTotals(s.now), s.now, next
+	return inBursts
 }
 
-func (s *Sim) phyRatesOf(p *fabric.Port, counted *rates) (next phyRates) {
-	bits, lanes := lineRate(p), min(max(p.Lanes(), 1), phyLanes)
+func (s *Sim) healthyPHYRates(p *fabric.Port) (steady phyRates, inBursts burstRates) {
+	bits := lineRate(p)
 	raw, effective := s.ordinaryRates(p)
-	next[lineBits] = bits
-	next[symbolBits] = float64(counted[symbolErrors])
-	next[effectiveBits] = effective*bits + float64(counted[uncorrectableBlocks])*failedBlockBits + next[symbolBits]
-	for _, fault := range s.phy(p).faults {
-		next[effectiveBits] += fault.effective * bits
-	}
+	steady[lineBits] = bits
+	steady.addRaw(p, raw*bits)
+	inBursts[resentBurst] = effective * bits / resentBurstBits
+	inBursts[leakedBurst] = s.backgroundSymbolRate(p) * bits / leakedBurstBits
+	return steady, inBursts
+}
 
+func (s *Sim) addPHYFaults(p *fabric.Port, counted *rates, steady *phyRates, inBursts *burstRates) {
+	bits, lanes := lineRate(p), phyLanesOf(p)
+	for _, fault := range s.phy(p).faults {
+		for lane := range lanes {
+			steady[lane] += fault.raw[lane] * bits / float64(lanes)
+		}
+		// A fault that spoils a block each second is kept steady, so that every short window shows it.
+		wrongBits := fault.effective * bits
+		if wrongBits >= failedBlockBits {
+			counted[uncorrectableBlocks] += float32(wrongBits / failedBlockBits)
+		} else {
+			inBursts[resentBurst] += wrongBits / resentBurstBits
+		}
+	}
+	symbols := float64(counted[symbolErrors])
+	steady[symbolBits] = symbols
+	steady[effectiveBits] = float64(counted[uncorrectableBlocks])*failedBlockBits + symbols
+	steady.addRaw(p, float64(counted[correctedSymbols])+symbols)
+}
+
+func phyLanesOf(p *fabric.Port) int { return min(max(p.Lanes(), 1), phyLanes) }
+
+// addRaw shares raw errors among a port's lanes, a little unevenly.
+func (r *phyRates) addRaw(p *fabric.Port, perSecond float64) {
 	var weights [phyLanes]float64
 	sum := 0.0
-	for lane := range lanes {
+	for lane := range phyLanesOf(p) {
 		weights[lane] = 0.5 + scatter(p, 100+lane)
 		sum += weights[lane]
 	}
-	shared := raw*bits + float64(counted[correctedSymbols]) + next[symbolBits]
-	for lane := range lanes {
-		next[lane] = shared * weights[lane] / sum
-		for _, fault := range s.phy(p).faults {
-			next[lane] += fault.raw[lane] * bits / float64(lanes)
-		}
+	for lane, weight := range weights {
+		r[lane] += perSecond * weight / sum
 	}
-	return next
+}
+
+// writePHYPast gives a port's PHY the totals of a link that has been healthy, in place of any earlier past.
+func (s *Sim) writePHYPast(p *fabric.Port) {
+	if p.Peer == nil || !p.LinkUp() {
+		return
+	}
+	state := s.settle(p)
+	seconds := state.phy.past.Seconds()
+	steady, inBursts := s.healthyPHYRates(p)
+	for i, rate := range steady {
+		state.phy.totals[i] = rate * seconds
+	}
+	for kind, rate := range inBursts {
+		series := &state.bursts[kind]
+		before := series.happened
+		*series = bursts{key: series.key}
+		series.advance(rate * seconds)
+		state.phy.burstsAtClear[kind] = 0
+		state.recount(kind, before, series.happened)
+	}
+}
+
+// recount puts one number of past bursts in place of another, in the standard counters.
+func (state *portState) recount(kind int, before, after uint64) {
+	if before == after {
+		return
+	}
+	for quantity, each := range burstCounts[kind] {
+		state.totals[quantity] -= min(each*before, state.totals[quantity])
+		state.totals[quantity] += each * after
+	}
+}
+
+// revisePHYPast lets a scenario choose the worst links, modules and speeds after the age, as long as no time has passed.
+func (s *Sim) revisePHYPast(p *fabric.Port) {
+	if s.phy(p).past > 0 && s.now == s.agedAt {
+		s.writePHYPast(p)
+	}
 }
 
 func (s *Sim) plant(p *fabric.Port, fault phyFault) Change {
@@ -234,7 +305,11 @@ func (s *Sim) HotModule(p *fabric.Port, celsius float64) Change {
 
 func (s *Sim) clearPHY(p *fabric.Port) {
 	state := s.phy(p)
-	state.totals, state.since, state.cleared = phyRates{}, s.now, s.now
+	state.totals, state.since = phyRates{}, s.now
+	state.cleared, state.past = s.now, 0
+	for kind := range burstKinds {
+		state.burstsAtClear[kind] = s.port(p).burstsSoFar(kind, s.span(p))
+	}
 }
 
 // ClearPHY zeroes a port's PHY counters, as mlxlink does.

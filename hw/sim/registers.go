@@ -174,7 +174,8 @@ func (s *Sim) readCounters(p *fabric.Port, r bitString) mad.Status {
 
 	switch group {
 	case 0x16:
-		putAll(float64(elapsed.Milliseconds()), totals[lineBits], totals[symbolBits], raw, totals[0], totals[1], totals[2], totals[3])
+		received := math.Mod(totals[lineBits], 1<<64) // it wraps after 502 days at NDR
+		putAll(float64(elapsed.Milliseconds()), received, totals[symbolBits], raw, totals[0], totals[1], totals[2], totals[3])
 		r.put(1056, 64, whole(effective))
 		for i, errors := range []float64{raw, effective, totals[symbolBits]} {
 			putBER(r, 848+32*i, errors, totals[lineBits])

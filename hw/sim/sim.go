@@ -92,6 +92,7 @@ type Sim struct {
 	replay *replay
 	bare   bool // a saved topology, to which nothing may be added
 
+	salt           uint64  // makes what is drawn for each port depend on the seed
 	spreadStart    float64 // where the ports' places in the spread of bit error rates start
 	worstLinks     bool
 	lastLID        uint16
@@ -126,7 +127,9 @@ func FromTopology(clock mad.Clock, f *fabric.Fabric) *Sim {
 // Seed restarts the random choices.
 func (s *Sim) Seed(seed uint64) {
 	s.random = rand.New(rand.NewPCG(seed, 0x1b7a11))
-	s.spreadStart = rand.New(rand.NewPCG(seed, 0xbe4)).Float64()
+	forPorts := rand.New(rand.NewPCG(seed, 0xbe4))
+	s.spreadStart = forPorts.Float64()
+	s.salt = forPorts.Uint64()
 }
 
 // Elapsed gives the time since the scenario began.

@@ -25,9 +25,9 @@ type flow struct {
 }
 
 type traffic struct {
-	flows []*flow
-	noise float64
-	age   time.Duration
+	flows  []*flow
+	noise  float64
+	agedAt time.Duration // when it grew old, if it did
 }
 
 // adder adds to the rate of one of a port's quantities.
@@ -88,9 +88,12 @@ func (s *Sim) Traffic(load, noise float64, age time.Duration) {
 			}
 		}
 	}
-	s.noise, s.age = noise, age
+	s.noise = noise
 	s.rewired()
 	s.refresh()
+	if age > 0 {
+		s.growOld(age)
+	}
 }
 
 // Flow sends bytes from one adapter to another each second, whether or not the path has room.
@@ -123,13 +126,6 @@ func (s *Sim) fit(demand func(*flow) float64, room func(*fabric.Port) float64, s
 	return loads
 }
 
-// scatter gives a number from 0 to 1 that is fixed for a port and a purpose.
-func scatter(p *fabric.Port, purpose int) float64 {
-	x := (uint64(p.Index)<<8 + uint64(purpose) + 1) * 0x9e3779b97f4a7c15
-	x = (x ^ x>>31) * 0xbf58476d1ce4e5b9
-	return float64((x^x>>29)>>11) / (1 << 53)
-}
-
 // waitsPerPacket lets ordinary flows settle into the links as built, then finds where the load exceeds what a link
 // now carries. The waiting there backs up along every flow that crosses it.
 func (s *Sim) waitsPerPacket() []float64 {
@@ -143,7 +139,6 @@ func (s *Sim) waitsPerPacket() []float64 {
 			f.offered *= scale
 		}
 	})
-	capacity := func(p *fabric.Port) float64 { return p.BitsPerSecond() / 8 }
 	loads := s.fit(func(f *flow) float64 { return f.offered }, capacity, func(f *flow, scale float64) { f.rate = f.offered * scale })
 	waiting := make([]float64, len(loads))
 	for _, f := range s.flows {
@@ -182,24 +177,28 @@ func (s *Sim) refresh() {
 			if p == nil {
 				continue
 			}
-			s.refreshPHY(p, &next[p.Index])
+			inBursts := s.refreshPHY(p, &next[p.Index])
 			s.addBackground(p, add)
-			if next[p.Index] != s.port(p).rates {
-				state := s.settle(p)
-				state.rates = next[p.Index]
-				if float64(state.rates[xmitData]+state.rates[rcvData])*4 < 0.8*p.BitsPerSecond()/8 {
-					state.wobble = float32(s.noise / 5)
-				} else {
-					state.wobble = 0 // it would swing above the link's capacity
-				}
-			}
-			if s.age > 0 {
-				s.growOld(p)
-			}
+			s.setRates(p, &next[p.Index], inBursts, s.swingOf(p, next))
+			s.revisePHYPast(p)
 		}
 	}
-	s.age = 0
 }
+
+// swingOf gives both ends of a link one swing, so that each receives what the other sends.
+func (s *Sim) swingOf(p *fabric.Port, all []rates) swing {
+	if p.Peer == nil {
+		return swing{}
+	}
+	sentBytes := 4 * float64(all[p.Index][xmitData]+all[p.Peer.Index][xmitData])
+	if sentBytes >= 0.8*capacity(p) {
+		return swing{} // it could swing above the link's capacity
+	}
+	return swing{depth: float32(s.noise / 5), phase: float32(min(p.Index, p.Peer.Index) % 97)}
+}
+
+// capacity gives the bytes that a port's link can now carry each second.
+func capacity(p *fabric.Port) float64 { return p.BitsPerSecond() / 8 }
 
 func (s *Sim) addTraffic(add adder) {
 	const multicastShare, discardingWaits = 1.0 / 4096, 150

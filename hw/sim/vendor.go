@@ -64,12 +64,11 @@ func (s *Sim) answerVendor(at *fabric.Port, p *mad.Packet) bool {
 	return true
 }
 
+// booting is how long a node's firmware has run when its ports start to count.
+const booting = time.Second
+
 func (s *Sim) uptime(n *fabric.Node) uint64 {
-	const before, booting = 200 * 24 * time.Hour, time.Second
-	if model := s.PHY(n); model.fresh {
-		return uint64((s.now - model.booted + booting).Seconds())
-	}
-	return uint64((s.now + before).Seconds())
+	return uint64((s.now - s.PHY(n).booted + booting).Seconds())
 }
 
 // putFirmware writes what GeneralInfo and MGIR have in the same places.

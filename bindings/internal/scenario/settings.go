@@ -217,7 +217,8 @@ var traffic = setting{
 	options: bind.Params{
 		engine.P("load?", "number", "share of each host's link; 0.3"),
 		engine.P("noise?", "number", "0 for steady, even rates and no stray counts; 1"),
-		engine.P("age?", "number|string", "start with the totals of a fabric that has run this long"),
+		engine.P("age?", "number|string", "start with the uptimes and totals of a fabric that has run this long. "+
+			"With noise, its hosts and a few switches have restarted since. Without an age, every node has only just started"),
 	},
 	example: smallTree + `sim.traffic { load = 0.4, age = "90d" }`,
 	apply: func(c call) {
