@@ -19,6 +19,13 @@ const (
 	Milliseconds = "milliseconds"
 )
 
+// The PHY's count of bits is the one 64-bit counter that comes round to zero: after 502 days at 425 Gb/s.
+// Its clock tells that from a clear. They go by name, so that this holds for stored readings too.
+const (
+	ReceivedBits = "phy_received_bits"
+	PHYClock     = "time_since_last_clear"
+)
+
 // Bytes gives the bytes that one count stands for, or 0 if the counter does not count data.
 func (i Info) Bytes() float64 {
 	if i.Unit == Words {

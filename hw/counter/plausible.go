@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// nearlyFull is where the impossible totals of a 64-bit counter start. None gets there by counting: an 800 Gb/s link
-// would need 23 years. Devices do show such values, when a count has gone below zero.
+// nearlyFull is where the impossible totals of a 64-bit counter start. None but ReceivedBits gets there by counting: the data
+// of an 800 Gb/s link would need 23 years. Devices do show such values, when a count has gone below zero.
 const nearlyFull = 1<<64 - 1<<32
 
 const (

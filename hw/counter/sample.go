@@ -104,7 +104,7 @@ func (s *Sample) state(i int) State {
 		return OK
 	case s.Values[i] == allOnes(f.Bits), s.rare != nil && s.onlyNarrowCounts(i):
 		return Saturated
-	case s.Values[i] >= nearlyFull:
+	case s.Values[i] >= nearlyFull && f.Name != ReceivedBits:
 		return Impossible
 	}
 	return OK

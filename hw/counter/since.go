@@ -66,9 +66,23 @@ func (s *Sample) Since(before *Sample, values []uint64) (Sample, error) {
 		}
 	}
 	if delta.states != nil {
+		delta.unwrapBits(before)
 		delta.unwrap(before)
 	}
 	return delta, nil
+}
+
+// unwrapBits gives the count of received bits its rise across a wrap, if a link can carry that in the time that the PHY counted.
+func (s *Sample) unwrapBits(before *Sample) {
+	const mostBitsPerMillisecond = 3e9 // above 12xXDR
+	bits, clock := s.Layout.Index(ReceivedBits), s.Layout.Index(PHYClock)
+	if s.state(bits) != Reset || s.state(clock) != OK {
+		return
+	}
+	rise := s.Values[bits] - before.Values[before.Layout.Index(ReceivedBits)] // modulo 2^64
+	if float64(rise) <= float64(s.Values[clock]+1)*mostBitsPerMillisecond {
+		s.Values[bits], s.states[bits] = rise, OK
+	}
 }
 
 // unwrap gives their rises to the counters that have wrapped, unless another fall shows that the device started again.

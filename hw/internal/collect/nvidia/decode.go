@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/reading"
 )
 
@@ -67,8 +68,8 @@ var rawErrorNames = laneNames("phy_raw_errors")
 func counterAt(data []byte, n int) uint64 { return field{64, 64}.nth(n, 64).get(data) }
 
 func decodeErrors(values *reading.Values, data []byte, lanes int, info generalInfo) {
-	values.Count("time_since_last_clear", counterAt(data, 0))
-	values.Count("phy_received_bits", counterAt(data, 1))
+	values.Count(counter.PHYClock, counterAt(data, 0))
+	values.Count(counter.ReceivedBits, counterAt(data, 1))
 	values.Count("phy_symbol_errors", counterAt(data, 2))
 	values.Count("phy_corrected_bits", counterAt(data, 3))
 	for lane := range min(lanes, PHYLanes) {

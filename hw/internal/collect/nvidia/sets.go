@@ -15,8 +15,8 @@ const PHYLanes = 4
 // The sets of NVIDIA's physical layer. No performance agent has them.
 var (
 	PHYErrors = reading.NewSet("phy_errors",
-		reading.Counter("time_since_last_clear", counter.Milliseconds, "", "The time since the PHY counters were cleared."),
-		reading.Counter("phy_received_bits", counter.LineBits, "phy_received", "All that arrived on the cable, idle or not."),
+		reading.Counter(counter.PHYClock, counter.Milliseconds, "", "The time since the PHY counters were cleared."),
+		reading.Counter(counter.ReceivedBits, counter.LineBits, "phy_received", "All that arrived on the cable, idle or not. It wraps, after 502 days at NDR."),
 		reading.Counter("phy_corrected_bits", counter.LineBits, "phy_raw_errors", "Bits that FEC repaired. Every fast link has them."),
 		perLane(reading.Counter("phy_raw_errors_lane", counter.LineBits, "", "Bits that arrived wrong on lane #, before FEC.")),
 		reading.Counter("phy_effective_errors", counter.LineBits, "phy_effective_errors", "Bits that FEC could not repair."),
