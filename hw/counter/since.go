@@ -111,7 +111,9 @@ func (s *Sample) change(i int, before *Sample, j int) cell {
 		return now
 	}
 	if now.counted() && then.counted() && (s.disagrees(i) || before.disagrees(j)) {
-		return riseOfForms(s.forms(i), before.forms(j))
+		later := s.forms(i)
+		earlier := before.forms(j).levelled(later, before.Layout.Fields[j].NarrowBits)
+		return riseOfForms(later, earlier)
 	}
 	change := rise(now, then)
 	if change.state == Impossible && j >= 0 {

@@ -76,6 +76,20 @@ func narrowRise(now, then forms) uint64 {
 	return rise(now.narrow, then.narrow).value
 }
 
+// levelled moves an earlier narrow form up to its wide one, if it has caught up since. The narrow form is asked first,
+// so what happened between the two answers is in the wide one alone, and was counted then. A narrow form that
+// has not caught up was cleared by itself, and has a start of its own.
+func (f forms) levelled(now forms, narrowBits uint8) forms {
+	if f.wide.state != OK || f.narrow.state != OK {
+		return f
+	}
+	level := min(f.wide.value, allOnes(narrowBits))
+	if f.narrow.value < level && now.narrow.value >= level {
+		f.narrow = totalOf(level, narrowBits)
+	}
+	return f
+}
+
 // riseOfForms subtracts each form from its like, since the greater of the two need not be the same one both times.
 func riseOfForms(now, then forms) cell {
 	wide, narrow := rise(now.wide, then.wide), rise(now.narrow, then.narrow)

@@ -83,3 +83,29 @@ func TestWhatWasNotReadHasNoRise(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventBetweenTheTwoAnswersCountsOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		readings [][2]uint64 // wide and narrow
+		want     uint64
+	}{
+		"one event":                {[][2]uint64{{0, 0}, {1, 0}, {1, 1}}, 1},
+		"at every reading":         {[][2]uint64{{4, 4}, {6, 5}, {9, 6}, {10, 9}, {10, 10}}, 6},
+		"the wide form is dead":    {[][2]uint64{{0, 4}, {0, 4}, {0, 5}}, 1},
+		"it fills the narrow form": {[][2]uint64{{65000, 65000}, {70000, 65000}, {70000, stuck}}, 5000},
+		"the narrow form is stuck": {[][2]uint64{{70000, stuck}, {70001, stuck}, {70001, stuck}}, 1},
+	} {
+		var sum uint64
+		for i := 1; i < len(c.readings); i++ {
+			now, then := c.readings[i], c.readings[i-1]
+			delta, _ := both(now[0], now[1], 2).Since(both(then[0], then[1], 1), make([]uint64, 1))
+			if !delta.Known(0) {
+				t.Errorf("%s: delta %d is %v", name, i, delta.State(0))
+			}
+			sum += delta.Values[0]
+		}
+		if sum != c.want {
+			t.Errorf("%s: the deltas add up to %d, want %d", name, sum, c.want)
+		}
+	}
+}
