@@ -72,10 +72,24 @@ func (s *Sim) Congest(p *fabric.Port, senders int) Change {
 	hosts := slices.DeleteFunc(s.hosts(), func(host *fabric.Port) bool { return host.Node == p.Node })
 	s.random.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 	var changes []Change
-	for _, host := range hosts[:min(senders, len(hosts))] {
+	for _, host := range neighboursFirst(hosts, p.Peer.Node, senders/2)[:min(senders, len(hosts))] {
 		changes = append(changes, s.Flow(host, p, min(nominalBytes(host), nominalBytes(p))/2))
 	}
 	return Together(changes...)
+}
+
+// neighboursFirst moves some hosts of one switch to the front. All other hosts reach that switch by one link for each
+// destination, which would be the bottleneck if they alone sent.
+func neighboursFirst(hosts []*fabric.Port, leaf *fabric.Node, most int) []*fabric.Port {
+	var neighbours, others []*fabric.Port
+	for _, host := range hosts {
+		if host.Peer.Node == leaf && len(neighbours) < most {
+			neighbours = append(neighbours, host)
+		} else {
+			others = append(others, host)
+		}
+	}
+	return append(neighbours, others...)
 }
 
 // Together makes several changes at once.
@@ -192,6 +206,30 @@ func (s *Sim) SetPortGUID(p *fabric.Port, guid uint64) Change {
 
 func (s *Sim) count(p *fabric.Port, quantity int, n uint64) { s.port(p).totals[quantity] += n }
 
+// markUsed gives some traffic to a link that has counted none, since no link becomes active without carrying any: the
+// subnet manager's packets, and what it would have sent while its nodes started.
+func (s *Sim) markUsed(p *fabric.Port) {
+	const managementPackets, wordsEach = 100, 72
+	ends := []*fabric.Port{p, p.Peer}
+	hasCounted := func(end *fabric.Port) bool {
+		state := s.settle(end)
+		return state.totals[xmitPackets] > 0 || state.totals[rcvPackets] > 0
+	}
+	if !forwards(p) || slices.ContainsFunc(ends, hasCounted) {
+		return
+	}
+	for _, end := range ends {
+		for quantity := xmitData; quantity <= multicastRcv; quantity++ {
+			s.count(end, quantity, uint64(float64(s.port(end).rates[quantity])*booting.Seconds()))
+		}
+		for _, direction := range []int{sending, receiving} {
+			s.count(end, xmitData+direction, managementPackets*wordsEach)
+			s.count(end, xmitPackets+direction, managementPackets)
+			s.count(end, unicastXmit+direction, managementPackets)
+		}
+	}
+}
+
 // Unplug takes a cable out.
 func (s *Sim) Unplug(p *fabric.Port) Change {
 	return func() func() {
@@ -199,6 +237,7 @@ func (s *Sim) Unplug(p *fabric.Port) Change {
 		if peer == nil {
 			return nil
 		}
+		s.markUsed(p)
 		undo := s.alter(func(end *fabric.Port) {
 			end.SetState(fabric.StateDown)
 			s.count(end, linkDowned, 1)
@@ -228,16 +267,17 @@ func (s *Sim) SwapCables(a, b *fabric.Port) Change {
 
 // PowerOff takes down every link of a node. Its counters start again when it comes back.
 func (s *Sim) PowerOff(n *fabric.Node) Change {
-	var changes []Change
+	var unplugs, clears []Change
 	for _, p := range n.Ports {
 		if p != nil {
-			changes = append(changes, s.Unplug(p), s.Clear(p))
+			unplugs = append(unplugs, s.Unplug(p))
+			clears = append(clears, s.Clear(p))
 		}
 	}
 	bootAfterwards := func() func() {
 		return func() { s.boot(n) }
 	}
-	return Together(append(changes, bootAfterwards)...)
+	return Together(Together(unplugs...), Together(clears...), bootAfterwards)
 }
 
 // boot starts a node's uptime, and the clocks of its PHY with it.

@@ -330,6 +330,6 @@ func (s *Sim) BlameDrop(p *fabric.Port, reason uint8, status uint16) Change {
 		if peer != nil {
 			s.phy(peer).downReason = remoteFault
 		}
-		return nil
+		return func() { s.phy(p).status = 0 } // the reason is history, and the status is not
 	}
 }

@@ -149,11 +149,12 @@ func (s *Sim) Misroute(n *fabric.Node, to *fabric.Port, exit uint8) Change {
 }
 
 // route gives the ports by which a flow leaves each node, or nil if the tables do not take it to its end.
+// A black hole is an end too.
 func (s *Sim) route(f *flow) (path []*fabric.Port) {
 	for exit := f.from; forwards(exit) && len(path) < mad.MaxHops; {
 		path = append(path, exit)
 		next := exit.Peer.Node
-		if exit.Peer == f.to {
+		if exit.Peer == f.to || s.has(exit, blackHole) {
 			return path
 		}
 		number := int(s.exit(next, f.to.LID()))

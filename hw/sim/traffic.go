@@ -22,12 +22,15 @@ type flow struct {
 	path     []*fabric.Port
 	offered  float64
 	rate     float64
+	// bottleneck is the place in the path of the port that keeps the rate below the offer, or notHeld.
+	bottleneck int
 }
 
 type traffic struct {
-	flows  []*flow
-	noise  float64
-	agedAt time.Duration // when it grew old, if it did
+	obstacles map[*fabric.Port][]*obstacle
+	flows     []*flow
+	noise     float64
+	agedAt    time.Duration // when it grew old, if it did
 }
 
 // adder adds to the rate of one of a port's quantities.
@@ -106,56 +109,6 @@ func (s *Sim) Flow(from, to *fabric.Port, bytesPerSecond float64) Change {
 	}
 }
 
-// fit scales each flow by the worst ratio of room to demand along its path.
-func (s *Sim) fit(demand func(*flow) float64, room func(*fabric.Port) float64, set func(*flow, float64)) (loads []float64) {
-	loads = make([]float64, s.Fabric.PortCount())
-	for _, f := range s.flows {
-		for _, p := range f.path {
-			loads[p.Index] += demand(f)
-		}
-	}
-	for _, f := range s.flows {
-		scale := 1.0
-		for _, p := range f.path {
-			if loads[p.Index] > 0 {
-				scale = min(scale, room(p)/loads[p.Index])
-			}
-		}
-		set(f, scale)
-	}
-	return loads
-}
-
-// waitsPerPacket lets ordinary flows settle into the links as built, then finds where the load exceeds what a link
-// now carries. The waiting there backs up along every flow that crosses it.
-func (s *Sim) waitsPerPacket() []float64 {
-	s.fit(func(f *flow) float64 {
-		if f.greedy {
-			return 0
-		}
-		return f.demand
-	}, func(p *fabric.Port) float64 { return headroom * nominalBytes(p) }, func(f *flow, scale float64) {
-		if f.offered = f.demand; !f.greedy {
-			f.offered *= scale
-		}
-	})
-	loads := s.fit(func(f *flow) float64 { return f.offered }, capacity, func(f *flow, scale float64) { f.rate = f.offered * scale })
-	waiting := make([]float64, len(loads))
-	for _, f := range s.flows {
-		behind := 0.0
-		for i := len(f.path) - 1; i >= 0 && f.offered > 0; i-- {
-			p := f.path[i]
-			behind *= 0.6 + 0.35*scatter(p, waits)
-			use := loads[p.Index] / max(capacity(p), 1)
-			if use > 1 {
-				behind = max(behind, 40*min(use, 10))
-			}
-			waiting[p.Index] = max(waiting[p.Index], behind, s.noise*3*min(use, 1)*scatter(p, xmitData))
-		}
-	}
-	return waiting
-}
-
 // refresh works out every port's rates again, if anything has changed.
 func (s *Sim) refresh() {
 	if s.staleRoutes {
@@ -190,8 +143,10 @@ func (s *Sim) swingOf(p *fabric.Port, all []rates) swing {
 	if p.Peer == nil {
 		return swing{}
 	}
-	sentBytes := 4 * float64(all[p.Index][xmitData]+all[p.Peer.Index][xmitData])
-	if sentBytes >= 0.8*capacity(p) {
+	taken := func(end *fabric.Port) float64 {
+		return 4*float64(all[end.Index][xmitData]) + bytesPerWait(end)*float64(all[end.Index][waits])
+	}
+	if taken(p)+taken(p.Peer) >= 0.8*capacity(p) {
 		return swing{} // it could swing above the link's capacity
 	}
 	return swing{depth: float32(s.noise / 5), phase: float32(min(p.Index, p.Peer.Index) % 97)}
@@ -201,24 +156,34 @@ func (s *Sim) swingOf(p *fabric.Port, all []rates) swing {
 func capacity(p *fabric.Port) float64 { return p.BitsPerSecond() / 8 }
 
 func (s *Sim) addTraffic(add adder) {
-	const multicastShare, discardingWaits = 1.0 / 4096, 150
-	waiting := s.waitsPerPacket()
+	s.settleOffers()
+	offered := s.loadsOf(s.flows, func(f *flow) float64 { return f.offered })
+	s.throttle(offered)
+	s.addWaiting(offered, add)
 	for _, f := range s.flows {
-		packets := f.rate / packetBytes
 		for _, p := range f.path {
-			for direction, end := range []*fabric.Port{p, p.Peer} {
-				add(end, xmitData+direction, f.rate/4)
-				add(end, xmitPackets+direction, packets)
-				add(end, unicastXmit+direction, packets*(1-multicastShare))
-				add(end, multicastXmit+direction, packets*multicastShare)
-			}
-			add(p, waits, packets*waiting[p.Index])
-			if waiting[p.Index] > discardingWaits && p.Node.Type == fabric.Switch {
-				add(p, discards, packets*1e-5)
+			addBytes(p, sending, f.rate, add)
+			if !s.has(p, blackHole) {
+				addBytes(p.Peer, receiving, f.rate, add)
 			}
 		}
 		if f.path == nil && f.demand > 0 && forwards(f.from) && f.from.Peer.Node.Type == fabric.Switch {
 			add(f.from.Peer, relayErrors, 2) // it keeps trying to reach a host that is gone
 		}
 	}
+}
+
+// Each traffic quantity of sending is followed by its like of receiving.
+const (
+	sending = iota
+	receiving
+)
+
+func addBytes(p *fabric.Port, direction int, bytes float64, add adder) {
+	const multicastShare = 1.0 / 4096
+	packets := bytes / packetBytes
+	add(p, xmitData+direction, bytes/4)
+	add(p, xmitPackets+direction, packets)
+	add(p, unicastXmit+direction, packets*(1-multicastShare))
+	add(p, multicastXmit+direction, packets*multicastShare)
 }

@@ -6,12 +6,14 @@ import (
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
 // linkEvents happen to cables and to the traffic on them.
 var linkEvents = []event{
-	badCable, flap, degrade, congest, flow, wrongPartition, stuckInInitialize, unplug, swapCables,
+	badCable, flap, degrade, congest, slowReceiver, deadlock, blackHole, flow,
+	wrongPartition, stuckInInitialize, unplug, swapCables,
 }
 
 var badCable = event{
@@ -52,11 +54,55 @@ var degrade = event{
 
 var congest = event{
 	name:    "congest",
-	summary: "Makes several hosts flood one.",
+	summary: "Makes several hosts flood one. Its link is then full, and the ports before it wait.",
 	options: bind.Params{portOption, engine.P("senders?", "integer", "6")},
 	example: `port = "gpu003", senders = 6`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		return s.Congest(c.cabledPort("port"), c.integer("senders", 6, 1, 1000))
+	},
+}
+
+var slowReceiver = event{
+	name: "slow_receiver",
+	summary: "Makes a host take its packets slowly. If more is sent to it, its switch port waits while almost idle, " +
+		"the waiting backs up, and the switch discards a few packets each second.",
+	options: bind.Params{portOption, engine.P("share?", "number", "of what its link could carry; 0.01")},
+	example: `port = "gpu003", share = 0`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		change, err := s.SlowReceiver(c.cabledPort("port"), c.share("share", 0.01))
+		c.Check(err)
+		return change
+	},
+}
+
+var deadlock = event{
+	name:    "deadlock",
+	summary: "Makes a circle of switch ports wait all the time and send nothing, which stops the flows through them.",
+	options: bind.Params{engine.P("ports", "string[]", "each leads to the switch of another")},
+	example: `ports = { "leaf01/5", "spine01/2", "leaf02/6", "spine02/1" }`,
+	change:  lockCircle,
+}
+
+func lockCircle(c call, s *sim.Sim) sim.Change {
+	var circle []*fabric.Port
+	for _, address := range engine.Strings(c.options.Get("ports")) {
+		circle = append(circle, c.cabledPortAt(address))
+	}
+	if circle == nil {
+		c.Raise("ports is empty: list the switch ports of a circle")
+	}
+	change, err := s.Deadlock(circle)
+	c.Check(err)
+	return change
+}
+
+var blackHole = event{
+	name:    "black_hole",
+	summary: "Loses all that a port sends: it counts the packets, its peer does not, and no error shows. Queries still arrive.",
+	options: bind.Params{portOption},
+	example: `port = "leaf01/5"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		return s.BlackHole(c.cabledPort("port"))
 	},
 }
 

@@ -83,7 +83,11 @@ func (c call) node(name string) *fabric.Node {
 
 // cabledPort reads a port for a fault that needs it to have a cable.
 func (c call) cabledPort(name string) *fabric.Port {
-	port := c.port(name)
+	return c.cabledPortAt(c.text(name))
+}
+
+func (c call) cabledPortAt(text string) *fabric.Port {
+	port := c.portAt(text)
 	if port.Peer == nil {
 		c.Raise(`%v has no cable: name one that has, as in "leaf01/3"`, port)
 	}
