@@ -34,6 +34,23 @@ func owns(agent *fabric.Port, lid uint16) bool {
 	return agent.Known && lid>>agent.LMC() == agent.LID()>>agent.LMC()
 }
 
+func isInactive(p *fabric.Port) bool { return p.Known && p.State() != fabric.StateActive }
+
+// leadsOutOfSight reports whether the topology cannot say what becomes of traffic that leaves by a port.
+func (r *Routes) leadsOutOfSight(exit *fabric.Port) bool {
+	if r.Fabric.Saved && r.use != nil {
+		return exit.Peer == nil || isInactive(exit) // it may have come up since the file was saved
+	}
+	return exit.Peer == nil && (!exit.Known || exit.LinkUp())
+}
+
+// unseenError is the failure of a route that leaves the known topology.
+type unseenError struct{ exit *fabric.Port }
+
+func (e unseenError) Error() string {
+	return fmt.Sprintf("the route leaves by %v, and the node beyond that is not known", e.exit)
+}
+
 func (p *Path) end(outcome Outcome, last *fabric.Port, format string, args ...any) Path {
 	p.Outcome, p.Last, p.Why = outcome, last, fmt.Sprintf(format, args...)
 	return *p
@@ -65,12 +82,12 @@ func (r *Routes) follow(from *fabric.Port, lid uint16) Path {
 		}
 
 		switch {
-		case exit.Peer == nil && (!exit.Known || exit.LinkUp()):
+		case r.leadsOutOfSight(exit):
 			path.unseen = exit
 			return path
 		case exit.Peer == nil:
 			return path.end(DeadEnd, exit, "the route to LID %d leaves by a port that is down", lid)
-		case exit.Known && exit.State() != fabric.StateActive:
+		case isInactive(exit):
 			return path.end(DeadEnd, exit, "the route to LID %d leaves by a port that is not Active", lid)
 		}
 		path.Hops = append(path.Hops, exit)
@@ -88,7 +105,7 @@ func (r *Routes) Between(ctx context.Context, from, to *fabric.Port, lid uint16)
 	}
 	failure, err = r.answer(ctx, func() { path = r.follow(from, lid) })
 	if failure == nil && path.unseen != nil {
-		failure = fmt.Errorf("the route leaves by %v, and the node beyond that is not known", path.unseen)
+		failure = unseenError{path.unseen}
 	}
 	return path, failure, err
 }

@@ -23,7 +23,13 @@ type group struct {
 }
 
 // talksTo is false if both groups are of one host, which does not send to itself over the fabric.
-func (a *group) talksTo(b *group) bool { return a.only == "" || a.only != b.only }
+func (a *group) talksTo(b *group) bool {
+	isAlone := a == b && len(a.ports) == 1
+	return !isAlone && (a.only == "" || a.only != b.only)
+}
+
+// hostOf gives "" for an adapter whose host is not known.
+func hostOf(p *fabric.Port) string { return fabric.HostKey(p.Node.Host()) }
 
 func (g *graph) groupByLeaf(ports []*fabric.Port) (groups []*group) {
 	byLeaf := map[int32]*group{}
@@ -32,7 +38,7 @@ func (g *graph) groupByLeaf(ports []*fabric.Port) (groups []*group) {
 		if leaf < 0 || p.Node.Type == fabric.Switch {
 			continue
 		}
-		host := fabric.HostKey(p.Node.Host())
+		host := hostOf(p)
 		if byLeaf[leaf] == nil {
 			byLeaf[leaf] = &group{leaf: leaf, only: host}
 			groups = append(groups, byLeaf[leaf])
@@ -46,10 +52,10 @@ func (g *graph) groupByLeaf(ports []*fabric.Port) (groups []*group) {
 	return groups
 }
 
-// leavesThatTalkTo lists where traffic to one group comes from.
+// leavesThatTalkTo lists where traffic to one group comes from, which can be its own leaf.
 func leavesThatTalkTo(goal *group, groups []*group) (leaves []int32) {
 	for _, other := range groups {
-		if other != goal && other.talksTo(goal) {
+		if other.talksTo(goal) {
 			leaves = append(leaves, other.leaf)
 		}
 	}

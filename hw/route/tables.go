@@ -46,6 +46,7 @@ type Routes struct {
 
 	// These belong to the question that is being answered.
 	wanted  []*table
+	unsized []*table
 	trouble error
 }
 
@@ -55,9 +56,9 @@ type block [BlockSize]byte
 type table struct {
 	node        *fabric.Node
 	top         uint16
-	blocks      []*block
-	pending     []int // the numbers of the blocks to read next
-	unconfirmed []int // those that have been read only once
+	blocks      []*block // nil until the top is known
+	pending     []int    // the numbers of the blocks to read next
+	unconfirmed []int    // those that have been read only once
 	err         error
 }
 
@@ -84,14 +85,23 @@ func (r *Routes) HasTables() bool { return r.use != nil || r.hasStored }
 func (r *Routes) tableOf(n *fabric.Node) *table {
 	t := r.tables[n]
 	if t == nil {
-		t = &table{node: n, top: min(uint16(tableTop.Get(n.SwitchInfo[:])), mad.MaxUnicastLID)}
-		t.blocks = make([]*block, t.top/BlockSize+1)
-		if n.SwitchInfo == [64]byte{} || !n.Ports[0].Routed {
+		t = &table{node: n}
+		switch {
+		case !n.Ports[0].Routed, !r.Fabric.Saved && n.SwitchInfo == [64]byte{}:
 			t.err = errors.New("the switch could not be reached")
+		case r.Fabric.Saved:
+			r.unsized = append(r.unsized, t) // a file has an old top, or none
+		default:
+			t.setSize(n.SwitchInfo[:])
 		}
 		r.tables[n] = t
 	}
 	return t
+}
+
+func (t *table) setSize(switchInfo []byte) {
+	t.top = min(uint16(tableTop.Get(switchInfo)), mad.MaxUnicastLID)
+	t.blocks = make([]*block, t.top/BlockSize+1)
 }
 
 // exit gives the port by which a switch forwards a LID. If that is not known yet, it notes which block to read.
@@ -103,6 +113,8 @@ func (r *Routes) exit(n *fabric.Node, lid uint16) (port uint8, known bool) {
 	switch {
 	case t.err != nil:
 		r.trouble = fmt.Errorf("the forwarding table of %v could not be read: %w", n, t.err)
+		return 0, false
+	case t.blocks == nil:
 		return 0, false
 	case lid > t.top:
 		return NoRoute, true
@@ -145,10 +157,14 @@ func (r *Routes) answer(ctx context.Context, question func()) (failure, err erro
 
 func (r *Routes) supply(ctx context.Context, question func()) error {
 	for {
-		r.wanted, r.trouble = nil, nil
+		r.wanted, r.unsized, r.trouble = nil, nil, nil
 		question()
-		if len(r.wanted) == 0 {
+		if len(r.wanted) == 0 && len(r.unsized) == 0 {
 			return nil
+		}
+		if err := r.measure(ctx, r.unsized); err != nil {
+			clear(r.tables) // some are only half asked for
+			return err
 		}
 		for _, t := range r.wanted {
 			t.unconfirmed = append(t.unconfirmed, t.pending...)
@@ -245,7 +261,8 @@ func (r *Routes) wholeTable(n *fabric.Node) []byte {
 		r.storedExit(n, 0)
 		return n.Forwarding
 	}
-	t, isWhole := r.tableOf(n), true
+	t := r.tableOf(n)
+	_, isWhole := r.exit(n, 0)
 	for number := range t.blocks {
 		_, known := r.exit(n, uint16(number*BlockSize))
 		isWhole = isWhole && known

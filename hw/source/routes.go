@@ -19,9 +19,9 @@ func (l *Live) withClient(ctx context.Context, work func(*mad.Client) error) err
 	return l.use(ctx, func() error { return work(l.client) })
 }
 
-// Routes gives the routes of a topology. Only one that has just been discovered has tables to read.
+// Routes gives the routes of a topology. Only one that has just been discovered or rechecked has tables to read.
 func (l *Live) Routes(f *fabric.Fabric) *route.Routes {
-	if f.Saved || !l.Traits().Live {
+	if f.Saved && !f.Rechecked || !l.Traits().Live {
 		return route.Stored(f)
 	}
 	return route.Live(f, l.withClient)

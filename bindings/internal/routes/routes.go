@@ -44,8 +44,8 @@ func Module(s *session.Session) *engine.Module {
 		Types: []*engine.Type{routesType()},
 		Funcs: []engine.Func{{
 			Name: "of",
-			Summary: "Gives the routes of a topology. One that was just discovered has its tables read as they are needed. " +
-				"A file has them only if it is from `snapshot --routes`.",
+			Summary: "Gives the routes of a topology. One that was just discovered, or has passed `Fabric:recheck`, " +
+				"has its tables read as they are needed. A file has them only if it is from `snapshot --routes`.",
 			Params:  bind.Params{engine.P("fabric", "Fabric", "")},
 			Results: bind.Params{engine.P("routes", "Routes", "")},
 			Example: `print(routes.of(fabric.discover()))`,
@@ -117,6 +117,10 @@ func (r *Routes) conclude(c engine.Call, failure, err error) {
 func (r *Routes) path(c engine.Call, from, to *fabric.Port, lid uint16) (_ *lua.LTable, failure error) {
 	path, failure, err := r.Between(c.Context(), from, to, cmp.Or(lid, to.LID()))
 	r.session.Conclude(c, err)
+	return r.describe(c, from, to, path), failure
+}
+
+func (r *Routes) describe(c engine.Call, from, to *fabric.Port, path route.Path) *lua.LTable {
 	return bind.Table(c,
 		bind.Named("from", r.owner.WrapPort(c, from.Agent())),
 		bind.Named("to", r.owner.WrapPort(c, to.Agent())),
@@ -125,5 +129,5 @@ func (r *Routes) path(c engine.Call, from, to *fabric.Port, lid uint16) (_ *lua.
 		bind.Named("outcome", bind.String(string(path.Outcome))),
 		bind.Named("last", r.owner.WrapPort(c, path.Last)),
 		bind.Named("why", bind.Optional(path.Why)),
-	), failure
+	)
 }

@@ -47,6 +47,16 @@ func routesType() *engine.Type {
 			Example: setUp + `print(#ways:links(found:ports { hosts = "gpu[001-032]" }))`,
 			Run:     onRoutes(links),
 		}, {
+			Name: "faults",
+			Summary: "Lists the routes among some hosts that do not arrive, with one entry for each switch and outcome. " +
+				"It passes over ports that are not Active, and switches that up-down routing gives no route between. " +
+				"It needs no table that `links` does not, and without tables it finds nothing.",
+			Params: bind.Params{engine.P("ports", "Port[]|Node[]", "the hosts' adapters; ports of switches are ignored")},
+			Results: bind.Params{engine.P("faults", "table[]", "each is one such route, as `between` gives it, with the Node `switch` "+
+				"at which they end or loop, and the adapters' Ports that it affects as `senders` and `receivers`")},
+			Example: setUp + `print(#ways:faults(found:ports { hosts = "gpu[001-032]" }))`,
+			Run:     onRoutes(faults),
+		}, {
 			Name:    "crossing",
 			Summary: "Lists the adapters' ports whose traffic leaves by a port. Ask about its peer for the other direction.",
 			Params: bind.Params{cabledParam, engine.P("options?", "table", "", shortestOnly,
@@ -130,6 +140,18 @@ func links(c engine.Call, r *Routes) bind.Results {
 			bind.Named("shortest", lua.LBool(crossed.Shortest)),
 			bind.Named("by_table", lua.LBool(crossed.ByTable)),
 		)
+	}))
+}
+
+func faults(c engine.Call, r *Routes) bind.Results {
+	found, failure, err := r.Faults(c.Context(), r.ownList(c, c.Arg(2)))
+	r.conclude(c, failure, err)
+	return engine.Return(engine.List(c, found, func(fault route.Fault) lua.LValue {
+		entry := r.describe(c, fault.From, fault.To, fault.Path)
+		entry.RawSetString("switch", c.Wrap(r.owner.Node(fault.Switch)))
+		entry.RawSetString("senders", r.owner.WrapPorts(c, fault.Senders))
+		entry.RawSetString("receivers", r.owner.WrapPorts(c, fault.Receivers))
+		return entry
 	}))
 }
 

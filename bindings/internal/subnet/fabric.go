@@ -289,6 +289,7 @@ func (b binding) recheck(c engine.Call, f *Fabric) bind.Results {
 	f.Prepare(c, b.Session)
 	same, err := b.Source().Recheck(c.Context(), Bare(PortList(c.Arg(2))))
 	b.Conclude(c, err)
+	f.Rechecked = same
 	return engine.Return(lua.LBool(same))
 }
 
