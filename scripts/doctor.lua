@@ -52,15 +52,46 @@ local function check_neighbour()
   return true, ("%s answers, with %d-bit data counters"):format(port.peer.label, sample:bits("PortXmitData"))
 end
 
-local function check_phy()
+-- Lists the ports here and next door. A switch has many neighbours.
+local function nearby_ports()
   local port = assert(fabric.locate("0", { linked = true }))
-  local ends = port.node.type == "switch" and port.node:ports() or { port, port.peer }
-  local sweep = phy.sweep(ends, { sets = { "errors", "node" }, phy_optional = true })
-  local answering = sweep:having("phy_errors")
-  if answering == 0 then
-    return nil, "no PHY counters here: they need NVIDIA's recent firmware, and --vs-keys if the fabric has keys"
+  if port.node.type ~= "switch" then
+    return { port, port.peer }
   end
-  return true, ("%d of %s here give bit error counts"):format(answering, units.count(#ends, "port"))
+  local ports = {}
+  for _, own in ipairs(port.node:ports()) do
+    if own.peer then
+      table.insert(ports, own)
+      table.insert(ports, own.peer)
+    end
+  end
+  return ports
+end
+
+local function check_phy()
+  local ends = nearby_ports()
+  local sweep = pma.sweep(ends, { sets = { "phy_errors" }, report = false })
+  local answering, withholding = {}, {}
+  local is_only_local = true
+  for port, sample in sweep:each() do
+    local state = sample:state("phy_received_bits")
+    if state == "failed" then
+      table.insert(withholding, port.label)
+    elseif state ~= "absent" then
+      table.insert(answering, port.label)
+      is_only_local = is_only_local and port.node == ends[1].node
+    end
+  end
+
+  if #withholding > 0 then
+    local advice = "if the subnet manager sets VS keys, name its file with --vs-keys; or do without, by --no-phy"
+    return nil, ("%s should give PHY data, and gave none: %s"):format(units.some(withholding, 3), advice), "failed"
+  elseif #answering == 0 then
+    return nil, "no PHY counters here: they need NVIDIA's recent firmware"
+  elseif is_only_local then
+    return nil, "only this node has PHY counters, and its neighbour has none: they need NVIDIA's recent firmware"
+  end
+  return true, ("%d of %s here give bit error counts"):format(#answering, units.count(#ends, "port"))
 end
 
 -- Gives one of this host's ports, or with no device the first.
@@ -169,9 +200,9 @@ local CHECKS = {
 }
 
 local function run_check(check, passed)
-  local ran, result, sentence = pcall(check.run, passed)
+  local ran, result, sentence, verdict = pcall(check.run, passed)
   if ran then
-    return result, sentence
+    return result, sentence, verdict
   end
 
   local err = result --[[@as Error|string]]
@@ -196,8 +227,10 @@ local function judge(check, passed)
   if check.needs and not passed[check.needs] then
     return "not-tried", "it needs the " .. check.needs .. " check to pass"
   end
-  local works, message = run_check(check, passed)
-  if works then
+  local works, message, verdict = run_check(check, passed)
+  if verdict then
+    return verdict, message
+  elseif works then
     return "ok", message
   elseif works == false then
     return "wrong", message

@@ -89,6 +89,41 @@ func TestPeerRoutesOnOpenSM(t *testing.T) {
 	}
 }
 
+// Of three leaves on two spines, the outer two share no spine. Each spine has a management host.
+const brokenTree = `sim.fat_tree { leaves = 3, spines = 2, hosts = 3, spare = 1 }
+	for i = 1, 2 do sim.node { name = "ufm" .. i }; sim.cable { from = "spine0" .. i, to = "ufm" .. i } end
+	sim.unplug { port = "leaf01/5" }
+	sim.unplug { port = "leaf03/4" }`
+
+func TestPeerRoutesThatUpDownLeavesOutAreNoFault(t *testing.T) {
+	t.Parallel()
+	scenario, roots := filepath.Join(t.TempDir(), "tree.lua"), filepath.Join(t.TempDir(), "roots")
+	write := func(file, text string) {
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(scenario, brokenTree)
+	write(roots, ibtally(t, "--fabric", scenario, "-e", `for i = 1, 2 do print(fabric.locate("spine0" .. i).guid) end`).stdout)
+	topology := ibtally(t, "--fabric", scenario, "topology").stdout
+
+	// OpenSM reaches every node from a host of the middle leaf.
+	blocks := strings.Split(topology, "\n\n")
+	middle := slices.IndexFunc(blocks, regexp.MustCompile(`(?m)^Ca.*# "gpu004`).MatchString)
+	blocks[0], blocks[middle] = blocks[middle], blocks[0]
+	s := startIbsim(t, strings.Join(blocks, "\n\n")+"\n", "-R", "updn", "-a", roots)
+	expect(t, s.ours("ibtally", "-e", `local found = fabric.discover()
+		local ways = routes.of(found)
+		local function outcome(from, to) return ways:between(found:find(from), (found:find(to))).outcome end
+		print(outcome("gpu001", "gpu009"), outcome("ufm1", "ufm2"), #ways:faults(found:ports()))`), 0, "dead-end\tdead-end\t0\n")
+}
+
+func TestPeerIbsimHasNoPHYDataAndWithholdsNone(t *testing.T) {
+	t.Parallel()
+	s := startIbsim(t, fatTree(t, 4))
+	expect(t, s.ours("ibtally", "-e", `print(phy.sweep(fabric.discover():ports()):having("phy_errors"))`), 0, "0\n")
+}
+
 func TestPeerRoutesOnSimulate(t *testing.T) {
 	t.Parallel()
 	s := startSimulate(t, `sim.fat_tree { pods = 3, leaves = 3, spines = 3, hosts = 4 }; sim.unplug { port = "leaf02/5" }`)

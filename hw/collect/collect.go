@@ -37,9 +37,10 @@ type Subnet struct {
 	// PMA makes plain queries, and knows the service level to each LID.
 	PMA *pma.Reader
 	// Live is false for a saved topology, whose nodes answer for their attributes alone.
-	Live     bool
-	Hardware bool
-	VSKeys   string // the file of the keys for vendors' classes, if the user has named one
+	Live        bool
+	Hardware    bool
+	NoRegisters bool   // its nodes are simulated without NVIDIA's class
+	VSKeys      string // the file of the keys for vendors' classes, if the user has named one
 }
 
 // registered makes each collector. The PMA's runs first, since the others add to its samples and pass over the ports

@@ -15,6 +15,9 @@ type nvidiaCollector struct{ reader nvidia.Reader }
 func (*nvidiaCollector) Sets() []*reading.Set { return nvidia.PHYSets }
 
 func (c *nvidiaCollector) Collect(ctx context.Context, job Job) error {
+	if job.NoRegisters {
+		return nil
+	}
 	if err := c.reader.ReadKeys(job.VSKeys, job.Hardware, job.Client.Now()); err != nil {
 		return err
 	}

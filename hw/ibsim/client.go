@@ -141,6 +141,9 @@ func (c *Client) gone(err error) error {
 // Local describes the port that the client is attached to.
 func (c *Client) Local() mad.LocalPort { return c.local }
 
+// HasRegisters is false for ibsim itself, whose nodes have no PHY data whatever chips they claim to be.
+func (c *Client) HasRegisters() bool { return c.hasRegisters }
+
 // Send queues a packet for the next Receive. An SMP leaves at once: its window is so small that any wait is lost time.
 func (c *Client) Send(p *mad.Packet) error {
 	// ibsim has no agent for this class. At OpenSM's node it passes the request to OpenSM, whose ibsim library then crashes.

@@ -12,6 +12,9 @@ type UnsupportedError struct{ Attribute string }
 
 func (e UnsupportedError) Error() string { return "the device does not support " + e.Attribute }
 
+// NoPHY is the kind of failure of a node that should give PHY data, and is silent or refuses.
+const NoPHY = "no-phy"
+
 // kindError is a failure that knows its sort.
 type kindError struct {
 	error

@@ -103,26 +103,38 @@ func (s *Sweep) Narrow(list *SetList) *Sweep {
 	if len(narrow.rowSets) == len(list.sets) {
 		return narrow
 	}
-	if slices.ContainsFunc(list.sets, func(set *Set) bool { return set.Of == Ports && !set.FromAttributes() }) {
-		narrow.NoPHY = s.NoPHY
-	}
 	if len(s.asked) == 1 && len(s.asked[0].sets) == len(list.sets) {
 		narrow.Entries, narrow.asked = s.Entries, s.asked
 		return narrow
 	}
+	narrow.Entries, narrow.asked = s.entriesAs(list), []*SetList{list}
+	return narrow
+}
 
+// Widen shows a new sweep as if it had also asked for some sets of ports, and no device had them.
+func (s *Sweep) Widen(sets []*Set) (*Sweep, error) {
+	list, err := Choose(slices.Concat(s.asked[0].sets, sets)...)
+	if err != nil {
+		return nil, err
+	}
+	wide := *s
+	wide.Entries, wide.asked = s.entriesAs(list), []*SetList{list}
+	return &wide, nil
+}
+
+// entriesAs copies the entries into the layout of other sets.
+func (s *Sweep) entriesAs(list *SetList) []Entry {
 	ports := make([]*fabric.Port, len(s.Entries))
 	for i := range s.Entries {
 		ports[i] = s.Entries[i].Port
 	}
-	narrow.Entries, narrow.asked = list.NewEntries(ports, time.Time{}), []*SetList{list}
-	views := views{list: list}
+	entries, views := list.NewEntries(ports, time.Time{}), views{list: list}
 	for i := range s.Entries {
-		if narrow.Entries[i].Err = s.Entries[i].Err; s.Entries[i].Err == nil {
-			views.fill(&narrow.Entries[i], &s.Entries[i])
+		if entries[i].Err = s.Entries[i].Err; s.Entries[i].Err == nil {
+			views.fill(&entries[i], &s.Entries[i])
 		}
 	}
-	return narrow
+	return entries
 }
 
 func (s *Sweep) storedIn() string { return cmp.Or(s.File, "snapshot") }

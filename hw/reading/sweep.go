@@ -36,7 +36,6 @@ type Sweep struct {
 	Moved   bool                             // a LID was not where the topology had it
 	Rereads int                              // how many sweeps before it had its topology, which was verified for each but the first
 	File    string                           // what kind of file it was loaded from, if any
-	NoPHY   error                            // why none of the PHY sets that were asked for was read, or nil
 
 	asked   []*SetList // a port's counter must be in each of these; a stored sweep has none
 	rowSets []*Set     // the other sets that were asked for

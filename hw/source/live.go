@@ -216,12 +216,14 @@ func (l *Live) checkRight(options reading.SweepOptions) error {
 
 // subnet gives the collectors the open device.
 func (l *Live) subnet() collect.Subnet {
+	simulator := l.ibsim.Load()
 	return collect.Subnet{
-		Client:   l.client,
-		PMA:      l.reader,
-		Live:     l.Traits().Live,
-		Hardware: l.config.Kind == Hardware,
-		VSKeys:   l.access.VSKeys,
+		Client:      l.client,
+		PMA:         l.reader,
+		Live:        l.Traits().Live,
+		Hardware:    l.config.Kind == Hardware,
+		NoRegisters: simulator != nil && !simulator.HasRegisters(),
+		VSKeys:      l.access.VSKeys,
 	}
 }
 

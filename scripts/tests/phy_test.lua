@@ -177,7 +177,7 @@ end
 
 -- Bad input
 
-for agent, status in pairs { old = 0, refuses = 0, short = 3, garbage = 3, frozen = 3, busy = 3, silent = 3 } do
+for agent, status in pairs { old = 0, refuses = 3, short = 3, garbage = 3, frozen = 3, busy = 3, silent = 3 } do
   test.case("an agent that is " .. agent .. " is no finding against its cable", function()
     sim.fat_tree {}
     sim.phy { node = "leaf02", agent = agent }
@@ -204,18 +204,19 @@ test.case("somebody else's clear is unchecked, even once the counters have passe
 end)
 
 for _, agent in ipairs { "silent", "refuses" } do
-  test.case("a fabric that is " .. agent .. " is said once, costs under 2 s, and matters only if asked for", function()
+  test.case("a fabric that is " .. agent .. " is unchecked, said once, and costs under 2 s", function()
     sim.fat_tree { leaves = 8, hosts = 16 }
     sim.phy { agent = agent }
     local start = clock.now()
     local result = test.run("health")
     assert(clock.now() - start < 5 + 2)
-    test.equal({ result.status, select(2, result.errors:gsub("so none is read", "")) }, { 0, 1 })
+    test.equal({ result.status, select(2, result.errors:gsub("gave no PHY data", "")) }, { 3, 1 })
     test.equal(test.run("health", { "--optics" }).status, 3)
     test.equal(test.run("inventory").status, 3)
     test.equal(test.run("metrics", { "--phy" }).status, 3)
     test.equal(test.run("snapshot", { "--phy", test.file("a.snap") }).status, 3)
-    test.equal(test.run("cables").status, 0)
+    test.equal(test.run("cables").status, 3)
+    test.equal(test.run("health", { "--no-phy" }).status, 0)
   end)
 end
 

@@ -8,6 +8,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/mad"
+	lua "github.com/yuin/gopher-lua"
 )
 
 var accessOptions = engine.P("options", "table", "",
@@ -21,14 +22,38 @@ var accessOptions = engine.P("options", "table", "",
 	engine.P("service_level?", "integer", "use this SL, and do not ask the SA"),
 	engine.P("sa_lid?", "integer", "where the SA is"),
 	engine.P("fdr10?", "boolean", "false skips the vendor's query that tells FDR10 from QDR"),
+	engine.P("phy?", "boolean", "false: for the rest of this script, the PHY sets are absent and no request is sent for them. "+
+		"True does not undo that"),
 	engine.P("node_name_map?", "string", "a file of GUIDs and names"),
 	engine.P("time_limit?", "number", "seconds from now after which every request fails unsent; 0 lifts the limit"),
 	engine.P("quiet?", "boolean", "do not say which subnet or service level was chosen"),
 	engine.P("trace?", "boolean", "log every MAD"),
 )
 
+// noPHYKey is in the registry of a script that has turned PHY data off. The source will not do: a server's scripts
+// share it, and its settings start anew with each round.
+const noPHYKey = "ibtally.no_phy"
+
+// PHYIsOff reports whether the script has turned PHY data off.
+func PHYIsOff(c engine.Call) bool { return c.L.G.Registry.RawGetString(noPHYKey) == lua.LTrue }
+
 func (b binding) configure(c engine.Call) bind.Results {
-	options, access := c.Options(1), b.Source().Access()
+	options := c.Options(1)
+	if options.Get("phy") == lua.LFalse {
+		c.L.G.Registry.RawSetString(noPHYKey, lua.LTrue)
+	}
+	// Any other option makes the source forget its service levels.
+	for name, _ := options.Next(lua.LNil); name != lua.LNil; name, _ = options.Next(name) {
+		if name != lua.LString("phy") {
+			b.configureAccess(c, options)
+			break
+		}
+	}
+	return nil
+}
+
+func (b binding) configureAccess(c engine.Call, options engine.Table) {
+	access := b.Source().Access()
 	if options.Has("ibdiag_conf") {
 		var err error
 		access, err = access.WithIbdiag(siteFile(c, options, "ibdiag_conf"))
@@ -49,7 +74,6 @@ func (b binding) configure(c engine.Call) bind.Results {
 	access.Quiet = access.Quiet || options.Flag("quiet")
 	configureClient(c, options, &access.MAD)
 	b.Source().SetAccess(access)
-	return nil
 }
 
 func siteFile(c engine.Call, options engine.Table, name string) string {

@@ -31,6 +31,9 @@ func (n *Node) Fields(name string) []record.Field {
 	return []record.Field{record.Text(name, n.Name), record.Text(name+"_guid", bind.GUID(n.GUID))}
 }
 
+// Label gives a short name that no other node of its fabric has.
+func (n *Node) Label() string { return n.owner.label(n.Node) }
+
 // View lists its ports, for the REPL.
 func (n *Node) View() string {
 	rows := [][]string{{"port", "lid", "state", "rate", "peer"}}

@@ -42,6 +42,7 @@ func (b binding) again(c engine.Call, w *Sweep) lua.LValue {
 	topology.Prepare(c, b.Session)
 
 	c.Progress(fmt.Sprintf("reading %d ports", len(w.Ports)))
+	options, restore := withoutPHY(c, options)
 	var sweep *reading.Sweep
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
 		sweep, err = from.Again(c.Context(), &reading.Reading{Fabric: topology.Fabric, Sweep: w.Sweep}, options, follow)
@@ -55,7 +56,7 @@ func (b binding) again(c engine.Call, w *Sweep) lua.LValue {
 	if follow {
 		topology.ReportProblems(c)
 	}
-	later := newSweep(sweep, w.Ports)
+	later := newSweep(restore(sweep), w.Ports)
 	later.Report(c, given)
 	return c.Wrap(later)
 }
@@ -76,6 +77,7 @@ func (b binding) follow(c engine.Call, options reading.SweepOptions) *Sweep {
 	}
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("reading the fabric")
+	options, restore := withoutPHY(c, options)
 	var taken source.Followed
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
 		taken, err = from.Follow(c.Context(), options)
@@ -83,7 +85,7 @@ func (b binding) follow(c engine.Call, options reading.SweepOptions) *Sweep {
 	})
 	c.Progress("")
 
-	w := Of(subnet.Kept(c, b.Session, taken.Fabric), taken.Sweep)
+	w := Of(subnet.Kept(c, b.Session, taken.Fabric), restore(taken.Sweep))
 	w.cost = &taken.Cost
 	w.fabric.ReportProblems(c)
 	w.Report(c, c.Options(2))

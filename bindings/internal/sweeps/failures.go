@@ -98,6 +98,7 @@ func ranges(numbers []int) string {
 func (w *Sweep) reportFailures(c engine.Call) {
 	w.failuresSaid = true
 	var failed failures
+	var withheld withheldPHY
 	for i := range w.Entries {
 		e := &w.Entries[i]
 		if e.Err != nil && errors.Is(e.Err, sim.ErrNoCounters) {
@@ -110,9 +111,14 @@ func (w *Sweep) reportFailures(c engine.Call) {
 			continue
 		}
 		for _, miss := range e.Missed {
-			failed.add(w.Ports[i], miss.Set, miss.Err)
+			if reading.KindOf(miss.Err) == reading.NoPHY {
+				withheld.add(w.Ports[i], miss.Err)
+			} else {
+				failed.add(w.Ports[i], miss.Set, miss.Err)
+			}
 		}
 	}
 	failed.report(c)
+	withheld.report(c)
 	w.reportRows(c)
 }

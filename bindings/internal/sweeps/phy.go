@@ -16,8 +16,9 @@ import (
 const phyPrefix = "phy_"
 
 var (
-	phyOptionalOption = engine.P("phy_optional?", "boolean", "if the fabric gives no PHY data at all, say so once and leave the status alone")
-	moduleAgeOption   = engine.P("module_age?", "number|string", "use a module's data again until they are this old")
+	phyOptionalOption = engine.P("phy_optional?", "boolean",
+		"has no effect: PHY data that a node lacks are always absent, and those that it withholds always unchecked")
+	moduleAgeOption = engine.P("module_age?", "number|string", "use a module's data again until they are this old")
 
 	phyParam = engine.P("options?", "table", "",
 		engine.P("sets?", "string[]", "any of errors, histogram, retries, link, module, uptime and node"),
@@ -31,7 +32,7 @@ func PHYModule(s *session.Session) *engine.Module {
 		Name: "phy",
 		Summary: "Reads the physical layer of NVIDIA's switches and adapters: bit errors, modules and firmware. " +
 			"It cannot clear or set anything. `pma.sweep` takes the same sets, with `phy_` before their names. " +
-			"What a device does not have is absent.",
+			"What a device does not have is absent. Nodes that should answer and do not are one `unchecked` record of the kind no-phy.",
 		Funcs: []engine.Func{{
 			Name:    "read",
 			Summary: "Reads one port; by default, every set.",
@@ -64,10 +65,12 @@ end`,
 	}
 }
 
+func isPHY(set *reading.Set) bool { return strings.HasPrefix(set.Name, phyPrefix) }
+
 // phySets lists the sets of the physical layer, whichever collector fills them.
 func phySets() (sets []*reading.Set) {
 	for _, set := range collect.Sets() {
-		if strings.HasPrefix(set.Name, phyPrefix) {
+		if isPHY(set) {
 			sets = append(sets, set)
 		}
 	}
@@ -115,20 +118,33 @@ func (b binding) sweepPHY(c engine.Call) bind.Results {
 
 // Report says what a new sweep could not read.
 func (w *Sweep) Report(c engine.Call, options engine.Table) {
-	if options.Get("report") == lua.LFalse {
-		return
+	if options.Get("report") != lua.LFalse {
+		w.reportFailures(c)
 	}
-	w.reportFailures(c)
-	switch {
-	case w.NoPHY == nil:
-	case !options.Flag("phy_optional"):
-		c.Report(&engine.Error{Kind: "no-phy", Message: w.NoPHY.Error()})
-	case c.Once("no-phy"):
-		c.Emit("note", bind.Table(c,
-			bind.Named("kind", bind.String("no-phy")),
-			bind.Named("message", bind.String(w.NoPHY.Error())),
-			bind.Named("text", lua.LFalse),
-		))
-		c.Warn(w.NoPHY.Error())
+}
+
+// noFields stands in for the sets that are left out, so that the ports have entries even if no other is asked for.
+var noFields = reading.NewSet("none")
+
+// withoutPHY takes the PHY sets out of some options, if the script has turned them off. Restore gives the sweep of those
+// options the sets back, as absent.
+func withoutPHY(c engine.Call, options reading.SweepOptions) (_ reading.SweepOptions, restore func(*reading.Sweep) *reading.Sweep) {
+	var kept, omitted []*reading.Set
+	for _, set := range options.Sets.Sets() {
+		if subnet.PHYIsOff(c) && isPHY(set) {
+			omitted = append(omitted, set)
+		} else {
+			kept = append(kept, set)
+		}
+	}
+	if len(omitted) == 0 {
+		return options, func(sweep *reading.Sweep) *reading.Sweep { return sweep }
+	}
+
+	options.Sets = reading.MustChoose(append(kept, noFields)...) // they went together before
+	return options, func(sweep *reading.Sweep) *reading.Sweep {
+		wide, err := sweep.Widen(omitted)
+		c.Check(err)
+		return wide
 	}
 }

@@ -125,12 +125,13 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options reading.
 			prepared.Prepare(c, b.Session)
 		}
 	}
+	options, restore := withoutPHY(c, options)
 	var sweep *reading.Sweep
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
 		sweep, err = from.Sweep(c.Context(), subnet.Bare(ports), options)
 		return err
 	})
-	return newSweep(sweep, ports)
+	return newSweep(restore(sweep), ports)
 }
 
 func (b binding) read(c engine.Call) bind.Results { return b.readOne(c, sweepOptions(c, c.Options(2))) }
@@ -180,6 +181,7 @@ func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
 	options := sweepOptions(c, given)
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("discovering and reading the fabric")
+	options, restore := withoutPHY(c, options)
 	var taken *reading.Reading
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
 		taken, err = from.Read(c.Context(), options)
@@ -187,7 +189,7 @@ func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
 	})
 	c.Progress("")
 
-	w := Of(subnet.New(c, b.Session, taken.Fabric), taken.Sweep)
+	w := Of(subnet.New(c, b.Session, taken.Fabric), restore(taken.Sweep))
 	w.fabric.ReportProblems(c)
 	w.Report(c, given)
 	return w

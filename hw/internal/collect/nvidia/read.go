@@ -161,16 +161,22 @@ func (v *visit) placeOf(p *fabric.Port) (at place, found bool, err error) {
 	const fewestLocal = 130
 	last := uint16(max(fewestLocal, 2*p.Node.NumPorts()+2))
 	known := v.memory
+	if len(known.locals) == 0 && known.scanned == last && !v.client.Now().Before(known.rescanAt) {
+		known.scanned = 0
+	}
 	for known.locals[p.Number] == 0 && known.scanned < last {
 		local := known.scanned + 1
 		data, err := v.get(portMapPage, place{local: local})
 		if _, unused := errors.AsType[mad.Status](err); err != nil && !unused {
 			return place{}, false, err
 		}
-		known.scanned = local
+		known.scanned, known.rescanAt = local, v.client.Now().Add(nodeRest)
 		if err == nil {
 			known.note(decodePortNumber(data), local)
 		}
+	}
+	if len(known.locals) == 0 {
+		return place{}, false, errRefused // without its numbers, no port of the switch can be asked about
 	}
 	local := known.locals[p.Number]
 	return place{local: local}, local != 0, nil

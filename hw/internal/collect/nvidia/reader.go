@@ -3,8 +3,6 @@ package nvidia
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -34,21 +32,22 @@ type Reader struct {
 
 	nodes       map[fabric.Key]*memory // by agent
 	hasAnswered bool                   // some node has given a register
-	refusal     error                  // why the fabric is being left alone
-	refusedAt   time.Time
+	restUntil   time.Time              // the fabric is left alone until then
+	restCause   error                  // nil if only old chips were asked, so that only those are left alone
 }
 
 // memory is what is known of one agent. It holds until the node restarts.
 type memory struct {
-	ports    int
-	uptime   uint64
-	silence  error
-	silentAt time.Time
+	ports       int
+	uptime      uint64
+	withheld    error     // why it did not answer when it was last asked
+	silentUntil time.Time // it is left alone until then
 
-	locals  map[uint8]uint16 // the chip's own number of each port that has been found
-	scanned uint16           // the last of those numbers that has been looked at
-	lanes   map[place]*laneMap
-	modules map[place]keptModule
+	locals   map[uint8]uint16 // the chip's own number of each port that has been found
+	scanned  uint16           // the last of those numbers that has been looked at
+	rescanAt time.Time        // when to look again, if the switch has refused them all
+	lanes    map[place]*laneMap
+	modules  map[place]keptModule
 }
 
 type keptModule struct {
@@ -86,14 +85,14 @@ type round struct {
 
 // Fill reads some PHY sets of a sweep's ports. It fails only if the context ends or the transport breaks.
 func (r *Reader) Fill(ctx context.Context, client *mad.Client, levels mad.Levels, sweep *reading.Sweep, sets []*reading.Set, options reading.SweepOptions) error {
-	if r.refusal != nil && client.Now().Sub(r.refusedAt) < fabricRest {
-		sweep.NoPHY = r.refusal
-		return nil
-	}
 	s := &round{Reader: r, client: client, levels: levels, options: options, sets: sets, open: r.hasAnswered}
 	s.stops = map[*visit]func(){}
 	defer s.abandon()
-	if err := levels.LearnLevels(ctx, s.plan(sweep)); err != nil {
+	s.plan(sweep)
+	if client.Now().Before(r.restUntil) {
+		s.rest()
+	}
+	if err := levels.LearnLevels(ctx, s.lids()); err != nil {
 		return err
 	}
 	s.startMore()
@@ -104,16 +103,34 @@ func (r *Reader) Fill(ctx context.Context, client *mad.Client, levels mad.Levels
 		return nil
 	}
 
-	first := s.visits[:s.started]
-	if sweep.NoPHY = refusalOf(first); sweep.NoPHY != nil {
+	if first := s.visits[:s.started]; noneAnswers(first) {
+		cause := causeOf(first)
 		// A few nodes, as of one job, say little about the others.
 		if len(first) > scouts/2 {
-			r.refusal, r.refusedAt = sweep.NoPHY, client.Now()
+			r.restUntil, r.restCause = client.Now().Add(fabricRest), cause
+		}
+		for _, v := range first {
+			v.store()
+		}
+		for _, v := range s.visits[s.started:] {
+			v.skip(cause)
 		}
 		return nil
 	}
 	s.proceed()
 	return client.Run(ctx)
+}
+
+// rest settles the visits to a fabric that is being left alone, without a request.
+func (s *round) rest() {
+	if s.restCause == nil {
+		s.visits = slices.DeleteFunc(s.visits, func(v *visit) bool { return !mustAnswer(v.agent.Node) })
+		return
+	}
+	for _, v := range s.visits {
+		v.skip(s.restCause)
+	}
+	s.visits = nil
 }
 
 // abandon ends the visits that a stopped sweep has left waiting.
@@ -123,8 +140,8 @@ func (s *round) abandon() {
 	}
 }
 
-// plan makes a visit for each agent that may have registers, and gives their LIDs.
-func (s *round) plan(sweep *reading.Sweep) (lids []uint16) {
+// plan makes a visit for each agent that may have registers.
+func (s *round) plan(sweep *reading.Sweep) {
 	byAgent := map[*fabric.Port]*visit{}
 	for i := range sweep.Entries {
 		e := &sweep.Entries[i]
@@ -135,13 +152,18 @@ func (s *round) plan(sweep *reading.Sweep) (lids []uint16) {
 		if byAgent[agent] == nil {
 			byAgent[agent] = &visit{round: s, agent: agent}
 			s.visits = append(s.visits, byAgent[agent])
-			if mad.ValidLID(agent.LID()) {
-				lids = append(lids, agent.LID())
-			}
 		}
 		byAgent[agent].entries = append(byAgent[agent].entries, e)
 	}
 	s.order()
+}
+
+func (s *round) lids() (lids []uint16) {
+	for _, v := range s.visits {
+		if mad.ValidLID(v.agent.LID()) {
+			lids = append(lids, v.agent.LID())
+		}
+	}
 	return lids
 }
 
@@ -151,6 +173,9 @@ func (s *round) order() {
 	for _, v := range s.visits {
 		v.rank = min(seen[v.agent.Node.DeviceID], scouts/2)
 		seen[v.agent.Node.DeviceID]++
+		if !mustAnswer(v.agent.Node) {
+			v.rank += scouts // its silence says nothing about the newer chips
+		}
 	}
 	slices.SortStableFunc(s.visits, func(a, b *visit) int {
 		return cmp.Or(a.rank-b.rank, len(b.entries)-len(a.entries))
@@ -178,17 +203,18 @@ func (s *round) proceed() {
 	s.startMore()
 }
 
-// refusalOf says why the fabric should be left alone, or gives nil if the scouts met only nodes without registers.
-func refusalOf(first []*visit) error {
+// noneAnswers reports whether the scouts met only silence and refusal. A node with old firmware does answer.
+func noneAnswers(first []*visit) bool {
+	answered := func(v *visit) bool { return v.greeted }
+	withheld := func(v *visit) bool { return v.memory.withheld != nil }
+	return !slices.ContainsFunc(first, answered) && slices.ContainsFunc(first, withheld)
+}
+
+// causeOf says why the scouts that should have answered did not, or gives nil if they were all too old.
+func causeOf(first []*visit) error {
 	for _, v := range first {
-		if errors.Is(v.trouble, mad.ErrLost) {
-			return fmt.Errorf("%w to a request for PHY data, so none is read: if the subnet manager sets VS keys, "+
-				"name its file with --vs-keys", mad.ErrLost)
-		}
-	}
-	for _, v := range first {
-		if _, refused := errors.AsType[mad.Status](v.trouble); refused {
-			return fmt.Errorf("the first nodes that were asked for PHY data refuse, so none is read: %w", v.trouble)
+		if mustAnswer(v.agent.Node) && v.memory.withheld != nil {
+			return v.memory.withheld
 		}
 	}
 	return nil

@@ -34,6 +34,8 @@ type page struct {
 	plane    field
 	unit     field // set to 1, for microwatts
 	ofNode   bool
+	// isAnnounced marks a page that every node with registers has, so that to refuse it is a failure.
+	isAnnounced bool
 }
 
 var (
@@ -50,14 +52,19 @@ func pddr(number uint64, unit field) *page {
 	return &page{name: name, register: 0x5031, selector: field{56, 8}, number: number, plane: field{20, 4}, unit: unit}
 }
 
+func announced(p *page) *page {
+	p.isAnnounced = true
+	return p
+}
+
 // Everything that can be asked for. PDDR's page 9 is left out, since reading its latched flags may consume them.
 var (
-	errorsPage    = ppcnt(0x16)
+	errorsPage    = announced(ppcnt(0x16))
 	retriesPage   = ppcnt(0x22)
 	histogramPage = ppcnt(0x23)
-	operationPage = pddr(0, field{})
+	operationPage = announced(pddr(0, field{}))
 	statusPage    = pddr(1, field{})
-	modulePage    = pddr(3, field{33, 2})
+	modulePage    = announced(pddr(3, field{33, 2}))
 	linkDownPage  = pddr(6, field{})
 	binsPage      = &page{name: "PPHCR", register: 0x503e, plane: field{24, 4}}
 	portMapPage   = &page{name: "PLIB", register: 0x500a}

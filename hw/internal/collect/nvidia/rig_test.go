@@ -56,7 +56,7 @@ func (r *rig) read(address, set string) (values, error) {
 	r.Must(r.reader.Fill(r.t.Context(), r.Client, levels, sweep, []*reading.Set{named}, options))
 
 	entry := &sweep.Entries[0]
-	failure := errors.Join(sweep.NoPHY, entry.Err)
+	failure := entry.Err
 	for _, miss := range entry.Missed {
 		failure = errors.Join(failure, miss.Err)
 	}

@@ -24,7 +24,7 @@ type visit struct {
 	memory  *memory
 	info    generalInfo
 	results []result
-	trouble error // the first silence or refusal
+	greeted bool  // it has answered GeneralInfo
 	silence error // once set, nothing more is asked
 	ended   bool
 
@@ -48,7 +48,7 @@ var errAbandoned = errors.New("the sweep was stopped")
 func (v *visit) start() {
 	resume, stop := iter.Pull(func(wait func(struct{}) bool) {
 		v.wait = wait
-		v.readAll()
+		v.readAll(v.greet())
 	})
 	v.stops[v] = stop
 	proceed := func() {
@@ -91,15 +91,14 @@ func (v *visit) exchange() (*mad.Message, error) {
 		return &v.reply.Message, nil
 	}
 
-	v.trouble = cmp.Or(v.trouble, v.failure)
 	if _, isStatus := errors.AsType[mad.Status](v.failure); isStatus {
 		return nil, v.failure
 	}
 	// Whatever a wrong key or an overloaded agent does to one request, it does to the next.
 	v.silence = fmt.Errorf("%w, for the PHY data at LID %d", v.failure, v.agent.LID())
 	if errors.Is(v.failure, mad.ErrLost) {
-		v.trouble = v.failure
-		v.memory.silence, v.memory.silentAt = v.silence, v.client.Now()
+		v.silence = errSilent
+		v.memory.withheld, v.memory.silentUntil = errSilent, v.client.Now().Add(nodeRest)
 	}
 	return nil, v.silence
 }
@@ -116,6 +115,8 @@ func (v *visit) get(p *page, at place) ([]byte, error) {
 		return reply[registerAt:], nil
 	case v.silence != nil:
 		return nil, err
+	case p.isAnnounced && mad.Unsupported(err):
+		return nil, errRefused
 	}
 	return nil, fmt.Errorf("%s: %w", p.name, err)
 }
@@ -128,16 +129,20 @@ func (v *visit) greet() error {
 		return errors.New("it has no LID: is a subnet manager running?")
 	case v.agent.SharesLIDWith() != nil:
 		return errors.New("another port has the same LID, so their data cannot be told apart")
-	case v.memory.silence != nil && v.client.Now().Sub(v.memory.silentAt) < nodeRest:
-		v.trouble = v.memory.silence
-		return v.memory.silence
+	case v.client.Now().Before(v.memory.silentUntil):
+		return errSilent
 	}
 
 	v.target().askGeneralInfo(&v.request)
 	reply, err := v.exchange()
+	if _, refused := errors.AsType[mad.Status](err); refused {
+		v.memory.withheld = errRefused
+		return errRefused
+	}
 	if err != nil {
 		return err
 	}
+	v.greeted, v.memory.withheld = true, nil
 	if reply.AllOnes() {
 		return garbled("GeneralInfo: its reply is all ones")
 	}
@@ -149,8 +154,19 @@ func (v *visit) greet() error {
 	return nil
 }
 
-func (v *visit) readAll() {
-	greeting := v.greet()
+// skip ends a visit that is not made, because the fabric gives no answers.
+func (v *visit) skip(cause error) {
+	if cause = cmp.Or(v.memoryOf(v.agent).withheld, cause); cause != nil {
+		v.readAll(cause)
+		v.store()
+	}
+}
+
+// readAll reads every set, unless the greeting has failed.
+func (v *visit) readAll(greeting error) {
+	if reading.KindOf(greeting) == reading.NoPHY && !mustAnswer(v.agent.Node) {
+		return
+	}
 	for _, set := range v.sets {
 		var shared *result // of a set that describes the node
 		for _, e := range v.entries {
