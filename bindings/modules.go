@@ -27,11 +27,9 @@ import (
 )
 
 // General gives the modules that need no fabric, for programs that embed the engine.
-func General() []*engine.Module { return general(nil) }
-
-func general(excuse out.Excuser) []*engine.Module {
+func General() []*engine.Module {
 	return []*engine.Module{
-		out.Module(excuse), clock.Module(), json.Module(), csv.Module(), config.Module(), journal.Module(), term.Module(),
+		out.Module(), clock.Module(), json.Module(), csv.Module(), config.Module(), journal.Module(), term.Module(),
 		process.Module(), html.Module(), text.Module(), web.Module(),
 	}
 }
@@ -49,7 +47,7 @@ func modulesOf(s *session.Session) []*engine.Module {
 		[]*engine.Module{routes.Module(s), history.Module(s)},
 		localhost.Modules(s.Host),
 		[]*engine.Module{state.Module(s), book.Module()},
-		general(book.Excuse),
+		General(),
 		[]*engine.Module{s.SimModule()},
 	)
 }

@@ -27,6 +27,9 @@ func (t *Type) members() []string {
 }
 
 func (it *Interpreter) install(m *Module) {
+	if m.Excuser != nil {
+		it.excuser = m.Excuser
+	}
 	table := it.state.CreateTable(0, len(m.Funcs))
 	for i := range m.Funcs {
 		table.RawSetString(m.Funcs[i].Name, it.bind(m.Name+"."+m.Funcs[i].Name, &m.Funcs[i], nil))

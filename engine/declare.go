@@ -22,6 +22,8 @@ type Module struct {
 	Terms func() []Term
 	// Names lists what the source calls its things, such as nodes, for completion inside a string.
 	Names func(Call) []string
+	// Excuser, which one module at most may have, sees every finding and unchecked record before it is reported.
+	Excuser Excuser
 }
 
 // Term is a name with an explanation.

@@ -117,7 +117,16 @@ func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() []b
 }
 
 // Emit reports a record. Its field "text", if it has one, is its text form and is left out of the other formats.
-func (c Call) Emit(kind string, table *lua.LTable) { c.emit(kind, table, false) }
+func (c Call) Emit(kind string, table *lua.LTable) {
+	var excuse *Excuse
+	if c.excuser != nil && (kind == record.Finding || kind == record.Unchecked) {
+		excuse = c.excuser(c, kind, table)
+	}
+	if excuse != nil {
+		table = c.withExcuse(table, excuse)
+	}
+	c.emit(kind, table, excuse != nil)
+}
 
 // RecordFields converts a table as Emit would.
 func (c Call) RecordFields(table *lua.LTable) []record.Field {
@@ -125,20 +134,23 @@ func (c Call) RecordFields(table *lua.LTable) []record.Field {
 	return fields
 }
 
-// Excuse says who has acknowledged a finding.
+// Excuse says who has acknowledged a finding, or something unchecked.
 type Excuse struct{ By, Until, Note string }
 
-// EmitExcused reports a finding that is counted, and leaves the exit status alone.
-func (c Call) EmitExcused(finding *lua.LTable, excuse Excuse) {
+// Excuser gives the acknowledgement of a finding or an unchecked record, or nil. A record that has one is still reported
+// and counted, and leaves the exit status alone.
+type Excuser func(c Call, kind string, fields *lua.LTable) *Excuse
+
+func (c Call) withExcuse(fields *lua.LTable, excuse *Excuse) *lua.LTable {
 	table := c.L.NewTable() // the script may use its own again
-	for key, v := finding.Next(lua.LNil); key != lua.LNil; key, v = finding.Next(key) {
+	for key, v := fields.Next(lua.LNil); key != lua.LNil; key, v = fields.Next(key) {
 		table.RawSet(key, v)
 	}
 	table.RawSetString("acknowledged", lua.LTrue)
 	table.RawSetString("ack_by", lua.LString(excuse.By))
 	table.RawSetString("ack_until", lua.LString(excuse.Until))
 	table.RawSetString("ack_note", lua.LString(excuse.Note))
-	c.emit(record.Finding, table, true)
+	return table
 }
 
 // DeclareLabels says which fields of a type of record become its labels.
@@ -181,7 +193,11 @@ func (c Call) emit(kind string, table *lua.LTable, excused bool) {
 			return
 		}
 		c.said[line] = true
-		c.unchecked++
+		if excused {
+			c.excusedUnchecked++
+		} else {
+			c.unchecked++
+		}
 	}
 	for _, watcher := range c.watchers[kind] {
 		c.L.Push(watcher)
@@ -189,7 +205,7 @@ func (c Call) emit(kind string, table *lua.LTable, excused bool) {
 		c.L.Call(1, 0)
 	}
 	if c.out.format == "text" {
-		c.writeText(kind, table)
+		c.writeText(kind, table, excused)
 	}
 	if kind != record.Summary {
 		c.Check(c.writeAs(&r, excused))
@@ -259,15 +275,16 @@ func (c Call) textOf(kind string, table *lua.LTable) lua.LValue {
 	return text
 }
 
-func (c Call) writeText(kind string, table *lua.LTable) {
-	text := c.textOf(kind, table)
-	if lua.LVIsFalse(text) {
-		return
-	} else if kind == record.Unchecked {
+func (c Call) writeText(kind string, table *lua.LTable, excused bool) {
+	switch text := c.textOf(kind, table); {
+	case lua.LVIsFalse(text):
+	case kind != record.Unchecked:
+		c.Print(c.ToString(text))
+	case excused:
+		c.Warn("not checked: " + c.ToString(text) + " (acknowledged)")
+	default:
 		c.Warn("not checked: " + c.ToString(text))
-		return
 	}
-	c.Print(c.ToString(text))
 }
 
 func (c Call) defaultText(kind string, table *lua.LTable) string {

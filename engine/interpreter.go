@@ -67,24 +67,26 @@ type Interpreter struct {
 	resets     bool
 	resident   *Resident // nil at the REPL
 
-	out           *output
-	views         map[string]lua.LValue
-	summary       []record.Field
-	checkedSeries record.Metrics
-	lastType      string
-	said          map[string]bool
-	pending       []*Error
-	ledger        Ledger
-	excused       int                 // of the findings
-	labels        map[string][]string // declared, by type of record
-	logged        map[string]bool     // the types of record that go to a server's log
-	watchers      map[string][]lua.LValue
-	findings      int
-	failing       bool // some finding changes the status
-	unchecked     int
-	progressShown bool
-	quiet         bool
-	lastIterator  lua.LValue // which the REPL may show
+	out              *output
+	views            map[string]lua.LValue
+	summary          []record.Field
+	checkedSeries    record.Metrics
+	lastType         string
+	said             map[string]bool
+	pending          []*Error
+	ledger           Ledger
+	excused          int                 // of the findings
+	excuser          Excuser             // may be nil
+	excusedUnchecked int                 // not among the unchecked, on whose count alerts fire
+	labels           map[string][]string // declared, by type of record
+	logged           map[string]bool     // the types of record that go to a server's log
+	watchers         map[string][]lua.LValue
+	findings         int
+	failing          bool // some finding changes the status
+	unchecked        int
+	progressShown    bool
+	quiet            bool
+	lastIterator     lua.LValue // which the REPL may show
 
 	cleanupMutex sync.Mutex
 	cleanups     []func()

@@ -89,6 +89,7 @@ func (it *Interpreter) settle() error {
 func (it *Interpreter) finish(err error) Result {
 	failure, isFailure := raised(err)
 	if isFailure && failure.Kind != KindInput {
+		it.excuser = nil // the script has stopped, so more went unchecked than the failure's own subject
 		failure.settled = failure.settled && it.unchecked > 0
 		it.pending = append(it.pending, failure)
 	}
@@ -146,9 +147,12 @@ func (it *Interpreter) summarize(result Result, complete bool) error {
 	}
 	if it.excused > 0 {
 		fields = setField(fields, record.Integer("acknowledged", uint64(it.excused)))
-		if it.out.format == "text" {
-			it.Warn(fmt.Sprintf("%d acknowledged; `ibtally ack --list` says by whom", it.excused))
-		}
+	}
+	if it.excusedUnchecked > 0 {
+		fields = setField(fields, record.Integer("acknowledged_unchecked", uint64(it.excusedUnchecked)))
+	}
+	if excused := it.excused + it.excusedUnchecked; excused > 0 && it.out.format == "text" {
+		it.Warn(fmt.Sprintf("%d acknowledged; `ibtally ack --list` says by whom", excused))
 	}
 	if err := it.write(&record.Record{Type: record.Summary, Fields: fields}); err != nil {
 		return err

@@ -34,7 +34,7 @@ func (m *Metrics) Add(script string, r *Record) error { return m.AddAs(script, r
 // Shape changes which series a record becomes.
 type Shape struct {
 	Labels  []string // if not nil, the only fields that are labels
-	Excused bool     // it is a finding that has been acknowledged
+	Excused bool     // it is a finding or an unchecked record that has been acknowledged
 }
 
 // AddAs is Add with a shape.
@@ -56,15 +56,18 @@ func (m *Metrics) AddAs(script string, r *Record, shape Shape) error {
 	if err != nil {
 		return err
 	}
-	if r.Type == Unchecked && len(m.reasons) < maxReasons {
+	if r.Type == Unchecked && !shape.Excused && len(m.reasons) < maxReasons {
 		m.reasons = append(m.reasons, reason(r))
 	}
 	prefix := "ibtally_" + strings.ReplaceAll(r.Type, "-", "_")
 	if r.Type == Summary {
 		prefix = "ibtally_run" // to Prometheus, a summary is a type of metric
 	}
-	if shape.Excused {
-		prefix = "ibtally_acknowledged" // so that no alert on findings fires
+	// What is acknowledged has names of its own, so that no alert fires.
+	if shape.Excused && r.Type == Unchecked {
+		prefix = "ibtally_acknowledged_unchecked"
+	} else if shape.Excused {
+		prefix = "ibtally_acknowledged"
 	}
 	if r.Type == Finding || r.Type == Unchecked {
 		s, repeated, _ := m.at(prefix, "Number of "+r.Type+" records with these labels.", set) // the name is valid

@@ -1,4 +1,4 @@
-// Package acks declares the Lua module for acknowledged faults, and says which findings they cover.
+// Package acks declares the Lua module for acknowledged faults, and says which records they cover.
 package acks
 
 import (
@@ -77,6 +77,9 @@ func (a ack) names(finding *record.Record, prefix string) bool {
 	return strings.EqualFold(name, get("name")) || namesNode(name, get("node")) || namesHost(name, get("host"), get("device"))
 }
 
+// isAt reports whether the address is a record's subject, or the far end of its cable.
+func (a ack) isAt(r *record.Record) bool { return a.names(r, "") || a.names(r, "peer_") }
+
 // namesNode reports whether a name is that of a node with this description, or of its host.
 func namesNode(name, description string) bool {
 	node := fabric.Node{Type: fabric.CA}
@@ -117,6 +120,5 @@ func (a ack) isOutgrownBy(finding *record.Record) bool {
 
 func (a ack) covers(finding *record.Record, now time.Time) bool {
 	isKind := a.Kind == "" || a.Kind == finding.Get("kind").String()
-	isPlace := a.names(finding, "") || a.names(finding, "peer_")
-	return now.Before(a.Until) && isKind && isPlace && !a.isOutgrownBy(finding)
+	return now.Before(a.Until) && isKind && a.isAt(finding) && !a.isOutgrownBy(finding)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,23 +85,28 @@ func (b *Book) refresh(file string) {
 	}
 }
 
-func (b *Book) covering(c engine.Call, fields *lua.LTable) *ack {
-	acks := b.current(c)
+// covering gives the acknowledgement of a record of some type, or nil.
+func (b *Book) covering(c engine.Call, recordType string, fields *lua.LTable) *ack {
+	acks, now := b.current(c), c.Settings().Clock.Now()
 	if len(acks) == 0 {
 		return nil
 	}
-	finding, now := &record.Record{Fields: c.RecordFields(fields)}, c.Settings().Clock.Now()
-	for i := range acks {
-		if acks[i].covers(finding, now) {
-			return &acks[i]
-		}
+	if recordType == record.Unchecked {
+		return coveringUnchecked(c, acks, engine.Table{LTable: fields}, now)
+	}
+	finding := &record.Record{Fields: c.RecordFields(fields)}
+	return first(acks, func(a ack) bool { return a.covers(finding, now) })
+}
+
+func first(acks []ack, fits func(ack) bool) *ack {
+	if i := slices.IndexFunc(acks, fits); i >= 0 {
+		return &acks[i]
 	}
 	return nil
 }
 
-// Excuse gives the acknowledgement of a finding, or nil.
-func (b *Book) Excuse(c engine.Call, finding *lua.LTable) *engine.Excuse {
-	a := b.covering(c, finding)
+func (b *Book) excuse(c engine.Call, recordType string, fields *lua.LTable) *engine.Excuse {
+	a := b.covering(c, recordType, fields)
 	if a == nil {
 		return nil
 	}
@@ -114,7 +120,8 @@ func (b *Book) Module() *engine.Module {
 	return &engine.Module{
 		Name: "acks",
 		Summary: "Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. " +
-			"`out.finding` applies them by itself. Each test has a file of its own.",
+			"They apply by themselves to every finding and unchecked record. Each test has a file of its own.",
+		Excuser: b.excuse,
 		Funcs: []engine.Func{{
 			Name:    "list",
 			Summary: "Lists the acknowledgements, also those that have ended.",
@@ -122,9 +129,11 @@ func (b *Book) Module() *engine.Module {
 			Example: `print(#acks.list())`,
 			Run:     func(c engine.Call) bind.Results { return engine.Return(engine.List(c, b.current(c), converter(c))) },
 		}, {
-			Name:    "covering",
-			Summary: "Gives the acknowledgement that covers a finding now, if there is one.",
-			Params:  bind.Params{engine.P("finding", "table", "as for `out.finding`")},
+			Name: "covering",
+			Summary: "Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. " +
+				"Where several cover its `places` together, it gives the one that ends first.",
+			Params: bind.Params{engine.P("finding", "table",
+				"as for `out.finding`; without a `severity`, its `places` and `explained_by` count as for `out.unchecked`")},
 			Results: bind.Params{engine.P("ack", "table|nil", "")},
 			Example: `print(acks.covering { kind = "link-flap", port = fabric.locate("leaf01/3") })`,
 			Run:     b.findCovering,
@@ -160,7 +169,12 @@ func converter(c engine.Call) func(ack) lua.LValue {
 }
 
 func (b *Book) findCovering(c engine.Call) bind.Results {
-	if a := b.covering(c, c.Options(1).LTable); a != nil {
+	fields, recordType := c.Options(1), record.Finding
+	// Without these two fields, both types are covered alike.
+	if !fields.Has("severity") && (fields.Has("places") || fields.Has("explained_by")) {
+		recordType = record.Unchecked
+	}
+	if a := b.covering(c, recordType, fields.LTable); a != nil {
 		return engine.Return(converter(c)(*a))
 	}
 	return engine.Return(lua.LNil)

@@ -21,11 +21,8 @@ var (
 	typeParam   = engine.P("type", "string", "")
 )
 
-// Excuser gives a finding's acknowledgement, or nil.
-type Excuser func(c engine.Call, finding *lua.LTable) *engine.Excuse
-
-// Module declares out. The excuser may be nil.
-func Module(excuser Excuser) *engine.Module {
+// Module declares out.
+func Module() *engine.Module {
 	return &engine.Module{
 		Name:    "out",
 		Summary: "Reports records, which reach the user in whichever format they chose.",
@@ -35,11 +32,11 @@ func Module(excuser Excuser) *engine.Module {
 			Summary: "Reports something that is wrong. The exit status becomes 1, unless the site has acknowledged it.",
 			Params:  bind.Params{fieldsParam},
 			Example: `out.finding { kind = "too-warm", message = "check the fans", celsius = 71 } -- status 1`,
-			Run:     procedure(func(c engine.Call) { emitFinding(c, excuser) }),
+			Run:     procedure(func(c engine.Call) { c.Emit(record.Finding, c.Options(1).LTable) }),
 		}, {
 			Name: "unchecked",
-			Summary: "Reports something that could not be checked. Without findings, the exit status becomes 3. " +
-				"Its text goes to standard error.",
+			Summary: "Reports something that could not be checked. Without findings, the exit status becomes 3, " +
+				"unless the site has acknowledged its `port`, `node` or `link`, or all its `places`. Its text goes to standard error.",
 			Params:  bind.Params{engine.P("fields", "table|Error", "as for a finding, or an error")},
 			Example: `out.unchecked { kind = "no-sensor", message = "the temperature cannot be read" } -- status 3`,
 			Run:     emit(record.Unchecked),
@@ -201,18 +198,6 @@ func emit(recordType string) func(engine.Call) bind.Results {
 			c.Emit(recordType, c.Options(1).LTable)
 		}
 	})
-}
-
-func emitFinding(c engine.Call, excuser Excuser) {
-	var excuse *engine.Excuse
-	if excuser != nil {
-		excuse = excuser(c, c.Options(1).LTable)
-	}
-	if excuse != nil {
-		c.EmitExcused(c.Options(1).LTable, *excuse)
-	} else {
-		c.Emit(record.Finding, c.Options(1).LTable)
-	}
 }
 
 func emitOwn(c engine.Call) bind.Results {
