@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/ibtally/ibtally/engine/record"
@@ -16,12 +17,19 @@ func Pad(text string, columns int) string { return runewidth.FillRight(text, col
 // Cut gives the longest start of text that fits in so many columns.
 func Cut(text string, columns int) string { return runewidth.Truncate(text, columns, "") }
 
-// Fit makes a name take exactly so many columns. One that is too long loses its middle.
+const ellipsis = "…"
+
+// nameEnding matches what tells a name from those like it: its number, the end of its GUID, and its port.
+var nameEnding = regexp.MustCompile(`\d*(#[[:xdigit:]]+)?(/\d+)*$`)
+
+// Fit makes a name take exactly so many columns. One that is too long loses its middle, and its start before its end.
 func Fit(name string, columns int) string {
 	if width := Width(name); width > columns {
-		head := Cut(name, (columns-1)/3) + "~"
-		room := columns - Width(head)
-		name = head + runewidth.TruncateLeft(name, width-room, "")
+		room := max(columns-Width(ellipsis), 0)
+		spare := max(room-Width(nameEnding.FindString(name)), 0)
+		head := Cut(name, min(room/3, spare))
+		tail := runewidth.TruncateLeft(name, width-(room-Width(head)), "")
+		name = head + ellipsis + tail
 	}
 	return Pad(name, columns)
 }

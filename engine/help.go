@@ -11,11 +11,12 @@ import (
 
 const helpWidth = 80
 
-// Wrap breaks text into lines of at most width columns, indenting all but the first.
-func Wrap(text string, width, indent int) string {
+// Wrap breaks text into lines of at most width columns, indenting all but the first. It breaks only at spaces,
+// and never inside one of the whole phrases. A word or a phrase that is too long has a line to itself.
+func Wrap(text string, width, indent int, whole ...string) string {
 	var out strings.Builder
 	column := indent
-	for i, word := range strings.Fields(text) {
+	for i, word := range unbreakable(text, whole) {
 		wordWidth := Width(word)
 		if i > 0 && column+1+wordWidth > width {
 			out.WriteString("\n" + strings.Repeat(" ", indent))
@@ -28,6 +29,30 @@ func Wrap(text string, width, indent int) string {
 		column += wordWidth
 	}
 	return out.String()
+}
+
+// unbreakable splits text at the spaces that lie inside none of some phrases.
+func unbreakable(text string, phrases []string) (words []string) {
+	singleSpaced := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	text = singleSpaced(text)
+	isInside := make([]bool, len(text))
+	for _, phrase := range phrases {
+		phrase = singleSpaced(phrase)
+		for start := range len(text) {
+			if strings.HasPrefix(text[start:], phrase) {
+				copy(isInside[start:], slices.Repeat([]bool{true}, len(phrase)))
+			}
+		}
+	}
+
+	start := 0
+	for i := range len(text) {
+		if text[i] == ' ' && !isInside[i] {
+			words = append(words, text[start:i])
+			start = i + 1
+		}
+	}
+	return append(words, text[start:])
 }
 
 // HelpRow lays out a name and its explanation in two columns.

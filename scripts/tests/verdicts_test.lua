@@ -441,7 +441,7 @@ test.case("nodes that share a description are told apart, and a long name loses 
     sim.cable { from = "core", to = "Quantum-2 Mellanox Technologies" }
   end
   local names = {}
-  for name in test.run("perfreport").output:gmatch("\nQuant%S*~[^\n#]*(#%x+)/1 ") do names[#names + 1] = name end
+  for name in test.run("perfreport").output:gmatch("\nQuant%S*…[^\n#]*(#%x+)/1 ") do names[#names + 1] = name end
   test.equal(#names, 2)
   assert(names[1] ~= names[2])
 end)

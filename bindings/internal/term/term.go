@@ -37,11 +37,12 @@ func Module() *engine.Module {
 			Run:     style,
 		}, {
 			Name:    "wrap",
-			Summary: "Breaks text at spaces.",
+			Summary: "Breaks text at spaces, and never inside a word.",
 			Params: bind.Params{
 				engine.P("text", "string", ""),
 				engine.P("width", "integer", ""),
 				engine.P("indent?", "integer", "columns before each line; the first line's are left to you"),
+				engine.P("whole?", "string[]", "phrases to keep on one line, such as names with a space"),
 			},
 			Results: bind.Params{engine.P("text", "string", "")},
 			Example: `print(term.wrap("reseat both ends of the cable", 16))`,
@@ -55,7 +56,7 @@ func Module() *engine.Module {
 			Run:     func(c engine.Call) bind.Results { return engine.Return(bind.Number(engine.Width(c.Text(1)))) },
 		}, {
 			Name:    "fit",
-			Summary: "Pads a name to some columns. One that is too long loses its middle, since names differ at both their ends.",
+			Summary: "Pads a name to some columns. One that is too long has an ellipsis for its middle, and keeps its number and port.",
 			Params:  bind.Params{engine.P("name", "string", ""), engine.P("columns", "integer", "")},
 			Results: bind.Params{engine.P("text", "string", "")},
 			Example: `print(term.fit("gpu001.cluster.example mlx5_0/1", 20))`,
@@ -127,7 +128,7 @@ func wrap(c engine.Call) bind.Results {
 	const maxIndent = 1000
 	width := int(c.Number(2))
 	indent := min(max(int(c.Number(3)), 0), maxIndent)
-	return engine.Return(bind.String(engine.Wrap(c.Text(1), width, indent)))
+	return engine.Return(bind.String(engine.Wrap(c.Text(1), width, indent, engine.Strings(c.Arg(4))...)))
 }
 
 func fit(c engine.Call) bind.Results {
