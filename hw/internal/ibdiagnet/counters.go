@@ -20,7 +20,7 @@ var dumpSets = sync.OnceValue(func() *reading.SetList {
 	}
 	return reading.MustChoose(
 		reading.Errors, reading.Traffic, details("PortRcvErrorDetails"), details("PortXmitDiscardDetails"),
-		nvidia.PHYErrors, nvidia.PHYModule, nvidia.PHYUptime, nvidia.PHYNode,
+		nvidia.PHYErrors, nvidia.PHYLink, nvidia.PHYModule, nvidia.PHYUptime, nvidia.PHYNode,
 	)
 })
 

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/internal/collect/nvidia"
 	"github.com/ibtally/ibtally/hw/reading"
-	"github.com/ibtally/ibtally/hw/sitefile"
 )
 
 const (
@@ -56,6 +56,7 @@ func (d *Dump) addPHY(sections map[string]*section, run runInfo, beside Surround
 		columns []string
 		read    func(*row)
 	}{
+		{"PORTS", nil, p.readFEC},
 		{"NODES_INFO", []string{"NodeGUID"}, p.readFirmware},
 		{"TEMP_SENSING", []string{"NodeGUID", "CurrentTemperature"}, p.readTemperature},
 		{"CABLE_INFO", []string{"NodeGUID", "PortNum"}, p.readCableInfo},
@@ -126,39 +127,34 @@ func (p physical) readRateFields(r *row) {
 	p.fillPort(r, rates)
 }
 
-var columnGap = regexp.MustCompile(`\s+:(?:\s+|$)`)
-
-// readRates reads .net_dump_ext. Names can hold the separator, so the rates are found by the shape of the numbers.
-func (p physical) readRates(text string) {
-	const numberColumn, guidColumn, firstRate, noErrors = 2, 3, 12, 1e-200
-	for _, line := range sitefile.Lines(text) {
-		cells := columnGap.Split(line, -1)
-		if len(cells) < firstRate+len(rateNames) {
-			continue
-		}
-		e := p.entryAt(cells[guidColumn], cells[numberColumn])
-		start := firstRate
-		for start < len(cells) && !rateText.MatchString(cells[start]) {
-			start++
-		}
-		if e == nil || start+len(rateNames) > len(cells) {
-			continue
-		}
-		rates := nvidia.PHYErrors.NewValues()
-		for i, name := range rateNames {
-			switch rate, err := strconv.ParseFloat(cells[start+i], 64); {
-			case err != nil || !rateText.MatchString(cells[start+i]) || rate > 1:
-			case rate < noErrors:
-				rates.Gauge(name, 0)
-			default:
-				rates.Gauge(name, rate)
-			}
-		}
-		dumpSets().Fill(e, rates)
-	}
+// fecCodes gives PDDR's number for each FEC mode of the SMPs, which PORTS has. PDDR has none for the SMPs' 8 to 12.
+var fecCodes = map[uint64]uint64{
+	0:  0,  // none
+	1:  1,  // Fire code
+	2:  2,  // RS(528,514)
+	3:  3,  // RS(271,257)
+	4:  7,  // RS(544,514)
+	13: 12, // RS(544,514) with PLR
+	14: 13, // RS(271,257) with PLR
 }
 
-var rateText = regexp.MustCompile(`^\d+(\.\d+)?[eE]-\d+$`)
+func (p physical) readFEC(r *row) {
+	// From NDR on, the low-latency code is RS(272,258), which the SMPs give the same number.
+	const lowLatencyPLR, lowLatencyPLRFromNDR = 13, 14
+
+	e := p.entryAt(r.text("NodeGUID"), r.text("PortNum"))
+	mode, err := parseNumber(r.text("FECActv"), 8)
+	code, known := fecCodes[mode]
+	if e == nil || e.Port.Peer == nil || err != nil || !known {
+		return
+	}
+	if code == lowLatencyPLR && e.Port.Speed() >= fabric.NDR {
+		code = lowLatencyPLRFromNDR
+	}
+	link := nvidia.PHYLink.NewValues()
+	link.Count("link_fec", code)
+	dumpSets().Fill(e, link)
+}
 
 func (p physical) entryAt(guid, number string) *reading.Entry {
 	parsedGUID, guidErr := parseNumber(guid, 64)

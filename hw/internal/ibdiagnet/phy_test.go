@@ -3,6 +3,7 @@ package ibdiagnet
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -33,4 +34,43 @@ func TestRatesOfNetDumpExtCountOnlyFromTheSameRun(t *testing.T) {
 	const old = "# Running timestamp : 2025-12-20 07:00:00 UTC +0000\n"
 	d = parse(t, fixture(t), Neighbour{"ibdiagnet2.net_dump_ext", old + row})
 	expectFacts(t, d, "gpu01 mlx5_0/1 raw_ber 0 absent")
+}
+
+func TestRatesOfNetDumpExtAreFoundByTheirHeading(t *testing.T) {
+	const start = "CA : 1 : 1 : 0x0002c90300aa0010 : 11 (0xb ) : ACT : LINK UP : 4x : 100 : 2 (1) : RS-FEC : NO-RTR : "
+	const name = ` : 900 : 900 : "gpu01 : mlx5_0"`
+	for _, text := range []string{
+		usualHeading + "\n" + start + "N/A : N/A : 2e-09" + name,
+		usualHeading + "\n" + start + "      :    : 2e-09" + name,
+		usualHeading + "\n" + start + ": NaN : 2e-09 : : : gpu01 : mlx5_0",
+		"GUID : #IB : Symbol BER : Raw BER\n0x0002c90300aa0010 : 1 : 2e-09 :",
+	} {
+		d := parse(t, fixture(t), Neighbour{"ibdiagnet2.net_dump_ext", text})
+		expectFacts(t, d, "gpu01 mlx5_0/1 raw_ber 0 absent", "gpu01 mlx5_0/1 effective_ber 0 absent", gauge("symbol_ber", 2e-9))
+	}
+}
+
+func TestTheFECModeIsNumberedAsInPDDR(t *testing.T) {
+	const hdr, ndr = "1024", "2048"
+	for _, c := range []struct{ mode, speed, want string }{
+		{"0", hdr, "0 ok"},
+		{"4", ndr, "7 ok"},
+		{"13", hdr, "12 ok"},
+		{"14", hdr, "13 ok"},
+		{"14", ndr, "14 ok"},
+		{"9", hdr, "0 absent"},
+		{"N/A", ndr, "0 absent"},
+	} {
+		var heading []string
+		text := editSection(fixture(t), "PORTS", func(cells []string, isHeading bool) []string {
+			if isHeading {
+				heading = cells
+				return cells
+			}
+			cells[slices.Index(heading, "FECActv")] = c.mode
+			cells[slices.Index(heading, "LinkSpeedActv")] = c.speed
+			return cells
+		})
+		expectFacts(t, parse(t, text), "gpu01 mlx5_0/1 link_fec "+c.want)
+	}
 }
