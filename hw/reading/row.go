@@ -80,6 +80,9 @@ func (s *Sweep) coveredSets() map[string]bool {
 	for i := range s.Rows {
 		covered[s.Rows[i].Set] = true
 	}
+	for _, set := range Statements {
+		delete(covered, set.Name)
+	}
 	return covered
 }
 

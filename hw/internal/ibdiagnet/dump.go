@@ -33,7 +33,7 @@ func Is(start []byte) bool {
 }
 
 var sectionNames = []string{"RUN_INFO", "NODES", "PORTS", "LINKS", "SWITCHES", "PORT_HIERARCHY_INFO", "PM_INFO", "PM_DELTA",
-	"NODES_INFO", "TEMP_SENSING", "CABLE_INFO", "PHY_DB16"}
+	"NODES_INFO", "TEMP_SENSING", "CABLE_INFO", "PHY_DB16", "POWER_SUPPLIES"}
 
 // Parse reads a dump. Beside says what else its folder holds. Its errors are *sitefile.Error.
 func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
@@ -85,6 +85,10 @@ func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
 	if d.After != nil {
 		d.addPHY(sections, run, beside)
 	}
+	if supplies := sections["POWER_SUPPLIES"]; supplies != nil && d.After != nil {
+		d.addSupplies(supplies)
+	}
+	d.addErrors(file, sections)
 	return d, nil
 }
 

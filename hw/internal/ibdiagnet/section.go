@@ -18,6 +18,7 @@ type section struct {
 	file, name string
 	start      int // the number of its START line
 	lines      []numbered
+	isKept     bool
 	cut        bool // the file ends inside it
 }
 
@@ -35,7 +36,8 @@ func marker(line, prefix string) (name string, found bool) {
 	return name, found && !strings.ContainsAny(name, `," `)
 }
 
-// split finds the sections that have one of the wanted names. It also gives the one that the file ends in, if any.
+// split finds the sections that have one of the wanted names, and those of errors. It also gives the one that the file
+// ends in, if any.
 func split(file, text string, wanted []string) (sections map[string]*section, cut *section, err error) {
 	sections = map[string]*section{}
 	var open *section
@@ -51,12 +53,15 @@ func split(file, text string, wanted []string) (sections map[string]*section, cu
 		case isStart:
 			open = &section{file: file, name: starts, start: number}
 			if slices.Contains(wanted, starts) {
-				sections[starts] = open
+				sections[starts], open.isKept = open, true
+			} else if strings.HasPrefix(starts, errorsPrefix) {
+				// Nothing promises that two stages of ibdiagnet use two names.
+				sections[starts+" "+strconv.Itoa(number)], open.isKept = open, true
 			}
 		case open == nil:
 		case isEnd && ends == open.name:
 			open = nil
-		case sections[open.name] == open && line[0] != '#' && strings.Trim(line, ",") != "":
+		case open.isKept && line[0] != '#' && strings.Trim(line, ",") != "":
 			open.lines = append(open.lines, numbered{number, line})
 		}
 	}
