@@ -2,13 +2,14 @@ script {
   summary = "Rank every cable by its bit error rates and errors, the worst first, and pass or fail it",
   description = [[
 A cable fails if `health` has a finding against it. RAW is the bit error rate before FEC, EFFECT after it, and SYMBOL
-after retransmission too, each at the worse end. `ibtally inspect` shows one cable in full.]],
+after retransmission too, each at the worse end: the mean of its record, or the window's if that is worse. ROSE is
+the errors of the window, and TOTAL and DOWNS are the record. `ibtally inspect` shows one cable in full.]],
   examples = { "ibtally cables --window 1m --top 20", "ibtally --format csv cables --since yesterday.snap" },
   args = {
     { "--top", type = "integer", min = 1, help = "only this many rows; a terminal gets one screen by default" },
     { "--all", help = "every row, even on a terminal" },
-    { "--sort", choices = { "worst", "raw", "effective", "symbol", "errors", "downs", "name" }, default = "worst",
-      help = "what to rank by" },
+    { "--sort", choices = { "worst", "raw", "effective", "symbol", "errors", "total", "downs", "name" },
+      default = "worst", help = "what to rank by" },
     { "--totals", help = "read once, and rank by the totals since each port was last cleared" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
@@ -27,10 +28,13 @@ local readings = require "ibtally.readings"
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
 
-local SORT_FIELDS = { raw = "raw", effective = "effective", symbol = "symbol", errors = "errors", downs = "link_downs" }
+local SORT_FIELDS = {
+  raw = "raw", effective = "effective", symbol = "symbol", errors = "errors", total = "total_errors",
+  downs = "total_link_downs",
+}
 local SHOWN = { fail = term.style("FAIL", "red"), unknown = term.style("?   ", "yellow"), pass = "pass" }
-local LINE = "%s %s %7s %7s %7s %6s %5s"
-local FIXED_COLUMNS = 43
+local LINE = "%s %s %7s %7s %7s %6s %6s %5s"
+local FIXED_COLUMNS = 50
 
 -- The source's name, the heading, the summary, what was not checked, and the next prompt.
 local ROWS_AROUND = 10
@@ -56,8 +60,8 @@ local function sort(rows, by)
   end)
 end
 
-local function count_text(count, row)
-  return units.si(count) .. (count and row.at_least and "+" or "")
+local function count_text(count, at_least)
+  return units.si(count) .. (count and at_least and "+" or "")
 end
 
 local function name_of(row)
@@ -68,9 +72,15 @@ end
 local function report_row(row, name_width)
   local link = row.link
   local finding = row.finding or {}
-  local name = term.fit(name_of(row), name_width)
+  local name = name_of(row)
+  if term.width(name) > name_width then
+    name = name .. "\n" .. (" "):rep(5 + name_width) -- the numbers go below, so that no name is cut
+  else
+    name = term.fit(name, name_width)
+  end
   local text = LINE:format(SHOWN[row.verdict], name, ber.text(row.raw), ber.text(row.effective), ber.text(row.symbol),
-    count_text(row.errors, row), units.si(row.link_downs))
+    count_text(row.errors, row.at_least), count_text(row.total_errors, row.total_at_least),
+    units.si(row.total_link_downs))
   if row.finding then
     text = ("%s\n     %s"):format(text, term.style(finding.kind .. ": " .. finding.message, "dim"))
   end
@@ -87,20 +97,22 @@ local function report_row(row, name_width)
     errors = row.errors,
     link_downs = row.link_downs,
     at_least = row.at_least,
-    lifetime = row.lifetime,
+    total_errors = row.total_errors,
+    total_link_downs = row.total_link_downs,
     text = text,
   })
 end
 
--- Gives how many of the rows to show. A failed cable takes two lines.
+-- Gives how many of the rows to show. A failed cable takes a line more, and so does a long name.
 local function rows_to_show(args, rows)
-  local _, lines = term.size()
+  local columns, lines = term.size()
   if args.top or args.all or not lines then
     return math.min(args.top or #rows, #rows)
   end
   local room = lines - ROWS_AROUND
   for i, row in ipairs(rows) do
-    room = room - (row.finding and 2 or 1)
+    local is_long = term.width(name_of(row)) > columns - FIXED_COLUMNS
+    room = room - 1 - (row.finding and 1 or 0) - (is_long and 1 or 0)
     if room < 0 then
       return math.max(i - 1, 1)
     end
@@ -114,7 +126,7 @@ local function report_rows(rows, shown)
     width = math.max(width, term.width(name_of(rows[i])))
   end
   width = math.max(math.min(width, (term.size() or math.huge) - FIXED_COLUMNS), 12)
-  local heading = LINE:format("    ", term.fit("CABLE", width), "RAW", "EFFECT", "SYMBOL", "ERRORS", "DOWNS")
+  local heading = LINE:format("    ", term.fit("CABLE", width), "RAW", "EFFECT", "SYMBOL", "ROSE", "TOTAL", "DOWNS")
   out.text(term.style(heading, "bold"))
   for i = 1, shown do
     report_row(rows[i], width)
@@ -123,11 +135,10 @@ end
 
 local function report_summary(case, rows, shown)
   local counts = { fail = 0, unknown = 0, pass = 0 }
-  local with_rates, lifetime = 0, false
+  local with_rates = 0
   for _, row in ipairs(rows) do
     counts[row.verdict] = counts[row.verdict] + 1
     with_rates = with_rates + (row.raw and 1 or 0)
-    lifetime = lifetime or row.lifetime
   end
 
   local span = case.delta and "over " .. units.duration(case.delta.seconds) or "by their totals"
@@ -135,9 +146,6 @@ local function report_summary(case, rows, shown)
     units.count(#rows, "cable"), span, counts.fail, counts.pass, counts.unknown)
   if with_rates < #rows then
     text = ("%s %d have no PHY data, and are judged by the standard counters."):format(text, #rows - with_rates)
-  end
-  if lifetime and case.delta then
-    text = text .. " The rates are means since each port's last clear."
   end
   if shown < #rows then
     text = ("%s %d are shown; --all lists the rest."):format(text, shown)

@@ -196,7 +196,7 @@ local CHECKS = {
   { name = "PHY", run = check_phy, needs = "neighbour", optional = true },
   { name = "sysfs", run = check_sysfs },
   { name = "netlink", run = check_netlink },
-  { name = "ACM", run = check_acm, advice = "only acmperf needs it" },
+  { name = "ACM", run = check_acm, advice = "only acmperf needs it", optional = true },
 }
 
 local function run_check(check, passed)

@@ -1,7 +1,8 @@
 script {
   summary = "Say what is wrong with the fabric, where, and what to do",
   description = [[
-Reads every port twice and judges what rose in between. It clears nothing.
+Reads every port twice, and judges its state, what rose in between, and the record in its totals. It clears nothing.
+With --hosts it also covers the paths between them.
 A site adds a check of its own as checks/NAME.lua in /etc/ibtally/scripts.]],
   examples = {
     "ibtally health --window 1m --expect cabling.topo",
@@ -14,7 +15,7 @@ A site adds a check of its own as checks/NAME.lua in /etc/ibtally/scripts.]],
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
     { "--optics", help = "read and judge every module, and not only those of cables with a finding" },
     { "--rules", help = "print the thresholds, severities and advice in force, and read nothing" },
-    { "--all", help = "show everything in full, even if it does not fit the screen" },
+    { "--all", help = "show everything in full, with what the window rules out and which ports lack which counters" },
   },
   args_from = "ibtally.readings ibtally.read.scope ibtally.read.expectation",
 }
@@ -82,7 +83,7 @@ local function go_on(args)
     options.open = book:open()
     local _, case = diagnosis.run(reading.pair(before, after, true), options)
     before = after
-    verdict.report(case, true)
+    verdict.report(case, { in_full = true })
 
     tracker.enter(book, case, { quiet = 0, is_alerting = true })
     report_lasting(book, case)
@@ -105,5 +106,5 @@ function main(args)
   local options = diagnosis.options(args)
   local _, case = diagnosis.run(readings.one_or_two(args, options), options)
   diagnosis.note_odd_ones(case)
-  verdict.report(case, args.all)
+  verdict.report(case, { in_full = args.all, with_coverage = args.all })
 end

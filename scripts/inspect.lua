@@ -86,7 +86,7 @@ local function report_end(side)
 end
 
 function main(args)
-  local options = diagnosis.options(args, catalog.choose({ "down" }, catalog.cables))
+  local options = diagnosis.options(args, catalog.cables)
   local port = locate(args.address)
   if not port then
     return
@@ -108,6 +108,9 @@ function main(args)
   for _, finding in ipairs(findings) do
     local title = term.style(finding.kind .. ":", "yellow")
     diagnosis.report(finding, term.wrap(("%s %s %s"):format(title, finding.evidence, finding.advice), width))
+  end
+  if port.state ~= "Down" and not port.peer then
+    out.unchecked { kind = "unreachable", port = port, message = "the far end of the cable is not known" }
   end
   local when = "Read at " .. units.time(case.after.time)
   local span = case.delta and ", over " .. units.duration(case.delta.seconds) or ""

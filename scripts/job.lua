@@ -11,7 +11,9 @@ command's, or 0 for start and stop, whatever goes wrong, unless --strict is give
   args = {
     { "command", repeated = true, required = true, help = "a command after --, or `start ID`, or `stop ID`" },
     { "--hosts", placeholder = "HOSTLIST", help = "the job's hosts; by default SLURM_JOB_NODELIST" },
-    { "--paths", help = "also every link that the hosts' traffic to each other can cross" },
+    { "--paths", help = "also every link that the hosts' traffic to each other can cross, which is the default" },
+    { "--no-paths", help = "only the hosts' own cables" },
+    { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
     { "--job", placeholder = "ID", help = "take the hosts from this Slurm job, with their paths" },
     { "--switch", placeholder = "NAMES", help = "only the cables of these switches" },
     { "--topology", placeholder = "FILE", help = "a saved topology, which spares discovery; " ..
@@ -26,13 +28,13 @@ command's, or 0 for start and stop, whatever goes wrong, unless --strict is give
   output_optional = true,
 }
 
+local catalog = require "ibtally.diagnose.catalog"
 local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
-local catalog = require "ibtally.diagnose.catalog"
 local reading = require "ibtally.read.reading"
 local rulebook = require "ibtally.diagnose.rules"
-local stored = require "ibtally.read.stored"
 local scope = require "ibtally.read.scope"
+local stored = require "ibtally.read.stored"
 local units = require "ibtally.common.units"
 local verdict = require "ibtally.show.verdict"
 
@@ -59,7 +61,7 @@ end
 -- Reads some ports: from the saved topology if their cables are still as it says.
 -- `choose` picks them from a fabric, and says whether that has all of them.
 local function read_ports(args, chosen, choose)
-  fabric.configure { time_limit = args.time_limit }
+  fabric.configure { time_limit = args.time_limit, phy = rules.phy }
   local with_topology = { hosts = chosen.hosts, topology = args.topology, topology_by_default = true }
   local saved = try(args, collect.saved_topology, with_topology, function(found)
     local ports, complete = choose(found)
@@ -75,12 +77,14 @@ local function choose_scope(args)
   if not hosts and not args.job then
     out.reject("name the job's hosts with --hosts")
   end
-  return scope.of {
+  local given = {
     hosts = hosts and fabric.hostlist(hosts) or nil,
     switch = args.switch and fabric.hostlist(args.switch),
     paths = args.paths,
+    no_paths = args.no_paths,
     job = args.job,
   }
+  return scope.of(given, true)
 end
 
 local function read_before(args)
@@ -130,7 +134,7 @@ local function report(args, before, missing)
   local after = read_after(args, before)
   local taken = reading.pair(before, after)
   local _, case = diagnosis.run(taken, { rules = rules })
-  verdict.report(case, true)
+  verdict.report(case, { in_full = true })
   for port, delta in taken.delta:each() do
     if port.node.type == "ca" then
       report_traffic(port, delta)
@@ -218,7 +222,7 @@ end
 
 function main(args)
   rules = try(args, rulebook.load, args.threshold_file) or rules
-  rules.phy = false -- a prolog must be quick
+  rules.phy = rules.phy and not args.no_phy
   local verb, id
   if #args.command == 2 then
     verb, id = unpack(args.command)

@@ -10,7 +10,7 @@ It runs the checks of `health` on each reading and the one before, and remembers
     { "--exec", placeholder = "COMMAND", help = "a shell command that gets each event as JSON on its standard input" },
     { "--folder", placeholder = "DIR", help = "where to keep the memory; by default /var/lib/ibtally/watch for root" },
     { "--quiet", type = "duration", help = "clear a fault not seen for this long (default 15m; 25h for a flap)" },
-    { "--hosts", type = "hostlist", help = "only these hosts' adapters and the switch ends of their cables" },
+    { "--hosts", type = "hostlist", help = "only these hosts' cables, and the paths between them" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
   },

@@ -84,6 +84,9 @@ local function settle(options, args)
   options.rules = rules
   options.sets = catalog.sets(options.checks, rules)
   options.jobs = args.jobs and running_jobs()
+  if options.checks == catalog.fabric and not rules.phy then
+    fabric.configure { phy = false } -- a site's check could ask for it in spite of the rules
+  end
 end
 
 ---Gives what to read and how to judge it, from whichever of `health`'s options a script has.
@@ -94,7 +97,7 @@ function diagnosis.options(declared, checks)
   local args = given_args(declared)
   local options = {
     checks = checks or catalog.fabric,
-    scope = scope.of(args),
+    scope = scope.of(args, not checks),
     expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
   }
   settle(options, args)

@@ -183,7 +183,7 @@ return {
     ["missing-node"] = {
       severity = "major",
       rank = 60,
-      advice = "Check that the host is up, then its cable.",
+      advice = "See whether the host is up; if it is, check its cable.",
       describe = describe_missing_node,
       cable = true,
       unplugged = true,

@@ -11,7 +11,7 @@ local doubts = {}
 ---@field link? HostLink each link has records of its own
 ---@field counter? string
 ---@field advice? string
----@field is_told? boolean a finding says the same, so a person need not be told again
+---@field told_by? string the kind of a finding that says the same, so that a person need not be told again
 
 ---@class DoubtGroup: Doubt
 ---@field places Port[]
@@ -20,7 +20,6 @@ local doubts = {}
 ---@class Doubts
 ---@field groups DoubtGroup[]
 ---@field by_cause table<string, DoubtGroup>
----@field told table<table, boolean> those of its records that a finding repeats
 local Doubts = {}
 Doubts.__index = Doubts
 
@@ -44,7 +43,7 @@ end
 
 ---@return Doubts
 function doubts.new()
-  return setmetatable({ groups = {}, by_cause = {}, told = {} }, Doubts)
+  return setmetatable({ groups = {}, by_cause = {} }, Doubts)
 end
 
 ---@param doubt Doubt
@@ -62,7 +61,7 @@ function Doubts:add(doubt)
       counter = doubt.counter,
       advice = doubt.advice,
       link = doubt.link,
-      is_told = doubt.is_told,
+      told_by = doubt.told_by,
       places = {},
       listed = {},
     }
@@ -105,9 +104,9 @@ function Doubts:absorb(earlier, found)
 end
 
 ---@param group DoubtGroup
+---@param places Port[] some of its own
 ---@return table fields for `out.unchecked`
-local function record_of(group)
-  local places = group.places
+local function record_of(group, places)
   local message = group.message
   if #places > 1 then
     local labels = {}
@@ -120,7 +119,7 @@ local function record_of(group)
     message = message .. ". " .. group.advice
   end
 
-  local record = { kind = group.kind, link = group.link }
+  local record = { kind = group.kind, link = group.link, explained_by = group.told_by }
   if #places == 1 then
     record.port = places[1]
   end
@@ -132,14 +131,28 @@ local function record_of(group)
   return record
 end
 
+---Splits a group's ports, since a record is acknowledged only as a whole.
+---@param group DoubtGroup
+---@return Port[][]
+local function by_acknowledgement(group)
+  local open, known = {}, {}
+  for _, port in ipairs(group.places) do
+    local is_known = acks.covering { kind = group.kind, explained_by = group.told_by, port = port }
+    table.insert(is_known and known or open, port)
+  end
+  return #open > 0 and #known > 0 and { open, known } or { group.places }
+end
+
 ---Reports each cause as unchecked.
 ---@return table[] records
 function Doubts:emit()
   local records = {}
-  for i, group in ipairs(self.groups) do
-    records[i] = record_of(group)
-    self.told[records[i]] = group.is_told
-    out.unchecked(records[i])
+  for _, group in ipairs(self.groups) do
+    for _, places in ipairs(by_acknowledgement(group)) do
+      local record = record_of(group, places)
+      table.insert(records, record)
+      out.unchecked(record)
+    end
   end
   return records
 end

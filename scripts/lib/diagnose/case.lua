@@ -203,7 +203,7 @@ end
 ---What it means that a counter is in doubt.
 ---@class Hidden
 ---@field consequence string such as "congestion cannot be seen"
----@field is_told? boolean a finding will tell of a stuck one
+---@field told_by? string the kind of finding that will tell of a stuck one
 
 ---Notes a doubt if a counter's rise is not known.
 ---@param port Port
@@ -223,7 +223,7 @@ function Case:doubt_counter(port, sample, counter, hidden)
     doubt.advice = "If that lasts, tell the device's vendor"
   elseif state == "saturated" then
     doubt.advice = "`ibtally unstick` saves a snapshot, and then clears just the stuck counters"
-    doubt.is_told = hidden.is_told
+    doubt.told_by = hidden.told_by
   end
   self:doubt(doubt)
   return true

@@ -162,6 +162,28 @@ function ber.means(port, totals)
   return total and (ber.measure(port, total))
 end
 
+---Gives the rates to show for a port: the means of its record, or the window's where those are higher and rest on more
+---than a few bursts.
+---@param port Port
+---@param case Case
+---@return BitErrorRates|nil
+function ber.shown(port, case)
+  local totals = assert(case.after.sweep)
+  local now, means = ber.of(port, totals, case.delta), ber.means(port, totals)
+  if not now or not means or now.lifetime then
+    return now or means
+  end
+
+  for _, stage in ipairs(ber.STAGES) do
+    local least = stage == "symbol" and case.rules.least_errors or case.rules.burst_bits
+    local is_telling = (now.errors[stage] or 0) >= least and now[stage] > (means[stage] or 0)
+    if is_telling or not means[stage] then
+      means[stage] = now[stage]
+    end
+  end
+  return means
+end
+
 ---Gives each lane's share of a port's raw errors, from lane 0 on.
 ---@param sample Sample
 ---@return number[]

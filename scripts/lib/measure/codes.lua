@@ -58,7 +58,7 @@ local STATUS = by_code {
   { "18 19 22 23 50 55", "internal error", FIRMWARE },
   { "34 35", "speed reduced", CLEAN },
   { "56", "the lanes' clocks differ", NEW_MODULE },
-  { "57 60", "no signal", "Check that the far end is plugged in, powered and enabled." },
+  { "57 60", "no signal" },
   { "70", "bit error rate out of limits", CLEAN },
   { "128", "still coming up" },
   { "1023", "no information" },

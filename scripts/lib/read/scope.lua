@@ -2,6 +2,7 @@
 script {
   args = {
     { "--paths", help = "with --hosts, also every link that their traffic to each other can cross" },
+    { "--no-paths", help = "with --hosts or --job, only those hosts' own cables" },
     { "--job", placeholder = "ID", help = "the hosts of a Slurm job, and their paths" },
     { "--switch", type = "hostlist", placeholder = "NAMES",
       help = "only the cables of these switches" },
@@ -25,11 +26,15 @@ local scope = {}
 ---@field topology_by_default? boolean without that, use the site's
 
 ---Gives the scope that --hosts, --job, --paths and --switch ask for.
----@param args { hosts?: string[], job?: string, paths?: boolean, switch?: string[], topology?: string }
+---@param args { hosts?: string[], job?: string, paths?: boolean, no_paths?: boolean, switch?: string[],
+---  topology?: string }
+---@param with_paths? boolean hosts have their paths unless --no-paths is given
 ---@return Scope|nil
-function scope.of(args)
+function scope.of(args, with_paths)
   local hosts = args.hosts
-  if args.job and hosts then
+  if args.paths and args.no_paths then
+    out.reject("--paths and --no-paths contradict each other: give only one")
+  elseif args.job and hosts then
     out.reject("--job takes the hosts from Slurm: leave out --hosts")
   elseif args.job then
     hosts = slurm.hosts_of(args.job)
@@ -44,7 +49,8 @@ function scope.of(args)
     return nil
   end
 
-  local paths = args.paths or args.job ~= nil
+  local has_paths = args.job ~= nil or with_paths and hosts ~= nil and #hosts > 1
+  local paths = args.paths or has_paths and not args.no_paths
   return {
     hosts = hosts or {},
     paths = paths,
@@ -226,7 +232,7 @@ end
 ---@param chosen? Scope
 ---@return string|nil
 function scope.caveat(chosen)
-  if chosen and #chosen.hosts > 0 and not chosen.paths then
+  if chosen and #chosen.hosts > 1 and not chosen.paths then
     return "Links between switches were not read: --paths adds those that these hosts use."
   end
   return nil

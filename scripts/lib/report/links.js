@@ -21,6 +21,7 @@
       waits: larger(a.waits, b?.waits),
       ber: [0, 1].map((stage) => larger(a.ber?.[stage] ?? null, b?.ber?.[stage])),
       errors: isRead ? (a.errors ?? 0) + (b?.errors ?? 0) : null,
+      damage: ends.some((port) => port.damage !== null) ? (a.damage ?? 0) + (b?.damage ?? 0) : null,
       more: ends.some((port) => port.more || port.errors === null),
       findings: [...a.findings, ...ends.flatMap((port) => port.node.findings)],
       state: b && a.state === "Active" ? b.state : a.state,
@@ -51,6 +52,7 @@
     plain("State", (l) => STATES.indexOf(l.state), (l) => l.state),
     plain("Rate", (l) => l.a.gbps, (l) => l.a.rate),
     number("Errors", (l) => l.errors, errorCount),
+    number("Record", (l) => l.damage, (l) => atLeast(l, "damage", (count) => count?.toLocaleString("en") ?? "?")),
     number("Sent →", (l) => l.a.sent, (l) => bytes(l.a)),
     number("← Sent", (l) => l.b?.sent ?? null, (l) => bytes(l.b)),
   ];
@@ -142,7 +144,7 @@
   const section = document.getElementById("links");
   const table = el("table", {}, el("thead", {}, el("tr", {}, headings)), body);
   section.append(el("div", { class: "controls" }, search, count, previous, next), el("div", { class: "scroll" }, table));
-  links.sort((x, y) => y.errors - x.errors || rank(x.a) - rank(y.a));
+  links.sort((x, y) => y.errors - x.errors || y.damage - x.damage || rank(x.a) - rank(y.a));
   sort(0);
 
   // The table follows the page's address. After Back, the keyboard is where it was.

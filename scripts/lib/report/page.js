@@ -13,11 +13,12 @@ const switches = nodes.filter((node) => node.isSwitch);
 // The columns are those that ports.lua writes.
 const ports = data.ports.map((columns) => {
   const [node, number, guid, lid, state, rate, gbps, peer, errors, more, sent, use, waits, ...texts] = columns;
-  const [rose, totals, ber, module, waited] = texts;
+  const [rose, totals, ber, module, waited, damage] = texts;
   return {
     node: nodes[node], guid: guid || nodes[node].guid, number, lid, state, rate, peer, more, rose, waited,
     gbps: known(gbps), errors: known(errors), sent: known(sent), use: known(use), waits: known(waits),
     totals: known(totals), ber: ber ? ber.map(known) : null, module: known(module), findings: [],
+    damage: known(damage),
   };
 });
 for (const port of ports) {

@@ -19,7 +19,8 @@ local HINTS = {
     .. "Choose one for its counters. The arrow keys move between them.",
   history = "Each step is the mean between two snapshots. A dotted step is a lower bound, and a gap is not known. "
     .. "Times are UTC.",
-  links = "Click a heading to sort, and a row for both ends' counters. ? is not known, and ≥ is a lower bound.",
+  links = "Click a heading to sort, and a row for both ends' counters. ? is not known, and ≥ is a lower bound. "
+    .. "Record is the total of symbol errors and lost packets at both ends.",
 }
 
 ---Lists the first few items, and folds the rest away. Those stand beside the fold, so that a style can print them.

@@ -38,7 +38,7 @@ function ports.errors(sample)
   return count, more, table.concat(details, ", ")
 end
 
-local NO_ERRORS = { count = 0, more = false, details = "" }
+local NO_ERRORS = { count = 0, more = false, details = "", damage = 0 }
 
 ---@param sweep Sweep
 ---@return table<Port, table>
@@ -46,7 +46,8 @@ local function errors_by_port(sweep)
   local found = {}
   for port, sample in sweep:each(ports.ERRORS) do
     local count, more, details = ports.errors(sample)
-    found[port] = { count = count, more = more, details = details }
+    local damage = sample:at_least("SymbolErrorCounter") + sample:at_least("PortRcvErrors")
+    found[port] = { count = count, more = more, details = details, damage = damage }
   end
   return found
 end
@@ -95,7 +96,7 @@ end
 ---@param port Port
 ---@return (number|false)[]|false rates raw, effective and symbol
 local function bit_error_rates(case, port)
-  local rates = ber.of(port, assert(case.after.sweep), case.delta)
+  local rates = ber.shown(port, case)
   if not rates then
     return false
   end
@@ -179,6 +180,7 @@ function ports.describe(case)
       bit_error_rates(case, port),
       module_text(case, port),
       waits_text(sample),
+      latest:get(port) ~= nil and (totals[port] or NO_ERRORS).damage,
     }
   end
 

@@ -2,6 +2,7 @@
 local ber = require "ibtally.measure.ber"
 local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
+local record = require "ibtally.measure.record"
 local rises = require "ibtally.measure.rises"
 
 local cablerows = {}
@@ -14,28 +15,51 @@ local cablerows = {}
 ---@field raw? number
 ---@field effective? number
 ---@field symbol? number
----@field lifetime? boolean the rates are means since the last clear
 ---@field errors? number at both ends, of the counters that mean a bad cable
 ---@field link_downs? number
+---@field total_errors? number the same counters' totals
+---@field total_link_downs? number by the end that has counted the fewest, or the adapter
+---@field total_at_least? boolean
 ---@field at_least? boolean a counter is in doubt, so there may have been more
 
 local DOWNS = "LinkDownedCounter"
 
----@param row CableRow changed in place
 ---@param sample Sample
-local function add_counts(row, sample)
-  local errors = 0
+---@return number errors
+---@return boolean at_least
+local function errors_in(sample)
+  local errors, at_least = 0, false
   for _, counter in ipairs(rises.CABLE) do
     local state = sample:state(counter)
     local is_real_error = counter ~= "PortFECUncorrectableBlockCtr" -- retransmission repairs those
     if is_real_error and state ~= "absent" and state ~= "unasked" then
       errors = errors + sample:at_least(counter)
-      row.at_least = row.at_least or state ~= "ok"
+      at_least = at_least or state ~= "ok"
     end
   end
+  return errors, at_least
+end
+
+---@param row CableRow changed in place
+---@param sample Sample a delta, or the totals if there is only one reading
+local function add_counts(row, sample)
+  local errors, at_least = errors_in(sample)
   row.errors = (row.errors or 0) + errors
-  row.at_least = row.at_least or sample:state(DOWNS) ~= "ok"
+  row.at_least = row.at_least or at_least or sample:state(DOWNS) ~= "ok"
   row.link_downs = math.max(row.link_downs or 0, sample:at_least(DOWNS))
+end
+
+---A switch's count of link-downs includes the reboots of the far end, so a host's cable shows its adapter's.
+---@param row CableRow changed in place
+---@param port Port
+---@param totals Sample
+local function add_totals(row, port, totals)
+  local errors, at_least = errors_in(totals)
+  row.total_errors = (row.total_errors or 0) + errors
+  row.total_at_least = row.total_at_least or at_least
+  if port.node.type ~= "switch" or assert(port.peer).node.type == "switch" then
+    row.total_link_downs = math.min(row.total_link_downs or math.huge, totals:at_least(DOWNS))
+  end
 end
 
 ---@param row CableRow changed in place
@@ -46,7 +70,6 @@ local function add_rates(row, rates)
       row[stage] = math.max(row[stage] or 0, rates[stage])
     end
   end
-  row.lifetime = row.lifetime or rates.lifetime
 end
 
 ---@param case Case
@@ -56,11 +79,16 @@ end
 local function measure(case, link, doubted)
   local totals = assert(case.after.sweep)
   local row = { link = link, verdict = "pass" }
+  local has_unjudged_totals = false
   for _, port in ipairs { link, link.peer } do
-    local sample = (case.delta or totals):get(port)
-    local rates = ber.of(port, totals, case.delta)
+    local sample, total = (case.delta or totals):get(port), totals:get(port)
+    local rates = case.rules.phy and ber.shown(port, case)
     if sample then
       add_counts(row, sample)
+    end
+    if total then
+      add_totals(row, port, total)
+      has_unjudged_totals = has_unjudged_totals or not record.uptime(total) and errors_in(total) > 0
     end
     if rates then
       add_rates(row, rates)
@@ -71,9 +99,8 @@ local function measure(case, link, doubted)
     end
   end
 
-  -- A total does not say whether its errors are old or new.
-  local has_old_errors = not case.delta and (row.errors or 0) + (row.link_downs or 0) > 0
-  if row.at_least or has_old_errors then
+  -- With neither an uptime nor a window, nothing says whether errors are old or new.
+  if row.at_least or has_unjudged_totals and not case.delta then
     row.verdict = "unknown"
   end
   return row
@@ -83,8 +110,8 @@ end
 ---@return table<string, boolean>
 local function doubted_ports(case)
   local doubted = {}
-  for _, record in ipairs(case.unsure) do
-    for _, port in ipairs(record.places or {}) do
+  for _, unchecked in ipairs(case.unsure) do
+    for _, port in ipairs(unchecked.places or {}) do
       doubted[cabling.key(port)] = true
     end
   end
@@ -126,7 +153,7 @@ function cablerows.list(case)
 end
 
 local VERDICT_ORDER = { fail = 1, unknown = 2, pass = 3 }
-local WORST_FIRST = { "link_downs", "errors", "symbol", "effective", "raw" }
+local WORST_FIRST = { "link_downs", "errors", "total_errors", "symbol", "total_link_downs", "effective", "raw" }
 
 ---Sorts rows: by one of their numbers if it is named, and otherwise the worst first.
 ---@param rows CableRow[]

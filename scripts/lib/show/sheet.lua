@@ -4,7 +4,6 @@ local codes = require "ibtally.measure.codes"
 local reading = require "ibtally.read.reading"
 local inventory = require "ibtally.measure.inventory"
 local optics = require "ibtally.measure.optics"
-local rises = require "ibtally.measure.rises"
 local units = require "ibtally.common.units"
 
 local sheet = {}
@@ -41,7 +40,7 @@ function sheet.gather(case, port)
     values = reading.values(total, FIELDS),
     total = total,
     rise = case.delta and case.delta:get(port),
-    rates = (ber.of(port, totals, case.delta)),
+    rates = ber.shown(port, case),
   }
 end
 
@@ -96,7 +95,7 @@ local function counts(sample, counters)
   return parts[1] and table.concat(parts, ", ") or "none"
 end
 
-local ERRORS = { "LinkDownedCounter", unpack(rises.CABLE) }
+local ERRORS = { "PortFECUncorrectableBlockCtr", unpack(pma.counters("errors")) }
 
 ---@param side CableEnd
 ---@return string|nil
@@ -149,8 +148,7 @@ end
 ---@param rates BitErrorRates|nil
 ---@return string|nil
 local function rates_text(rates)
-  return rates and join(" ", ber.text(rates.raw), ber.text(rates.effective), ber.text(rates.symbol),
-    rates.lifetime and "(mean)" or nil)
+  return rates and join(" ", ber.text(rates.raw), ber.text(rates.effective), ber.text(rates.symbol))
 end
 
 ---The titles of the lines, in order.

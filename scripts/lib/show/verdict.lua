@@ -56,6 +56,38 @@ function verdict.evidence(finding)
   return evidence
 end
 
+---Lists the names that a finding's text may have, which must not be broken over two lines.
+---@param finding Finding
+---@return string[]
+local function names_in(finding)
+  local names = {}
+  local port = finding.port
+  for _, one in ipairs(port and { port, port.peer } or {}) do
+    table.insert(names, one.label)
+    table.insert(names, one.node.label)
+  end
+  names[#names + 1] = finding.node and finding.node.label
+  for _, down in ipairs(finding.facts.down or finding.facts.nodes or {}) do
+    table.insert(names, down.label)
+  end
+  for command in finding.advice:gmatch("`[^`]+`") do
+    table.insert(names, command)
+  end
+  return names
+end
+
+---Names a finding's place in some columns. One end in full says more than parts of both.
+---@param finding Finding
+---@param columns integer
+---@return string
+local function shortened(finding, columns)
+  local name = finding.subject.place
+  if term.width(name) > columns and finding.port then
+    name = finding.port.link.label
+  end
+  return (term.fit(name, columns):gsub(" +$", ""))
+end
+
 ---@param number integer
 ---@param finding Finding
 ---@param width integer
@@ -66,25 +98,26 @@ local function forms(number, finding, width)
   local what = finding.severity .. " " .. finding.kind
   local start = ("%2d. %s  "):format(number, term.style(what, STYLE[finding.severity]))
   local room = width - #("%2d. %s  "):format(number, what)
-  local short = start .. term.fit(names, math.max(room, 12)):gsub(" +$", "")
+  local short = start .. shortened(finding, math.max(room, 12))
+  local whole = names_in(finding)
 
   local ack = finding.ack
   if ack then
     local said = ("acknowledged by %s until %s"):format(ack.by or "the site", ack["until"])
     local line = ("%s %s: %s%s"):format(what, names, said, ack.note and ": " .. ack.note or "")
-    return term.style(("%2d. %s"):format(number, term.wrap(line, width, INDENT)), "dim"), short
+    return term.style(("%2d. %s"):format(number, term.wrap(line, width, INDENT, whole)), "dim"), short
   end
 
   local margin = "\n" .. (" "):rep(INDENT)
   local title = start .. names
   if term.width(names) > room then
-    title = start:gsub(" +$", "") .. margin .. term.wrap(names, width, INDENT)
+    title = start:gsub(" +$", "") .. margin .. term.wrap(names, width, INDENT, whole)
   end
   -- The GUIDs share the title's line where there is room.
   local before_guids = term.width(names) + 2 + #guids <= room and "  " or margin
   local long = title .. before_guids .. term.style(guids, "dim")
-    .. margin .. term.wrap(verdict.evidence(finding), width, INDENT)
-    .. margin .. term.wrap("> " .. finding.advice, width, INDENT)
+    .. margin .. term.wrap(verdict.evidence(finding), width, INDENT, whole)
+    .. margin .. term.wrap("> " .. finding.advice, width, INDENT, whole)
   return long, short
 end
 
@@ -94,7 +127,7 @@ end
 ---@return boolean
 local function is_said(case, record)
   if record.places then
-    return case.doubts.told[record] == true
+    return record.explained_by ~= nil
   end
   local port = record.port or record.node:ports()[1]
   return port ~= nil and case:is_explained(port)
@@ -104,10 +137,8 @@ end
 ---@return string
 local function line_of(record)
   local subject = record.port or record.node
-  if subject then
-    return subject.label .. ": " .. record.message
-  end
-  return record.message
+  local line = subject and subject.label .. ": " .. record.message or record.message
+  return acks.covering(record) and line .. " (acknowledged)" or line
 end
 
 ---Shows what `hold_unchecked` has held back, for a script that will not come to `report`.
@@ -241,8 +272,9 @@ end
 
 ---@param case Case
 ---@param width integer
+---@param with_coverage? boolean
 ---@return string heading
-local function report_summary(case, width)
+local function report_summary(case, width, with_coverage)
   local sweep = case.delta or case.after.sweep --[[@as Sweep]]
   local ports = sweep.count
   local unread = #case.after.ports - ports
@@ -268,7 +300,7 @@ local function report_summary(case, width)
   end
 
   local text = term.style(term.wrap(heading, width), "bold")
-  if case.rules_out then
+  if case.rules_out and with_coverage then
     text = text .. "\n" .. term.style(term.wrap(case.rules_out, width), "dim")
   end
   out.summary { ports = ports, unread_ports = unread, seconds = case.delta and sweep.seconds, text = text }
@@ -293,18 +325,19 @@ end
 
 ---Reports the findings, the notes and what could not be checked.
 ---@param case Case
----@param all? boolean do not shorten anything, even on a terminal
-function verdict.report(case, all)
+---@param options? { in_full: boolean?, with_coverage: boolean? } even on a terminal; and in the text too
+function verdict.report(case, options)
+  options = options or {}
   local columns, rows = term.size()
   local width = math.max(math.min(columns or 80, 120), 40) - 1
-  local heading = report_summary(case, width)
+  local heading = report_summary(case, width, options.with_coverage)
   local notes = #case.notes > 0 and term.wrap(table.concat(case.notes, " "), width)
   local coverage = verdict.coverage(case)
-  local coverage_text = coverage and term.wrap(coverage, width)
+  local coverage_text = coverage and options.with_coverage and term.wrap(coverage, width)
   local unchecked = take_unchecked(case)
 
   local room = math.huge
-  if columns and rows and not all then
+  if columns and rows and not options.in_full then
     local unchecked_rows
     unchecked, unchecked_rows = fit_unchecked(unchecked, columns, math.floor(rows / 4))
     room = rows - ROWS_AROUND - count_lines(heading) - unchecked_rows
@@ -327,8 +360,9 @@ function verdict.report(case, all)
     sentences[#sentences + 1] = case.rules_out -- the text has it in the heading
     out.record("note", { message = table.concat(sentences, " "), text = notes and term.style(notes, "dim") })
   end
-  if coverage_text then
-    out.record("coverage", { parts = case.coverage, message = coverage, text = term.style(coverage_text, "dim") })
+  if coverage then
+    local text = coverage_text and term.style(coverage_text, "dim") or false
+    out.record("coverage", { parts = case.coverage, message = coverage, text = text })
   end
   for _, line in ipairs(unchecked) do
     out.warn("not checked: " .. line)
