@@ -26,7 +26,7 @@ function fabric.load(file) end
 function fabric.locate(address, options) end
 
 ---Sets how the fabric is reached. What the user set with global options stays as it is.
----@param options { ibdiag_conf?: string, device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, node_name_map?: string, time_limit?: number, quiet?: boolean, trace?: boolean }
+---@param options { ibdiag_conf?: string, device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, phy?: boolean, node_name_map?: string, time_limit?: number, quiet?: boolean, trace?: boolean }
 function fabric.configure(options) end
 
 ---Tests that the subnet manager answers, by asking its SA about the local port.
@@ -622,6 +622,17 @@ function pma.describe(counter) end
 ---@field addr_cache_count number?
 ---@field route_query_count number?
 ---@field route_cache_count number?
+---@field section number?
+---@field scope number?
+---@field node_guid number?
+---@field port number?
+---@field event number?
+---@field summary number?
+---@field omitted number?
+---@field psu_present number?
+---@field psu_dc_ok number?
+---@field psu_fan_ok number?
+---@field psu_alert number?
 ---@field firmware number?
 ---@field board number?
 ---@field pcie_speed number?
@@ -879,7 +890,7 @@ smp = {}
 ---@return Error? err
 function smp.query(target, attribute) end
 
----Reads the physical layer of NVIDIA's switches and adapters: bit errors, modules and firmware. It cannot clear or set anything. `pma.sweep` takes the same sets, with `phy_` before their names. What a device does not have is absent.
+---Reads the physical layer of NVIDIA's switches and adapters: bit errors, modules and firmware. It cannot clear or set anything. `pma.sweep` takes the same sets, with `phy_` before their names. What a device does not have is absent. Nodes that should answer and do not are one `unchecked` record of the kind no-phy.
 phy = {}
 
 ---Reads one port; by default, every set.
@@ -903,7 +914,7 @@ function phy.fields(set) end
 ---Says which way traffic takes: by the switches' forwarding tables, and by all shortest paths, any of which adaptive routing may use.
 routes = {}
 
----Gives the routes of a topology. One that was just discovered has its tables read as they are needed. A file has them only if it is from `snapshot --routes`.
+---Gives the routes of a topology. One that was just discovered, or has passed `Fabric:recheck`, has its tables read as they are needed. A file has them only if it is from `snapshot --routes`.
 ---@param fabric Fabric
 ---@return Routes routes
 function routes.of(fabric) end
@@ -933,6 +944,11 @@ function Routes:between(from, to) end
 ---@param options? { shortest_only?: boolean }
 ---@return table[] links
 function Routes:links(ports, options) end
+
+---Lists the routes among some hosts that do not arrive, with one entry for each switch and outcome. It passes over ports that are not Active, and switches that up-down routing gives no route between. It needs no table that `links` does not, and without tables it finds nothing.
+---@param ports Port[]|Node[] the hosts' adapters; ports of switches are ignored
+---@return table[] faults
+function Routes:faults(ports) end
 
 ---Lists the adapters' ports whose traffic leaves by a port. Ask about its peer for the other direction.
 ---@param port Port one that has a cable
@@ -1213,15 +1229,15 @@ function state.round() end
 ---@return string? why
 function state.lock(folder) end
 
----Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. `out.finding` applies them by itself. Each test has a file of its own.
+---Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. They apply by themselves to every finding and unchecked record. Each test has a file of its own.
 acks = {}
 
 ---Lists the acknowledgements, also those that have ended.
 ---@return table[] acks
 function acks.list() end
 
----Gives the acknowledgement that covers a finding now, if there is one.
----@param finding table as for `out.finding`
+---Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. Where several cover its `places` together, it gives the one that ends first.
+---@param finding table as for `out.finding`; without a `severity`, its `places` and `explained_by` count as for `out.unchecked`
 ---@return table|nil ack
 function acks.covering(finding) end
 
@@ -1242,7 +1258,7 @@ out = {}
 ---@param fields table names and values, kept in order. `text` is the record's text form, or false for none, and is left out of the other formats
 function out.finding(fields) end
 
----Reports something that could not be checked. Without findings, the exit status becomes 3. Its text goes to standard error.
+---Reports something that could not be checked. Without findings, the exit status becomes 3, unless the site has acknowledged its `port`, `node` or `link`, or all its `places`. Its text goes to standard error.
 ---@param fields table|Error as for a finding, or an error
 function out.unchecked(fields) end
 
@@ -1448,19 +1464,20 @@ function term.size() end
 ---@return string text
 function term.style(text, style) end
 
----Breaks text at spaces.
+---Breaks text at spaces, and never inside a word.
 ---@param text string
 ---@param width integer
 ---@param indent? integer columns before each line; the first line's are left to you
+---@param whole? string[] phrases to keep on one line, such as names with a space
 ---@return string text
-function term.wrap(text, width, indent) end
+function term.wrap(text, width, indent, whole) end
 
 ---Counts the columns that text takes on a terminal.
 ---@param text string with no style
 ---@return integer columns
 function term.width(text) end
 
----Pads a name to some columns. One that is too long loses its middle, since names differ at both their ends.
+---Pads a name to some columns. One that is too long has an ellipsis for its middle, and keeps its number and port.
 ---@param name string
 ---@param columns integer
 ---@return string text
