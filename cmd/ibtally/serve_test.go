@@ -315,6 +315,21 @@ func BenchmarkMetrics(b *testing.B) {
 	}
 }
 
+func TestServeTurnsPHYDataOffForOneScriptAlone(t *testing.T) {
+	follower := func(name string, readsPHY bool) string {
+		return writeServed(t, name+".lua", fmt.Sprintf(`fabric.configure { phy = %v }
+			clock.rounds { every = 1, work = function()
+			  local sweep = pma.sweep("all", { sets = { "errors", "phy_errors" }, follow = true })
+			  out.metric("%s_phy", sweep:having("phy_errors"))
+			end }`, readsPHY, name))
+	}
+	serveRounds(t, "sim.fat_tree {}", []string{follower("off", false), follower("on", true)}, func(s *servedRounds) bool {
+		s.want("the script that does without", s.find(`off_phy (\d+)`), "0")
+		s.want("the other", s.find(`on_phy (\d+)`), "24")
+		return s.round < 3
+	})
+}
+
 func TestServeSharesOneReadingAmongItsScripts(t *testing.T) {
 	follower := func(name, sets string) string {
 		return writeServed(t, name+".lua", fmt.Sprintf(`local last

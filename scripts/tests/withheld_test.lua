@@ -15,7 +15,8 @@ test.case("switches that refuse are one record, with their ports", function()
   end
   local result = run [[
     local found = fabric.discover()
-    local sweep = pma.sweep(found:ports { linked = true }, { sets = { "phy_errors", "phy_uptime" }, phy_optional = true })
+    local options = { sets = { "phy_errors", "phy_uptime" }, phy_optional = true }
+    local sweep = pma.sweep(found:ports { linked = true }, options)
     print(sweep:get((found:find("leaf02/1"))):state("raw_ber"), sweep:get((found:find("gpu003"))):state("raw_ber"))]]
   test.equal({ result.output, result.status, #result.unchecked }, { "failed\tok\n", 3, 1 })
   test.equal({ result.unchecked[1].kind, #result.unchecked[1].places }, { "no-phy", 8 })
