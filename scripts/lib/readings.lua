@@ -102,7 +102,9 @@ function readings.of_ports(ports, window, request)
   local first = collect.ports(found, ports, request)
   if fabric.traits().live then
     clock.sleep(window)
-    return reading.pair(first, collect.ports(found, ports, request))
+    local taken = reading.pair(first, collect.ports(found, ports, request))
+    taken.waited = true
+    return taken
   end
 
   local earlier = history.earlier()

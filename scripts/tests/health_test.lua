@@ -7,7 +7,8 @@ end
 test.case("the demo's faults, ranked", function()
   sim.load("demo")
   local result = test.run("health")
-  test.equal(kinds(result), { "bad-cable", "link-flap", "slow-link", "degrading-link", "congestion", "blind-spot" })
+  test.equal(kinds(result),
+    { "bad-cable", "link-flap", "slow-link", "degrading-link", "congestion", "blind-spot", "blind-spot" })
   for line in result.output:gmatch("[^\n]+") do assert(#line < 80, line) end
 end)
 
@@ -15,19 +16,22 @@ for _, fec in ipairs { false, true } do
   test.case("the bit error rate is estimated " .. (fec and "from FEC counters" or "from symbol errors"), function()
     sim.fat_tree {}
     sim.model { fec = fec }
+    sim.traffic { noise = 0 }
     sim.bad_cable { port = "leaf01/5", ber = 4e-9 }
     local rate = test.run("health").findings[1].bit_error_rate
     assert(rate > 3.9e-9 and rate < 4.1e-9, rate)
   end)
 end
 
-test.case("one error is too few to tell, and a longer window settles it", function()
+test.case("one error is too few to tell, and a second look or a longer window settles it", function()
   sim.fat_tree {}
-  sim.rise { port = "leaf01/2", counters = { SymbolErrorCounter = 0.25 } }
-  local short = test.run("health")
-  test.equal(short.findings, {})
-  test.contains(short.output, "Too few errors to tell in this window, at leaf01/2")
+  sim.rise { port = "leaf01/2", counters = { SymbolErrorCounter = 0.25 }, lasting = 5 }
+  local short = test.run("health", { "--all" })
+  test.equal({ short.findings, short.status }, { {}, 3 })
+  test.contains(short.errors, "leaf01/2: errors came, but too few to tell their rate")
   test.contains(short.output, "It rules out bit error rates above 3e-12; --window 15s would reach 1e-12.")
+  sim.rise { port = "leaf01/2", counters = { SymbolErrorCounter = 0.25 } }
+  test.equal(kinds(test.run("health")), { "bad-cable" })
   test.equal(kinds(test.run("health", { "--window", "1m" })), { "bad-cable" })
 end)
 
@@ -65,31 +69,34 @@ test.case("a switch that ignores SMPs is one finding", function()
   test.equal(kinds(test.run("health")), { "silent-node" })
 end)
 
-test.case("a switch that vanished earlier shows only against --expect", function()
+test.case("a switch that vanished earlier is named only against --expect", function()
   sim.fat_tree { leaves = 3 }
   local saved = test.file("expected.topo")
   test.run("topology", { saved })
   sim.power_off { node = "leaf03" }
-  test.equal(test.run("health").status, 0)
+  test.equal(kinds(test.run("health")), { "dead-switch" })
   local result = test.run("health", { "--expect", saved })
   test.equal(kinds(result), { "missing-switch" })
   test.contains(result.findings[1].evidence, "leaf03 is gone, and with it 4 nodes")
 end)
 
 for _, bits in ipairs { 32, 64 } do
-  test.case("the command for a blind spot clears just that counter, of " .. bits .. " bits", function()
+  test.case("unstick saves the counts, and clears just the stuck counters, of " .. bits .. " bits", function()
     sim.fat_tree {}
     sim.model { error_bits = bits }
     local full = "0xffffffffffffffff"
     sim.set_counters { port = "gpu002", counters = { PortRcvErrors = full, PortXmitWait = full, VL15Dropped = 7 } }
-    for command in test.run("health").findings[1].command:gmatch("[^;]+") do
-      local words = {}
-      for word in command:gmatch("%S+") do words[#words + 1] = word end
-      test.equal(test.run(words[2], { unpack(words, 3) }).status, 0)
-    end
-    local after = test.run("health")
-    test.equal({ after.findings, #after.unchecked }, { {}, 1 })
-    test.contains(after.unchecked, { counter = "PortXmitWait" })
+    test.equal(test.run("health").findings[1].command, "ibtally unstick")
+    local listed = test.run("unstick", { "--dry-run" })
+    test.equal({ listed.sets, listed.summary.stuck_ports }, { 0, 1 })
+    test.equal(test.run("unstick", { "--save", test.file("taken", "an earlier record") }).sets, 0)
+    test.equal(test.run("unstick", { "--save", test.file("taken") .. "/no-folder" }).sets, 0)
+
+    local done = test.run("unstick")
+    test.equal({ done.status, done.summary.cleared_ports }, { 0, 1 })
+    local saved = assert(history.load(done.summary.file))
+    test.equal(saved.sweep:get(saved.fabric:find("gpu002")):state("PortRcvErrors"), "saturated")
+    test.equal(test.run("health").status, 0)
     test.contains(test.run("queryerrors").findings, { counter = "VL15Dropped", value = 7 })
   end)
 end
@@ -172,11 +179,13 @@ test.case("perfreport finds the loaded uplink, and splits a port by SL", functio
   test.contains(records, { type = "uneven-uplinks", node = "leaf01", uplinks = 4 })
 end)
 
-test.case("a high raw bit error rate is a bad cable, although every error is still repaired", function()
+test.case("without PHY data, the FEC counter shows a high raw bit error rate", function()
   sim.fat_tree {}
   sim.model { fec = true }
+  sim.phy { agent = "old" }
   sim.rise { port = "leaf01/2", counters = { PortFECCorrectedSymbolCtr = 1.9e6 } }
   test.equal(test.run("health").status, 0)
   sim.rise { port = "leaf01/2", counters = { PortFECCorrectedSymbolCtr = 0.2e6 } }
-  test.contains(test.run("health").findings, { kind = "bad-cable", port = 2, counter = "PortFECCorrectedSymbolCtr" })
+  test.contains(test.run("health").findings,
+    { kind = "degrading-link", port = 2, counter = "PortFECCorrectedSymbolCtr" })
 end)

@@ -166,10 +166,10 @@ test.case("--paths finds what a job's traffic can cross, and nothing else", func
   pod()
   sim.flap { port = "su1-leaf1/34" }
   sim.flap { port = "su2-leaf0/35" }
-  local narrow = test.run("health", { "--hosts", "dgx[001-004]" })
+  local narrow = test.run("health", { "--hosts", "dgx[001-004]", "--no-paths" })
   test.equal(narrow.status, 0)
   test.contains(narrow.output, "Links between switches were not read: --paths")
-  local result = test.run("health", { "--hosts", "dgx[001-004]", "--paths" })
+  local result = test.run("health", { "--hosts", "dgx[001-004]" })
   test.equal({ kinds(result), result.unchecked }, { { "link-flap" }, {} })
   test.contains(result.findings, { hosts = "dgx[001-004]", uplinks = 4, uplinks_left = 3 })
   test.contains(result.findings[1].advice, "`ibportstate -G 0x")
@@ -195,7 +195,7 @@ test.case("every script with a scope takes --paths and --switch", function()
     links = {}, cables = {}, report = { "-o", test.file("r.html") }, job = { "--strict", "--", "true" },
   }
   for script, more in pairs(commands) do
-    test.equal(kinds(test.run(script, { "--hosts", "dgx[001-002]", unpack(more) })), {}, script)
+    test.equal(kinds(test.run(script, { "--hosts", "dgx[001-002]", "--no-paths", unpack(more) })), {}, script)
     test.equal(kinds(test.run(script, { "--hosts", "dgx[001-002]", "--paths", unpack(more) })), { "slow-link" }, script)
   end
   test.contains(test.run("perfreport", { "--hosts", "dgx[001-002]", "--paths", "-n", "99" }).output, "spine01")
@@ -244,9 +244,10 @@ test.case("the odd ones out are findings of links --symmetry, and a note of heal
   test.equal(kinds(result), { "fewer-uplinks", "missing-rail", "wrong-rail", "wrong-rail" })
   test.contains(result.findings[2].message, "dgx003 lacks mlx5_1")
   result = test.run("health")
-  test.equal(result.status, 0)
+  test.equal(kinds(result), { "port-down", "port-down", "port-down" })
   test.contains(result.output, "su1-leaf1 has 3 uplinks")
-  test.equal(test.run("health", { "--threshold-file", test.file("c", "use_topology = true") }).status, 3)
+  result = test.run("health", { "--threshold-file", test.file("c", "use_topology = true") })
+  test.contains(result.unchecked, { kind = "no-topology" })
 end)
 
 -- Plans

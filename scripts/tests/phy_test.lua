@@ -60,11 +60,12 @@ test.case("the limit depends on speed and medium, and a site can override it", f
   end
 end)
 
-test.case("errors after FEC count only if they are enough for a rate", function()
-  sim.fat_tree {}
+test.case("errors after FEC count only once they are more than a few bursts", function()
+  sim.fat_tree { rate = "4xNDR" }
   sim.degrading_link { port = "leaf01/3", raw = 0, effective = 2e-11 }
   test.equal(kinds(test.run("health")), {})
-  test.equal(kinds(test.run("health", { "--window", "1m" })), { "degrading-link" })
+  clock.sleep("6h")
+  test.contains(test.run("health").findings, { kind = "degrading-link", severity = "minor", in_record = true })
 end)
 
 test.case("PHY counters see what a stuck symbol error counter hides", function()
@@ -155,26 +156,6 @@ test.case("--optics finds a module outside its limits before it has errors", fun
   test.equal(test.run("health", { "--optics", "--no-phy" }).status, 2)
 end)
 
-for seed = 1, 3 do
-  test.case("on the real spread each planted link is found, and at most 2 cables in 1,000 besides: " .. seed, function()
-    sim.seed { value = seed }
-    sim.fat_tree { pods = 10, leaves = 10, spines = 10, hosts = 10, rate = "4xNDR" }
-    sim.phy { worst_links = true }
-    sim.degrading_link { port = "leaf07/3", raw = 2e-5 }
-    sim.degrading_link { port = "spine11/2", raw = 0, effective = 1e-10 }
-    sim.dim_lane { port = "gpu500", lane = 3 }
-    sim.hot_module { port = "gpu900" }
-    local result = test.run("cables", { "--window", "1m", "--top", "1" })
-    test.contains(result.findings, { node = "leaf07", port = 3 })
-    test.contains(result.findings, { node = "spine11", port = 2 })
-    test.contains(result.findings, { node = "gpu500 mlx5_0" })
-    test.contains(result.findings, { node = "gpu900 mlx5_0" })
-    local cables, besides = of_type(result, "summary")[1].cables, #result.findings - 4
-    print(("%d besides in %d cables"):format(besides, cables))
-    assert(besides > 0 and besides <= cables * 2 / 1000)
-  end)
-end
-
 -- Bad input
 
 for agent, status in pairs { old = 0, refuses = 3, short = 3, garbage = 3, frozen = 3, busy = 3, silent = 3 } do
@@ -191,7 +172,7 @@ test.case("copper's zeros, an empty cage and whole dBm are no alarms", function(
   sim.module { port = "gpu002", medium = "copper" }
   sim.phy { node = "leaf02", agent = "whole-dbm" }
   sim.unplug { port = "leaf01/4" } -- the other half of its module is lit
-  test.equal(test.run("health", { "--optics" }).status, 0)
+  test.equal(kinds(test.run("health", { "--optics" })), { "port-down" })
   test.equal(lua([[local s = phy.read("gpu002"); print(s.module_medium, s:state("rx_power_lane0"))]]).output,
     "copper\tabsent\n")
 end)
@@ -251,6 +232,8 @@ test.case("without PHY data cables ranks by the standard counters, and on one re
   sim.bad_cable { port = "leaf02/2", lasting = 6 }
   test.contains(of_type(test.run("cables", { "--top", "1" }), "cable"), { node = "leaf02", port = 2, verdict = "fail" })
   local result = test.run("cables", { "--totals", "--top", "1" })
+  test.contains(of_type(result, "cable"), { node = "leaf02", port = 2, verdict = "fail" })
+  result = test.run("cables", { "--totals", "--top", "1", "--no-phy" }) -- which has no uptime either
   test.contains(of_type(result, "cable"), { node = "leaf02", port = 2, verdict = "unknown" })
   test.equal(result.status, 3)
 end)

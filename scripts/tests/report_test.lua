@@ -70,7 +70,7 @@ end)
 test.case("--hosts narrows it, and says so", function()
   sim.fat_tree {}
   local _, page, data = report { "--hosts", "gpu[002-003]" }
-  test.contains(page, "Only the cables of gpu[002-003].")
+  test.contains(page, "Only the cables of gpu[002-003], and their paths.")
   test.equal(#data.ports, 4)
 end)
 

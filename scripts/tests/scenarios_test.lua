@@ -131,7 +131,7 @@ local function faults(place, shape, fec)
     function()
       sim.model { node = host, wide_errors = false }
       sim.set_counters { port = host, counters = { PortRcvErrors = 65535 } }
-      return on_cable("blind-spot", place.slot)
+      return on_cable("bad-cable", place.slot)
     end,
   }
   if fec and shape.rate ~= "4xEDR" then

@@ -27,9 +27,10 @@ test.case("a stuck narrow form is saturated only while the wide one is below it"
     sim.set_counters { port = host, counters = { PortRcvErrors = 70000 } }
   end
   local result = test.run("health")
-  test.equal(#result.findings, 1)
-  test.contains(result.findings, { kind = "blind-spot", node = "gpu003 mlx5_0" })
-  assert(result.findings[1].command:find("^ibtally perfquery %-R %-G %S+ 1 0x8$"), result.findings[1].command)
+  test.equal({ #result.findings, #result.unchecked }, { 2, 1 })
+  test.contains(result.unchecked, { kind = "saturated", node = "gpu003 mlx5_0" })
+  test.contains(test.contains(result.findings, { node = "gpu003 mlx5_0" }).evidence, "PortRcvErrors at least 65535")
+  test.contains(test.contains(result.findings, { node = "gpu004 mlx5_0" }).evidence, "PortRcvErrors 70000")
 end)
 
 test.case("a standard attribute and a declared one are swept, compared and stored", function()

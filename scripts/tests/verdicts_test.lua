@@ -451,7 +451,7 @@ test.case("a cable's ends come in one order, whichever has the errors", function
   local before = test.file("before")
   test.run("snapshot", { before })
   sim.bad_cable { port = "gpu003" }
-  test.contains(test.run("health").output, "critical bad-cable  leaf01/3 <-> gpu003 mlx5_0/1")
+  test.contains(test.run("health").output, "major bad-cable  leaf01/3 <-> gpu003 mlx5_0/1")
   test.contains(test.run("diff", { before }).output, "leaf01/3 <-> gpu003 mlx5_0/1")
 end)
 

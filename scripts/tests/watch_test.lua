@@ -107,6 +107,7 @@ end)
 
 test.case("errors that are too few in each round are judged over a longer span, as one fault", function()
   sim.fat_tree {}
+  sim.traffic { age = "30d", noise = 0 }
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 180 / HOUR }, lasting = HOUR }
   local events = events_of(watch(220))
   test.equal(told(events), { "opened bad-cable", "cleared bad-cable" })
@@ -208,6 +209,7 @@ end)
 
 test.case("a reading from the future, after the clock was set back, still counts", function()
   sim.fat_tree {}
+  sim.traffic { age = "30d", noise = 0 }
   watch(1)
   local data = state.load(memory_file("state.json"))
   data.reading_time = data.reading_time + DAY
@@ -287,6 +289,7 @@ end)
 
 test.case("an acknowledgement ends when its fault gets worse, and covers only its kind and place", function()
   sim.fat_tree {}
+  sim.traffic { noise = 0 }
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 10 } }
   sim.degrade { port = "leaf01/4", rate = "2xHDR" }
   test.run("ack", { "leaf01/3", "--for", "1d" })

@@ -1,4 +1,5 @@
--- Waiting spreads against the flow of traffic, so the cause lies at the last port that waits.
+-- Waiting spreads against the flow of traffic, so the cause lies at the last port that waits, or at a full link just
+-- beyond it. A full link is always sending, and so hardly waits itself.
 local cabling = require "ibtally.common.cabling"
 local units = require "ibtally.common.units"
 
@@ -7,7 +8,10 @@ local DISCARDS = "PortXmitDiscards"
 local HIDDEN = { consequence = "congestion cannot be seen" }
 
 -- A link that waits while it carries less than this share of its capacity is not full.
-local FULL = 0.5
+local BUSY = 0.5
+
+-- One that carries this much is.
+local FULL = 0.85
 
 -- One that carries less than this stands still.
 local STILL = 0.001
@@ -17,7 +21,7 @@ local HEAVY_LOSS = 100
 
 ---How hard one port is held up.
 ---@class Holdup
----@field waits_per_packet number
+---@field waits_per_packet? number nil for a link that is full
 ---@field time_lost? number the share of the time, as an estimate
 ---@field use? number the share of its capacity that it sent
 ---@field discards_per_second number
@@ -98,8 +102,8 @@ local function measure_port(map, port, sample)
     local use = use_of(port, sample)
     map.waiting[port] = { waits_per_packet = per_packet, time_lost = lost, use = use, discards_per_second = discards }
   else
-    -- A chain is not broken by one port that is just below the limit.
-    map.unclear[port] = unclear or excess > 1 / 2
+    -- A chain is not broken by a port that waits a little.
+    map.unclear[port] = unclear or excess > 1 / 5
     map.discarding[port] = discards > 0 and discards or nil
   end
 end
@@ -129,6 +133,43 @@ local function state_beyond(map, port)
     end
   end
   return state
+end
+
+---Finds the fullest link out of the switch that a waiting port feeds, if any is full.
+---@param map Congestion
+---@param entry Port
+---@return Port|nil
+---@return Holdup|nil
+local function full_exit(map, entry)
+  local fullest, most = nil, FULL
+  for _, exit in ipairs(entry.node:ports()) do
+    local sample = exit ~= entry and exit.peer and map.case.delta:get(exit)
+    local use = sample and use_of(exit, sample) or 0
+    if use > most then
+      fullest, most = exit, use
+    end
+  end
+  return fullest, fullest and { use = most, discards_per_second = map.discarding[fullest] or 0 }
+end
+
+---Counts as waiting the full links that hold up a port, where no other waiting port does.
+---@param map Congestion changed in place
+local function add_full_links(map)
+  local full, is_searched = {}, {}
+  for port in pairs(map.waiting) do
+    local entry = port.peer --[[@as Port]]
+    if entry.node.type == "switch" and not is_searched[entry.node] and state_beyond(map, port) ~= "waiting" then
+      is_searched[entry.node] = true
+      local exit, holdup = full_exit(map, entry)
+      if exit then
+        full[exit] = holdup
+      end
+    end
+  end
+  for exit, holdup in pairs(full) do
+    map.waiting[exit] = holdup
+    map.discarding[exit] = nil
+  end
 end
 
 ---Takes the ports that wait behind a root off the list, looking through those that are unclear.
@@ -211,11 +252,11 @@ end
 ---@return string kind
 ---@return Severity|nil
 local function classify(port, holdup, beyond)
-  local use = holdup.use or FULL
+  local use = holdup.use or BUSY
   local stands_still = use < STILL and (holdup.time_lost or 0) > 1 / 2
   if stands_still and beyond == "waiting" then
     return "deadlock", nil
-  elseif use < FULL and assert(port.peer).node.type ~= "switch" then
+  elseif use < BUSY and assert(port.peer).node.type ~= "switch" then
     return "slow-receiver", stands_still and "critical" or severity_of_loss(holdup.discards_per_second)
   end
   return "congestion", stands_still and "critical" or severity_of_loss(holdup.discards_per_second)
@@ -246,7 +287,7 @@ local function add_root(map, port, holdup, beyond)
       beyond = beyond,
       senders = senders,
     },
-    weight = holdup.time_lost,
+    weight = #victims,
     counter = WAITS,
     value = holdup.waits_per_packet,
     level = holdup.waits_per_packet,
@@ -279,13 +320,17 @@ local function run(case)
     end
   end
 
+  add_full_links(map)
   for port, per_second in pairs(map.discarding) do
-    add_discards(case, port, per_second)
+    if not case:find(port, "bottleneck") then
+      add_discards(case, port, per_second)
+    end
   end
 
   local feeding = { free = {}, unclear = {}, waiting = {} }
   for port in pairs(map.waiting) do
-    table.insert(feeding[state_beyond(map, port)], port)
+    local is_full = not map.waiting[port].waits_per_packet
+    table.insert(feeding[is_full and "free" or state_beyond(map, port)], port)
   end
 
   -- The sure roots come off the list first, so that none claims another.
@@ -315,7 +360,9 @@ local function holdup_text(label, holdup)
   local discards = units.si(holdup.discards_per_second)
   local share = holdup.time_lost and "an estimated " .. units.percent(holdup.time_lost) or "much"
   local text = ("%s has data and cannot send it for %s of the time"):format(label, share)
-  if holdup.use then
+  if not holdup.waits_per_packet then
+    text = ("%s is full: it carries %s of what it can"):format(label, units.percent(holdup.use))
+  elseif holdup.use then
     text = ("%s, while it carries %s of what it can"):format(text, units.percent(holdup.use))
   end
   if holdup.discards_per_second > 0 then

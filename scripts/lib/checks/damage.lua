@@ -43,7 +43,7 @@ end
 local function may_be_over(trial)
   for _, measured in ipairs(trial.damaged.measurements) do
     local _, strictest = trial.limits:of(measured.stage, trial.link)
-    if harm.compare(trial, measured, strictest) == "over" then
+    if harm.compare(trial, measured, strictest) ~= "within" then
       return true
     end
   end
@@ -71,26 +71,15 @@ end
 ---@field harms Harm[]
 
 ---@param case Case
----@param port Port
----@param counter string
-local function doubt_too_few(case, port, counter)
-  if case.options.has_spans then
-    return -- one of those will tell
-  end
-  local advice = case.waited and "Try a longer --window" or "Compare readings that are further apart"
-  local message = "errors came, but too few to tell their rate"
-  case:doubt { kind = "too-few-errors", port = port, counter = counter, message = message, advice = advice }
-end
-
----@param case Case
 ---@param allowed Limits
 ---@param all DamagedEnds
----@return DamagedCable[]
+---@return DamagedCable[] cables
+---@return table<Port, TooFew[]> unclear the ports of other cables
 local function judge_ends(case, allowed, all)
-  local cables, cable_of, too_few = {}, {}, {}
+  local cables, cable_of, unclear = {}, {}, {}
   for _, port in ipairs(all.ports) do
-    local harms, counter = harm.judge(trial_of(case, allowed, all, port))
-    too_few[port] = counter
+    local harms, too_few = harm.judge(trial_of(case, allowed, all, port))
+    unclear[port] = #too_few > 0 and too_few or nil
     if #harms > 0 and not cable_of[port.link] then
       cable_of[port.link] = { ports = {}, harms = {} }
       table.insert(cables, cable_of[port.link])
@@ -103,12 +92,49 @@ local function judge_ends(case, allowed, all)
     end
   end
 
-  for port, counter in pairs(too_few) do
-    if not cable_of[port.link] then
-      doubt_too_few(case, port, counter)
+  for port in pairs(unclear) do
+    if cable_of[port.link] then
+      unclear[port] = nil
     end
   end
-  return cables
+  return cables, unclear
+end
+
+---A burst is over at once, and a steady fault is not. So a second look tells them apart.
+---@param case Case
+---@param all DamagedEnds changed in place
+---@param unclear table<Port, TooFew[]>
+---@return boolean has_looked
+local function look_again(case, all, unclear)
+  local ports = {}
+  for port in pairs(unclear) do
+    table.insert(ports, port)
+  end
+  local later = case:look_again(ports)
+  if not later then
+    return false
+  end
+
+  for port, sample in later:each() do
+    for _, few in ipairs(unclear[port]) do
+      all.at[port].goes_on[few.counter] = sample:at_least(ber.COUNTER_OF[few.counter] or few.counter) > 0
+    end
+  end
+  return true
+end
+
+---@param case Case
+---@param unclear table<Port, TooFew[]>
+local function doubt_too_few(case, unclear)
+  local advice = case.waited and "Try a longer --window" or "Compare readings that are further apart"
+  local message = "errors came, but too few to tell their rate"
+  for port, too_few in pairs(unclear) do
+    for _, few in ipairs(too_few) do
+      if not few.is_vouched then
+        case:doubt { kind = "too-few-errors", port = port, message = message, advice = advice }
+      end
+    end
+  end
 end
 
 ---@param damaged DamagedEnd
@@ -196,8 +222,16 @@ local function run(case)
   learn(case, allowed, all, "phy_link")
   learn(case, allowed, all, "phy_module")
 
+  local cables, unclear = judge_ends(case, allowed, all)
+  if look_again(case, all, unclear) then
+    cables, unclear = judge_ends(case, allowed, all)
+  end
+  if not case.options.has_spans then -- otherwise one of those will tell
+    doubt_too_few(case, unclear)
+  end
+
   local marked = spread.find(case.delta)
-  for _, cable in ipairs(judge_ends(case, allowed, all)) do
+  for _, cable in ipairs(cables) do
     add_cable(case, all, cable, marked)
   end
   if case.delta then

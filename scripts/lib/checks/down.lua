@@ -29,7 +29,7 @@ local function unexplained_down_ports(case)
   local is_accounted = accounted_for(case)
   local down = {}
   for _, port in ipairs(case.after.ports) do
-    local is_down = port.state == "Down" and port.number > 0
+    local is_down = port.state == "Down" and port.number > 0 and (port.node.type == "switch" or not port.planes)
     if is_down and not case:is_explained(port) and not is_accounted[cabling.key(port)] then
       table.insert(down, port)
     end
@@ -144,7 +144,7 @@ local function run(case)
       add_port(case, port, "major", status and status ~= 0 and codes.status(status) or nil) -- somebody asked about it
     elseif was_used and port.physical_state == "Disabled" then
       add_port(case, port, "minor", "it has been disabled")
-    elseif was_used then
+    elseif was_used and port.node.type == "switch" then
       table.insert(used, port)
     end
   end

@@ -140,6 +140,20 @@ function Case:ask(set, ports)
   end
 end
 
+-- A second look waits as long as the window, but no longer than this.
+local LONGEST_LOOK = 10
+
+---Gives what a few ports count after the window. That is nil unless the script has waited for a live reading.
+---@param ports Port[]
+---@return Sweep|nil
+function Case:look_again(ports)
+  if #ports == 0 or not self.waited then
+    return nil
+  end
+  local sets = catalog.sets(assert(self.options.checks), self.rules)
+  return more.later(self.after, ports, sets, math.min(self.delta.seconds, LONGEST_LOOK))
+end
+
 ---Gives the known values of a set that `ask` has got of a port. The table is empty if there are none.
 ---@param set string
 ---@param port Port|nil

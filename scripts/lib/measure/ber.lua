@@ -18,6 +18,8 @@ ber.STAGES = { "raw", "effective", "symbol" }
 local BITS = "phy_received_bits"
 local AGE = "time_since_last_clear"
 local COUNTERS = { raw = "phy_corrected_bits", effective = "phy_effective_errors", symbol = "phy_symbol_errors" }
+---The counter behind each of the device's own rates.
+ber.COUNTER_OF = { raw_ber = COUNTERS.raw, effective_ber = COUNTERS.effective, symbol_ber = COUNTERS.symbol }
 local GAUGES = { raw = "raw_ber", effective = "effective_ber", symbol = "symbol_ber" }
 
 -- Some firmware moves its counters only now and then.

@@ -20,7 +20,7 @@ end
 ---@param request Request
 ---@return Reading
 function collect.ports(found, ports, request)
-  local sweep = pma.sweep(ports, { sets = request.sets, patient = true, phy_optional = true })
+  local sweep = pma.sweep(ports, { sets = request.sets, patient = true })
   return reading_of(sweep, found, ports, request)
 end
 
@@ -107,7 +107,7 @@ end
 ---@param goes_on? boolean more readings will follow
 ---@return Reading|nil
 local function on_same_topology(earlier, request, goes_on)
-  local sweep = assert(earlier.sweep):again { sets = request.sets, phy_optional = true, follow = goes_on }
+  local sweep = assert(earlier.sweep):again { sets = request.sets, follow = goes_on }
   if not sweep then
     return nil
   end
@@ -158,7 +158,7 @@ function collect.next(last, request)
     return next_of_scope(last, request)
   end
 
-  local sweep = pma.sweep("all", { sets = request.sets, patient = true, phy_optional = true, follow = true })
+  local sweep = pma.sweep("all", { sets = request.sets, patient = true, follow = true })
   local found = assert(sweep.fabric)
   local is_same = last ~= nil and last.fabric == found
   local latest = reading_of(sweep, found, last and is_same and last.ports or found:ports(), request)

@@ -51,10 +51,23 @@ function more.read(into, set, ports)
   end
 
   if #wanted > 0 then
-    for port, sample in pma.sweep(wanted, { sets = { set }, phy_optional = true }):each() do
+    for port, sample in pma.sweep(wanted, { sets = { set } }):each() do
       rows[port] = sample
     end
   end
+end
+
+---Reads a few ports of a live reading once more, after a wait.
+---@param from Reading
+---@param ports Port[]
+---@param sets CheckSet[]
+---@param seconds number
+---@return Sweep delta without the ports that did not answer
+function more.later(from, ports, sets, seconds)
+  out.progress("looking again at a few ports")
+  clock.sleep(seconds)
+  local later = pma.sweep(ports, { sets = sets, report = false })
+  return later:since(assert(from.sweep):only(ports), { report = false })
 end
 
 ---Gives what `read` has added of a port. The table is empty if that is nothing.

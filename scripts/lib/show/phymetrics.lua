@@ -23,7 +23,7 @@ function metrics.sweep(ports, module_age)
     linked[#linked + 1] = port.peer and port
   end
   local sets = { "errors", "module", "node", "uptime" }
-  return phy.sweep(linked, { sets = sets, module_age = module_age, phy_optional = true })
+  return phy.sweep(linked, { sets = sets, module_age = module_age })
 end
 
 ---@param name string

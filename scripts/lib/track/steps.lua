@@ -174,14 +174,17 @@ local function date(finding, episodes, recent)
   finding.when = when_text(finding, episodes, recent)
 end
 
----Tells whether the steps have accounted for the events that the whole time shows at one place.
+---Tells whether the steps have accounted for what the whole time shows at one place: its events, or a port that is down.
 ---@param finding Finding
 ---@param past Past
 ---@return boolean
 local function is_superseded(finding, past)
   local port = finding.port or finding.node and finding.node:ports()[1]
+  if not port or not past.explained[cabling.key(port)] then
+    return false
+  end
   local is_event = catalog.kind_of(finding).counted and not finding.in_record
-  return is_event and port and past.explained[cabling.key(port)] or false
+  return is_event or port.state == "Down"
 end
 
 ---Replaces the findings of the whole time with those that its steps show too, and dates them.

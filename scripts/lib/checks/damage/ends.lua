@@ -33,6 +33,7 @@ local HIDDEN_BY_CORRECTED = { consequence = "the raw bit error rate cannot be me
 ---@field totals Total[]
 ---@field uptime? number
 ---@field measurements Measurement[]
+---@field goes_on table<string, boolean> the counters that rose in a second look too
 ---@field bit_error_rate? number estimated from the rises
 
 ---The ends that have anything to judge.
@@ -45,7 +46,7 @@ local HIDDEN_BY_CORRECTED = { consequence = "the raw bit error rate cannot be me
 ---@return DamagedEnd
 local function end_at(all, port)
   if not all.at[port] then
-    all.at[port] = { label = port.label, rises = {}, totals = {}, measurements = {} }
+    all.at[port] = { label = port.label, rises = {}, totals = {}, measurements = {}, goes_on = {} }
     table.insert(all.ports, port)
   end
   return all.at[port]
@@ -106,10 +107,10 @@ local function add_totals(case, port, totals, damaged)
   damaged.uptime = record.uptime(totals)
   for _, counter in ipairs { SYMBOLS, LOST } do
     local total = record.total(port, totals, counter)
-    if total and total.is_absurd then
+    if total and total.is_absurd and not total.is_stuck then
       local message = counter .. " has a total that no link can reach, so its record is not judged"
       case:doubt { kind = "impossible", port = port, counter = counter, message = message }
-    elseif total then
+    elseif total and not total.is_absurd then
       table.insert(damaged.totals, total)
     end
 
@@ -186,7 +187,8 @@ function ends.gather(case, strictest_of)
   for _, port in ipairs(has_phy and case.after.ports or {}) do
     local strictest = strictest_of(port)
     add_rates(all, port, window_rates(case, port), strictest)
-    if with_record and port.gbps then
+    -- A link that has slowed down made its means at another speed, which has other limits.
+    if with_record and port.gbps and not case:find(port, "bottleneck") then
       add_rates(all, port, ber.means(port, totals), strictest)
     end
   end

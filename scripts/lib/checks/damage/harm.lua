@@ -93,11 +93,13 @@ function harm.compare(trial, measured, limit)
 
   local rules = trial.case.rules
   local allowed, floor = allowed_errors(trial, measured, limit), floor_of(rules, measured.stage)
-  local excess = errors / math.max(allowed, floor, 1)
+  local excess = errors / math.max(errors > floor and allowed or floor, 1)
   if errors <= allowed then
     return "within", excess
   elseif measured.lifetime then
     return errors > floor and "over" or "within", excess
+  elseif trial.damaged.goes_on[measured.counter] then
+    return "over", excess
   elseif measured.stage == "symbol" then
     return errors >= rules.least_errors and "over" or "too-few", excess
   end
@@ -143,7 +145,7 @@ end
 
 ---@param trial Trial
 ---@param rise Rise
----@return Harm|nil
+---@return Harm
 local function of_rise(trial, rise)
   local case, port = trial.case, trial.port
   local sample = assert(case.delta:get(port))
@@ -210,12 +212,17 @@ local function assume_losses(trial, found)
   end
 end
 
+---Errors that came too fast, but were too few to give a rate.
+---@class TooFew
+---@field counter string
+---@field is_vouched? boolean the record is long enough to have shown that rate, so it was a burst
+
 ---Lists what is over a limit at one end, and marks those measurements with their limits.
 ---@param trial Trial
 ---@return Harm[] harms
----@return string|nil too_few a counter that rose too fast, but by too little to give a rate
+---@return TooFew[] too_few
 function harm.judge(trial)
-  local harms, too_few, is_damaged = {}, nil, false
+  local harms, too_few, is_damaged = {}, {}, false
   for _, measured in ipairs(trial.damaged.measurements) do
     local limit = trial.limits:of(measured.stage, trial.link)
     local verdict, excess = harm.compare(trial, measured, limit)
@@ -225,15 +232,17 @@ function harm.judge(trial)
       table.insert(harms, found)
       measured.limit = limit
       is_damaged = is_damaged or found.loses
-    elseif verdict == "too-few" and not has_long_record(trial, measured.stage, limit) then
-      too_few = measured.counter
+    elseif verdict == "too-few" then
+      table.insert(too_few, { counter = measured.counter, is_vouched = has_long_record(trial, measured.stage, limit) })
     end
   end
 
   for _, rise in ipairs(trial.damaged.rises) do
-    if rise.too_fast and is_judged_alone(trial, rise.counter) then
-      harms[#harms + 1] = rise.enough and of_rise(trial, rise) or nil
-      too_few = not rise.enough and rise.counter or too_few
+    local is_over = rise.too_fast and is_judged_alone(trial, rise.counter)
+    if is_over and (rise.enough or trial.damaged.goes_on[rise.counter]) then
+      table.insert(harms, of_rise(trial, rise))
+    elseif is_over then
+      table.insert(too_few, { counter = rise.counter })
     end
   end
   harms[#harms + 1] = of_lost_total(trial, is_damaged)

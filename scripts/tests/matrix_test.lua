@@ -1,0 +1,124 @@
+-- Every fault that the simulator declares, planted at three times, against every script that judges.
+local DAY = 86400
+
+-- Each fault's options. An event is over at once. Any other lasts, and one that is `passing` can also end by itself
+-- and leave a record.
+local FAULTS = {
+  bad_cable = { port = "leaf02/2", passing = true, cable = true },
+  flap = { port = "leaf02/2", every = 1, passing = true, cable = true },
+  degrading_link = { port = "leaf02/2", raw = 1e-2, passing = true, cable = true },
+  dim_lane = { port = "leaf02/2", db = 12, cable = true },
+  hot_module = { port = "leaf02/2", celsius = 90, cable = true },
+  rise = { port = "leaf02/2", counters = { PortRcvErrors = 20 }, passing = true, cable = true },
+  set_counters = { port = "gpu006", counters = { SymbolErrorCounter = 60000 }, event = true, cable = true },
+  degrade = { port = "leaf02/2", rate = "2xHDR", cable = true },
+  unplug = { port = "leaf02/5", cable = true },
+  black_hole = { port = "leaf02/2", cable = true },
+  power_off = { node = "spine02", cable = true },
+  congest = { port = "gpu006" },
+  flow = { from = "gpu002", to = "gpu006", bytes_per_second = 6e10 },
+  slow_receiver = { port = "gpu006", share = 0.01 },
+  deadlock = { ports = { "leaf01/5", "spine01/2", "leaf02/6", "spine02/1" } },
+  wrong_partition = { port = "gpu006" },
+  stuck_in_initialize = { port = "leaf02/5" },
+  silence = { node = "gpu006", cable = true },
+  mishandle = { node = "leaf02", attribute = "PortCounters", cable = true },
+  phy = { node = "leaf02", agent = "refuses", cable = true },
+  set_lid = { port = "gpu006", like = "gpu003" },
+  set_guid = { node = "gpu006", like = "gpu003" },
+  mads = { loss = 0.9, cable = true },
+  misroute = { node = "leaf01", to = "gpu006", paths_only = true },
+  swap_cables = { port = "leaf02/2", with = "leaf02/3", event = true, traceless = true },
+  reboot = { node = "leaf02", event = true, traceless = true },
+  clear = { port = "leaf02/2", event = true, traceless = true, cable = true },
+  clear_phy = { port = "leaf02/2", event = true, traceless = true, cable = true },
+}
+
+-- docs/diagnosis.md lists what no counter can show. These are the rest of the simulator's changes.
+local NO_FAULT_OF_THE_FABRIC = {
+  module = "a part that was replaced", set_register = "a tool for the decoders' tests",
+  stop_manager = "no check asks the subnet manager",
+  acm = "of a host", host_port = "of a host", host_rise = "of a host", host_process = "of a host",
+  host_file = "of a host", host_remove = "of a host", host_without_netlink = "of a host", host_reboot = "of a host",
+}
+local BUILDERS = { fat_tree = true, load = true, node = true, cable = true, model = true, traffic = true, seed = true }
+local MARKS = { passing = true, event = true, traceless = true, cable = true, paths_only = true }
+
+test.case("no change of the simulator's is left out", function()
+  for name in pairs(sim) do
+    assert(FAULTS[name] or NO_FAULT_OF_THE_FABRIC[name] or BUILDERS[name], name .. " needs a row in this test")
+  end
+end)
+
+local function plant(name, at, lasting)
+  local options = { at = at, lasting = lasting }
+  for field, value in pairs(FAULTS[name]) do
+    if not MARKS[field] then
+      options[field] = value
+    end
+  end
+  sim[name](options)
+end
+
+local HOSTS = "gpu[001-012]"
+
+local SCRIPTS = {
+  health = function(fault)
+    return test.run("health", fault.paths_only and { "--hosts", HOSTS } or {})
+  end,
+  report = function(fault)
+    return test.run("report", { "-o", test.file("page.html"), fault.paths_only and "--hosts=" .. HOSTS or nil })
+  end,
+  watch = function(fault)
+    return test.run("watch", { "--every", "5s", "--count", "3", fault.paths_only and "--hosts=" .. HOSTS or nil })
+  end,
+  cables = function()
+    return test.run("cables")
+  end,
+  job = function()
+    local start = test.run("job", { "--strict", "--hosts", HOSTS, "start", "7" })
+    clock.sleep(5)
+    return start.status == 0 and test.run("job", { "--strict", "stop", "7" }) or start
+  end,
+}
+
+local TIMES = {
+  ["long before, and quiet since"] = function(name, fault)
+    plant(name, 0, fault.passing and 1800 or nil)
+    clock.sleep(DAY)
+  end,
+  ["just before"] = function(name, fault)
+    plant(name, 0, fault.passing and 59 or nil)
+    clock.sleep(60)
+  end,
+  during = function(name)
+    plant(name, 1)
+  end,
+}
+
+for name, fault in pairs(FAULTS) do
+  for when, prepare in pairs(TIMES) do
+    for script, run in pairs(SCRIPTS) do
+      local is_covered = script ~= "cables" or fault.cable
+      local can_show = when == "during" or not fault.traceless
+      if is_covered and can_show then
+        test.case(("%s sees %s %s"):format(script, name, when), function()
+          sim.fat_tree { leaves = 3, spines = 2, hosts = 4, rate = "4xNDR" }
+          sim.traffic { age = "12h", load = 0.4 }
+          prepare(name, fault)
+          local status = run(fault).status
+          assert(status == 1 or status == 3, "status " .. status)
+        end)
+      end
+    end
+  end
+end
+
+for script, run in pairs(SCRIPTS) do
+  test.case(script .. " passes the same fabric with no fault", function()
+    sim.fat_tree { leaves = 3, spines = 2, hosts = 4, rate = "4xNDR" }
+    sim.traffic { age = "12h", load = 0.4 }
+    clock.sleep(DAY)
+    test.equal(run({}).status, 0)
+  end)
+end
