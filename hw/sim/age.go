@@ -34,7 +34,7 @@ func (s *Sim) addBackground(p *fabric.Port, add adder) {
 	add(p, correctedSymbols, bits*1e-7*scatter(p, correctedSymbols))
 	add(p, correctableBlocks, bits*0.9e-7*scatter(p, correctedSymbols))
 	for _, quantity := range []int{vl15Dropped, relayErrors} {
-		if p.Node.Type == fabric.Switch && s.draw(p, quantity) < shareDropping {
+		if p.Node.Type == fabric.Switch && scatter(p, quantity) < shareDropping {
 			add(p, quantity, 0.01)
 		}
 	}

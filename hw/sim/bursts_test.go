@@ -24,7 +24,7 @@ func TestBurstsAreAsRandomAsPoissons(t *testing.T) {
 }
 
 func TestBurstsDoNotDependOnHowOftenTheyAreRead(t *testing.T) {
-	const effective = 1e-11
+	const effective = 5e-12
 	read := func(times int) float64 {
 		l := newTree(t, 1, 1, fabric.NDR)
 		l.Traffic(0.1, 0, 0)
@@ -54,7 +54,7 @@ func TestBurstsDoNotDependOnHowOftenTheyAreRead(t *testing.T) {
 func TestAFastFaultShowsInEveryWindow(t *testing.T) {
 	l := newTree(t, 1, 1, fabric.NDR)
 	p := l.at("gpu002")
-	l.DegradingLink(p, 0, 1e-10)()
+	l.DegradingLink(p, 0, 1e-11)()
 	for range 100 {
 		before := l.total(p, uncorrectableBlocks)
 		l.pass(5 * time.Second)

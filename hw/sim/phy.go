@@ -189,14 +189,15 @@ func (s *Sim) healthyPHYRates(p *fabric.Port) (steady phyRates, inBursts burstRa
 }
 
 func (s *Sim) addPHYFaults(p *fabric.Port, counted *rates, steady *phyRates, inBursts *burstRates) {
+	const shortWindow = 5 * time.Second
 	bits, lanes := lineRate(p), phyLanesOf(p)
 	for _, fault := range s.phy(p).faults {
 		for lane := range lanes {
 			steady[lane] += fault.raw[lane] * bits / float64(lanes)
 		}
-		// A fault that spoils a block each second is kept steady, so that every short window shows it.
+		// A fault that spoils a block in every short window is kept steady, so that each of them shows it.
 		wrongBits := fault.effective * bits
-		if wrongBits >= failedBlockBits {
+		if wrongBits*shortWindow.Seconds() >= failedBlockBits {
 			counted[uncorrectableBlocks] += float32(wrongBits / failedBlockBits)
 		} else {
 			inBursts[resentBurst] += wrongBits / resentBurstBits
