@@ -115,7 +115,9 @@ func TestTheCountOfReceivedBitsWraps(t *testing.T) {
 	p := l.at("gpu002")
 	register := make(bitString, 256)
 	register.put(26, 6, 0x16)
-	l.readCounters(p, register)
+	if status := l.readCounters(p, register); status != 0 {
+		t.Fatal(status)
+	}
 	if got, want := float64(register.get(128, 64)), lineRate(p)*(520*day).Seconds()-1<<64; !near(got, want, 1e-9) {
 		t.Errorf("got %v bits, want %v", got, want)
 	}
