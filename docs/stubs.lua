@@ -1645,9 +1645,21 @@ function sim.flap(options) end
 ---@param options? { port: string, rate: string, at?: number|string, lasting?: number|string }
 function sim.degrade(options) end
 
----Makes several hosts flood one.
+---Makes several hosts flood one. Its link is then full, and the ports before it wait.
 ---@param options? { port: string, senders?: integer, at?: number|string, lasting?: number|string }
 function sim.congest(options) end
+
+---Makes a host take its packets slowly. If more is sent to it, its switch port waits while almost idle, the waiting backs up, and the switch discards a few packets each second.
+---@param options? { port: string, share?: number, at?: number|string, lasting?: number|string }
+function sim.slow_receiver(options) end
+
+---Makes a circle of switch ports wait all the time and send nothing, which stops the flows through them.
+---@param options? { ports: string[], at?: number|string, lasting?: number|string }
+function sim.deadlock(options) end
+
+---Loses all that a port sends: it counts the packets, its peer does not, and no error shows. Queries still arrive.
+---@param options? { port: string, at?: number|string, lasting?: number|string }
+function sim.black_hole(options) end
 
 ---Sends from one host to another at a steady rate.
 ---@param options? { from: string, to: string, bytes_per_second: number, at?: number|string, lasting?: number|string }

@@ -256,6 +256,11 @@ func (s *Sim) SwapCables(a, b *fabric.Port) Change {
 	var swap Change
 	swap = func() func() {
 		if farA, farB := a.Peer, b.Peer; farA != nil && farB != nil && farA != b && a != b {
+			for _, end := range []*fabric.Port{a, b, farA, farB} {
+				if s.now > 0 { // what a scenario starts with happened before the counters did
+					s.count(end, linkDowned, 1)
+				}
+			}
 			fabric.Connect(a, farB)
 			fabric.Connect(b, farA)
 			s.rewired()

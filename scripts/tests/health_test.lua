@@ -115,7 +115,7 @@ test.case("a site overrides thresholds and advice", function()
   sim.rise { port = "leaf01/2", counters = { SymbolErrorCounter = 1 } }
   sim.flap { port = "leaf02/1" }
   local file = test.file("health.conf", "per_hour.SymbolErrorCounter = 5000\nlink-flap.advice = Call 4711.\n")
-  local result = test.run("health", { "--threshold-file", file })
+  local result = test.run("health", { "--threshold-file", file, "--no-phy" })
   test.equal({ kinds(result), result.findings[1].advice }, { { "link-flap" }, "Call 4711." })
   local wrong = test.run("health", { "--threshold-file", test.file("wrong", "\nwaits_per_paket = 1") })
   test.contains(wrong.errors, 'wrong:2: unknown name "waits_per_paket"; did you mean "waits_per_packet"?')

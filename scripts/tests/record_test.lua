@@ -109,8 +109,8 @@ end)
 
 test.case("a watch reports the record once, and a burst on top of it as worse", function()
   plant_old_errors()
-  sim.bad_cable { port = "gpu009", ber = 1e-8, at = 200, lasting = 10 }
-  sim.bad_cable { port = "gpu009", ber = 1e-8, at = 400, lasting = 10 }
+  sim.bad_cable { port = "gpu009", ber = 1e-9, at = 200, lasting = 10 }
+  sim.bad_cable { port = "gpu009", ber = 1e-9, at = 400, lasting = 10 }
   local result = test.run("watch", { "--count", "60" })
   test.equal(events(result), { "opened bad-cable", "opened bad-cable", "opened link-flap", "worse bad-cable" })
   test.contains(result.records, { type = "fault", kind = "bad-cable", severity = "major" })

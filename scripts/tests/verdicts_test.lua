@@ -265,7 +265,7 @@ test.case("failed blocks are a bad cable at EDR, or where real errors could not 
   for _, port in ipairs { "leaf01/2", "leaf01/3" } do
     sim.rise { port = port, counters = { PortFECUncorrectableBlockCtr = 1 } }
   end
-  test.equal(kinds(test.run("health")), { "bad-cable", "bad-cable", "slow-link" })
+  test.equal(kinds(test.run("health")), { "bad-cable", "slow-link", "bad-cable" })
 end)
 
 -- Impossible values

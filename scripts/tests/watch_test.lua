@@ -292,6 +292,7 @@ test.case("an acknowledgement ends when its fault gets worse, and covers only it
   sim.traffic { noise = 0 }
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 10 } }
   sim.degrade { port = "leaf01/4", rate = "2xHDR" }
+  clock.sleep(60)
   test.run("ack", { "leaf01/3", "--for", "1d" })
   test.equal(test.run("health").status, 1)
   test.run("ack", { "leaf01/4", "--for", "1d", "--kind", "link-flap" })

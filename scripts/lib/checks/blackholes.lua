@@ -1,4 +1,5 @@
 -- A link that swallows its traffic: one end sends, and the other counts neither packets nor errors.
+local clears = require "ibtally.measure.clears"
 local units = require "ibtally.common.units"
 
 local SENT = "PortXmitPkts"
@@ -8,7 +9,11 @@ local RECEIVED = "PortRcvPkts"
 local LEAST_PACKETS = 10000
 
 -- The far end has received less than this share.
-local SWALLOWED = 0.01
+local SWALLOWED = 0.5
+
+-- Over a long time, one end's count may have been cleared and have passed its old value again.
+local LONG_WINDOW = 120
+local SWALLOWED_IN_A_LONG_WINDOW = 1e-4
 
 -- Some agents move their counters only this often, in seconds.
 local STEP = 1
@@ -24,35 +29,94 @@ local function bytes_unseen(port, near, far)
   return (apart_at_start + apart_at_end + STEP) * port.gbps * 1e9 / 8
 end
 
----@param case Case
+---Gives both ends' samples, if far fewer packets arrived than were sent.
+---@param delta Sweep
+---@param port Port
+---@return Sample|nil near
+---@return Sample|nil far
+local function shortfall(delta, port)
+  local near = delta:get(port)
+  if not near or near:state(SENT) ~= "ok" or near[SENT] < LEAST_PACKETS then
+    return nil, nil
+  end
+  local far = delta:get(assert(port.peer))
+  local share = near.seconds > LONG_WINDOW and SWALLOWED_IN_A_LONG_WINDOW or SWALLOWED
+  if far and far:state(RECEIVED) == "ok" and far[RECEIVED] < share * near[SENT] then
+    return near, far
+  end
+  return nil, nil
+end
+
 ---@param port Port
 ---@param near Sample
-local function judge(case, port, near)
+---@param far Sample
+---@return boolean
+local function is_beyond_doubt(port, near, far)
+  if near:state("PortXmitData") ~= "ok" or far:state("PortRcvData") ~= "ok" then
+    return false
+  end
+  return near:bytes("PortXmitData") - far:bytes("PortRcvData") > bytes_unseen(port, near, far)
+end
+
+---@param case Case
+---@param port Port
+local function add_black_hole(case, port)
   local peer = port.peer --[[@as Port]]
-  local far = case.delta:get(peer)
-  if not far or far:state(RECEIVED) ~= "ok" or far[RECEIVED] >= SWALLOWED * near[SENT] then
-    return
-  elseif case:is_explained(port) or case:is_explained(peer) or case:find(port, "loses_packets") then
-    return
+  local sent, received = assert(case.delta:get(port))[SENT], assert(case.delta:get(peer))[RECEIVED]
+  local facts = { sender = port.label, receiver = peer.label, sent = sent, received = received }
+  case:add("black-hole", { port = port, facts = facts, counter = SENT, value = sent - received, weight = sent })
+end
+
+---The two ends are read at different moments, so traffic that starts or stops just then looks the same.
+---@param case Case
+---@param unclear Port[]
+local function settle(case, unclear)
+  local both_ends = {}
+  for _, port in ipairs(unclear) do
+    table.insert(both_ends, port)
+    table.insert(both_ends, port.peer)
   end
 
-  local facts = { sender = port.label, receiver = peer.label, sent = near[SENT], received = far[RECEIVED] }
-  local bytes = near:state("PortXmitData") == "ok" and near:bytes("PortXmitData") or 0
-  if bytes > bytes_unseen(port, near, far) then
-    case:add("black-hole", { port = port, facts = facts, counter = SENT, value = near[SENT], weight = near[SENT] })
-  else
-    local message = "one end sent packets that the other has not counted, which may be just when each was read"
-    case:doubt { kind = "unmatched-traffic", port = port, message = message, advice = "Try a longer window" }
+  local later = case:look_again(both_ends)
+  for _, port in ipairs(unclear) do
+    if later and shortfall(later, port) then
+      add_black_hole(case, port)
+    elseif not later and not case.options.has_spans then
+      local message = "one end sent packets that the other has not counted, which may be just when each was read"
+      case:doubt { kind = "unmatched-traffic", port = port, message = message }
+    end
   end
 end
 
 ---@param case Case
-local function run(case)
-  for port, sample in case.delta:each { SENT } do
-    if port.peer and port.gbps and sample:state(SENT) == "ok" and sample[SENT] >= LEAST_PACKETS then
-      judge(case, port, sample)
+---@param port Port
+---@return boolean
+local function has_other_cause(case, port)
+  for _, one in ipairs { port, port.peer } do
+    if case:is_explained(one) or case.doubts:concern(one) or clears.of(case.delta:get(one)) then
+      return true
     end
   end
+  return case:find(port, "loses_packets") ~= nil
+end
+
+---@param case Case
+local function run(case)
+  local unclear = {}
+  for port in case.delta:each { SENT } do
+    local near, far
+    if port.peer and port.gbps then
+      near, far = shortfall(case.delta, port)
+    end
+    if near and far and not has_other_cause(case, port) then
+      if is_beyond_doubt(port, near, far) then
+        add_black_hole(case, port)
+      else
+        table.insert(unclear, port)
+      end
+    end
+  end
+  settle(case, unclear)
 end
 
 ---@param facts table

@@ -32,6 +32,8 @@ local HEAVY_LOSS = 100
 ---@field waiting table<Port, Holdup> those that no root has claimed yet
 ---@field discarding table<Port, number> each second, at those that do not wait
 ---@field unclear table<Port, boolean>
+---@field passes_on table<Port, boolean>
+---@field has_root? boolean
 ---@field visited table<Node, boolean>
 
 local QUANTUM_SPEEDS = { HDR = true, NDR = true, XDR = true }
@@ -102,8 +104,9 @@ local function measure_port(map, port, sample)
     local use = use_of(port, sample)
     map.waiting[port] = { waits_per_packet = per_packet, time_lost = lost, use = use, discards_per_second = discards }
   else
-    -- A chain is not broken by a port that waits a little.
-    map.unclear[port] = unclear or excess > 1 / 5
+    -- A chain is not broken by a port that waits a little, or is full.
+    map.passes_on[port] = excess > 1 / 5 or (use_of(port, sample) or 0) > FULL
+    map.unclear[port] = unclear
     map.discarding[port] = discards > 0 and discards or nil
   end
 end
@@ -135,41 +138,63 @@ local function state_beyond(map, port)
   return state
 end
 
----Finds the fullest link out of the switch that a waiting port feeds, if any is full.
+---Finds the link out of a switch that holds up what comes in: one that discards, or else the fullest that is full.
 ---@param map Congestion
 ---@param entry Port
 ---@return Port|nil
 ---@return Holdup|nil
 local function full_exit(map, entry)
-  local fullest, most = nil, FULL
+  local fullest, most, its_use = nil, FULL, nil
   for _, exit in ipairs(entry.node:ports()) do
     local sample = exit ~= entry and exit.peer and map.case.delta:get(exit)
-    local use = sample and use_of(exit, sample) or 0
-    if use > most then
-      fullest, most = exit, use
+    local use = sample and use_of(exit, sample) or nil
+    local fullness = (use or 0) + (map.discarding[exit] and 1 or 0)
+    if fullness > most then
+      fullest, most, its_use = exit, fullness, use
     end
   end
-  return fullest, fullest and { use = most, discards_per_second = map.discarding[fullest] or 0 }
+  return fullest, fullest and { use = its_use, discards_per_second = map.discarding[fullest] or 0 }
 end
 
 ---Counts as waiting the full links that hold up a port, where no other waiting port does.
 ---@param map Congestion changed in place
 local function add_full_links(map)
-  local full, is_searched = {}, {}
+  local queue, is_searched = {}, {}
   for port in pairs(map.waiting) do
+    table.insert(queue, port)
+  end
+  for _, port in ipairs(queue) do
     local entry = port.peer --[[@as Port]]
     if entry.node.type == "switch" and not is_searched[entry.node] and state_beyond(map, port) ~= "waiting" then
       is_searched[entry.node] = true
       local exit, holdup = full_exit(map, entry)
       if exit then
-        full[exit] = holdup
+        map.waiting[exit] = holdup
+        map.discarding[exit] = nil
+        table.insert(queue, exit)
       end
     end
   end
-  for exit, holdup in pairs(full) do
-    map.waiting[exit] = holdup
-    map.discarding[exit] = nil
+end
+
+---Follows the waiting from a port, always into the link that carries the least, until it ends or comes round.
+---@param map Congestion
+---@param start Port
+---@return Port
+local function end_of_chain(map, start)
+  local port, is_passed = start, {}
+  while not is_passed[port] do
+    is_passed[port] = true
+    local entry, slowest = assert(port.peer), nil
+    for _, exit in ipairs(entry.node.type == "switch" and entry.node:ports() or {}) do
+      local holdup = exit ~= entry and map.waiting[exit]
+      if holdup and (not slowest or (holdup.use or 0) < (map.waiting[slowest].use or 0)) then
+        slowest = exit
+      end
+    end
+    port = slowest or port
   end
+  return port
 end
 
 ---Takes the ports that wait behind a root off the list, looking through those that are unclear.
@@ -191,7 +216,7 @@ local function claim(map, root)
           table.insert(victims, cabling.identify(feeder))
           adapters[#adapters + 1] = feeder.node.type == "ca" and feeder or nil
           table.insert(queue, feeder.node)
-        elseif feeder and is_unclear(map, feeder) then
+        elseif feeder and (map.passes_on[feeder] or is_unclear(map, feeder)) then
           table.insert(queue, feeder.node)
         end
       end
@@ -269,9 +294,16 @@ end
 local function add_root(map, port, holdup, beyond)
   local victims, adapters = claim(map, port)
   local slow = map.case:find(port, "bottleneck")
+  local is_sender = port.node.type ~= "switch"
+  if is_sender and map.has_root then
+    return -- the waiting of a few senders is lost in the mean of each link on the way
+  end
+  map.has_root = map.has_root or not is_sender
   if slow then
     slow.facts.congested = true
     return
+  elseif #victims == 0 and not holdup.waits_per_packet and holdup.discards_per_second == 0 then
+    return -- a full link that holds up nobody is only well used
   end
   local senders = likely_senders(map.case, port, adapters)
   local kind, severity = classify(port, holdup, beyond)
@@ -313,7 +345,7 @@ end
 
 ---@param case Case
 local function run(case)
-  local map = { case = case, waiting = {}, discarding = {}, unclear = {}, visited = {} }
+  local map = { case = case, waiting = {}, discarding = {}, unclear = {}, passes_on = {}, visited = {} }
   for port, sample in case.delta:each { WAITS, DISCARDS } do
     if port.peer then
       measure_port(map, port, sample)
@@ -327,27 +359,28 @@ local function run(case)
     end
   end
 
-  local feeding = { free = {}, unclear = {}, waiting = {} }
+  -- The sure roots come off the list first, so that none claims another. Senders are looked at last.
+  local sure, others, senders, beyond = {}, {}, {}, {}
   for port in pairs(map.waiting) do
-    local is_full = not map.waiting[port].waits_per_packet
-    table.insert(feeding[is_full and "free" or state_beyond(map, port)], port)
+    beyond[port] = state_beyond(map, port)
+    table.insert(port.node.type ~= "switch" and senders or beyond[port] == "free" and sure or others, port)
   end
-
-  -- The sure roots come off the list first, so that none claims another.
-  local roots = {}
-  for _, port in ipairs(feeding.free) do
-    roots[port] = map.waiting[port]
+  local holdups = {}
+  for _, port in ipairs(sure) do
+    holdups[port] = map.waiting[port]
     map.waiting[port] = nil
   end
-  for _, port in ipairs(feeding.free) do
-    add_root(map, port, roots[port], "free")
+  for _, port in ipairs(sure) do
+    add_root(map, port, holdups[port], "free")
   end
-  for _, beyond in ipairs { "unclear", "waiting" } do
-    for _, port in ipairs(feeding[beyond]) do
-      local holdup = map.waiting[port]
-      if holdup then
-        map.waiting[port] = nil
-        add_root(map, port, holdup, beyond)
+
+  for _, ports in ipairs { others, senders } do
+    for _, port in ipairs(ports) do
+      local root = map.waiting[port] and end_of_chain(map, port)
+      if root then
+        local holdup = map.waiting[root]
+        map.waiting[root] = nil
+        add_root(map, root, holdup, beyond[root])
       end
     end
   end
@@ -360,7 +393,9 @@ local function holdup_text(label, holdup)
   local discards = units.si(holdup.discards_per_second)
   local share = holdup.time_lost and "an estimated " .. units.percent(holdup.time_lost) or "much"
   local text = ("%s has data and cannot send it for %s of the time"):format(label, share)
-  if not holdup.waits_per_packet then
+  if not holdup.waits_per_packet and (holdup.use or 0) < FULL then
+    text = label .. " holds up the ports that feed it"
+  elseif not holdup.waits_per_packet then
     text = ("%s is full: it carries %s of what it can"):format(label, units.percent(holdup.use))
   elseif holdup.use then
     text = ("%s, while it carries %s of what it can"):format(text, units.percent(holdup.use))

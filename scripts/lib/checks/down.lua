@@ -124,7 +124,7 @@ end
 
 ---@param case Case
 local function run(case)
-  if not case.after.sweep or case.after ~= case.latest or cabling.cut_off(case.after.fabric) then
+  if not case.after.sweep or case.is_step or cabling.cut_off(case.after.fabric) then
     return
   end
   local down = unexplained_down_ports(case)

@@ -47,7 +47,7 @@ local function run(case)
   end
 
   local chosen, found = case.after.scope, case.after.fabric
-  if chosen and chosen.paths and case.after == case.latest then
+  if chosen and chosen.paths and not case.is_step then
     local present = scope.split_hosts(found, chosen.hosts)
     for _, way in ipairs(#present > 0 and case:routes():faults(found:ports { hosts = present }) or {}) do
       add_way(case, way)

@@ -64,7 +64,7 @@ end
 ---@param case Case
 local function run(case)
   -- Modules are read as they are now, which says nothing about a step of a history.
-  if case.rules.phy and case.rules.optics and case.after.sweep and case.after == case.latest then
+  if case.rules.phy and case.rules.optics and case.after.sweep and not case.is_step then
     run_optics(case)
   end
 end

@@ -107,7 +107,7 @@ local function has_lost_packets(own, far)
   if own:state("PortXmitPkts") ~= "ok" or far:state("PortRcvPkts") ~= "ok" then
     return false
   end
-  return own.PortXmitPkts < far.PortRcvPkts * SAME_COUNT
+  return own.PortXmitPkts / own.seconds < far.PortRcvPkts / far.seconds * SAME_COUNT
 end
 
 ---Finds the ports whose counters started again.

@@ -12,6 +12,7 @@ local subjects = require "ibtally.common.subjects"
 ---@field before Reading
 ---@field after Reading
 ---@field latest Reading the present one, which is not `after` in a step of a history
+---@field is_step boolean it is one of those, so the record and the state now are not its business
 ---@field delta Sweep nil if there is only one reading, and then only the checks that need no set run
 ---@field waited? boolean the time between the readings is --window
 ---@field started? number when the work on the first reading began, if it is live
@@ -46,6 +47,7 @@ function Case.new(taken, options, rules, latest)
     before = before,
     after = taken.after,
     latest = latest or taken.after,
+    is_step = latest ~= nil,
     delta = taken.delta,
     waited = taken.waited,
     started = taken.started,

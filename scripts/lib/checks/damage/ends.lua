@@ -174,7 +174,7 @@ function ends.gather(case, strictest_of)
   end
 
   -- The record is the same in every step of a history, and is judged once.
-  local with_record = case.after == case.latest
+  local with_record = not case.is_step
   if with_record and totals:having("errors") > 0 then
     for port, sample in totals:each { SYMBOLS, LOST } do
       if port.gbps then

@@ -80,6 +80,18 @@ local function floor_of(rules, stage)
   return stage == "symbol" and rules.burst_symbols or rules.burst_bits
 end
 
+---Tells whether a port's record is long enough to have shown a rate over a limit.
+---@param trial Trial
+---@param stage Stage
+---@param limit number
+---@return boolean
+local function has_long_record(trial, stage, limit)
+  local case, port = trial.case, trial.port
+  local means = case.rules.phy and ber.means(port, assert(case.after.sweep))
+  local seconds = means and means.seconds
+  return seconds and port.gbps and limit * port.gbps * 1e9 * seconds >= floor_of(case.rules, stage) or false
+end
+
 ---@param trial Trial
 ---@param measured Measurement
 ---@param limit number
@@ -101,23 +113,12 @@ function harm.compare(trial, measured, limit)
   elseif trial.damaged.goes_on[measured.counter] then
     return "over", excess
   elseif measured.stage == "symbol" then
-    return errors >= rules.least_errors and "over" or "too-few", excess
+    local stands_out = errors >= rules.least_errors and not has_long_record(trial, "symbol", limit)
+    return (errors > floor or stands_out) and "over" or "too-few", excess
   end
   -- The number of bursts in a window varies by its square root.
   local by_chance = (math.sqrt(allowed) + math.sqrt(floor)) ^ 2
   return errors > by_chance and "over" or "too-few", excess
-end
-
----Tells whether a port's record is long enough to have shown a rate over a limit.
----@param trial Trial
----@param stage Stage
----@param limit number
----@return boolean
-local function has_long_record(trial, stage, limit)
-  local case, port = trial.case, trial.port
-  local means = case.rules.phy and ber.means(port, assert(case.after.sweep))
-  local seconds = means and means.seconds
-  return seconds and port.gbps and limit * port.gbps * 1e9 * seconds >= floor_of(case.rules, stage) or false
 end
 
 ---@param trial Trial

@@ -48,27 +48,49 @@ local function shape_of(found)
   return shape
 end
 
----The same port of the other leaves tells best. Where all of those are down too, the nearest cabled port tells.
+---Gives the nearest port in one direction that has a cable.
+---@param port Port
+---@param step 1|-1
+---@return Port|nil
+local function next_cabled(port, step)
+  for number = port.number + step, step > 0 and port.node.port_count or 1, step do
+    local other = port.node:port(number)
+    if other and other.peer then
+      return other
+    end
+  end
+  return nil
+end
+
+---Counts the cables from a port's switch to the switch that it leads to.
+---@param uplink Port
+---@return integer
+local function bundle_of(uplink)
+  local count = 0
+  for _, port in ipairs(uplink.node:ports()) do
+    count = count + (port.peer and port.peer.node == uplink.peer.node and 1 or 0)
+  end
+  return count
+end
+
+---The same port of the other leaves tells best. Where all of those are down too, the nearest cabled ports tell.
 ---@param shape Shape
 ---@param port Port
 ---@return boolean
 local function led_to_switch(shape, port)
-  local node = port.node
-  if not shape.is_leaf[node] then
-    return true
-  end
   local votes = shape.votes[position_of(port)] or 0
-  local distance = 1
-  while votes == 0 and distance < node.port_count do
-    local below = port.number > distance and node:port(port.number - distance) or nil
-    local above = port.number + distance <= node.port_count and node:port(port.number + distance) or nil
-    votes = vote_of(below) + vote_of(above)
-    if votes == 0 and vote_of(below) ~= 0 then
-      return true -- it lies between the hosts and the uplinks, where the graver guess is the safer
-    end
-    distance = distance + 1
+  if not shape.is_leaf[port.node] or votes ~= 0 then
+    return not shape.is_leaf[port.node] or votes > 0
   end
-  return votes > 0
+
+  local below, above = next_cabled(port, -1), next_cabled(port, 1)
+  votes = vote_of(below) + vote_of(above)
+  if votes ~= 0 or not below or not above then
+    return votes > 0
+  end
+  -- It lies between the hosts and the uplinks. A spine would have taken a whole bundle of those.
+  local gap = above.number - below.number - 1
+  return gap >= bundle_of(vote_of(below) > 0 and below or above)
 end
 
 ---Names a switch's place by the switches that it is still cabled to, which its siblings share.
