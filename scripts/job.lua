@@ -133,7 +133,7 @@ local function report(args, before, missing)
   report_missing(missing)
   local after = read_after(args, before)
   local taken = reading.pair(before, after)
-  local _, case = diagnosis.run(taken, { rules = rules })
+  local _, case = diagnosis.run(taken, { rules = rules, record = true })
   verdict.report(case, { in_full = true })
   for port, delta in taken.delta:each() do
     if port.node.type == "ca" then

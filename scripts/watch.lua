@@ -78,7 +78,7 @@ end
 ---@param now Reading
 ---@param options DiagnosisOptions
 local function judge_spans(watch, before, now, options)
-  local silent = { rules = options.rules, expect_gbps = options.expect_gbps, quiet = true }
+  local silent = { rules = options.rules, expect_gbps = options.expect_gbps, record = true, quiet = true }
   for _, span in ipairs(SPANS) do
     local start = watch.span_starts[span]
     if not start or start.time > now.time then

@@ -160,7 +160,7 @@ func TestSecondReleasesFilesOpenWhole(t *testing.T) {
 			{"type": "summary", "status": "0", "acks": "2"},
 		},
 		"--fabric fabric.snap cables": {
-			{"type": "cable", "node": "leaf01", "port": "3", "verdict": "fail", "width": "2X", "raw_ber": "2e-08"},
+			{"type": "cable", "node": "leaf01", "port": "3", "verdict": "fail", "width": "2X", "raw_ber": "1.9065817762399077e-08"},
 			{"type": "summary", "status": "1", "cables": "18"},
 		},
 		"--fabric fabric.snap inventory": {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -76,9 +77,14 @@ func (s surface) addLabels(series string) {
 // addRecords runs every bundled script on the demo fabric, in JSON and in Prometheus text.
 func (s surface) addRecords(t *testing.T) {
 	dir, ran := t.TempDir(), map[string]bool{}
+	stuck := `sim.fat_tree {} sim.model { error_bits = 32 } sim.set_counters { port = "gpu002", counters = { PortRcvErrors = 65535 } }`
+	if err := os.WriteFile(filepath.Join(dir, "stuck.lua"), []byte(stuck), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	for line := range strings.SplitSeq("queryerrors --details|queryerrors --counters|perfquery|portwatch -n1 -bv spine02 3|portwatch -n1 gpu023|topology --cache cache"+
 		"|health|perfreport --port leaf05/13|top --count 1|links --all|snapshot snap|diff cache|job --hosts gpu058 --output /dev/stdout true|doctor|metrics --host|report --output report"+
 		"|cables|inspect leaf06/19|inventory|inventory --all|route gpu001 gpu040 --window 1s|metrics --phy|links --symmetry"+
+		"|unstick --dry-run|metrics --fabric stuck.lua"+
 		"|watch --count 2|events|events --since 1h|events --worst|ack gpu058 --for 1h|ack --list"+
 		"|rdmastat|rdmastat qp|rdmastat qp mode|rdmastat show mr|rdmastat mode|acmperf -P all|acmperf -e|hostcheck", "|") {
 		words := strings.Fields(line)

@@ -176,7 +176,7 @@ func TestHostcheckTellsAPersonThatItHasOnlyRecorded(t *testing.T) {
 func TestHealthFitsATerminal(t *testing.T) {
 	t.Parallel()
 	s := startTerminal(t, t.TempDir(), "--virtual-time", "health")
-	expectScreen(t, s.exchange("", "0x10000` clears it"), "\x1b[31mcritical bad-cable", "blind-spot")
+	expectScreen(t, s.exchange("", "clears just the stuck counters"), "\x1b[31mcritical bad-cable", "blind-spot")
 	s.ends(1)
 }
 
@@ -189,7 +189,7 @@ func TestATerminalGetsTheWorstAndACountOfTheRest(t *testing.T) {
 		for host = 17, 46 do sim.degrade { port = ("gpu%03d"):format(host), rate = "4xEDR" } end
 		sim.set_counters { port = "leaf01/1", counters = { PortXmitWait = "0xffffffffffffffff" } }`)
 	s := startTerminal(t, dir, "--fabric", dir+"/many.lua", "--virtual-time", "health")
-	screen := s.exchange("", "clears it")
+	screen := s.exchange("", "clears just the stuck counters")
 	expectScreen(t, screen, "45 findings", "> Reseat", "link-flap, 30 slow-link. --all", "not checked: leaf01/1")
 	s.ends(1)
 }

@@ -18,6 +18,7 @@ local diagnosis = {}
 ---@field sets? CheckSet[]
 ---@field checks? Suite by default those of `health`
 ---@field rules? Rules by default those of `load_rules`
+---@field record? boolean judge the totals too, as `health` does
 ---@field expect? Expectation a saved topology or a plan to compare the cabling with
 ---@field expect_gbps? number the least that any link should run at
 ---@field host? HostExpectations what a host should have
@@ -97,6 +98,7 @@ function diagnosis.options(declared, checks)
   local args = given_args(declared)
   local options = {
     checks = checks or catalog.fabric,
+    record = true,
     scope = scope.of(args, not checks),
     expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
   }
@@ -129,7 +131,7 @@ end
 ---With a history, a fault in any of its steps is a finding.
 ---Stable.
 ---@param taken Taken from ibtally.readings
----@param options? DiagnosisOptions such as { expect_gbps = 400 }
+---@param options? DiagnosisOptions such as { expect_gbps = 400 }; with `record = true` the totals are judged too
 ---@return Finding[] findings
 ---@return Case case what a check gets, with `notes` for the reader and the records of what is `unsure`
 function diagnosis.run(taken, options)

@@ -7,8 +7,7 @@ end
 test.case("the demo's faults, ranked", function()
   sim.load("demo")
   local result = test.run("health")
-  test.equal(kinds(result),
-    { "bad-cable", "link-flap", "slow-link", "degrading-link", "congestion", "blind-spot", "blind-spot" })
+  test.equal(kinds(result), { "bad-cable", "link-flap", "slow-link", "degrading-link", "congestion", "blind-spot" })
   for line in result.output:gmatch("[^\n]+") do assert(#line < 80, line) end
 end)
 

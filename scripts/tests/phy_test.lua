@@ -60,12 +60,12 @@ test.case("the limit depends on speed and medium, and a site can override it", f
   end
 end)
 
-test.case("errors after FEC count only once they are more than a few bursts", function()
+test.case("errors after FEC count once they go on in a second look, or are in the record", function()
   sim.fat_tree { rate = "4xNDR" }
   sim.degrading_link { port = "leaf01/3", raw = 0, effective = 2e-11 }
-  test.equal(kinds(test.run("health")), {})
+  test.equal(kinds(test.run("health")), { "degrading-link" })
   clock.sleep("6h")
-  test.contains(test.run("health").findings, { kind = "degrading-link", severity = "minor", in_record = true })
+  test.equal(kinds(test.run("cables", { "--totals" })), { "degrading-link" })
 end)
 
 test.case("PHY counters see what a stuck symbol error counter hides", function()

@@ -109,7 +109,7 @@ test.case("errors that are too few in each round are judged over a longer span, 
   sim.fat_tree {}
   sim.traffic { age = "30d", noise = 0 }
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 180 / HOUR }, lasting = HOUR }
-  local events = events_of(watch(220))
+  local events = events_of(watch(220, "--every", "1m"))
   test.equal(told(events), { "opened bad-cable", "cleared bad-cable" })
   test.contains(events[1].message, "slowly")
 end)

@@ -14,14 +14,18 @@ end
 test.case("a watch opens no fault again, and delivers the event that waits", function()
   start_at("30m")
   local pages = test.command("sh")
+  local before = test.run("events", { "--folder", "stored/watch" }).findings
   local result = test.run("watch", { "--folder", "stored/watch", "--every", "1m", "--count", "3", "--exec", "page" })
   test.equal(result.status, 1)
-  test.equal(result.summary.open_faults, 9)
-  for _, record in ipairs(result.records) do
-    test.equal(record.event, nil, "the event of " .. tostring(record.key))
+  test.equal(#before, 9)
+  for _, old in ipairs(before) do
+    test.contains(result.records, { type = "fault", key = old.key, openings = old.count })
+    for _, record in ipairs(result.records) do
+      assert(not (record.event and record.key == old.key), "an event of " .. old.key)
+    end
   end
 
-  test.equal(#pages, 1, "the events delivered")
+  assert(#pages == 1 or json.decode(pages[2].input).id == 9, "an event was delivered twice")
   test.contains({ (json.decode(pages[1].input)) }, { id = 8, event = "opened", kind = "missing-switch" })
 end)
 

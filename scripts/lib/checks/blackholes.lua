@@ -68,6 +68,7 @@ local function add_black_hole(case, port)
 end
 
 ---The two ends are read at different moments, so traffic that starts or stops just then looks the same.
+---In a window as short as a dump's, that is the rule.
 ---@param case Case
 ---@param unclear Port[]
 local function settle(case, unclear)
@@ -81,7 +82,7 @@ local function settle(case, unclear)
   for _, port in ipairs(unclear) do
     if later and shortfall(later, port) then
       add_black_hole(case, port)
-    elseif not later and not case.options.has_spans then
+    elseif not later and not case.options.has_spans and case.delta.seconds > 2 * STEP then
       local message = "one end sent packets that the other has not counted, which may be just when each was read"
       case:doubt { kind = "unmatched-traffic", port = port, message = message }
     end

@@ -95,7 +95,7 @@ end
 ---@param case Case
 local function run(case)
   local totals = case.after.sweep
-  if not totals or case.is_step or totals:having("errors") == 0 then
+  if not totals or not case.with_record or totals:having("errors") == 0 then
     return
   end
   for port, sample in totals:each { DOWNS } do

@@ -12,7 +12,8 @@ local subjects = require "ibtally.common.subjects"
 ---@field before Reading
 ---@field after Reading
 ---@field latest Reading the present one, which is not `after` in a step of a history
----@field is_step boolean it is one of those, so the record and the state now are not its business
+---@field is_step boolean it is one of those, so the state now is not its business
+---@field with_record boolean the totals are to be judged; those of a history are, once
 ---@field delta Sweep nil if there is only one reading, and then only the checks that need no set run
 ---@field waited? boolean the time between the readings is --window
 ---@field started? number when the work on the first reading began, if it is live
@@ -48,6 +49,7 @@ function Case.new(taken, options, rules, latest)
     after = taken.after,
     latest = latest or taken.after,
     is_step = latest ~= nil,
+    with_record = options.record == true and not latest,
     delta = taken.delta,
     waited = taken.waited,
     started = taken.started,

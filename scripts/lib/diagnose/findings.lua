@@ -212,6 +212,8 @@ local function is_worse(a, b)
     return a_rank < b_rank
   elseif a.kind ~= b.kind then
     return a.kind < b.kind
+  elseif a.in_record ~= b.in_record then
+    return not a.in_record
   elseif a.weight ~= b.weight then
     return (a.weight or 0) > (b.weight or 0)
   end

@@ -30,7 +30,8 @@ local function needs_are_met(case, check)
   local needs = check.needs or {}
   if #needs > 0 and not case.delta then
     if not case.options.only_records then
-      local message = "one reading holds only totals, so what is rising now is not known: give an earlier snapshot with --since"
+      local message = "one reading holds only totals, so what is rising now is not known: "
+        .. "give an earlier snapshot with --since"
       case:doubt { kind = "one-reading", message = message }
     end
     return false
@@ -69,6 +70,23 @@ function judge.run(taken, options, latest)
   return case
 end
 
+-- The other named sets have rows, or only settle what these show.
+local OF_PORTS = { errors = true, traffic = true, fec = true, phy_errors = true }
+
+---@param set CheckSet
+---@return boolean
+local function is_of_ports(set)
+  if type(set) ~= "string" or OF_PORTS[set] then
+    return true
+  end
+  for _, attribute in ipairs(pma.attributes()) do
+    if attribute == set then
+      return true
+    end
+  end
+  return false
+end
+
 ---Lists the sets and error counters that only some of the cabled ports have.
 ---@param case Case
 ---@return table[]
@@ -83,13 +101,15 @@ function judge.coverage(case)
   local read = case.delta:only(cabled)
   local wanted = pma.counters("errors") --[[@as CheckSet[] ]]
   for _, set in ipairs(catalog.sets(case.options.checks, case.rules)) do
-    table.insert(wanted, set)
+    if is_of_ports(set) then
+      table.insert(wanted, set)
+    end
   end
 
   local coverage = {}
   for _, part in ipairs(wanted) do
     local having = read:having(part)
-    if having < read.count and part ~= "phy_uptime" then -- that only settles what other counters show
+    if having < read.count then
       table.insert(coverage, { name = catalog.set_name(part), ports = having, of = read.count })
     end
   end

@@ -23,7 +23,7 @@ end
 ---@param total Sample
 ---@return boolean
 local function may_have(set, total)
-  return not set:match("^phy_") or total:state("node_uptime") == "ok"
+  return not set:match("^phy_") or total:state("node_uptime") == "ok" or not fabric.traits().live
 end
 
 ---Reads a set for some ports, unless the reading holds it already.

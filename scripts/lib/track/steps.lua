@@ -174,7 +174,7 @@ local function date(finding, episodes, recent)
   finding.when = when_text(finding, episodes, recent)
 end
 
----Tells whether the steps have accounted for what the whole time shows at one place: its events, or a port that is down.
+---Tells whether the steps have accounted for what the whole time shows at one place: events, or a down port.
 ---@param finding Finding
 ---@param past Past
 ---@return boolean

@@ -173,9 +173,7 @@ function ends.gather(case, strictest_of)
     add_corrected(case, all)
   end
 
-  -- The record is the same in every step of a history, and is judged once.
-  local with_record = not case.is_step
-  if with_record and totals:having("errors") > 0 then
+  if case.with_record and totals:having("errors") > 0 then
     for port, sample in totals:each { SYMBOLS, LOST } do
       if port.gbps then
         add_totals(case, port, sample, end_at(all, port))
@@ -188,7 +186,7 @@ function ends.gather(case, strictest_of)
     local strictest = strictest_of(port)
     add_rates(all, port, window_rates(case, port), strictest)
     -- A link that has slowed down made its means at another speed, which has other limits.
-    if with_record and port.gbps and not case:find(port, "bottleneck") then
+    if case.with_record and port.gbps and not case:find(port, "bottleneck") then
       add_rates(all, port, ber.means(port, totals), strictest)
     end
   end

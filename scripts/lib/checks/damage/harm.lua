@@ -30,7 +30,7 @@ local GRAVITY = { minor = 1, major = 2, critical = 3 }
 ---@field counter string
 ---@field value number
 ---@field level number errors each second if it loses packets, and else a bit error rate
----@field weight number how many times what is allowed
+---@field weight number its errors if it loses packets, and else how many times what is allowed
 ---@field lifetime? boolean only the record shows it
 
 ---One end that is being judged.
@@ -87,7 +87,7 @@ end
 ---@return boolean
 local function has_long_record(trial, stage, limit)
   local case, port = trial.case, trial.port
-  local means = case.rules.phy and ber.means(port, assert(case.after.sweep))
+  local means = case.options.record and case.rules.phy and ber.means(port, assert(case.after.sweep))
   local seconds = means and means.seconds
   return seconds and port.gbps and limit * port.gbps * 1e9 * seconds >= floor_of(case.rules, stage) or false
 end
@@ -139,7 +139,7 @@ local function of_rate(trial, measured, excess)
     counter = measured.counter,
     value = is_count and measured.errors or measured.rate,
     level = level,
-    weight = excess,
+    weight = loses and measured.errors or excess,
     lifetime = measured.lifetime,
   }
 end
