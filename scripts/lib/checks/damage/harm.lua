@@ -118,7 +118,10 @@ function harm.compare(trial, measured, limit)
   end
   -- The number of bursts in a window varies by its square root.
   local by_chance = (math.sqrt(allowed) + math.sqrt(floor)) ^ 2
-  return errors > by_chance and "over" or "too-few", excess
+  if errors > by_chance then
+    return "over", excess
+  end
+  return measured.stage == "raw" and "within" or "too-few", excess -- every link has raw errors, and FEC repairs them
 end
 
 ---@param trial Trial
