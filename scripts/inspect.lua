@@ -1,9 +1,11 @@
 script {
-  summary = "Show everything about one cable, both ends side by side, to paste into a ticket",
-  description = "Given a LID or a GUID, it does not discover the whole fabric. It clears nothing.",
-  examples = { "ibtally inspect leaf01/3", "ibtally inspect 0xfc6a1c0300b00101/3 --window 1m" },
+  summary = "Show everything about one cable or one switch, to paste into a ticket",
+  description = [[
+A cable has its two ends side by side. A switch with no port gives its identity, supplies, fans and temperatures.
+Given a LID or a GUID, it does not discover the whole fabric. It clears nothing.]],
+  examples = { "ibtally inspect leaf01/3", "ibtally inspect leaf01", "ibtally inspect 0xfc6a1c0300b00101/3 --window 1m" },
   args = {
-    { "address", required = true, help = "either end: a host, or a switch with /PORT" },
+    { "address", required = true, help = "a switch; or a cable's end: a host, or a switch with /PORT" },
     { "--window", type = "duration", default = "5s", positive = true, help = "time between the two readings" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
   },
@@ -11,8 +13,12 @@ script {
 
 local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
+local hardware = require "ibtally.read.hardware"
+local optics = require "ibtally.measure.optics"
+local reading = require "ibtally.read.reading"
 local readings = require "ibtally.readings"
 local sheet = require "ibtally.show.sheet"
+local switchsheet = require "ibtally.show.switchsheet"
 local units = require "ibtally.common.units"
 
 local TITLE_WIDTH = 13
@@ -23,8 +29,6 @@ local function locate(address)
   if err and err.kind == "not-found" then
     err:dismiss()
     out.reject(err.message)
-  elseif port and port.number == 0 then
-    out.reject(("%s is a switch: add the cable's port, as in %s/1"):format(port.node.label, address))
   end
   return port
 end
@@ -85,19 +89,97 @@ local function report_end(side)
   })
 end
 
+---@param findings Finding[]
+---@param width integer
+local function report_findings(findings, width)
+  for _, finding in ipairs(findings) do
+    local title = term.style(finding.kind .. ":", "yellow")
+    diagnosis.report(finding, term.wrap(("%s %s %s"):format(title, finding.evidence, finding.advice), width))
+  end
+end
+
+local FIRMWARE_FIELDS = { "node_firmware", "node_psid", "node_uptime" }
+
+---@param sweep Sweep of one switch's ports
+---@return Values firmware
+---@return { port: Port, celsius: number }[] modules
+local function firmware_and_modules(sweep)
+  local firmware, modules = nil, {}
+  for port, sample in sweep:each() do
+    firmware = firmware or reading.values(sample, FIRMWARE_FIELDS)
+    local module = reading.values(sample, phy.fields("module"))
+    if module.module_temperature and not optics.is_absurd(port, module) then
+      table.insert(modules, { port = port, celsius = module.module_temperature })
+    end
+  end
+  return firmware or {}, modules
+end
+
+---@param node Node
+---@param own Hardware
+local function report_hardware(node, own)
+  local wholes = { identity = { own.identity }, chip = { own.chip }, supply = own.supplies, fan = own.fans, sensor = own.sensors }
+  for _, sort in ipairs { "identity", "chip", "supply", "fan", "sensor" } do
+    for _, values in ipairs(wholes[sort]) do
+      if next(values) then
+        out.record("hardware", { node = node, part = sort, values = values, text = false })
+      end
+    end
+  end
+end
+
+---@param port Port a switch's port 0
+---@param args table
+---@param width integer
+local function inspect_switch(port, args, width)
+  local node = port.node
+  local sets = { "phy_node", "phy_uptime", "phy_module", unpack(hardware.SETS) }
+  local sweep = pma.sweep({ node }, { sets = sets })
+  local own = hardware.gather(sweep)[node] or hardware.nothing()
+  report_hardware(node, own)
+  for _, row in ipairs(switchsheet.rows(node, own, firmware_and_modules(sweep))) do
+    print_row(row.title, { row.text }, width - TITLE_WIDTH)
+  end
+
+  local options = diagnosis.options(args, catalog.choose { "chassis" })
+  options.whole = false
+  options.quiet = true -- the sweep has said what it could not read
+  options.hardware = { [node] = own }
+  local findings = diagnosis.run(reading.alone { fabric = port.fabric, ports = {} }, options)
+  report_findings(findings, width)
+
+  local is_judged = #own.supplies > 0 or #own.fans > 0 or own.chip.chip_celsius ~= nil
+  if not is_judged and not fabric.traits().live then
+    local message = "the file holds none of this switch's hardware: take the snapshot with --phy"
+    out.unchecked { kind = "no-phy", node = node, message = message }
+  end
+
+  local ending = "."
+  if not is_judged then
+    ending = "; no supply, fan or temperature was judged."
+  elseif #findings == 0 and not own.failure then
+    ending = "; no findings in what it reports."
+  end
+  out.summary { text = "Read at " .. units.time(sweep.time or clock.now()) .. ending }
+end
+
 function main(args)
   local options = diagnosis.options(args, catalog.cables)
   local port = locate(args.address)
   if not port then
     return
   end
+  local width = math.min(term.size() or WIDEST, WIDEST) - 1
+  if port.number == 0 then
+    return inspect_switch(port, args, width)
+  end
+
   local taken = readings.of_ports({ port, port.peer }, args.window, { sets = sheet.SETS })
   options.whole = false
   options.rules.phy = true
   options.rules.optics = taken.after.sweep:having("phy_module") > 0
   local findings, case = diagnosis.run(taken, options)
 
-  local width = math.min(term.size() or WIDEST, WIDEST) - 1
   local sides = {}
   for i, one in ipairs { port, port.peer } do
     sides[i] = sheet.gather(case, one)
@@ -105,10 +187,7 @@ function main(args)
   end
   print_sheet(sides, width)
 
-  for _, finding in ipairs(findings) do
-    local title = term.style(finding.kind .. ":", "yellow")
-    diagnosis.report(finding, term.wrap(("%s %s %s"):format(title, finding.evidence, finding.advice), width))
-  end
+  report_findings(findings, width)
   if port.state ~= "Down" and not port.peer then
     out.unchecked { kind = "unreachable", port = port, message = "the far end of the cable is not known" }
   end

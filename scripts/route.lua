@@ -1,12 +1,14 @@
 script {
-  summary = "Show each hop from one port to another, and what rose on the way",
+  summary = "Show each hop from one port to another, or check every route",
   description = [[
 It follows the switches' forwarding tables; under adaptive routing, traffic may also take any other shortest path.
-A file without tables gives one shortest path. Given LIDs or GUIDs, it does not discover the fabric.]],
-  examples = { "ibtally route gpu001 gpu040 --both", "ibtally route 12 57 --window 10s" },
+A file without tables gives one shortest path. Given LIDs or GUIDs, it does not discover the fabric.
+With --all it checks the whole subnet's tables for dead ends, loops and credit loops, and compares the uplinks' loads.]],
+  examples = { "ibtally route gpu001 gpu040 --both", "ibtally route 12 57 --window 10s", "ibtally route --all" },
   args = {
-    { "from", required = true, help = "a host, a switch, a LID or a GUID" },
-    { "to", required = true, help = "another" },
+    { "from", help = "a host, a switch, a LID or a GUID" },
+    { "to", help = "another" },
+    { "--all", help = "check the routes among all adapters instead" },
     { "--both", help = "the way back too, which often differs" },
     { "--window", type = "duration", positive = true, help = "read the hops' counters twice, this far apart" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
@@ -21,6 +23,7 @@ local diagnosis = require "ibtally.diagnosis"
 local load = require "ibtally.measure.load"
 local reading = require "ibtally.read.reading"
 local readings = require "ibtally.readings"
+local routeaudit = require "ibtally.show.routeaudit"
 local units = require "ibtally.common.units"
 
 local function both_ends(ways)
@@ -107,7 +110,33 @@ local function report_finding(finding)
   end
 end
 
+---@param args table
+local function check_all(args)
+  if args.from or args.both or args.window then
+    out.reject("--all checks every route, and takes no addresses, --both or --window")
+  end
+  local options = diagnosis.options(args, catalog.choose { "paths" })
+  local found = fabric.discover { patient = true }
+  local audit = routes.of(found):audit()
+  if not audit then
+    return
+  end
+
+  options.audit = audit
+  options.only_records = true
+  local findings, case = diagnosis.run(reading.alone { fabric = found, ports = {} }, options)
+  routeaudit.findings(findings)
+  routeaudit.uplinks(audit)
+  routeaudit.conclude(audit, case)
+end
+
 function main(args)
+  if args.all then
+    return check_all(args)
+  elseif not args.to then
+    out.reject("give two addresses, as in `ibtally route gpu001 gpu040`, or --all")
+  end
+
   local options = diagnosis.options(args, catalog.choose({ "paths" }, args.window and catalog.cables))
   local way, err = routes.trace(args.from, args.to, { both = args.both })
   if err and err.kind == "not-found" then

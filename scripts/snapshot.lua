@@ -10,7 +10,7 @@ script {
     { "--history", placeholder = "DIR", help = "add it to a series instead, and thin the old ones" },
     { "--every", type = "duration", positive = true, help = "go on adding one, this often" },
     { "--count", type = "integer", min = 1, help = "with --every, stop after this many" },
-    { "--phy", help = "also NVIDIA's PHY counters, every module and each node's firmware" },
+    { "--phy", help = "also NVIDIA's PHY counters, every module, each node's firmware and each switch's hardware" },
     { "--routes", help = "also every switch's forwarding table" },
     { "--host", help = "save this host's own counters instead; with no FILE, print them for `fleet --save`" },
     { "--keep", placeholder = "AGE|N", default = "30d", help = "delete what is older, or beyond this number" },
@@ -20,6 +20,7 @@ script {
 local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
 local collect = require "ibtally.read.collect"
+local hardware = require "ibtally.read.hardware"
 local hosts = require "ibtally.read.hosts"
 local rulebook = require "ibtally.diagnose.rules"
 local units = require "ibtally.common.units"
@@ -34,7 +35,7 @@ local function history_folder(args)
   return os.getenv("IBTALLY_HISTORY")
 end
 
-local PHY_SETS = { "phy_errors", "phy_uptime", "phy_node", "phy_link", "phy_module" }
+local PHY_SETS = { "phy_errors", "phy_uptime", "phy_node", "phy_link", "phy_module", "switch_registers" }
 
 -- A snapshot holds whatever a check may want of it later.
 local function read(args)
@@ -42,6 +43,10 @@ local function read(args)
   rules.phy = false
   local sets = catalog.sets(catalog.fabric, rules)
   for _, set in ipairs(args.phy and PHY_SETS or {}) do
+    table.insert(sets, set)
+  end
+  -- What a dump has of the hardware costs no request.
+  for _, set in ipairs((args.phy or not fabric.traits().live) and hardware.SETS or {}) do
     table.insert(sets, set)
   end
 

@@ -12,7 +12,7 @@ func init() { register(func() Collector { return dumpCollector{} }) }
 type dumpCollector struct{}
 
 func (dumpCollector) Sets() []*reading.Set {
-	return []*reading.Set{reading.DumpErrors, reading.PowerSupplies}
+	return []*reading.Set{reading.DumpErrors}
 }
 
 // Collect leaves them absent. A dump's rows are made when its file is read.

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ibtally/ibtally/hw/internal/collect/nvidia"
 	"github.com/ibtally/ibtally/hw/reading"
@@ -9,10 +10,12 @@ import (
 
 func init() { register(func() Collector { return new(nvidiaCollector) }) }
 
-// nvidiaCollector reads the physical layer of NVIDIA's switches and adapters.
+// nvidiaCollector reads the physical layer of NVIDIA's switches and adapters, and the switches' hardware.
 type nvidiaCollector struct{ reader nvidia.Reader }
 
-func (*nvidiaCollector) Sets() []*reading.Set { return nvidia.PHYSets }
+func (*nvidiaCollector) Sets() []*reading.Set {
+	return slices.Concat(nvidia.PHYSets, nvidia.HardwareSets)
+}
 
 func (c *nvidiaCollector) Collect(ctx context.Context, job Job) error {
 	if job.NoRegisters {

@@ -16,6 +16,9 @@ var (
 		Gauge("psu_dc_ok", "", "1 if the power supply gives power, and 0 if it does not."),
 		Gauge("psu_fan_ok", "", "1 if the power supply's fan works, and 0 if it does not."),
 		Gauge("psu_alert", "", "1 if the power supply has raised an alert, and 0 if it has not."),
+		Gauge("psu_watts", "watts", "The power that the supply gives."),
+		Text("psu_part", "The power supply's part number."),
+		Text("psu_serial", "The power supply's serial number."),
 	)
 
 	// Statements lists them. A row that only one of two readings has hides no rise, so it is no failure.

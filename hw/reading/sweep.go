@@ -53,6 +53,16 @@ type SweepOptions struct {
 	Patient bool
 	// ModuleAge is how old a module's data may be before they are read again.
 	ModuleAge time.Duration
+	// NoHardware asks no switch for its hardware registers. A file still gives the rows that it has.
+	NoHardware bool
+	// Register, if it has a name, is the only one that is wanted of the set of raw registers.
+	Register RegisterName
+}
+
+// RegisterName says which hardware register is meant.
+type RegisterName struct {
+	Name  string
+	Index int
 }
 
 // NewSweep makes a sweep in which the ports have nothing yet, for collectors to fill. It has entries only if

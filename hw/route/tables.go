@@ -38,11 +38,14 @@ type Use func(ctx context.Context, work func(*mad.Client) error) error
 // Routes answers questions about one topology. It keeps the blocks that it has read, so it is meant for one moment.
 type Routes struct {
 	Fabric *fabric.Fabric
+	// ManagerLID is where the SA is, if not at the local port's subnet manager.
+	ManagerLID uint16
 
 	use       Use // nil if nothing can be read
 	hasStored bool
 	tables    map[*fabric.Node]*table
 	graph     *graph
+	onBlock   func() // if not nil, is told of each block that arrives
 
 	// These belong to the question that is being answered.
 	wanted  []*table
@@ -210,6 +213,9 @@ func (r *Routes) read(ctx context.Context, tables []*table) (changed bool, err e
 					return
 				}
 				changed = t.store(block(reply.Message.Data())) || changed
+				if r.onBlock != nil {
+					r.onBlock()
+				}
 				if len(t.pending) > 0 {
 					askNext()
 				}

@@ -33,6 +33,8 @@ type PHYModel struct {
 	chip   *chip
 	cages  map[int]*Module
 	space  map[uint32]uint32 // its configuration space
+
+	chassis Chassis
 }
 
 const phyLanes = 4

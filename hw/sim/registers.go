@@ -55,10 +55,8 @@ func (s *Sim) readRegister(at *fabric.Port, id uint16, r bitString) mad.Status {
 		r.put(48, 5, 4)
 		r.put(80, 16, uint64(s.chipOf(at.Node).id))
 		return 0
-	case mtmp:
-		clear(r[4:])
-		r.put(48, 16, uint64(8*(44+18*scatter(at.Node.Entry(), 99))))
-		return 0
+	case mtmp, mtcap, msgi, msps, mfcr, mfsm, mfsl, fore, mgpir:
+		return s.readHardware(at.Node, id, r)
 	case pmaos:
 		r.put(28, 4, 1)
 		return 0

@@ -24,7 +24,9 @@ func (l *Live) Routes(f *fabric.Fabric) *route.Routes {
 	if f.Saved && !f.Rechecked || !l.Traits().Live {
 		return route.Stored(f)
 	}
-	return route.Live(f, l.withClient)
+	routes := route.Live(f, l.withClient)
+	routes.ManagerLID = l.access.SALID
+	return routes
 }
 
 // lidOf gives 0 for an address that only a discovery can find.

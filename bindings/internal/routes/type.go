@@ -92,7 +92,7 @@ func routesType() *engine.Type {
 				"by Node, a string whose byte LID + 1 is the exit port: 0 for the switch itself, and 255 for none")},
 			Example: setUp + "local leaf = found:find(\"leaf01\").node\nprint(ways:tables({ leaf })[leaf]:byte(found:find(\"gpu040\").lid + 1))",
 			Run:     onRoutes(tables),
-		}},
+		}, auditMethod},
 	}
 }
 
@@ -146,13 +146,17 @@ func links(c engine.Call, r *Routes) bind.Results {
 func faults(c engine.Call, r *Routes) bind.Results {
 	found, failure, err := r.Faults(c.Context(), r.ownList(c, c.Arg(2)))
 	r.conclude(c, failure, err)
-	return engine.Return(engine.List(c, found, func(fault route.Fault) lua.LValue {
+	return engine.Return(r.describeFaults(c, found))
+}
+
+func (r *Routes) describeFaults(c engine.Call, found []route.Fault) lua.LValue {
+	return engine.List(c, found, func(fault route.Fault) lua.LValue {
 		entry := r.describe(c, fault.From, fault.To, fault.Path)
 		entry.RawSetString("switch", c.Wrap(r.owner.Node(fault.Switch)))
 		entry.RawSetString("senders", r.owner.WrapPorts(c, fault.Senders))
 		entry.RawSetString("receivers", r.owner.WrapPorts(c, fault.Receivers))
 		return entry
-	}))
+	})
 }
 
 func crossing(c engine.Call, r *Routes) bind.Results {

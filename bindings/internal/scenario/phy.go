@@ -12,8 +12,8 @@ import (
 	"github.com/ibtally/ibtally/hw/sim"
 )
 
-// phyEvents happen to the physical layer.
-var phyEvents = []event{phyAgent, degradingLink, dimLane, hotModule, module, clearPHY, setRegister}
+// phyEvents happen to what NVIDIA's registers show.
+var phyEvents = append([]event{phyAgent, degradingLink, dimLane, hotModule, module, clearPHY, setRegister}, chassisEvents...)
 
 // agentNames follows the order of sim.PHYAgent.
 var agentNames = []string{"answers", "old", "refuses", "silent", "busy", "short", "garbage", "frozen", "whole-dbm"}

@@ -61,7 +61,7 @@ end`,
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(phy.fields("module"), " "))`,
 			Run:     func(c engine.Call) bind.Results { return fieldNames(c, findPHYSet(c, c.Text(1))) },
-		}},
+		}, b.declareRegister()},
 	}
 }
 
@@ -129,6 +129,7 @@ var noFields = reading.NewSet("none")
 // withoutPHY takes the PHY sets out of some options, if the script has turned them off. Restore gives the sweep of those
 // options the sets back, as absent.
 func withoutPHY(c engine.Call, options reading.SweepOptions) (_ reading.SweepOptions, restore func(*reading.Sweep) *reading.Sweep) {
+	options.NoHardware = subnet.PHYIsOff(c)
 	var kept, omitted []*reading.Set
 	for _, set := range options.Sets.Sets() {
 		if subnet.PHYIsOff(c) && isPHY(set) {

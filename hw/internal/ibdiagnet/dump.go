@@ -33,7 +33,7 @@ func Is(start []byte) bool {
 }
 
 var sectionNames = []string{"RUN_INFO", "NODES", "PORTS", "LINKS", "SWITCHES", "PORT_HIERARCHY_INFO", "PM_INFO", "PM_DELTA",
-	"NODES_INFO", "TEMP_SENSING", "CABLE_INFO", "PHY_DB16", "POWER_SUPPLIES"}
+	"NODES_INFO", "TEMP_SENSING", "CABLE_INFO", "PHY_DB16", "FANS_SPEED", "POWER_SUPPLIES"}
 
 // Parse reads a dump. Beside says what else its folder holds. Its errors are *sitefile.Error.
 func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
@@ -84,6 +84,7 @@ func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
 	p.finishTopology()
 	if d.After != nil {
 		d.addPHY(sections, run, beside)
+		d.addHardware(sections)
 	}
 	if supplies := sections["POWER_SUPPLIES"]; supplies != nil && d.After != nil {
 		d.addSupplies(supplies)

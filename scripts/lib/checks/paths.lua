@@ -1,6 +1,10 @@
--- Routes that do not arrive: those that a script has traced, and those between the hosts of a scope.
+-- Routes that do not arrive: those that a script has traced or audited, and those between the hosts of a scope.
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
+local whole = require "ibtally.checks.paths.whole"
+
+---@class DiagnosisOptions
+---@field audit? table from `Routes:audit`
 
 ---@param ports Port[]
 ---@return string[]
@@ -46,6 +50,10 @@ local function run(case)
     end
   end
 
+  if case.options.audit then
+    whole.judge(case, case.options.audit, add_way)
+  end
+
   local chosen, found = case.after.scope, case.after.fabric
   if chosen and chosen.paths and not case.is_step then
     local present = scope.split_hosts(found, chosen.hosts)
@@ -73,6 +81,17 @@ return {
       severity = "critical",
       rank = 31,
       advice = "Have the subnet manager route the fabric again, and read its log.",
+    },
+    unrouted = {
+      severity = "critical",
+      rank = 32,
+      advice = "Bring back the uplinks that these leaves have lost; `ibtally links --symmetry` shows which have too few.",
+    },
+    ["credit-loop"] = {
+      severity = "major",
+      rank = 33,
+      advice = "See in the subnet manager's log whether its routing engine fell back to minhop. "
+        .. "Changing the engine reroutes all traffic, so plan that for a quiet time.",
     },
   },
   run = run,

@@ -1,4 +1,5 @@
 -- Exports the physical layer for Prometheus, with the labels `guid` and `port` that the other series have.
+local hardware = require "ibtally.read.hardware"
 local reading = require "ibtally.read.reading"
 local optics = require "ibtally.measure.optics"
 
@@ -22,8 +23,8 @@ function metrics.sweep(ports, module_age)
   for _, port in ipairs(ports) do
     linked[#linked + 1] = port.peer and port
   end
-  local sets = { "errors", "module", "node", "uptime" }
-  return phy.sweep(linked, { sets = sets, module_age = module_age })
+  local sets = { "phy_errors", "phy_module", "phy_node", "phy_uptime", unpack(hardware.SETS) }
+  return pma.sweep(linked, { sets = sets, module_age = module_age })
 end
 
 ---@param name string
@@ -44,6 +45,40 @@ local function export_node(guid, node)
   gauge("firmware_info", node.node_firmware and 1, info, "A node's firmware.")
   gauge("chip_temperature_celsius", node.node_temperature, labels, "The temperature of a node's chip.")
   gauge("uptime_seconds", node.node_uptime, labels, "How long a node's firmware has run.")
+end
+
+---@param guid string
+---@param own Hardware
+local function export_hardware(guid, own)
+  local identity = own.identity
+  local info = {
+    guid = guid,
+    part = identity.switch_part,
+    serial = identity.switch_serial,
+    revision = identity.switch_revision,
+    product = identity.switch_product,
+  }
+  gauge("chassis_info", identity.switch_part and 1, info, "A switch's part and serial numbers.")
+  gauge("chip_temperature_limit_celsius", own.chip.chip_celsius_high, { guid = guid }, "Where a switch's chip raises its alarm.")
+  gauge("chip_temperature_peak_celsius", own.chip.chip_celsius_peak, { guid = guid }, "The highest that a switch has recorded.")
+
+  for _, supply in ipairs(own.supplies) do
+    local labels = { guid = guid, supply = supply.number }
+    gauge("power_supply_present", supply.psu_present, labels, "1 if a switch's power supply is fitted.")
+    gauge("power_supply_dc_ok", supply.psu_dc_ok, labels, "1 if a switch's power supply gives power.")
+    gauge("power_supply_fan_ok", supply.psu_fan_ok, labels, "1 if the fan of a switch's power supply works.")
+    gauge("power_supply_watts", supply.psu_watts, labels, "The power that a switch's supply gives.")
+  end
+  for _, fan in ipairs(own.fans) do
+    local labels = { guid = guid, fan = fan.number }
+    gauge("fan_rpm", fan.fan_rpm, labels, "The speed at one of a switch's tachometers.")
+    gauge("fan_too_slow", fan.fan_too_slow, labels, "1 if the switch flags that speed as below its limit.")
+    gauge("fan_too_fast", fan.fan_too_fast, labels, "1 if the switch flags that speed as above its limit.")
+  end
+  for _, sensor in ipairs(own.sensors) do
+    local labels = { guid = guid, sensor = sensor.number }
+    gauge("board_temperature_celsius", sensor.sensor_celsius, labels, "The temperature at a sensor on a switch's board.")
+  end
 end
 
 ---@param port Port
@@ -76,6 +111,13 @@ end
 ---@param ports Port[]
 ---@param sweep Sweep
 function metrics.export(ports, sweep)
+  local node = ports[1].node
+  if node.type == "switch" then
+    for _, own in pairs(hardware.gather(sweep:only { node })) do
+      export_hardware(ports[1].guid, own)
+    end
+  end
+
   local is_first = true
   for _, port in ipairs(ports) do
     local sample = sweep:get(port)

@@ -75,7 +75,9 @@ type round struct {
 	client  *mad.Client
 	levels  mad.Levels
 	options reading.SweepOptions
-	sets    []*reading.Set
+	sweep   *reading.Sweep
+	sets    []*reading.Set // of ports
+	rowSets []*reading.Set // of switches
 
 	visits         []*visit
 	started, ended int
@@ -83,9 +85,16 @@ type round struct {
 	open           bool              // the scouts have succeeded, so every visit may start
 }
 
-// Fill reads some PHY sets of a sweep's ports. It fails only if the context ends or the transport breaks.
+// Fill reads some sets of a sweep's ports and switches. It fails only if the context ends or the transport breaks.
 func (r *Reader) Fill(ctx context.Context, client *mad.Client, levels mad.Levels, sweep *reading.Sweep, sets []*reading.Set, options reading.SweepOptions) error {
-	s := &round{Reader: r, client: client, levels: levels, options: options, sets: sets, open: r.hasAnswered}
+	s := &round{Reader: r, client: client, levels: levels, options: options, sweep: sweep, open: r.hasAnswered}
+	for _, set := range sets {
+		if set.Of == reading.Ports {
+			s.sets = append(s.sets, set)
+		} else if !options.NoHardware {
+			s.rowSets = append(s.rowSets, set)
+		}
+	}
 	s.stops = map[*visit]func(){}
 	defer s.abandon()
 	s.plan(sweep)
@@ -143,20 +152,29 @@ func (s *round) abandon() {
 // plan makes a visit for each agent that may have registers.
 func (s *round) plan(sweep *reading.Sweep) {
 	byAgent := map[*fabric.Port]*visit{}
-	for i := range sweep.Entries {
-		e := &sweep.Entries[i]
-		agent := e.Port.Agent()
-		if e.Err != nil || agent.Node.VendorID != vendorID || agent.Node.IsAggregator() {
-			continue
-		}
+	visitTo := func(agent *fabric.Port) *visit {
 		if byAgent[agent] == nil {
 			byAgent[agent] = &visit{round: s, agent: agent}
 			s.visits = append(s.visits, byAgent[agent])
 		}
-		byAgent[agent].entries = append(byAgent[agent].entries, e)
+		return byAgent[agent]
+	}
+
+	for i := range sweep.Entries {
+		if e := &sweep.Entries[i]; len(s.sets) > 0 && e.Err == nil && mayHaveRegisters(e.Port.Node) {
+			v := visitTo(e.Port.Agent())
+			v.entries = append(v.entries, e)
+		}
+	}
+	for _, n := range sweep.Nodes {
+		if len(s.rowSets) > 0 && n.Type == fabric.Switch && mayHaveRegisters(n) {
+			visitTo(n.Ports[0])
+		}
 	}
 	s.order()
 }
+
+func mayHaveRegisters(n *fabric.Node) bool { return n.VendorID == vendorID && !n.IsAggregator() }
 
 func (s *round) lids() (lids []uint16) {
 	for _, v := range s.visits {

@@ -1,7 +1,7 @@
-// Package nvidia reads NVIDIA's registers of the physical layer in-band, with Gets of class 0x0A.
+// Package nvidia reads NVIDIA's registers of the physical layer and of a switch's hardware in-band, with Gets of class 0x0A.
 //
 // A Get of a register can clear counters, so this file is the only one that builds such a request. It knows only the
-// pages below, and writes only the fields that say which port and page are meant.
+// pages below and the list in registers.go, and writes only the fields that say which port, page or sensor is meant.
 package nvidia
 
 import (
@@ -103,6 +103,12 @@ func (a agent) askPage(r *mad.Request, p *page, at place) {
 	p.plane.put(data, uint64(at.plane))
 	p.selector.put(data, p.number)
 	p.unit.put(data, 1)
+}
+
+// askRegister asks for one of the listed hardware registers, each of which fits the first block.
+func (a agent) askRegister(r *mad.Request, register *Register, index int) {
+	a.get(r, attributeRegister, uint32(register.id))
+	register.find(register.Index).put(r.Message[registerAt:], uint64(index))
 }
 
 // garbled is a reply that cannot be what was asked for.

@@ -34,9 +34,10 @@ type visit struct {
 	failure error
 }
 
-// result is one set of one port: its values, or why there are none.
+// result is one set of one port, or one row of the node: its values, or why there are none.
 type result struct {
-	entry  *reading.Entry
+	entry  *reading.Entry // nil for a row
+	part   string
 	set    *reading.Set
 	values *reading.Values
 	err    error
@@ -187,6 +188,9 @@ func (v *visit) readAll(greeting error) {
 			v.results = append(v.results, r)
 		}
 	}
+	if v.agent.Node.Type == fabric.Switch {
+		v.readHardware(greeting)
+	}
 }
 
 // confirm checks that the LID was this agent's all along, since a reply does not say who sent it.
@@ -229,6 +233,10 @@ func (v *visit) end() {
 // store puts the results into the sweep. What a device says that it lacks is absent.
 func (v *visit) store() {
 	for _, r := range v.results {
+		if r.entry == nil {
+			v.storeRow(r)
+			continue
+		}
 		switch {
 		case r.err != nil && !lacks(r.err):
 			v.options.Sets.Lose(r.entry, r.set, r.err)
