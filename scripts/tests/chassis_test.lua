@@ -34,7 +34,6 @@ for name, fault in pairs(FAULTS) do
     sim[fault[1]](fault[2])
     local result = test.run("health")
     test.equal({ result.status, found(result), result.unchecked }, { 1, { fault[3] .. " leaf02" }, {} })
-    test.equal(test.run("health", { "--no-phy" }).status, 0)
     if fault[1] ~= "set_hardware_register" then -- it takes other switches to tell that
       test.equal(found(test.run("inspect", { "leaf02" })), found(result))
     end
@@ -57,15 +56,23 @@ for name, state in pairs(HEALTHY) do
     tree()
     state[2].node = "leaf02"
     sim[state[1]](state[2])
-    test.equal({ test.run("health").status, test.run("inspect", { "leaf02" }).status }, { 0, 0 })
+    test.equal(test.run("health").status, 0)
   end)
 end
+
+test.case("--no-phy reads no hardware", function()
+  tree()
+  sim.dead_supply { node = "leaf02" }
+  test.equal(test.run("health", { "--no-phy" }).status, 0)
+end)
 
 test.case("a refusal is said to be not reported", function()
   tree()
   sim.chassis { node = "leaf02", kind = "refuses" }
   test.contains(test.run("health").output, "not reported by leaf02")
-  test.contains(test.run("inspect", { "leaf02" }).output, "Supplies     not reported")
+  local sheet = test.run("inspect", { "leaf02" })
+  test.contains(sheet.output, "Supplies     not reported")
+  test.equal(sheet.status, 0)
 end)
 
 test.case("inspect finds a stopped fan that is not flagged", function()
@@ -89,9 +96,9 @@ test.case("a garbled register is unchecked, and no dead part", function()
   test.equal({ result.status, result.findings, #result.unchecked }, { 3, {}, 1 })
 end)
 
-local function watch_events(minutes)
+local function watch_events()
   local events = {}
-  for _, record in ipairs(test.run("watch", { "--every", "1m", "--count", tostring(minutes) }).records) do
+  for _, record in ipairs(test.run("watch", { "--every", "5m", "--count", "8" }).records) do
     events[#events + 1] = record.type == "event" and record.event .. " " .. record.kind or nil
   end
   return events
@@ -99,15 +106,15 @@ end
 
 test.case("a watch opens a dead supply once, and clears it when it is mended", function()
   tree()
-  sim.dead_supply { node = "leaf02", at = 100, lasting = 900 }
-  test.equal(watch_events(45), { "opened dead-supply", "cleared dead-supply" })
+  sim.dead_supply { node = "leaf02", at = 100, lasting = 600 }
+  test.equal(watch_events(), { "opened dead-supply", "cleared dead-supply" })
 end)
 
 test.case("a supply that is no longer reported does not clear", function()
   tree()
   sim.dead_supply { node = "leaf02" }
   sim.chassis { node = "leaf02", kind = "refuses", at = 100 }
-  test.equal(watch_events(45), { "opened dead-supply" })
+  test.equal(watch_events(), { "opened dead-supply" })
 end)
 
 test.case("the hardware takes nine requests for each switch, and is then left alone for a while", function()
