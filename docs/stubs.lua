@@ -629,10 +629,6 @@ function pma.describe(counter) end
 ---@field event number?
 ---@field summary number?
 ---@field omitted number?
----@field psu_present number?
----@field psu_dc_ok number?
----@field psu_fan_ok number?
----@field psu_alert number?
 ---@field firmware number?
 ---@field board number?
 ---@field pcie_speed number?
@@ -730,6 +726,30 @@ function pma.describe(counter) end
 ---@field node_firmware number?
 ---@field node_psid number?
 ---@field node_temperature number?
+---@field switch_part number?
+---@field switch_serial number?
+---@field switch_revision number?
+---@field switch_product number?
+---@field switch_cages number?
+---@field psu_present number?
+---@field psu_dc_ok number?
+---@field psu_fan_ok number?
+---@field psu_alert number?
+---@field psu_watts number?
+---@field psu_part number?
+---@field psu_serial number?
+---@field fan_too_slow number?
+---@field fan_too_fast number?
+---@field fan_rpm number?
+---@field fan_rpm_low number?
+---@field fan_rpm_high number?
+---@field chip_celsius number?
+---@field chip_celsius_peak number?
+---@field chip_celsius_high number?
+---@field chip_celsius_low number?
+---@field sensor_name number?
+---@field sensor_celsius number?
+---@field register_hex number?
 local Sample = {}
 
 ---Gives what was counted after an earlier reading of the same port, link or endpoint.
@@ -911,6 +931,14 @@ function phy.sweep(ports, options) end
 ---@return string[] names
 function phy.fields(set) end
 
+---Reads one of a switch's hardware registers. The request holds the index and nothing else. A switch that does not report it gives an error of the kind unsupported, which leaves the exit status alone.
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param name string MSGI, MSPS, MFCR, MFSM (by tacho), MFSL (by tacho), FORE, MTCAP, MTMP (by sensor_index), MGPIR, PLLP (by local_port)
+---@param index? integer for a register that has one
+---@return table|nil fields
+---@return Error? err
+function phy.register(target, name, index) end
+
 ---Says which way traffic takes: by the switches' forwarding tables, and by all shortest paths, any of which adaptive routing may use.
 routes = {}
 
@@ -972,6 +1000,11 @@ function Routes:impact(port) end
 ---@param options? { once?: boolean }
 ---@return table tables
 function Routes:tables(switches, options) end
+
+---Checks the routes among all adapters, by every switch's table. It asks for service levels and SL-to-VL maps only if the routes would have a credit loop on one lane.
+---@return table|nil audit
+---@return Error? err
+function Routes:audit() end
 
 ---Saves and loads snapshots: a topology with one exact reading of its counters. A history is a folder of them.
 history = {}
@@ -1708,6 +1741,26 @@ function sim.clear_phy(options) end
 ---Makes a page of a port's register hold any bytes.
 ---@param options? { port: string, register: integer, page: integer, hex: string, at?: number|string, lasting?: number|string }
 function sim.set_register(options) end
+
+---Makes one of a switch's two power supplies fail.
+---@param options? { node: string, supply?: integer, part?: string, at?: number|string, lasting?: number|string }
+function sim.dead_supply(options) end
+
+---Stops or slows one of a switch's fans. Below 3,000 revolutions a minute, the switch flags it.
+---@param options? { node: string, fan?: integer, rpm?: integer, at?: number|string, lasting?: number|string }
+function sim.dead_fan(options) end
+
+---Heats a switch's chip, whose limit is 105 degrees.
+---@param options? { node: string, celsius?: integer, at?: number|string, lasting?: number|string }
+function sim.hot_chip(options) end
+
+---Changes what a healthy switch reports of its hardware.
+---@param options? { node: string, kind?: string, empty_bay?: integer, at?: number|string, lasting?: number|string }
+function sim.chassis(options) end
+
+---Makes one of a switch's hardware registers hold any bytes.
+---@param options? { node: string, register: integer, index?: integer, hex: string, at?: number|string, lasting?: number|string }
+function sim.set_hardware_register(options) end
 
 ---Restarts a node: its links drop for a moment, and its counters start again.
 ---@param options? { node: string, at?: number|string, lasting?: number|string }

@@ -3,7 +3,11 @@ script {
   description = [[
 A cable has its two ends side by side. A switch with no port gives its identity, supplies, fans and temperatures.
 Given a LID or a GUID, it does not discover the whole fabric. It clears nothing.]],
-  examples = { "ibtally inspect leaf01/3", "ibtally inspect leaf01", "ibtally inspect 0xfc6a1c0300b00101/3 --window 1m" },
+  examples = {
+    "ibtally inspect leaf01/3",
+    "ibtally inspect 0xfc6a1c0300b00101/3 --window 1m",
+    "ibtally inspect leaf01",
+  },
   args = {
     { "address", required = true, help = "a switch; or a cable's end: a host, or a switch with /PORT" },
     { "--window", type = "duration", default = "5s", positive = true, help = "time between the two readings" },
@@ -118,9 +122,15 @@ end
 ---@param node Node
 ---@param own Hardware
 local function report_hardware(node, own)
-  local wholes = { identity = { own.identity }, chip = { own.chip }, supply = own.supplies, fan = own.fans, sensor = own.sensors }
+  local parts = {
+    identity = { own.identity },
+    chip = { own.chip },
+    supply = own.supplies,
+    fan = own.fans,
+    sensor = own.sensors,
+  }
   for _, sort in ipairs { "identity", "chip", "supply", "fan", "sensor" } do
-    for _, values in ipairs(wholes[sort]) do
+    for _, values in ipairs(parts[sort]) do
       if next(values) then
         out.record("hardware", { node = node, part = sort, values = values, text = false })
       end

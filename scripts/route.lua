@@ -3,7 +3,7 @@ script {
   description = [[
 It follows the switches' forwarding tables; under adaptive routing, traffic may also take any other shortest path.
 A file without tables gives one shortest path. Given LIDs or GUIDs, it does not discover the fabric.
-With --all it checks the whole subnet's tables for dead ends, loops and credit loops, and compares the uplinks' loads.]],
+With --all it checks all the tables for dead ends, loops and credit loops, and compares the uplinks' loads.]],
   examples = { "ibtally route gpu001 gpu040 --both", "ibtally route 12 57 --window 10s", "ibtally route --all" },
   args = {
     { "from", help = "a host, a switch, a LID or a GUID" },

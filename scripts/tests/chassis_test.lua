@@ -16,6 +16,7 @@ local function found(result)
 end
 
 local MFCR, MFSM, FORE = 0x9001, 0x9003, 0x9007
+local SHORT_LIST = "0000000007fe" -- tachometers 1 to 10
 
 local FAULTS = {
   ["a dead supply"] = { "dead_supply", {}, "major dead-supply" },
@@ -24,7 +25,7 @@ local FAULTS = {
   ["a slow fan"] = { "dead_fan", { rpm = 900 }, "major dead-fan" },
   ["a chip near its limit"] = { "hot_chip", { celsius = 96 }, "minor hot-chip" },
   ["a chip over its limit"] = { "hot_chip", { celsius = 106 }, "major hot-chip" },
-  ["a fan that has left the list"] = { "set_hardware_register", { register = MFCR, hex = "0000000007fe" }, "minor missing-fan" },
+  ["an unlisted fan"] = { "set_hardware_register", { register = MFCR, hex = SHORT_LIST }, "minor missing-fan" },
 }
 
 for name, fault in pairs(FAULTS) do
@@ -113,7 +114,7 @@ end)
 test.case("a supply that is no longer reported does not clear", function()
   tree()
   sim.dead_supply { node = "leaf02" }
-  sim.chassis { node = "leaf02", kind = "refuses", at = 100 }
+  sim.chassis { node = "leaf02", kind = "refuses", at = 400 }
   test.equal(watch_events(), { "opened dead-supply" })
 end)
 
@@ -146,7 +147,10 @@ test.case("phy.register reads the listed registers alone", function()
   local code = [[print(phy.register("leaf02", "MFSM", 3).rpm, select(2, phy.register("leaf02", "MFSM", 15)).kind)]]
   test.equal({ lua(code).output, lua(code).status }, { "1234\tunsupported\n", 0 })
   for arguments, message in pairs {
-    ['"PPCNT"'] = "safe to read", ['"MFSM"'] = "needs its tacho", ['"MTMP", 4096'] = "from 0 to 4095", ['"MSPS", 1'] = "has no index",
+    ['"PPCNT"'] = "safe to read",
+    ['"MFSM"'] = "needs its tacho",
+    ['"MTMP", 4096'] = "from 0 to 4095",
+    ['"MSPS", 1'] = "has no index",
   } do
     test.contains(lua(('print(pcall(phy.register, "leaf02", %s))'):format(arguments)).output, message)
   end

@@ -250,7 +250,7 @@ test.case("inspect reads only the surroundings of a LID or a GUID", function()
     test.equal(peer, "leaf20/10")
     assert(tonumber(sent) - before < 100, sent)
   end
-  test.equal(test.run("inspect", { "leaf01" }).status, 2)
+  test.contains(test.run("inspect", { "leaf01" }).output, "Supply 0")
   test.equal(test.run("inspect", { "nobody" }).status, 2)
 end)
 

@@ -85,7 +85,7 @@ return {
     unrouted = {
       severity = "critical",
       rank = 32,
-      advice = "Bring back the uplinks that these leaves have lost; `ibtally links --symmetry` shows which have too few.",
+      advice = "Bring back the lost uplinks: `ibtally links --symmetry` shows which leaves have too few.",
     },
     ["credit-loop"] = {
       severity = "major",

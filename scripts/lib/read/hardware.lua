@@ -1,4 +1,5 @@
--- Gets the supplies, fans and temperatures of a reading's switches. They change slowly, so they are no part of each reading.
+-- Gets the supplies, fans and temperatures of a reading's switches.
+-- They change slowly, so they are no part of each reading.
 local reading = require "ibtally.read.reading"
 
 local hardware = {}

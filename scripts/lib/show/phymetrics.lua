@@ -59,8 +59,10 @@ local function export_hardware(guid, own)
     product = identity.switch_product,
   }
   gauge("chassis_info", identity.switch_part and 1, info, "A switch's part and serial numbers.")
-  gauge("chip_temperature_limit_celsius", own.chip.chip_celsius_high, { guid = guid }, "Where a switch's chip raises its alarm.")
-  gauge("chip_temperature_peak_celsius", own.chip.chip_celsius_peak, { guid = guid }, "The highest that a switch has recorded.")
+
+  local chip, of_switch = own.chip, { guid = guid }
+  gauge("chip_temperature_limit_celsius", chip.chip_celsius_high, of_switch, "Where a switch's chip raises its alarm.")
+  gauge("chip_temperature_peak_celsius", chip.chip_celsius_peak, of_switch, "The highest that a switch has recorded.")
 
   for _, supply in ipairs(own.supplies) do
     local labels = { guid = guid, supply = supply.number }
@@ -77,7 +79,7 @@ local function export_hardware(guid, own)
   end
   for _, sensor in ipairs(own.sensors) do
     local labels = { guid = guid, sensor = sensor.number }
-    gauge("board_temperature_celsius", sensor.sensor_celsius, labels, "The temperature at a sensor on a switch's board.")
+    gauge("board_temperature_celsius", sensor.sensor_celsius, labels, "The temperature on a switch's board.")
   end
 end
 

@@ -86,7 +86,8 @@ function routeaudit.uplinks(audit)
     out.text("No switch has uplinks to compare.")
   else
     local heading = "The routes are spread evenly over the uplinks of %d of %s%s"
-    out.text(heading:format(#balances - uneven, units.count(#balances, "switch"), uneven > 0 and ". The least even:" or "."))
+    local ending = uneven > 0 and ". The least even:" or "."
+    out.text(heading:format(#balances - uneven, units.count(#balances, "switch"), ending))
   end
   for i, balance in ipairs(balances) do
     out.record("uplinks", {
@@ -124,12 +125,16 @@ function routeaudit.conclude(audit, case)
     table.insert(notes, "Only virtual lanes keep these routes from a credit loop. One adapter of each switch stood for "
       .. "the others there, and traffic that ignores the SA's service levels can still deadlock.")
   end
-  table.insert(notes, "Adaptive routing's tables cannot be read, and multicast is not checked: this covers the static routes.")
+  table.insert(notes, "Adaptive routing's tables cannot be read, so this covers only the static unicast routes.")
   local message = table.concat(notes, " ")
   out.record("note", { message = message, text = wrapped(message) })
 
-  local covered = ("%s on %s"):format(units.count(audit.adapters, "adapter port"), units.count(audit.switches, "switch"))
-  out.summary { adapters = audit.adapters, switches = audit.switches, text = ("%s: %s."):format(covered, verdict_text(audit, case)) }
+  local adapters, switches = units.count(audit.adapters, "adapter port"), units.count(audit.switches, "switch")
+  out.summary {
+    adapters = audit.adapters,
+    switches = audit.switches,
+    text = ("%s on %s: %s."):format(adapters, switches, verdict_text(audit, case)),
+  }
 end
 
 return routeaudit

@@ -115,10 +115,11 @@ end
 function fans.judge_count(case, node, own, usual)
   local model, count = own.identity.switch_part, #own.fans
   if count > 0 and count < (usual[model] or 0) then
+    local listed = units.count(count, "tachometer")
     case:add("missing-fan", {
       node = node,
       message = "a fan may be missing",
-      evidence = ("It lists %s, and most %s switches list %d."):format(units.count(count, "tachometer"), model, usual[model]),
+      evidence = ("It lists %s, and most %s switches list %d."):format(listed, model, usual[model]),
     })
   end
 end

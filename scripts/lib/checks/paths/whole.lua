@@ -110,7 +110,7 @@ local function judge_credits(case, audit)
   case:add("credit-loop", {
     subject = subjects.subnet(),
     message = "the routes make a credit loop",
-    evidence = ("Each of %s can wait for the next, and the last for the first. Under load, traffic can stall there."):format(ring),
+    evidence = ("Each of %s can wait for the next, in a ring. Under load, traffic can stall there."):format(ring),
     facts = { ports = ports, lanes = lanes, loops = #audit.credit_loops },
   })
 end
@@ -134,7 +134,8 @@ function whole.judge(case, audit, add_way)
     case:doubt { kind = "not-active", port = port, message = message, advice = "`ibtally health` says why" }
   end
   if audit.adapters < 2 then
-    case:doubt { kind = "no-routes", message = "fewer than two adapters are in service on a switch, so there is no route to check" }
+    local message = "fewer than two adapters are in service on a switch, so there is no route to check"
+    case:doubt { kind = "no-routes", message = message }
   end
 end
 
