@@ -54,7 +54,8 @@ func TestPeerCreditLoopsUnderOpenSM(t *testing.T) {
 		{0, "-R ftree", none},
 	} {
 		t.Run(fmt.Sprint(c.switches, " ", c.options), func(t *testing.T) {
-			topology, rootFile, options := "", "", strings.Fields(c.options)
+			var topology, rootFile string
+			options := strings.Fields(c.options)
 			if c.switches == 0 {
 				topology = fatTree(t, 4)
 			} else {
