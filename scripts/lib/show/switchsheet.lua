@@ -34,7 +34,7 @@ local function supply_text(supply)
     return "not fitted"
   end
   return joined(
-    ({ [0] = "gives no power", "gives power" })[supply.psu_dc_ok] or "state " .. NOT_REPORTED,
+    ({ [0] = "gives no power", "gives power" })[supply.psu_dc_ok] or "state not reported",
     if_known("%d W", supply.psu_watts),
     ({ [0] = "fan failed", "fan good" })[supply.psu_fan_ok],
     if_known("part %s", supply.psu_part),
