@@ -2,7 +2,6 @@ package ibdiagnet
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,8 +16,13 @@ func errorsSection(name, rows string) string {
 	return fmt.Sprintf("START_ERRORS_%[1]s\nScope,NodeGUID,PortGUID,PortNumber,EventName,Summary\n%sEND_ERRORS_%[1]s\n", name, rows)
 }
 
-func errorRows(d *Dump) []reading.Row {
-	return slices.DeleteFunc(slices.Clone(d.After.Rows), func(row reading.Row) bool { return row.Set != reading.DumpErrors.Name })
+func errorRows(d *Dump) (rows []reading.Row) {
+	for _, row := range d.After.Rows {
+		if row.Set == reading.DumpErrors.Name {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 func TestErrorsBeyondTheLimitsAreCounted(t *testing.T) {
