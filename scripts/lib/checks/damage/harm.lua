@@ -80,7 +80,7 @@ local function floor_of(rules, stage)
   return stage == "symbol" and rules.burst_symbols or rules.burst_bits
 end
 
----Tells whether a port's record is long enough to have shown a rate over a limit.
+---Tells whether a port's record is long enough to have shown a rate over a limit, or to allow all of its errors.
 ---@param trial Trial
 ---@param stage Stage
 ---@param limit number
@@ -88,8 +88,11 @@ end
 local function has_long_record(trial, stage, limit)
   local case, port = trial.case, trial.port
   local means = case.options.record and case.rules.phy and ber.means(port, assert(case.after.sweep))
-  local seconds = means and means.seconds
-  return seconds and port.gbps and limit * port.gbps * 1e9 * seconds >= floor_of(case.rules, stage) or false
+  if not (means and means.seconds and port.gbps) then
+    return false
+  end
+  local allowed = limit * port.gbps * 1e9 * means.seconds
+  return allowed >= math.min(floor_of(case.rules, stage), means.errors[stage] or math.huge)
 end
 
 ---@param trial Trial
