@@ -43,7 +43,7 @@ func (s *Session) Modules() []*engine.Module {
 func modulesOf(s *session.Session) []*engine.Module {
 	book := acks.NewBook(s)
 	return slices.Concat(
-		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.PHYModule(s)},
+		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.SAModule(s), sweeps.PHYModule(s)},
 		[]*engine.Module{routes.Module(s), history.Module(s)},
 		localhost.Modules(s.Host),
 		[]*engine.Module{state.Module(s), book.Module()},

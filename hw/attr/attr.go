@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ibtally/ibtally/hw/counter"
 )
@@ -51,6 +52,8 @@ type Field struct {
 	Real         bool    // a gauge that holds the bits of a float64
 	Scale        float64 // what one step of a gauge is worth; 0 means 1
 	Text         bool    // characters, which end at the first zero byte
+	Raw          bool    // bytes, which are given in hexadecimal however few they are
+	Component    uint64  // the bits of the SA's ComponentMask that filter by it; 0 if none is known to
 	Declared     bool    // by a script
 }
 
@@ -98,11 +101,31 @@ func (f *Field) Put(data []byte, v uint64) {
 // Bytes gives a field that is wider than 64 bits.
 func (f *Field) Bytes(data []byte) []byte { return data[f.Offset/8 : (f.Offset+f.Bits)/8] }
 
+// Printable gives a field of text. It comes from a device, so what cannot be printed is blanked.
+func (f *Field) Printable(data []byte) string {
+	text, _, _ := strings.Cut(string(f.Bytes(data)), "\x00")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
+// Copy writes the field as other data have it.
+func (f *Field) Copy(data, from []byte) {
+	if f.Bits > 64 {
+		copy(f.Bytes(data), f.Bytes(from))
+	} else {
+		f.Put(data, f.Get(from))
+	}
+}
+
 // Describe gives the field's place in a layout. One that is wider than 64 bits is text there.
 func (f *Field) Describe() counter.Field {
 	field := counter.Field{Name: f.Name, Bits: uint8(min(f.Bits, 64)), Hex: uint8(f.Hex), Setting: !f.Counter}
 	field.Signed, field.Scale, field.Unit = f.Signed, f.Scale, f.Info.Unit
-	field.Text = f.Text || f.Bits > 64
+	field.Text = f.Text || f.Raw || f.Bits > 64
 	field.Declared, field.Real = f.Declared, f.Real
 	return field
 }
@@ -110,10 +133,12 @@ func (f *Field) Describe() counter.Field {
 // Store reads the field into value i of a sample whose layout Describe gave.
 func (f *Field) Store(sample *counter.Sample, i int, data []byte) {
 	switch {
+	case f.Text && f.Declared:
+		sample.SetText(i, f.Printable(data))
 	case f.Text:
 		text, _, _ := strings.Cut(string(f.Bytes(data)), "\x00")
 		sample.SetText(i, text)
-	case f.Bits > 64:
+	case f.Raw, f.Bits > 64:
 		sample.SetText(i, fmt.Sprintf("0x%x", f.Bytes(data)))
 	default:
 		sample.Values[i] = f.Get(data)

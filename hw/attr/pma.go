@@ -116,4 +116,5 @@ var All = []*Attribute{
 	perPort("PortXmitDataSL", 0x36, series(16, count("XmtDataSL", 32, 32, 0, counter.Words, "Data sent on service level #."))),
 	perPort("PortRcvDataSL", 0x37, series(16, count("RcvDataSL", 32, 32, 0, counter.Words, "Data received on service level #."))),
 	NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo,
+	SMInfo, PKeyTable, SLToVLTable, VLArbitrationTable,
 }

@@ -40,6 +40,7 @@ type Subnet struct {
 	Live        bool
 	Hardware    bool
 	NoRegisters bool   // its nodes are simulated without NVIDIA's class
+	SALID       uint16 // the SA's LID, if the user has named one
 	VSKeys      string // the file of the keys for vendors' classes, if the user has named one
 }
 

@@ -204,6 +204,7 @@ func (c *Client) setDue(r *Request, due time.Time) {
 }
 
 func (c *Client) receive(p *Packet, now time.Time) {
+	p.Message.blankKeys()
 	c.trace("<", p)
 	r := c.flying[p.Message.TID()]
 	if r == nil || p.Length < 16 || p.Err == nil && !r.answeredBy(p) {

@@ -11,7 +11,6 @@ import (
 var (
 	classNames  = map[uint8]string{ClassSMP: "SMP", ClassDirected: "SMP", ClassSA: "SA", ClassPMA: "PMA", ClassNVIDIA: "NVIDIA"}
 	methodNames = map[uint8]string{Get: "Get", Set: "Set", GetTable: "GetTable", Get | Response: "GetResp", GetTable | Response: "GetTableResp"}
-	saNames     = map[uint16]string{0x11: "NodeRecord", 0x35: "PathRecord"}
 )
 
 // trace describes a packet that was sent (>), received (<) or given up on (!). It shows named fields only, so no key can slip out.
@@ -65,8 +64,10 @@ func attributeOf(m *Message) *attr.Attribute {
 			return a
 		}
 	}
-	if name := saNames[m.Attribute()]; name != "" && m.Class() == ClassSA {
-		return &attr.Attribute{Name: name}
+	for _, kind := range attr.Records {
+		if kind.ID == m.Attribute() && m.Class() == ClassSA {
+			return &attr.Attribute{Name: kind.Name}
+		}
 	}
 	return &attr.Attribute{Name: fmt.Sprintf("0x%04x", m.Attribute())}
 }

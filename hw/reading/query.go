@@ -16,6 +16,8 @@ type Query struct {
 	OUI       uint32 // for the vendor classes that carry one
 	Start     int    // the MAD byte from which the fields count, if not 64
 	Clears    bool   // the device clears counters when it answers, although this is a Get
+	Declared  bool   // an SMP attribute of a script's, whose ID says nothing about its modifier
+	OfNode    bool   // such an attribute's modifier holds no port number
 }
 
 // DataStart gives the MAD byte from which the fields count.

@@ -38,7 +38,7 @@ func (s *Sim) Answer(origin *fabric.Port, p *mad.Packet) bool {
 	if m.Class() == mad.ClassDirected {
 		at = fabric.Follow(at, m.Route())
 	}
-	answered := false
+	answered, chosen := false, s.plantedFor(at, m)
 	switch {
 	case at == nil || m[0] != 1 || m.Method()&mad.Response != 0:
 	case s.node(at.Node).mishandles(m):
@@ -46,7 +46,7 @@ func (s *Sim) Answer(origin *fabric.Port, p *mad.Packet) bool {
 	case m.IsSMP():
 		answered = s.answerSMP(at, m)
 	case m.Class() == mad.ClassSA:
-		answered = at == s.Origin().Agent() && s.managerStopped == 0 && s.answerSA(origin, p)
+		answered = s.managerStopped == 0 && at == s.masterPort() && s.answerSA(origin, p)
 	case m.Class() == mad.ClassPMA:
 		answered = s.node(at.Node).silentPMA == 0 && (s.Wire.SL == 0 || p.Address.SL == s.Wire.SL) && s.answerPMA(at, p)
 	case m.Class() == mad.ClassNVIDIA:
@@ -54,6 +54,9 @@ func (s *Sim) Answer(origin *fabric.Port, p *mad.Packet) bool {
 	default:
 		m.Answer(mad.StatusBadClass)
 		answered = true
+	}
+	for _, values := range chosen {
+		values.apply(m)
 	}
 	if !answered && (s.bare || s.replay != nil) {
 		p.Err, answered = mad.ErrLost, true // a file will not answer later either
@@ -79,8 +82,7 @@ func (s *Sim) putPortInfo(data []byte, p, arrival *fabric.Port) {
 	copy(data, p.Info[:])
 	portArrival.Put(data, uint64(arrival.Number))
 	if !s.bare && s.replay == nil {
-		portManager.Put(data, uint64(s.Origin().LID()))
-		portPrefix.Put(data, subnetPrefix)
+		s.putSettings(data, p)
 	}
 }
 
@@ -88,6 +90,7 @@ func (s *Sim) putSwitchInfo(data []byte, n *fabric.Node) {
 	copy(data, n.SwitchInfo[:])
 	if !s.bare && s.replay == nil {
 		tableSize.Put(data, mad.MaxUnicastLID+1)
+		putDefault(switchLifetime, data, lifeInSwitch)
 		tableTop.Put(data, uint64(s.tables().top))
 	}
 }
@@ -121,6 +124,8 @@ func (s *Sim) answerSMP(at *fabric.Port, m *mad.Message) bool {
 		s.putSwitchInfo(data, n)
 	case id == route.TableAttribute && n.Type == fabric.Switch && !s.bare && s.replay == nil:
 		status = s.putTableBlock(data, n, m.Modifier())
+	case attr.IsManagement(id) && !s.bare && s.replay == nil:
+		return s.answerManagement(at, m)
 	case port == nil:
 		status = mad.StatusBadValue
 	case id == attr.PortInfo.ID && !port.Known:

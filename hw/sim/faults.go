@@ -319,18 +319,6 @@ func (s *Sim) Silence(n *fabric.Node, pma, smp bool) Change {
 	}
 }
 
-// StopManager silences the SA. The routes stay in place.
-func (s *Sim) StopManager() Change {
-	return func() func() {
-		s.tables() // they stay as they are now
-		s.managerStopped++
-		return func() {
-			s.managerStopped--
-			s.rewired()
-		}
-	}
-}
-
 // SetWire changes what happens to MADs.
 func (s *Sim) SetWire(wire Wire) Change {
 	return func() func() {

@@ -1,37 +1,39 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
 
+	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/internal/sa"
 	"github.com/ibtally/ibtally/hw/mad"
 )
 
-// answerSA answers NodeRecord and PathRecord queries, matching on LIDs and GUIDs only.
+// answerSA reports whether there is a reply. Paths are matched on LIDs and the destination's GID only.
 func (s *Sim) answerSA(origin *fabric.Port, p *mad.Packet) bool {
 	m := &p.Message
-	size, record := sa.NodeRecordSize, nodeRecord
-	if m.Attribute() == sa.PathRecord {
-		size, record = sa.PathRecordSize, func(table, query []byte, mask uint64, to *fabric.Port) []byte {
-			return s.pathRecord(table, query, mask, origin, to)
-		}
-	} else if m.Attribute() != sa.NodeRecord || m.Method() == mad.Set {
+	kind := slices.IndexFunc(attr.Records, func(r *attr.Record) bool { return r.ID == m.Attribute() })
+	key := binary.BigEndian.Uint64(m[sa.KeyOffset:])
+	switch {
+	case key != 0 && key != managerKey:
+		return false
+	case kind < 0 || m.Method() == mad.Set:
 		m.Answer(mad.StatusUnsupported)
 		return true
+	case attr.Records[kind] == attr.PKeyTableRecord && key == 0:
+		m.Answer(sa.StatusUntrusted)
+		return true
 	}
-	table, mask := []byte{}, binary.BigEndian.Uint64(m[sa.MaskOffset:])
-	for _, n := range s.Fabric.Nodes {
-		for _, agent := range n.Agents() {
-			if s.owner(origin, agent.LID()) == agent {
-				table = record(table, m.Data(), mask, agent)
-			}
-		}
-	}
+
+	query := attr.RecordQuery{Record: attr.Records[kind], Template: m.Data(), Mask: binary.BigEndian.Uint64(m[sa.MaskOffset:])}
+	table, size := s.findRecords(origin, query), query.Record.Stride()
 	binary.BigEndian.PutUint16(m[sa.StrideOffset:], uint16(size/8))
 	switch {
 	case m.Method() == mad.GetTable:
 		clear(m.Data())
+		announce(m, len(table))
 		p.Table, p.Length = table, 56+copy(m.Data()[:len(m.Data())/size*size], table)
 		m.Answer(0)
 	case len(table) == 0:
@@ -45,19 +47,31 @@ func (s *Sim) answerSA(origin *fabric.Port, p *mad.Packet) bool {
 	return true
 }
 
-func nodeRecord(table, query []byte, mask uint64, p *fabric.Port) []byte {
-	info := query[sa.NodeInfoOffset:]
-	if mask&sa.NodeByLID != 0 && binary.BigEndian.Uint16(query) != p.LID() ||
-		mask&sa.NodeByGUID != 0 && binary.BigEndian.Uint64(info[12:]) != p.Node.GUID ||
-		mask&sa.NodeByPortGUID != 0 && binary.BigEndian.Uint64(info[20:]) != p.GUID {
-		return table
+func (s *Sim) findRecords(origin *fabric.Port, query attr.RecordQuery) []byte {
+	table := &recordTable{query: query, data: []byte{}}
+	if query.Record == attr.MCMemberRecord {
+		addBroadcastGroup(table)
+		return table.data
 	}
-	record := make([]byte, sa.NodeRecordSize)
-	binary.BigEndian.PutUint16(record, p.LID())
-	p.PutNodeInfo(record[sa.NodeInfoOffset:])
-	copy(record[44:108], p.Node.Description)
-	return append(table, record...)
+	from := origin
+	if query.Record == attr.PathRecord && query.Mask&pathSource.Component != 0 {
+		from = cmp.Or(s.owner(origin, uint16(pathSource.Get(query.Template))), origin)
+	}
+	for _, n := range s.Fabric.Nodes {
+		for _, agent := range n.Agents() {
+			switch {
+			case s.owner(origin, agent.LID()) != agent:
+			case query.Record == attr.PathRecord:
+				table.data = s.pathRecord(table.data, query.Template, query.Mask, from, agent)
+			default:
+				s.addRecords(table, agent)
+			}
+		}
+	}
+	return table.data
 }
+
+var pathSource = attr.PathRecord.Field("SLID")
 
 func (s *Sim) pathRecord(table, query []byte, mask uint64, from, to *fabric.Port) []byte {
 	if mask&sa.PathByDLID != 0 && binary.BigEndian.Uint16(query[sa.PathDLID:]) != to.LID() ||

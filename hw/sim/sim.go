@@ -97,6 +97,8 @@ type Sim struct {
 	worstLinks     bool
 	lastLID        uint16
 	managerStopped int
+	managers       managers
+	planted        []*planted
 	reach          map[*fabric.Port]map[uint16]*fabric.Port // by origin; nil after a change
 	traffic
 	host        host
@@ -220,7 +222,7 @@ func (s *Sim) Local(origin *fabric.Port) mad.LocalPort {
 		local.Planes += string([]byte{plane.Number})
 	}
 	if !s.bare && s.replay == nil {
-		local.SMLID = s.Origin().LID()
+		local.SMLID = s.masterPort().LID()
 	}
 	return local
 }

@@ -30,17 +30,20 @@ func FromFile(content *Content, config Config) (Source, *sim.Sim) {
 	if stored.Fabric.Origin != nil {
 		stored.Fabric.RouteFrom(stored.Fabric.Origin)
 	}
-	return &file{NewLive(config), stored, content.simulated}, config.Sim
+	return &file{NewLive(config), stored, content.uncounted, content.simulated}, config.Sim
 }
 
 // file is a source that gives a stored reading as it is. What it cannot look up, it asks of the replay.
 type file struct {
 	*Live
 	stored    *reading.Reading
+	uncounted *reading.Sweep // what a dump without counters holds instead
 	simulated bool
 }
 
-func (f *file) Successor() Source { return &file{NewLive(f.config), f.stored, f.simulated} }
+func (f *file) Successor() Source {
+	return &file{NewLive(f.config), f.stored, f.uncounted, f.simulated}
+}
 
 func (f *file) Traits() Traits {
 	traits := f.Live.Traits()
@@ -71,9 +74,25 @@ func (f *file) Prepare(ctx context.Context, other *fabric.Fabric) error {
 
 func (f *file) Sweep(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (*reading.Sweep, error) {
 	if f.stored.Sweep == nil {
-		return f.Live.Sweep(ctx, ports, options)
+		return f.sweepWithoutCounters(ctx, ports, options)
 	}
 	return f.stored.Sweep.Replay(ports, options), nil
+}
+
+// sweepWithoutCounters gives what the file does hold. If counters are asked for, every port fails for want of them.
+func (f *file) sweepWithoutCounters(ctx context.Context, ports []*fabric.Port, options reading.SweepOptions) (*reading.Sweep, error) {
+	if f.uncounted == nil {
+		return f.Live.Sweep(ctx, ports, options)
+	}
+	held := f.uncounted.Replay(ports, options)
+	if !options.Sets.NeedsAgent() {
+		return held, nil
+	}
+	sweep, err := f.Live.Sweep(ctx, ports, options)
+	if err == nil {
+		sweep.Rows = held.Rows
+	}
+	return sweep, err
 }
 
 func (f *file) Read(ctx context.Context, options reading.SweepOptions) (*reading.Reading, error) {

@@ -223,6 +223,7 @@ func (l *Live) subnet() collect.Subnet {
 		Live:        l.Traits().Live,
 		Hardware:    l.config.Kind == Hardware,
 		NoRegisters: simulator != nil && !simulator.HasRegisters(),
+		SALID:       l.access.SALID,
 		VSKeys:      l.access.VSKeys,
 	}
 }
@@ -280,6 +281,10 @@ func readInTurn(ctx context.Context, from Source, shard fabric.Shard, options re
 func (l *Live) Query(ctx context.Context, t reading.Target, q reading.Query) (reply reading.Reply, failure, err error) {
 	if q.Clears && !l.mayReset {
 		return reply, nil, ErrNoRight
+	}
+	if !l.Traits().Live && q.IsBeyondTopology() {
+		const elsewhere = "%s as a reply (pma.read gives it as a set, if it was swept)"
+		return reply, reading.NotStored(fmt.Sprintf(elsewhere, q.Attribute.Name)), nil
 	}
 	err = l.use(ctx, func() (err error) {
 		reply, failure, err = l.reader.Query(ctx, t, q)

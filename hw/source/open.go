@@ -25,7 +25,8 @@ type Content struct {
 	Scenario []byte           // its Lua source
 	Warnings []string         // what is missing from the file, or odd about it
 
-	withoutProblems bool // the format did not store discovery's problems
+	withoutProblems bool           // the format did not store discovery's problems
+	uncounted       *reading.Sweep // what a dump without counters holds instead
 	simulated       bool
 }
 
@@ -114,5 +115,5 @@ func openDump(path string, data []byte) (*Content, error) {
 	if dump.Before != nil && dump.PauseAssumed {
 		stored.Earlier.Caveat = "No log beside the dump says how long ibdiagnet paused, so rates assume its default of 1 s."
 	}
-	return &Content{Kind: Dump, Reading: stored, Warnings: dump.Warnings}, nil
+	return &Content{Kind: Dump, Reading: stored, Warnings: dump.Warnings, uncounted: dump.Uncounted}, nil
 }

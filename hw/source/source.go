@@ -113,6 +113,8 @@ type Source interface {
 	Local() (mad.LocalPort, error)
 	// Manager asks the SA about the local port, and gives the SA's LID.
 	Manager(ctx context.Context) (lid uint16, failure, err error)
+	// Records gives the SA's records that match a query, or a failure if that table is not whole.
+	Records(ctx context.Context, q attr.RecordQuery) (records [][]byte, failure, err error)
 	Stats() mad.Stats
 	// TakeNotices gives, once, what the user should know about how the fabric was reached.
 	TakeNotices() []string

@@ -7,16 +7,7 @@ import (
 )
 
 // managementEvents happen to the subnet manager and to management packets.
-var managementEvents = []event{stopManager, misroute, mads}
-
-var stopManager = event{
-	name:    "stop_manager",
-	summary: "Silences the subnet manager. The routes stay.",
-	example: `at = 0`,
-	change: func(_ call, s *sim.Sim) sim.Change {
-		return s.StopManager()
-	},
-}
+var managementEvents = []event{startManager, stopManager, setAttribute, misroute, mads}
 
 var misroute = event{
 	name:    "misroute",

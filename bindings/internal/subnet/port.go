@@ -142,7 +142,7 @@ var portType = &engine.Type{
 	Name: "Port",
 	Summary: "One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, " +
 		"`port_guid` and `lid`, and the first four again with `peer_` in front for the other end.",
-	Fields: []engine.Field{
+	Fields: append([]engine.Field{
 		bind.Field("node", "Node", "its node", portNode),
 		bind.Field("fabric", "Fabric", "the topology that it belongs to",
 			func(c engine.Call, p *Port) lua.LValue { return c.Wrap(p.Owner) }),
@@ -174,7 +174,7 @@ var portType = &engine.Type{
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.SharesLIDWith()) }),
 		bind.Field("planes", "Port[]|nil", "on a multi-plane adapter, all the ports that share its GUID and LID", planes),
 		bind.Field("info", "Sample", "its PortInfo, as discovery read it", portInfo),
-	},
+	}, settingFields...),
 	Methods: []engine.Func{{
 		Name:    "best",
 		Summary: "Gives the best rate that both ends of its cable support and have enabled.",

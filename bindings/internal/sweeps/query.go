@@ -3,11 +3,9 @@ package sweeps
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
-	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/attr"
@@ -100,7 +98,7 @@ func (b binding) query(c engine.Call) bind.Results {
 	} else {
 		query.Attribute = findAttribute(c, attr.ClassPMA, c.Text(2))
 	}
-	query.Modifier = uint32(bind.Within(c, c.Options(3), "modifier", 0, 0, math.MaxUint32))
+	query.Modifier = uint32(bind.Within(c, c.Options(3), "modifier", int(query.Modifier), 0, math.MaxUint32))
 	return b.get(c, query, portNumber(c, c.Options(3)))
 }
 
@@ -131,24 +129,4 @@ func (b binding) capabilities(c engine.Call) bind.Results {
 		bind.Named("qp1_dropped", lua.LBool(caps.Has(attr.QP1Dropped))),
 		bind.Named("rs_fec", lua.LBool(caps.Has(attr.RSFEC))),
 	))
-}
-
-// SMPModule declares smp.
-func SMPModule(s *session.Session) *engine.Module {
-	return &engine.Module{
-		Name:    "smp",
-		Summary: "Reads subnet management attributes. It cannot set them.",
-		Funcs: []engine.Func{{
-			Name:    "query",
-			Summary: "Reads one attribute of a port or of its node. PortInfo's M_Key is never given.",
-			Params:  bind.Params{targetParam, engine.P("attribute", "string", strings.Join(attr.Names(attr.ClassSMP), ", "))},
-			Results: bind.Params{engine.P("sample", "Sample|nil", "GUIDs and NodeDesc are strings"), bind.Failure},
-			Example: `print(smp.query("leaf01/3", "PortInfo").LinkWidthActive)`,
-			Run:     binding{s}.querySMP,
-		}},
-	}
-}
-
-func (b binding) querySMP(c engine.Call) bind.Results {
-	return b.get(c, reading.Query{Attribute: findAttribute(c, attr.ClassSMP, c.Text(2))}, ownPort)
 }

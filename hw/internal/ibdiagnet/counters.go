@@ -147,6 +147,17 @@ func (p *parser) sweeps(totals, rises map[*fabric.Port]counterRow, end time.Time
 	return before, after
 }
 
+// sweepWithoutCounters gives each port an entry in which everything is absent, for the other sections to fill.
+func (p *parser) sweepWithoutCounters(at time.Time) *reading.Sweep {
+	sweep := &reading.Sweep{File: "dump"}
+	for _, port := range p.fabric.CountedPorts() {
+		entry := reading.Entry{Port: port}
+		fill(&entry, func(*attr.Attribute, *attr.Field) cell { return cell{state: counter.Absent} }, at)
+		sweep.Entries = append(sweep.Entries, entry)
+	}
+	return sweep
+}
+
 func fillBoth(earlier, later *reading.Entry, total, rise counterRow, end time.Time, pause time.Duration) {
 	fill(earlier, func(a *attr.Attribute, f *attr.Field) cell {
 		before, _ := bracket(total.cell(a, f), rise.cell(a, f), f.Max())

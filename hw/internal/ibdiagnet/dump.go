@@ -19,9 +19,11 @@ type Dump struct {
 	Fabric *fabric.Fabric
 	// Before and After lie Pause apart. Before is nil without PM_DELTA, and both are without PM_INFO.
 	Before, After *reading.Sweep
-	Pause         time.Duration
-	PauseAssumed  bool
-	Warnings      []string // what the dump lacks, and which files beside it are from other runs
+	// Uncounted stands in for After if that is nil. It has firmware, modules and managers, and no counter.
+	Uncounted    *reading.Sweep
+	Pause        time.Duration
+	PauseAssumed bool
+	Warnings     []string // what the dump lacks, and which files beside it are from other runs
 }
 
 var firstSection = regexp.MustCompile(`(?m)^\s*START_[A-Z_]+[,;]*\s*$`)
@@ -33,7 +35,7 @@ func Is(start []byte) bool {
 }
 
 var sectionNames = []string{"RUN_INFO", "NODES", "PORTS", "LINKS", "SWITCHES", "PORT_HIERARCHY_INFO", "PM_INFO", "PM_DELTA",
-	"NODES_INFO", "TEMP_SENSING", "CABLE_INFO", "PHY_DB16", "POWER_SUPPLIES"}
+	"NODES_INFO", "TEMP_SENSING", "CABLE_INFO", "PHY_DB16", "POWER_SUPPLIES", "GENERAL_INFO_SMP", "SM_INFO"}
 
 // Parse reads a dump. Beside says what else its folder holds. Its errors are *sitefile.Error.
 func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
@@ -82,8 +84,14 @@ func Parse(file string, data []byte, beside Surroundings) (*Dump, error) {
 		return nil, err
 	}
 	p.finishTopology()
-	if d.After != nil {
-		d.addPHY(sections, run, beside)
+	latest := d.After
+	if latest == nil {
+		d.Uncounted = p.sweepWithoutCounters(d.Time)
+		latest = d.Uncounted
+	}
+	d.addPHY(latest, sections, run, beside)
+	if managers := sections["SM_INFO"]; managers != nil {
+		d.addManagers(latest, p, managers)
 	}
 	if supplies := sections["POWER_SUPPLIES"]; supplies != nil && d.After != nil {
 		d.addSupplies(supplies)

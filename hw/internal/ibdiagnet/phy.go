@@ -29,10 +29,10 @@ type physical struct {
 }
 
 // addPHY reads what the dump and its neighbours say about the physical layer. Damage there loses only that part.
-func (d *Dump) addPHY(sections map[string]*section, run runInfo, beside Surroundings) {
+func (d *Dump) addPHY(sweep *reading.Sweep, sections map[string]*section, run runInfo, beside Surroundings) {
 	p := physical{d, map[portName]*reading.Entry{}, map[uint64][]*reading.Entry{}}
-	for i := range d.After.Entries {
-		if e := &d.After.Entries[i]; e.Err == nil {
+	for i := range sweep.Entries {
+		if e := &sweep.Entries[i]; e.Err == nil {
 			p.entries[portName{e.Port.GUID, uint64(e.Port.Number)}] = e
 			p.entries[portName{e.Port.Node.GUID, uint64(e.Port.Number)}] = e
 			p.ofNode[e.Port.Node.GUID] = append(p.ofNode[e.Port.Node.GUID], e)
@@ -57,6 +57,7 @@ func (d *Dump) addPHY(sections map[string]*section, run runInfo, beside Surround
 		read    func(*row)
 	}{
 		{"PORTS", nil, p.readFEC},
+		{"GENERAL_INFO_SMP", []string{"NodeGUID"}, p.readFirmware},
 		{"NODES_INFO", []string{"NodeGUID"}, p.readFirmware},
 		{"TEMP_SENSING", []string{"NodeGUID", "CurrentTemperature"}, p.readTemperature},
 		{"CABLE_INFO", []string{"NodeGUID", "PortNum"}, p.readCableInfo},

@@ -89,6 +89,8 @@ var portInfoFields = map[string]*attr.Field{
 	"NMTU":          attr.PortInfo.Field("NeighborMTU"),
 	"MTUCap":        attr.PortInfo.Field("MtuCap"),
 	"VLCap":         attr.PortInfo.Field("VLCap"),
+	"HoQLife":       attr.PortInfo.Field("HoqLife"),
+	"GIDPrfx":       attr.PortInfo.Field("GidPrefix"),
 	"OpVLs":         attr.PortInfo.Field("OperVLs"),
 }
 
@@ -147,11 +149,14 @@ func (p *parser) readLink(r *row) {
 	}
 }
 
+var switchLifetime = attr.SwitchInfo.Field("LifeTime")
+
 func (p *parser) readSwitch(r *row) {
 	for _, n := range p.fabric.WithGUID(r.number("NodeGUID", 64)) {
 		if r.optional("ENP0", 1) == 1 {
 			n.SetEnhancedPort0()
 		}
+		switchLifetime.Put(n.SwitchInfo[:], r.optional("LifeTimeValue", switchLifetime.Bits))
 	}
 }
 

@@ -41,5 +41,6 @@ var conditions = map[*attr.Attribute]*condition{
 	attr.ExtendedSpeedsRSFEC: withRSFEC,
 	attr.ExtendedSpeeds:      withoutRSFEC,
 	attr.PortInfoExtended:    where((*fabric.Port).HasInfoExtended),
+	attr.SMInfo:              where(func(p *fabric.Port) bool { return p.Agent().HasManager() }),
 	attr.SwitchInfo:          where(func(p *fabric.Port) bool { return p.Node.Type == fabric.Switch }),
 }

@@ -12,7 +12,7 @@ import (
 
 // describesNode reports whether an attribute is the same for every port of an agent.
 func describesNode(a *attr.Attribute) bool {
-	return a == attr.NodeInfo || a == attr.NodeDescription || a == attr.SwitchInfo || a == attr.ClassPortInfo
+	return a == attr.NodeInfo || a == attr.NodeDescription || a == attr.SwitchInfo || a == attr.SMInfo || a == attr.ClassPortInfo
 }
 
 // prepare makes a request of a query. Nothing but the port's number goes into its payload.
@@ -23,14 +23,13 @@ func (r *Reader) prepare(request *mad.Request, t reading.Target, q reading.Query
 		request.Message.SetVendor(q.Modifier, q.OUI)
 		return request
 	}
-	modifier := t.Number
-	if describesNode(a) {
-		modifier = 0
-	}
 	if t.Agent == nil {
-		return request.Routed(t.LID, a.ID, uint32(modifier))
+		request.Routed(t.LID, a.ID, 0)
+	} else {
+		t.Agent.Ask(request, a, 0)
 	}
-	return t.Agent.Ask(request, a, modifier)
+	request.Message.SetVendor(q.SMPModifier(t), 0)
+	return request
 }
 
 // Query reads one attribute of one port. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
