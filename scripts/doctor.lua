@@ -3,6 +3,7 @@ script {
   description = "Run this first on a new host. Add --trace to see every MAD.",
 }
 
+local managers = require "ibtally.measure.managers"
 local units = require "ibtally.common.units"
 
 -- Each check gives true (works), false (is wrong) or nil (cannot be used), and a sentence.
@@ -33,6 +34,20 @@ end
 local function check_sa()
   local lid = assert(fabric.manager())
   return true, "the subnet manager answers at LID " .. lid
+end
+
+local function check_managers()
+  if not fabric.traits().counters then
+    return nil, "a saved topology does not hold them", "absent"
+  end
+  local found = fabric.discover()
+  local seen = managers.of { fabric = found, sweep = pma.sweep({ found.origin }, { sets = { "managers" } }) }
+  if not seen then
+    return nil, "the source gave nothing about them", not fabric.traits().live and "absent" or nil
+  elseif #managers.in_state(seen, "master") ~= 1 then
+    return nil, managers.text(seen) .. " (`ibtally health` says what to do)"
+  end
+  return true, managers.text(seen)
 end
 
 local function check_pma()
@@ -186,6 +201,7 @@ local CHECKS = {
     needs = "permissions",
     advice = "is a subnet manager running? Sweeps use SL 0 without one",
   },
+  { name = "managers", run = check_managers, needs = "SMP" },
   {
     name = "PMA",
     run = check_pma,

@@ -1,5 +1,5 @@
 script {
-  summary = "List firmware by model, with the odd ones out, and modules by part",
+  summary = "List firmware by model, with the odd ones out, modules by part, and the subnet managers",
   description = [[
 A node is odd if most nodes with its PSID run other firmware. That is no finding.
 For a spreadsheet, add --all and --format csv.]],
@@ -13,6 +13,7 @@ For a spreadsheet, add --all and --format csv.]],
 
 local collect = require "ibtally.read.collect"
 local inventory = require "ibtally.measure.inventory"
+local managers = require "ibtally.measure.managers"
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
 
@@ -93,8 +94,28 @@ local function report_each(nodes, modules)
   end
 end
 
+---@param seen Managers|nil
+local function report_managers(seen)
+  if not seen then
+    return
+  end
+  for _, manager in ipairs(seen.all) do
+    out.record("manager", {
+      node = manager.node,
+      port_guid = manager.guid,
+      lid = manager.lid,
+      state = manager.state,
+      priority = manager.priority,
+      text = false,
+    })
+  end
+  out.text(term.wrap(("Subnet managers: %s."):format(managers.text(seen)), 79))
+  out.text("")
+end
+
 function main(args)
-  local reading = collect.now { sets = { "phy_node", "phy_module" }, scope = scope.of(args) }
+  local reading = collect.now { sets = { "phy_node", "phy_module", "managers" }, scope = scope.of(args) }
+  report_managers(managers.of(reading))
   if not collect.need_phy(reading.sweep) then
     return
   end

@@ -16,6 +16,7 @@ script {
 local collect = require "ibtally.read.collect"
 local doubts = require "ibtally.common.doubts"
 local hostselect = require "ibtally.read.hostselect"
+local managers = require "ibtally.measure.managers"
 local phymetrics = require "ibtally.show.phymetrics"
 
 local STATES = { Down = 1, Initialize = 2, Armed = 3, Active = 4 }
@@ -233,8 +234,26 @@ local function ports_timed_out(sweep)
   return timed_out
 end
 
+---@param seen Managers|nil
+local function export_managers(seen)
+  if not seen then
+    return
+  end
+  for _, manager in ipairs(seen.all) do
+    local labels = { guid = manager.guid, name = manager.label, state = manager.state, priority = manager.priority }
+    out.metric("infiniband_subnet_manager_info", 1, labels, "A subnet manager, by its port's GUID.")
+  end
+
+  local masters = #managers.in_state(seen, "master")
+  local may_be_unheard = seen.sa_answers or #managers.in_state(seen, "unknown") > 0
+  if masters > 0 or not may_be_unheard then
+    out.metric("infiniband_subnet_masters", masters, nil, "Subnet managers that answer as master. It should be 1.")
+  end
+  out.metric("infiniband_subnet_standbys", #managers.in_state(seen, "standby"), nil, "Subnet managers that stand by.")
+end
+
 local function export_fabric(args)
-  local sweep = pma.sweep("all", { follow = true })
+  local sweep = pma.sweep("all", { sets = { "errors", "traffic", "managers" }, follow = true })
   local found, cost = assert(sweep.fabric), assert(sweep.cost)
   local ports = found:ports()
 
@@ -269,6 +288,7 @@ local function export_fabric(args)
     collect.need_phy(physical)
   end
 
+  export_managers(managers.of { fabric = found, sweep = sweep })
   export_collector("ibnetdiscover", discovery_results(found), cost.discovery_seconds, discovered)
   export_collector("switch", results[SWITCH], swept - discovered, swept)
   export_collector("hca", results[HCA], swept - discovered, swept)

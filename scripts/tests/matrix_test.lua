@@ -2,7 +2,7 @@
 local DAY = 86400
 
 -- Each fault's options. An event is over at once. Any other lasts, and one that is `passing` can also end by itself
--- and leave a record.
+-- and leave a record. A row is named after the simulator's function, or else names it as its `change`.
 local FAULTS = {
   bad_cable = { port = "leaf02/2", passing = true, cable = true },
   flap = { port = "leaf02/2", every = 1, passing = true, cable = true },
@@ -27,6 +27,15 @@ local FAULTS = {
   set_lid = { port = "gpu006", like = "gpu003" },
   set_guid = { node = "gpu006", like = "gpu003" },
   mads = { loss = 0.9, cable = true },
+  stop_manager = {},
+  hung_manager = { change = "stop_manager", hangs = true },
+  start_manager = { port = "gpu006", rival = true },
+  takeover = { change = "start_manager", port = "gpu006", priority = 9, event = true, traceless = true },
+  set_attribute = { port = "gpu006", attribute = "PortInfo", values = { NeighborMTU = 4 } },
+  odd_lanes = { change = "set_attribute", port = "gpu006", attribute = "PortInfo", values = { OperVLs = 1 } },
+  odd_prefix = { change = "set_attribute", port = "gpu006", attribute = "PortInfo", values = { GidPrefix = 1 } },
+  other_manager = { change = "set_attribute", port = "gpu006", attribute = "PortInfo", values = { SMLid = 99 } },
+  odd_lifetime = { change = "set_attribute", port = "leaf02/2", attribute = "PortInfo", values = { HoqLife = 20 } },
   misroute = { node = "leaf01", to = "gpu006", paths_only = true },
   swap_cables = { port = "leaf02/2", with = "leaf02/3", event = true, traceless = true },
   reboot = { node = "leaf02", event = true, traceless = true },
@@ -37,12 +46,11 @@ local FAULTS = {
 -- docs/diagnosis.md lists what no counter can show. These are the rest of the simulator's changes.
 local NO_FAULT_OF_THE_FABRIC = {
   module = "a part that was replaced", set_register = "a tool for the decoders' tests",
-  stop_manager = "no check asks the subnet manager",
   acm = "of a host", host_port = "of a host", host_rise = "of a host", host_process = "of a host",
   host_file = "of a host", host_remove = "of a host", host_without_netlink = "of a host", host_reboot = "of a host",
 }
 local BUILDERS = { fat_tree = true, load = true, node = true, cable = true, model = true, traffic = true, seed = true }
-local MARKS = { passing = true, event = true, traceless = true, cable = true, paths_only = true }
+local MARKS = { passing = true, event = true, traceless = true, cable = true, paths_only = true, change = true }
 
 test.case("no change of the simulator's is left out", function()
   for name in pairs(sim) do
@@ -57,7 +65,7 @@ local function plant(name, at, lasting)
       options[field] = value
     end
   end
-  sim[name](options)
+  sim[FAULTS[name].change or name](options)
 end
 
 local HOSTS = "gpu[001-012]"

@@ -49,7 +49,7 @@ local catalog = {}
 -- Each passes over the symptoms that an earlier one has explained.
 local OF_FABRICS = {
   "topology", "identities", "restarts", "flaps", "hosts", "down", "agents", "paths", "damage", "physical", "limits",
-  "congestion", "blackholes", "blindspots", "chassis", "dump",
+  "congestion", "blackholes", "blindspots", "chassis", "managers", "settings", "dump",
 }
 local OF_HOSTS = { "host.ports", "host.pcie", "host.counters", "host.roce" }
 -- These run only where a script names them.

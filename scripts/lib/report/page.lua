@@ -1,5 +1,6 @@
 -- The page. Its verdict is plain HTML, so it can be read where scripts are off; they draw the rest.
 local cabling = require "ibtally.common.cabling"
+local managers = require "ibtally.measure.managers"
 local ports = require "ibtally.report.ports"
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
@@ -155,6 +156,13 @@ local function subtitle(case)
 end
 
 ---@param case Case
+---@return Markup|false
+local function managers_line(case)
+  local seen = managers.of(case.after)
+  return seen ~= nil and E("p", { "Subnet managers: ", managers.text(seen), "." })
+end
+
+---@param case Case
 ---@return Markup
 local function head(case)
   return E("head", {
@@ -198,6 +206,7 @@ function page.build(case, charts)
       E("h1", { "InfiniBand fabric report" }),
       navigation(charts ~= nil),
       E("p", { subtitle(case) }),
+      managers_line(case),
     }),
     tiles(case, data, #unchecked),
     findings_section(case, #unchecked),
