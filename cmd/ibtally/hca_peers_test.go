@@ -105,6 +105,7 @@ func TestPeerKernelAdapterUnderOpenSM(t *testing.T) {
 	g.do("start-sm")
 
 	g.check("healthy", checkHealthyFabricPasses)
+	g.check("records", checkTablesEqualSaquerys)
 	g.check("fault", checkHealthFindsAFault)
 	g.check("hostcheck", checkHostcheckReadsSysfs)
 	g.check("removal", checkWatchOutlivesItsAdapter)

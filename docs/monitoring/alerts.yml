@@ -50,6 +50,13 @@ groups:
           summary: A link between switches that was up in the last day is down.
           cable: *cable
 
+      - alert: InfinibandNotOneMaster
+        expr: infiniband_subnet_masters != 1 unless on (job) ibtally_run_open_faults{script="watch"}
+        for: 2m # a standby needs about a minute to take over
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} subnet managers answer as master. `ibtally health` says which, and what to do."
+
       - alert: InfinibandLinkNotActive
         expr: >
           (infiniband_switch_port_state_id == 2 or infiniband_switch_port_state_id == 3)

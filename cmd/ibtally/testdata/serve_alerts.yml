@@ -18,6 +18,8 @@ tests:
       - {series: 'infiniband_switch_port_transmit_discards_total{port="drops"}', values: 0+6600x30}
       - {series: 'infiniband_hca_up{port="silent"}', values: 0x30}
       - {series: 'infiniband_hca_port_saturated{counter="VL15Dropped"}', values: 1x30}
+      - {series: 'infiniband_subnet_masters{port="dead"}', values: 0x30}
+      - {series: 'infiniband_subnet_masters{port="healthy"}', values: 1x30}
       - {series: 'ibtally_finding{port="found"}', values: 1x30}
       - {series: 'ibtally_run_status', values: 3x30}
       - {series: 'ibtally_run_unchecked', values: 1x30}
@@ -33,6 +35,7 @@ tests:
           - {labels: '{alertname="InfinibandBadCable",port="bad"}', value: 1}
           - {labels: '{alertname="InfinibandLinkFlapping",port="flap"}', value: 1}
           - {labels: '{alertname="InfinibandSwitchLinkDown",port="lost"}', value: 1}
+          - {labels: '{alertname="InfinibandNotOneMaster",port="dead"}', value: 1}
           - {labels: '{alertname="InfinibandLinkNotActive",port="init"}', value: 1}
           - {labels: '{alertname="InfinibandLinkSlow",port="slow"}', value: 1}
           - {labels: '{alertname="InfinibandDiscards",port="drops"}', value: 1}

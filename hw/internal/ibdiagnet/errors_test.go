@@ -7,12 +7,22 @@ import (
 	"time"
 
 	"github.com/ibtally/ibtally/hw/counter"
+	"github.com/ibtally/ibtally/hw/reading"
 )
 
 const clusterError = "CLUSTER,0x0,0x0,0,SOME_EVENT,\"one, two\"\n"
 
 func errorsSection(name, rows string) string {
 	return fmt.Sprintf("START_ERRORS_%[1]s\nScope,NodeGUID,PortGUID,PortNumber,EventName,Summary\n%sEND_ERRORS_%[1]s\n", name, rows)
+}
+
+func errorRows(d *Dump) (rows []reading.Row) {
+	for _, row := range d.After.Rows {
+		if row.Set == reading.DumpErrors.Name {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 func TestErrorsBeyondTheLimitsAreCounted(t *testing.T) {
@@ -25,7 +35,7 @@ func TestErrorsBeyondTheLimitsAreCounted(t *testing.T) {
 		"many floods":               {strings.Repeat(flood, 11), maxErrors, 11*(maxErrorsOfSection+5) - maxErrors},
 		"a damaged row":             {errorsSection("CUT", clusterError+"PORT,1\n"+clusterError), 1, 2},
 	} {
-		rows := parse(t, fixture(t)+c.sections).After.Rows
+		rows := errorRows(parse(t, fixture(t)+c.sections))
 		last := &rows[len(rows)-1].Sample
 		if omitted := int(last.Float(last.Layout.Index("omitted"))); len(rows)-1 != c.taken || omitted != c.omitted {
 			t.Errorf("%s: %d are taken and %d omitted", name, len(rows)-1, omitted)
@@ -36,7 +46,7 @@ func TestErrorsBeyondTheLimitsAreCounted(t *testing.T) {
 func TestAnErrorOfTheClusterHasNoPlaceAndNeedsNoPair(t *testing.T) {
 	earlier := parse(t, fixture(t)+errorsSection("SM", clusterError+clusterError))
 	later := parse(t, fixture(t)+errorsSection("SM", clusterError))
-	sample := &later.After.Rows[0].Sample
+	sample := &errorRows(later)[0].Sample
 	for _, field := range []string{"node_guid", "port"} {
 		if state := sample.State(sample.Layout.Index(field)); state != counter.Absent {
 			t.Errorf("%s is %v", field, state)
