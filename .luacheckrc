@@ -2,7 +2,7 @@ std = "lua51"
 max_line_length = 120
 globals = { "main" }
 read_globals = {
-  "script", "fabric", "pma", "smp", "rdma", "acm", "history", "out", "clock", "json", "config", "term", "process",
+  "script", "fabric", "pma", "smp", "sa", "rdma", "acm", "history", "out", "clock", "json", "config", "term", "process",
   "state", "html", "sim", "test", "phy", "routes", "csv", "journal", "acks", "http", "strings",
 }
 exclude_files = { ".tools", "dist" }

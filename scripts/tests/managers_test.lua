@@ -78,6 +78,16 @@ test.case("an absurd state is neither a master nor the lack of one", function()
   test.equal({ result.status, kinds(result) }, { 3, {} })
 end)
 
+test.case("a master that may lie in an unseen part of the fabric is not called missing", function()
+  sim.fat_tree {}
+  sim.start_manager { port = "gpu005", priority = 9 }
+  sim.silence { node = "leaf02", agent = "all" }
+  plant("gpu001", { SMLid = 0 })
+  local result = test.run("health")
+  test.contains(result.unchecked, { kind = "manager-unsure" })
+  test.equal(table.concat(kinds(result), " "):find("no-master", 1, true), nil)
+end)
+
 test.case("a watch tells of a takeover once, across the time with no master", function()
   pair()
   sim.stop_manager { at = 45 }

@@ -28,14 +28,16 @@ test.case("a site's own attribute has numbers, text and bytes", function()
   for _, sample in ipairs { smp.query("leaf01/3", own), (pma.read("leaf01/3", { sets = { own } })) } do
     test.equal({ sample.Level, sample.Tag, sample.Words }, { -3, "0x00ff", "hello " })
   end
-  raises("multiples of 8", smp.declare, { name = "A", id = 1, fields = { { name = "B", offset = 1, bits = 8, type = "text" } } })
+  local askew = { name = "B", offset = 1, bits = 8, type = "text" }
+  raises("multiples of 8", smp.declare, { name = "A", id = 1, fields = { askew } })
   raises("512 bits", smp.declare, { name = "A", id = 1, fields = { { name = "B", offset = 512, bits = 8 } } })
   raises("a read can change", smp.declare, { name = "A", id = 0xff52, fields = {} })
 end)
 
 test.case("no declaration shows the manager's key", function()
   sim.fat_tree {}
-  local raw = smp.declare { name = "Raw", id = 0x20, of_node = true, fields = { { name = "Key", offset = 64, bits = 64 } } }
+  local key = { name = "Key", offset = 64, bits = 64 }
+  local raw = smp.declare { name = "Raw", id = 0x20, of_node = true, fields = { key } }
   test.equal(smp.query("gpu001", raw).Key, 0)
   test.equal(smp.query("gpu001", "SMInfo").SMState, 3)
 end)

@@ -99,6 +99,9 @@ local function judge_without_master(case, now, lately)
     end
   elseif #silent > 0 then
     doubt(case, ("the subnet manager on %s was silent once: run this again"):format(managers.names(silent)))
+  elseif not now.followed_lid and #case.after.fabric:problems() > 0 then
+    -- Advice to start a manager could make a second master.
+    doubt(case, "no subnet manager was found to be master, but a part of the fabric could not be seen")
   else
     add_no_master(case, now)
   end

@@ -89,11 +89,7 @@ function judge.coverage(case)
   local coverage = {}
   for _, part in ipairs(wanted) do
     local having = read:having(part)
-    local is_partial = having < read.count
-    if part == "managers" then
-      is_partial = having == 0 and read.count > 0 -- it belongs to the subnet, and not to each port
-    end
-    if is_partial and part ~= "phy_uptime" then -- that only settles what other counters show
+    if having < read.count and part ~= "phy_uptime" then -- that only settles what other counters show
       table.insert(coverage, { name = catalog.set_name(part), ports = having, of = read.count })
     end
   end

@@ -50,7 +50,7 @@ function managers.of(from)
     if guid then
       table.insert(seen.all, manager_of(from.fabric, guid, values))
     else
-      seen.followed_lid = values.followed_lid ~= 0 and values.followed_lid or nil
+      seen.followed_lid = values.followed_lid
       seen.sa_answers = values.sa_answers == 1
     end
   end

@@ -67,7 +67,9 @@ func (r *Reader) Fill(ctx context.Context, client *mad.Client, sweep *reading.Sw
 	}
 
 	search := reading.Managers.NewValues()
-	search.Count("followed_lid", uint64(followed))
+	if mad.ValidLID(followed) {
+		search.Count("followed_lid", uint64(followed))
+	}
 	if !slices.ContainsFunc(candidates, func(c *candidate) bool { return c.isMaster }) {
 		// Only a master serves the SA, so it is a second witness before anybody says that there is none.
 		_, failure, err := sa.New(client, followed).NodeInfo(ctx, client.Local().LID)
