@@ -655,6 +655,7 @@ function pma.describe(counter) end
 ---@field manager_activity number?
 ---@field followed_lid number?
 ---@field sa_answers number?
+---@field settings_followed number?
 ---@field time_since_last_clear number?
 ---@field phy_received_bits number?
 ---@field phy_corrected_bits number?

@@ -87,7 +87,7 @@ func TestDumpsManagersAreJudged(t *testing.T) {
 	}
 }
 
-// BenchmarkSubnetChecks counts the MADs of health's two readings of 12,000 ports, with and without the set that the
+// BenchmarkSubnetChecks counts the MADs of health's two readings of 12,000 ports, with and without the sets that the
 // checks of the managers and the settings use.
 func BenchmarkSubnetChecks(b *testing.B) {
 	scenario := writeFile(b, "tree.lua", `sim.fat_tree { pods = 20, leaves = 10, spines = 10, hosts = 10 }
@@ -97,7 +97,7 @@ func BenchmarkSubnetChecks(b *testing.B) {
 		script := writeFile(b, "count.lua", `local diagnosis, readings = require "ibtally.diagnosis", require "ibtally.readings"
 			local sets = {}
 			for _, set in ipairs(diagnosis.options({}).sets) do
-				sets[#sets + 1] = set ~= "`+leftOut+`" and set or nil
+				sets[#sets + 1] = not ({ `+leftOut+` })[set] and set or nil
 			end
 			readings.take({ window = 5 }, sets)
 			print(fabric.stats().sent)`)
@@ -109,7 +109,7 @@ func BenchmarkSubnetChecks(b *testing.B) {
 		return sent
 	}
 
-	with, without := count(""), count("managers")
+	with, without := count(""), count("managers = true, settings = true")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(without, "MADs")
 	b.ReportMetric(with-without, "added-MADs")

@@ -19,5 +19,5 @@ var (
 	)
 
 	// Statements lists them. A row that only one of two readings has hides no rise, so it is no failure.
-	Statements = append([]*Set{DumpErrors, PowerSupplies, Managers}, RecordSets...)
+	Statements = append([]*Set{DumpErrors, PowerSupplies, Managers, Settings}, RecordSets...)
 )

@@ -22,6 +22,11 @@ var Managers = NewRowSet(Subnet, "managers",
 	Code("sa_answers", "1 if the SA answers although no manager says that it is master; otherwise absent."),
 )
 
+// Settings keeps up to date, in a topology that is read many times, what the manager has set at its ports.
+var Settings = NewRowSet(Subnet, "settings",
+	Gauge("settings_followed", "ports", "The ports whose MTU, lanes and lifetimes a series of sweeps reads again, in turns."),
+)
+
 // The states of a manager that has not given its own.
 const (
 	ManagerSilent  = "silent"

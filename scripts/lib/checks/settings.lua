@@ -168,7 +168,7 @@ local SEE_THE_LOG = "See in the subnet manager's log whether it failed to set th
 
 ---@type Check
 return {
-  uses = { "managers" }, -- reading it keeps the topology's settings up to date
+  uses = { "settings" }, -- reading it keeps the topology's settings up to date
   kinds = {
     ["mtu-mismatch"] = { severity = "major", rank = 96, advice = SEE_THE_LOG, present = true },
     ["vl-mismatch"] = { severity = "major", rank = 97, advice = SEE_THE_LOG, present = true },

@@ -26,9 +26,9 @@ var (
 	smActivity  = attr.SMInfo.Field("ActCount")
 )
 
-// Reader fills the set reading.Managers.
+// Reader fills the sets reading.Managers and reading.Settings.
 type Reader struct {
-	sweeps int // so far; it chooses the ports whose turn it is to be read again
+	turns map[series]int
 }
 
 // candidate is a port at which a manager may run.
@@ -40,8 +40,8 @@ type candidate struct {
 	values   *reading.Values // nil if no manager runs there
 }
 
-// Fill adds the managers' rows to a sweep. They are those of the whole topology, whichever of its ports were swept.
-func (r *Reader) Fill(ctx context.Context, client *mad.Client, sweep *reading.Sweep) error {
+// Fill brings the swept ports' settings up to date, and adds the rows of those sets that a list has.
+func (r *Reader) Fill(ctx context.Context, client *mad.Client, sweep *reading.Sweep, sets *reading.SetList) error {
 	if len(sweep.Nodes) == 0 || client.Local().NoSMP {
 		return nil
 	}
@@ -50,14 +50,32 @@ func (r *Reader) Fill(ctx context.Context, client *mad.Client, sweep *reading.Sw
 		return err
 	}
 	if failure != nil {
-		sweep.LoseRow(reading.Owner{}, reading.Managers, "", failure)
+		for _, set := range []*reading.Set{reading.Managers, reading.Settings} {
+			if sets.Has(set) {
+				sweep.LoseRow(reading.Owner{}, set, "", failure)
+			}
+		}
 		return nil
 	}
 	followed := uint16(portManager.Get(local.Message.Data()))
-	if err := r.refresh(ctx, client, sweep, followed); err != nil {
+	ports := workingPorts(sweep, sets.Has(reading.Settings))
+	if err := refresh(ctx, client, ports, r.nextTurn(sweep.Nodes[0], len(ports)), followed); err != nil {
 		return err
 	}
 
+	if sets.Has(reading.Settings) {
+		values := reading.Settings.NewValues()
+		values.Gauge("settings_followed", float64(len(ports)))
+		sweep.AddRow(reading.Owner{}, "", values, client.Now())
+	}
+	if !sets.Has(reading.Managers) {
+		return nil
+	}
+	return askManagers(ctx, client, sweep, followed)
+}
+
+// askManagers adds the rows of the whole topology's managers, whichever of its ports were swept.
+func askManagers(ctx context.Context, client *mad.Client, sweep *reading.Sweep, followed uint16) error {
 	candidates := findCandidates(sweep.Nodes, followed)
 	for _, c := range candidates {
 		c.ask(client, false)

@@ -2,6 +2,8 @@ package managers
 
 import (
 	"context"
+	"maps"
+	"weak"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/fabric"
@@ -16,13 +18,30 @@ const (
 	leastShare = 64 // ports; so few cost nothing, and a small fabric need not wait for its turn
 )
 
-// refresh brings the settings of a sweep's ports up to date in their topology.
-func (r *Reader) refresh(ctx context.Context, client *mad.Client, sweep *reading.Sweep, followed uint16) error {
-	ports := workingPorts(sweep)
+// series stands for the sweeps of the same ports of one topology, without keeping that alive.
+type series struct {
+	firstNode weak.Pointer[fabric.Node]
+	ports     int
+}
+
+// nextTurn counts the earlier sweeps of a series. In the first, discovery has only just read the ports.
+func (r *Reader) nextTurn(firstNode *fabric.Node, ports int) int {
+	if r.turns == nil {
+		r.turns = map[series]int{}
+	}
+	maps.DeleteFunc(r.turns, func(s series, _ int) bool { return s.firstNode.Value() == nil })
+	this := series{weak.Make(firstNode), ports}
+	turn := r.turns[this]
+	r.turns[this]++
+	return turn
+}
+
+// refresh brings the settings of some ports up to date in their topology.
+func refresh(ctx context.Context, client *mad.Client, ports []*fabric.Port, turn int, followed uint16) error {
 	shares := min(len(ports)/leastShare+1, mostShares)
 	var due, others []*fabric.Port
 	for i, port := range ports {
-		isItsTurn := r.sweeps > 0 && i%shares == r.sweeps%shares
+		isItsTurn := turn > 0 && i%shares == turn%shares
 		followsAnother := port.ManagerLID() != 0 && port.ManagerLID() != followed
 		if isItsTurn || followsAnother {
 			due = append(due, port)
@@ -30,7 +49,6 @@ func (r *Reader) refresh(ctx context.Context, client *mad.Client, sweep *reading
 			others = append(others, port)
 		}
 	}
-	r.sweeps++
 
 	changed, err := reread(ctx, client, due)
 	if changed && err == nil {
@@ -40,12 +58,13 @@ func (r *Reader) refresh(ctx context.Context, client *mad.Client, sweep *reading
 	return err
 }
 
-// workingPorts lists the active ports that a sweep has read, and their agents. Of a sweep of rows, it lists the agents.
-func workingPorts(sweep *reading.Sweep) (ports []*fabric.Port) {
+// workingPorts lists the active agents that a sweep has read, or of a sweep of rows those of its nodes.
+func workingPorts(sweep *reading.Sweep, withSwitchPorts bool) (ports []*fabric.Port) {
 	listed := map[*fabric.Port]bool{}
 	add := func(port *fabric.Port) {
 		isWorking := port.Number == 0 || port.State() == fabric.StateActive
-		if isWorking && port.Known && !listed[port] {
+		isWanted := withSwitchPorts || port == port.Agent()
+		if isWorking && isWanted && port.Known && !listed[port] {
 			listed[port] = true
 			ports = append(ports, port)
 		}
