@@ -108,6 +108,9 @@ for name, fault in pairs(FAULTS) do
   for when, prepare in pairs(TIMES) do
     for script, run in pairs(SCRIPTS) do
       local is_covered = script ~= "cables" or fault.cable
+      if fault.change and not fault.event then
+        is_covered = script == "health" -- its check is tried under the other scripts in the function's own row
+      end
       local can_show = when == "during" or not fault.traceless
       if is_covered and can_show then
         test.case(("%s sees %s %s"):format(script, name, when), function()
