@@ -57,4 +57,7 @@ func (d *Dump) addHardware(sections map[string]*section) {
 	if s := sections["FANS_SPEED"]; s != nil {
 		d.addFanSpeeds(s)
 	}
+	if s := sections["POWER_SUPPLIES"]; s != nil {
+		d.addSupplies(s)
+	}
 }
