@@ -165,6 +165,12 @@ function Node:port(number) end
 ---@field shares_lid_with Port|nil another port that answers to its LID
 ---@field planes Port[]|nil on a multi-plane adapter, all the ports that share its GUID and LID
 ---@field info Sample its PortInfo, as discovery read it
+---@field mtu integer|nil the bytes of the largest packet on its cable
+---@field data_lanes integer|nil the virtual lanes that carry data
+---@field head_lifetime integer|nil HoqLife: a packet may wait at the head of its queue for 4.096 µs times 2 to this power
+---@field switch_lifetime integer|nil its switch's LifeTime, in the same form
+---@field manager_lid integer|nil the subnet manager that last set it up; a switch has it on port 0
+---@field subnet_prefix string|nil the top half of its GIDs; a switch has it on port 0
 local Port = {}
 
 ---Gives the best rate that both ends of its cable support and have enabled.
@@ -639,6 +645,13 @@ function pma.describe(counter) end
 ---@field manages_nvswitch number?
 ---@field sends_smps number?
 ---@field netdev_enabled number?
+---@field manager_state number?
+---@field manager_lid number?
+---@field manager_priority number?
+---@field manager_activity number?
+---@field followed_lid number?
+---@field sa_answers number?
+---@field settings_followed number?
 ---@field time_since_last_clear number?
 ---@field phy_received_bits number?
 ---@field phy_corrected_bits number?
@@ -750,6 +763,7 @@ function pma.describe(counter) end
 ---@field sensor_name number?
 ---@field sensor_celsius number?
 ---@field register_hex number?
+---@field sa_record number?
 local Sample = {}
 
 ---Gives what was counted after an earlier reading of the same port, link or endpoint.
@@ -896,19 +910,47 @@ function Sweep:having(set) end
 ---@return Sample|nil sample
 function Sweep:switch_sum(node) end
 
----An attribute that a script has declared, for `pma.query` and as a set of `pma.sweep`.
+---An attribute that a script has declared, for `pma.query` or `smp.query`, and as a set of `pma.sweep`.
 ---@class Attribute
 ---@field name string as it was declared
 
----Reads subnet management attributes. It cannot set them.
+---Reads subnet management attributes. It cannot set them. To read many ports, give one to `pma.sweep` as a set.
 smp = {}
 
----Reads one attribute of a port or of its node. PortInfo's M_Key is never given.
+---Reads one attribute of a port or of its node. PortInfo's M_Key and SMInfo's key are never given.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
----@param attribute string NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo
+---@param attribute string|Attribute NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo, SMInfo, PKeyTable, SLToVLTable, VLArbitrationTable, or the result of `smp.declare`
+---@param options? { part?: integer }
 ---@return Sample|nil sample
 ---@return Error? err
-function smp.query(target, attribute) end
+function smp.query(target, attribute, options) end
+
+---Gives one part of a table as a set, for a sweep. Its fields' names end in _ and the part's number, so that one sweep can hold several. A table's own name stands for its first part.
+---@param table string PKeyTable, SLToVLTable or VLArbitrationTable
+---@param part integer PKeyTable's block of 32 keys, from 0; the port by which packets enter a switch for SLToVLTable, from 0; VLArbitrationTable's block, of which 1 and 2 have low priority and 3 and 4 high
+---@return Attribute attribute
+function smp.part(table, part) end
+
+---Describes an SMP attribute that ibtally does not know. It can be read, and never set.
+---@param attribute { name: string, id: integer, modifier?: integer, of_node?: boolean, fields: table[] }
+---@return Attribute attribute
+function smp.declare(attribute) end
+
+---Reads the subnet administrator's records: what the master knows of the ports that share a partition with this one.
+sa = {}
+
+---Gives all the records of one kind that match a filter. A table that was cut short is an error. No key is ever given.
+---@param record string NodeRecord, PortInfoRecord, SMInfoRecord, LinkRecord, PKeyTableRecord, PathRecord, MCMemberRecord
+---@param filter? table values by their fields' names. CapMask matches the ports that have those bits. PathRecord needs SLID, DLID, SGID or DGID
+---@param options? { key?: string|integer }
+---@return table[]|nil records
+---@return Error? err
+function sa.query(record, filter, options) end
+
+---Lists the fields of a record.
+---@param record string
+---@return string[] names
+function sa.fields(record) end
 
 ---Reads the physical layer of NVIDIA's switches and adapters: bit errors, modules and firmware. It cannot clear or set anything. `pma.sweep` takes the same sets, with `phy_` before their names. What a device does not have is absent. Nodes that should answer and do not are one `unchecked` record of the kind no-phy.
 phy = {}
@@ -1798,9 +1840,17 @@ function sim.rise(options) end
 ---@param options? { port?: string, set?: string, at?: number|string, lasting?: number|string }
 function sim.clear(options) end
 
----Silences the subnet manager. The routes stay.
----@param options? { at?: number|string, lasting?: number|string }
+---Starts a further subnet manager. The first runs at the local port, with priority 0. The highest priority is master, and among equals the lowest GUID.
+---@param options? { port: string, priority?: integer, rival?: boolean, at?: number|string, lasting?: number|string }
+function sim.start_manager(options) end
+
+---Ends a subnet manager. The routes stay, and a standby takes over after 52 seconds.
+---@param options? { port?: string, hangs?: boolean, at?: number|string, lasting?: number|string }
 function sim.stop_manager(options) end
+
+---Chooses some fields of a port's reply, and changes nothing else. A node that lacks the attribute gains it.
+---@param options? { port: string, attribute: string|integer|Attribute, values: table, modifier?: integer, at?: number|string, lasting?: number|string }
+function sim.set_attribute(options) end
 
 ---Changes one entry of a switch's forwarding table, which makes a detour, a loop or a dead end.
 ---@param options? { node: string, to: string, exit?: integer, at?: number|string, lasting?: number|string }
