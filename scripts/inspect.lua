@@ -129,10 +129,11 @@ local function report_hardware(node, own)
     fan = own.fans,
     sensor = own.sensors,
   }
+  out.labels("hardware", { "node", "node_guid", "part", "number" })
   for _, sort in ipairs { "identity", "chip", "supply", "fan", "sensor" } do
     for _, values in ipairs(parts[sort]) do
       if next(values) then
-        out.record("hardware", { node = node, part = sort, values = values, text = false })
+        out.record("hardware", { node = node, part = sort, number = values.number, values = values, text = false })
       end
     end
   end

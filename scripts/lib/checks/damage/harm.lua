@@ -96,6 +96,17 @@ local function has_long_record(trial, stage, limit)
 end
 
 ---@param trial Trial
+---@return boolean
+local function keeps_losing(trial)
+  for _, rise in ipairs(trial.damaged.rises) do
+    if rise.counter == LOST and rise.count >= STREAM_OF_LOSSES then
+      return true
+    end
+  end
+  return false
+end
+
+---@param trial Trial
 ---@param measured Measurement
 ---@param limit number
 ---@return "over"|"within"|"too-few" verdict
@@ -116,7 +127,8 @@ function harm.compare(trial, measured, limit)
   elseif trial.damaged.goes_on[measured.counter] then
     return "over", excess
   elseif measured.stage == "symbol" then
-    local stands_out = errors >= rules.least_errors and not has_long_record(trial, "symbol", limit)
+    local may_be_a_burst = has_long_record(trial, "symbol", limit) and not keeps_losing(trial)
+    local stands_out = errors >= rules.least_errors and not may_be_a_burst
     return (errors > floor or stands_out) and "over" or "too-few", excess
   end
   -- The number of bursts in a window varies by its square root.
