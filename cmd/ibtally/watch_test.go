@@ -50,7 +50,8 @@ func TestServeWatchesOnTheSweepOfMetrics(t *testing.T) {
 		sent, _ = strconv.Atoi(s.find(`sent (\d+)`))
 		switch s.round {
 		case 2:
-			s.want("the MADs that metrics knows of", s.find(`ibtally_sweep_mads (\d+)`), fmt.Sprint(sent-before))
+			const hardwareMADs = 4 * 9 // watch reads each switch's supplies and fans every five minutes
+			s.want("the MADs that metrics knows of", s.find(`ibtally_sweep_mads (\d+)`), fmt.Sprint(sent-before-hardwareMADs))
 		case 3:
 			s.want("the faults", s.kinds(), "link-flap")
 		case 5:

@@ -82,17 +82,18 @@ end
 
 ---Tells whether a port's record is long enough to have shown a rate over a limit, or to allow all of its errors.
 ---@param trial Trial
----@param stage Stage
+---@param measured Measurement of the window
 ---@param limit number
 ---@return boolean
-local function has_long_record(trial, stage, limit)
+local function has_long_record(trial, measured, limit)
   local case, port = trial.case, trial.port
   local means = case.options.record and case.rules.phy and ber.means(port, assert(case.after.sweep))
   if not (means and means.seconds and port.gbps) then
     return false
   end
   local allowed = limit * port.gbps * 1e9 * means.seconds
-  return allowed >= math.min(floor_of(case.rules, stage), means.errors[stage] or math.huge)
+  local errors = math.max(means.errors[measured.stage] or math.huge, measured.errors)
+  return allowed >= math.min(floor_of(case.rules, measured.stage), errors)
 end
 
 ---@param trial Trial
@@ -127,16 +128,13 @@ function harm.compare(trial, measured, limit)
   elseif trial.damaged.goes_on[measured.counter] then
     return "over", excess
   elseif measured.stage == "symbol" then
-    local may_be_a_burst = has_long_record(trial, "symbol", limit) and not keeps_losing(trial)
+    local may_be_a_burst = has_long_record(trial, measured, limit) and not keeps_losing(trial)
     local stands_out = errors >= rules.least_errors and not may_be_a_burst
     return (errors > floor or stands_out) and "over" or "too-few", excess
   end
   -- The number of bursts in a window varies by its square root.
   local by_chance = (math.sqrt(allowed) + math.sqrt(floor)) ^ 2
-  if errors > by_chance then
-    return "over", excess
-  end
-  return measured.stage == "raw" and "within" or "too-few", excess -- every link has raw errors, and FEC repairs them
+  return errors > by_chance and "over" or "too-few", excess
 end
 
 ---@param trial Trial
@@ -252,7 +250,9 @@ function harm.judge(trial)
       measured.limit = limit
       is_damaged = is_damaged or found.loses
     elseif verdict == "too-few" then
-      table.insert(too_few, { counter = measured.counter, is_vouched = has_long_record(trial, measured.stage, limit) })
+      -- Every link has some raw errors, and FEC repairs them.
+      local is_vouched = measured.stage == "raw" or has_long_record(trial, measured, limit)
+      table.insert(too_few, { counter = measured.counter, is_vouched = is_vouched })
     end
   end
 
