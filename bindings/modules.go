@@ -17,6 +17,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/process"
 	"github.com/ibtally/ibtally/bindings/internal/routes"
 	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/bindings/internal/sqlite"
 	"github.com/ibtally/ibtally/bindings/internal/state"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/bindings/internal/sweeps"
@@ -46,7 +47,7 @@ func modulesOf(s *session.Session) []*engine.Module {
 		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.PHYModule(s)},
 		[]*engine.Module{routes.Module(s), history.Module(s)},
 		localhost.Modules(s.Host),
-		[]*engine.Module{state.Module(s), book.Module()},
+		[]*engine.Module{state.Module(s), sqlite.Module(s), book.Module()},
 		General(),
 		[]*engine.Module{s.SimModule()},
 	)

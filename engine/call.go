@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/ibtally/ibtally/engine/internal/mend"
@@ -133,6 +134,14 @@ func (c Call) Protect(fn lua.LValue, args ...lua.LValue) ([]lua.LValue, error) {
 	results, err := mend.Call(c.L, fn, args...)
 	c.Check(context.Cause(c.ctx))
 	return results, err
+}
+
+// RaiseAgain passes on an error that Protect gave, if there is one, with the value that was raised.
+func (c Call) RaiseAgain(err error) {
+	if failure, isLua := errors.AsType[*mend.RuntimeError](err); isLua {
+		c.L.Error(failure.Value, 0)
+	}
+	c.Check(err)
 }
 
 // Raise stops the script for a mistake of its own, at the line of the call.

@@ -51,6 +51,13 @@ func (c *VirtualClock) Now() time.Time {
 	return c.now
 }
 
+// Set puts the clock at any time, as an operator can.
+func (c *VirtualClock) Set(now time.Time) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.now = now
+}
+
 // Sleep moves the clock on.
 func (c *VirtualClock) Sleep(ctx context.Context, d time.Duration) error {
 	c.mutex.Lock()

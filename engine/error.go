@@ -47,7 +47,7 @@ var ErrorType = &Type{
 	Summary: "Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.",
 	Fields: []Field{
 		{"kind", "string", "timeout, unreliable, busy, redirect, unsupported, refused, impossible, no-lid, duplicate-lid, moved, unpaired, " +
-			"not-found, no-counters, not-in-dump, unavailable, input or failed",
+			"not-found, no-counters, not-in-dump, damaged, full, unavailable, input or failed",
 			func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Kind) }},
 		{"message", "string", "the cause, in words", func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Message) }},
 	},

@@ -132,6 +132,9 @@ func (s *Sim) Seed(seed uint64) {
 	s.salt = forPorts.Uint64()
 }
 
+// FollowJump keeps the scenario's own time where it is, after the clock has been set forward or back.
+func (s *Sim) FollowJump(by time.Duration) { s.start = s.start.Add(by) }
+
 // Elapsed gives the time since the scenario began.
 func (s *Sim) Elapsed() time.Duration { return s.clock.Now().Sub(s.start) }
 

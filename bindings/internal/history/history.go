@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -27,6 +28,15 @@ const sweepAll = "local sweep = pma.sweep(\"all\")\n"
 
 var routesOption = engine.P("routes?", "Routes", "of the sweep's topology: also store every switch's forwarding table")
 
+var (
+	loadOptions = engine.P("options?", "table", "",
+		engine.P("time?", "number", "treat it as taken at this time, as when the clock has been set back since"))
+	loadResults = bind.Params{
+		engine.P("reading", "table|nil", "`fabric`, `sweep`, `time` and `file`"),
+		engine.P("why?", "string", "why it cannot be read"),
+	}
+)
+
 type binding struct{ *session.Session }
 
 // Module declares history.
@@ -36,7 +46,7 @@ func Module(s *session.Session) *engine.Module {
 		Name: "history",
 		Summary: "Saves and loads snapshots: a topology with one exact reading of its counters. " +
 			"A history is a folder of them.",
-		Funcs: append([]engine.Func{{
+		Funcs: slices.Concat([]engine.Func{{
 			Name:    "save",
 			Summary: "Writes a snapshot, whole or not at all.",
 			Params: bind.Params{
@@ -68,15 +78,8 @@ func Module(s *session.Session) *engine.Module {
 			Name: "load",
 			Summary: "Reads a snapshot, an ibdiagnet dump, or a saved topology, which has no sweep and no time. " +
 				"A damaged snapshot is never half read.",
-			Params: bind.Params{
-				engine.P("file", "string", ""),
-				engine.P("options?", "table", "",
-					engine.P("time?", "number", "treat it as taken at this time, as when the clock has been set back since")),
-			},
-			Results: bind.Params{
-				engine.P("reading", "table|nil", "`fabric`, `sweep`, `time` and `file`"),
-				engine.P("why?", "string", "why it cannot be read"),
-			},
+			Params:  bind.Params{engine.P("file", "string", ""), loadOptions},
+			Results: loadResults,
 			Trusted: true,
 			Example: sweepAll + "history.save(\"now.snap\", sweep)\nprint(history.load(\"now.snap\").sweep)",
 			Run:     b.load,
@@ -98,13 +101,12 @@ func Module(s *session.Session) *engine.Module {
 			Trusted: true,
 			Example: sweepAll + "history.add(\"snapshots\", sweep)\nprint(history.list(\"snapshots\", clock.now() - 3600)[1].file)",
 			Run:     list,
-		}}, kept.funcs()...),
+		}}, b.byteFuncs(), kept.funcs()),
 	}
 }
 
-// snapshot takes the sweep in argument 2.
-func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
-	w := bind.Object[*sweeps.Sweep](c.Arg(2))
+func (b binding) snapshot(c engine.Call, sweep lua.LValue, options engine.Table) *snapshot.Snapshot {
+	w := bind.Object[*sweeps.Sweep](sweep)
 	samples.NeedKind(c, w.Kind, counter.Total)
 	if len(w.Ports) == 0 || !w.AskedSet("errors") || !w.AskedSet("traffic") {
 		c.Raise("a snapshot needs a sweep of at least one port, with errors and traffic")
@@ -114,7 +116,7 @@ func (b binding) snapshot(c engine.Call) *snapshot.Snapshot {
 	}
 	topology := w.Topology(c).Fabric
 	var tables snapshot.Tables
-	if ways, given := engine.As[*routes.Routes](c.Options(3).Get("routes")); given {
+	if ways, given := engine.As[*routes.Routes](options.Get("routes")); given {
 		tables = ways.All(c, topology)
 	}
 	return &snapshot.Snapshot{
@@ -141,7 +143,7 @@ func write(file string, taken *snapshot.Snapshot, sweptOnly bool) error {
 
 func (b binding) save(c engine.Call) bind.Results {
 	c.Saves(c.Text(1))
-	c.Reject(write(c.Text(1), b.snapshot(c), c.Options(3).Flag("swept_only")))
+	c.Reject(write(c.Text(1), b.snapshot(c, c.Arg(2), c.Options(3)), c.Options(3).Flag("swept_only")))
 	return nil
 }
 
@@ -163,7 +165,7 @@ func parseKeep(text string) (keep snapshot.Keep, err error) {
 func (b binding) add(c engine.Call) bind.Results {
 	keep, err := parseKeep(c.Options(3).Text("keep"))
 	c.Reject(err)
-	folder, taken := c.Text(1), b.snapshot(c)
+	folder, taken := c.Text(1), b.snapshot(c, c.Arg(2), c.Options(3))
 	file, writeErr := writeInto(folder, taken)
 	// Thinning may be what makes room for the next one.
 	deleted, thinErr := snapshot.Thin(folder, taken.Time.Truncate(time.Millisecond), keep)
@@ -193,19 +195,25 @@ func (b binding) load(c engine.Call) bind.Results {
 	if err != nil {
 		return engine.Return(lua.LNil, bind.String(err.Error()))
 	}
-	if options := c.Options(2); options.Has("time") && stored.Sweep != nil {
-		shift := time.UnixMilli(int64(options.Number("time", 0) * 1000)).Sub(stored.Time)
-		stored.Time = stored.Time.Add(shift)
-		for i := range stored.Sweep.Entries {
-			sample := &stored.Sweep.Entries[i].Sample
-			sample.Time = sample.Time.Add(shift)
-		}
-		for i := range stored.Sweep.Rows {
-			sample := &stored.Sweep.Rows[i].Sample
-			sample.Time = sample.Time.Add(shift)
-		}
-	}
+	retime(stored, c.Options(2))
 	return engine.Return(b.convert(c, c.Text(1), stored))
+}
+
+// retime moves a reading to the time in the options, if they have one.
+func retime(stored *reading.Reading, options engine.Table) {
+	if !options.Has("time") || stored.Sweep == nil {
+		return
+	}
+	shift := time.UnixMilli(int64(options.Number("time", 0) * 1000)).Sub(stored.Time)
+	stored.Time = stored.Time.Add(shift)
+	for i := range stored.Sweep.Entries {
+		sample := &stored.Sweep.Entries[i].Sample
+		sample.Time = sample.Time.Add(shift)
+	}
+	for i := range stored.Sweep.Rows {
+		sample := &stored.Sweep.Rows[i].Sample
+		sample.Time = sample.Time.Add(shift)
+	}
 }
 
 func (b binding) earlier(c engine.Call) bind.Results {

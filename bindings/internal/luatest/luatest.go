@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/scenario"
@@ -93,6 +94,18 @@ func Module(s *session.Session, file *File, modules func(*session.Session) []*en
 			Trusted: true,
 			Example: example(`test.equal(test.run("queryerrors", { "--threshold-file", test.file("limits", "nonsense") }).status, 2)`),
 			Run:     b.scratchFile,
+		}, {
+			Name:    "full_disk",
+			Summary: "Makes every commit to an SQLite file fail with the kind `full`, until the disk has room again or the test ends.",
+			Params:  bind.Params{engine.P("full", "boolean", "")},
+			Example: example("test.full_disk(true)"),
+			Run:     b.fillDisk,
+		}, {
+			Name:    "set_clock",
+			Summary: "Sets the test's clock forward or back. No time passes on the fabric.",
+			Params:  bind.Params{engine.P("time", "number", "seconds since 1970")},
+			Example: example("test.set_clock(clock.now() - 3600)"),
+			Run:     b.setClock,
 		}}, b.standInFuncs()...),
 	}
 }
@@ -135,6 +148,16 @@ func (b binding) runCase(c engine.Call) bind.Results {
 func (b binding) endCase() {
 	b.EndCase()
 	b.file.lastOutput, b.file.outside = "", outside{}
+}
+
+func (b binding) fillDisk(c engine.Call) bind.Results {
+	b.FillDisk(c, lua.LVAsBool(c.Arg(1)))
+	return nil
+}
+
+func (b binding) setClock(c engine.Call) bind.Results {
+	b.SetClock(c, time.UnixMicro(int64(c.Number(1)*1e6)).UTC())
+	return nil
 }
 
 func (b binding) scratchFile(c engine.Call) bind.Results {

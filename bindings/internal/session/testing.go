@@ -57,7 +57,25 @@ func (s *Session) EndCase() {
 }
 
 // Case is what belongs to one test.
-type Case struct{ scratch string }
+type Case struct {
+	scratch  string
+	fullDisk bool
+}
+
+// FillDisk makes the test's disk full, or gives it room again. It raises outside a test.
+func (s *Session) FillDisk(c engine.Call, full bool) {
+	s.Simulator(c)
+	s.current.fullDisk = full
+}
+
+// DiskIsFull reports whether a test has filled the disk.
+func (s *Session) DiskIsFull() bool { return s.current != nil && s.current.fullDisk }
+
+// SetClock puts the test's clock at any time. It raises outside a test.
+func (s *Session) SetClock(c engine.Call, now time.Time) {
+	s.Simulator(c).FollowJump(now.Sub(s.Clock().Now()))
+	s.config.Clock.(*engine.VirtualClock).Set(now)
+}
 
 // Scratch gives a folder that is removed when the test ends. It raises outside a test.
 func (s *Session) Scratch(c engine.Call) string {

@@ -94,7 +94,9 @@ func Module(s *session.Session) *engine.Module {
 				engine.P("title", "string", "where the data comes from, as a heading"),
 				engine.P("counters", "boolean", "it has counters, and not only a topology"),
 				engine.P("live", "boolean", "a later reading shows a later moment"),
-				engine.P("link_limits", "boolean", "it says which widths and speeds each port allows"))},
+				engine.P("link_limits", "boolean", "it says which widths and speeds each port allows"),
+				engine.P("simulated", "boolean", "it is a simulator, or a file saved from one"),
+				engine.P("restarts", "boolean", "it starts anew with each command, as a scenario does outside a test"))},
 			Example: `print(fabric.traits().live)`,
 			Run:     b.traits,
 		}, {
@@ -216,6 +218,8 @@ func (b binding) traits(c engine.Call) bind.Results {
 		bind.Named("counters", lua.LBool(traits.Counters)),
 		bind.Named("live", lua.LBool(traits.Live)),
 		bind.Named("link_limits", lua.LBool(traits.LinkLimits)),
+		bind.Named("simulated", lua.LBool(traits.Simulated)),
+		bind.Named("restarts", lua.LBool(traits.Kind == source.Scenario && !b.Testing())),
 	))
 }
 
