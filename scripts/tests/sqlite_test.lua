@@ -37,7 +37,7 @@ end)
 
 test.case("a mistake raises", function()
   local db = with_notes()
-  raises("no such table", db.rows, db, "SELECT * FROM nothing")
+  raises("no such table", db.rows, db, "SELECT * FROM missing")
   raises("takes 2 values, and got 1", db.run, db, "INSERT INTO notes VALUES (?, ?)", 1)
   raises("not a table", db.rows, db, "SELECT ?", {})
   raises("one statement", db.run, db, "SELECT ?; SELECT 2", 1)
