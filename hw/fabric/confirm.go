@@ -20,6 +20,8 @@ type Proof struct {
 	// Shortcut, while it is true, lets one SMP routed by LID replace two directed ones. Proof clears it if those go unanswered.
 	Shortcut *bool
 	Done     func(lid uint16, err error)
+	// Dispensable lets it fail without a query in a mass outage.
+	Dispensable bool
 
 	request mad.Request
 	agent   *Port
@@ -44,12 +46,19 @@ func (p *Proof) askByLID() {
 	if p.request.Attempts = 1; p.final {
 		p.request.Attempts = 0
 	}
-	p.Client.Submit(p.request.Routed(p.agent.LID(), attr.NodeInfo.ID, 0))
+	p.request.Routed(p.agent.LID(), attr.NodeInfo.ID, 0)
+	p.submit()
 }
 
 func (p *Proof) askByRoute(a *attr.Attribute, modifier uint8) {
 	p.request.Attempts = 0
-	p.Client.Submit(p.agent.Ask(&p.request, a, modifier))
+	p.agent.Ask(&p.request, a, modifier)
+	p.submit()
+}
+
+func (p *Proof) submit() {
+	p.request.Callee, p.request.Dispensable = p.agent.Callee(), p.Dispensable
+	p.Client.Submit(&p.request)
 }
 
 func (p *Proof) answered(reply *mad.Packet, err error) {

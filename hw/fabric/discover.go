@@ -242,8 +242,18 @@ func (d *discovery) probe(p *Port) {
 	}
 	q := d.query(p, attr.NodeInfo)
 	q.sighting = s
-	d.client.Submit(q.Directed(p.Agent().Route.Through(p.Number), attr.NodeInfo.ID, 0))
+	d.client.Submit(p.askWhoIsBeyond(&q.Request))
 }
+
+// askWhoIsBeyond makes r a query for the NodeInfo at the other end of p's cable.
+func (p *Port) askWhoIsBeyond(r *mad.Request) *mad.Request {
+	r.Directed(p.Agent().Route.Through(p.Number), attr.NodeInfo.ID, 0)
+	r.Callee = mad.Callee{GUID: p.Node.GUID, Port: p.Number, Beyond: true}
+	return r
+}
+
+// Callee names an agent in a request.
+func (p *Port) Callee() mad.Callee { return mad.Callee{GUID: p.Node.GUID, Port: p.Number} }
 
 // sight takes the outcome of a probe through p.
 func (d *discovery) sight(p *Port, s *sighting, info []byte, err error) {

@@ -52,14 +52,14 @@ func Verify(ctx context.Context, client *mad.Client, ports []*Port, thorough boo
 	askAboutFarEnd := func(p *Port) {
 		route := p.Agent().Route.Through(p.Number)
 		if p.Peer == nil {
-			ask(new(mad.Request).Directed(route, attr.NodeInfo.ID, 0), nil, askAboutNext)
+			ask(p.askWhoIsBeyond(new(mad.Request)), nil, askAboutNext)
 			return
 		}
 		sameName := func(data []byte) bool {
 			description, _, _ := strings.Cut(string(data), "\x00")
 			return description == p.Peer.Node.Description
 		}
-		ask(new(mad.Request).Directed(route, attr.NodeInfo.ID, 0), p.Peer.isDescribedBy, func() {
+		ask(p.askWhoIsBeyond(new(mad.Request)), p.Peer.isDescribedBy, func() {
 			if p.Peer.Node.Type == Switch || p.Peer.Node.Incomplete {
 				askAboutNext()
 				return

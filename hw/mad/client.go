@@ -24,6 +24,15 @@ type Config struct {
 	Trace           func(line string) // if set, gets every MAD, decoded, without keys
 }
 
+func (config Config) withDefaults() Config {
+	config.SMPWindow = cmp.Or(config.SMPWindow, 8)
+	config.PMAWindow = cmp.Or(config.PMAWindow, 128)
+	config.PMAWindowPerLID = cmp.Or(config.PMAWindowPerLID, 2)
+	config.Timeout = cmp.Or(config.Timeout, 500*time.Millisecond)
+	config.Attempts = cmp.Or(config.Attempts, 3)
+	return config
+}
+
 const (
 	smpsPerDestination = 2
 	maxRedirects       = 4
@@ -49,6 +58,7 @@ type Client struct {
 	clock     Clock
 	config    Config
 	stats     Stats
+	silences  *Silences // may be nil
 
 	smps, general *lane
 	flying        map[uint32]*Request
@@ -74,12 +84,7 @@ func NewClient(transport Transport, clock Clock, config Config) *Client {
 
 // Configure replaces the settings, and drops any queued request.
 func (c *Client) Configure(config Config) {
-	config.SMPWindow = cmp.Or(config.SMPWindow, 8)
-	config.PMAWindow = cmp.Or(config.PMAWindow, 128)
-	config.PMAWindowPerLID = cmp.Or(config.PMAWindowPerLID, 2)
-	config.Timeout = cmp.Or(config.Timeout, 500*time.Millisecond)
-	config.Attempts = cmp.Or(config.Attempts, 3)
-	c.config = config
+	c.config = config.withDefaults()
 	c.abandon()
 }
 
@@ -173,6 +178,12 @@ func (c *Client) fill(l *lane, now time.Time) error {
 			c.finish(r, nil, ErrOutOfTime)
 			continue
 		}
+		timeout := c.silences.allow(r, c.usualTimeout(r), now)
+		if timeout == 0 {
+			l.landed(r)
+			c.finish(r, nil, ErrLost)
+			continue
+		}
 		if r.Message.Method() == Set {
 			if !c.config.AllowSets {
 				l.landed(r)
@@ -184,7 +195,7 @@ func (c *Client) fill(l *lane, now time.Time) error {
 		// Each attempt has its own TID: the kernel refuses one that it still waits on.
 		c.tid++
 		binary.BigEndian.PutUint32(r.Message[12:], c.tid)
-		r.Timeout = cmp.Or(r.Patience, c.config.Timeout)
+		r.Timeout = timeout
 		c.setDue(r, now.Add(r.Timeout+grace))
 		c.flying[c.tid] = r
 		c.stats.Sent++
@@ -195,6 +206,8 @@ func (c *Client) fill(l *lane, now time.Time) error {
 	}
 	return nil
 }
+
+func (c *Client) usualTimeout(r *Request) time.Duration { return cmp.Or(r.Patience, c.config.Timeout) }
 
 func (c *Client) setDue(r *Request, due time.Time) {
 	if len(c.flying)+len(c.paused) == 0 || due.Before(c.nextDue) {
@@ -212,9 +225,12 @@ func (c *Client) receive(p *Packet, now time.Time) {
 	}
 	delete(c.flying, p.Message.TID())
 	r.to.lane.landed(r)
+	if p.Err == nil {
+		c.silences.noteReply(r, now)
+	}
 	switch status := p.Message.Status(); {
 	case errors.Is(p.Err, ErrLost):
-		c.lost(r)
+		c.lost(r, now)
 	case p.Err != nil:
 		c.finish(r, nil, p.Err)
 	case status&StatusBusy != 0:
@@ -246,12 +262,14 @@ func (c *Client) receive(p *Packet, now time.Time) {
 	}
 }
 
-func (c *Client) lost(r *Request) {
+func (c *Client) lost(r *Request, now time.Time) {
 	c.stats.Timeouts++
-	if r.failures++; r.failures < cmp.Or(r.Attempts, c.config.Attempts) {
+	r.failures++
+	if r.failures < cmp.Or(r.Attempts, c.config.Attempts) && !c.silences.isHopeless(r, now) {
 		r.to.lane.retries.push(r)
 		return
 	}
+	c.silences.noteLoss(r, c.usualTimeout(r), now)
 	delete(c.redirected, redirectKey{r.to.key.lid, r.Message.Class()})
 	c.finish(r, nil, ErrLost)
 }
@@ -293,6 +311,6 @@ func (c *Client) expire(now time.Time) {
 	for _, r := range late {
 		c.trace("!", &r.Packet)
 		r.to.lane.landed(r)
-		c.lost(r)
+		c.lost(r, now)
 	}
 }

@@ -14,6 +14,10 @@ type Request struct {
 	// Attempts and Patience, if not zero, replace the client's Attempts and Timeout.
 	Attempts int
 	Patience time.Duration
+	// Callee is set on a request that the agent answers if it answers any. See Silences. Filling r in again clears it.
+	Callee Callee
+	// Dispensable lets a request with a Callee fail unsent while many agents are silent.
+	Dispensable bool
 
 	route     Route
 	to        *destination
@@ -25,7 +29,7 @@ type Request struct {
 }
 
 func (r *Request) header(class, version, method uint8, attribute uint16, modifier uint32) {
-	r.Packet, r.route = Packet{}, ""
+	r.Packet, r.route, r.Callee = Packet{}, "", Callee{}
 	m := &r.Message
 	m[0], m[1], m[2], m[3] = 1, class, version, method
 	binary.BigEndian.PutUint16(m[16:], attribute)

@@ -75,6 +75,7 @@ func (l *Live) readNext(ctx context.Context, own reading.SweepOptions) error {
 	if err != nil {
 		return err
 	}
+	l.beginReading()
 	options := l.wishes.joinedWith(own)
 	cost, before := Cost{Started: l.config.Clock.Now()}, l.Stats()
 

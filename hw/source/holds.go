@@ -167,11 +167,25 @@ func (l *Live) dispel(ctx context.Context, doubted *doubts) (bool, error) {
 
 // holds reports whether a topology still holds for a later sweep, given some other doubts. It advances the marks.
 func (l *Live) holds(ctx context.Context, earlier marks, sweep *reading.Sweep, doubted *doubts) (bool, error) {
+	l.noteRetrains(earlier, sweep)
 	if sweep.Moved {
 		return false, nil
 	}
 	earlier.advance(sweep, doubted)
 	return l.dispel(ctx, doubted)
+}
+
+// noteRetrains lets a silent node whose link has retrained, as it does in a reboot, be asked before its turn.
+func (l *Live) noteRetrains(earlier marks, sweep *reading.Sweep) {
+	for i := range sweep.Entries {
+		entry := &sweep.Entries[i]
+		if entry.Port.Peer != nil || entry.Err != nil {
+			continue
+		}
+		if before, wasRead := earlier[entry.Port]; wasRead && before.retrains != markOf(entry).retrains {
+			l.silences.LinkChanged(entry.Port.Node.GUID, entry.Port.Number)
+		}
+	}
 }
 
 // mayHaveHealed reports whether it is time to look again for what discovery could read only in part.
@@ -201,6 +215,9 @@ func (l *Live) Again(ctx context.Context, earlier *reading.Reading, options read
 	options, err := withErrors(options)
 	if err != nil {
 		return nil, err
+	}
+	if follow {
+		l.beginReading()
 	}
 	options.Patient = true
 	ports, reread := portsOf(earlier.Sweep), earlier.Sweep.Rereads+1

@@ -35,9 +35,17 @@ func (l *Live) BeginTurn(round int) {
 	}
 	if round != l.round {
 		l.wishes.beginRound()
+		l.silences.BeginRound(l.config.Clock.Now(), l.access.MAD)
 	}
 	l.round = round
 	l.turn++
+}
+
+// beginReading starts the next reading of a series. Under a server, its rounds do that.
+func (l *Live) beginReading() {
+	if l.round == 0 {
+		l.silences.BeginRound(l.config.Clock.Now(), l.access.MAD)
+	}
 }
 
 // isServed reports whether a server shares the source among scripts, and discovers again from time to time.

@@ -53,6 +53,7 @@ type Live struct {
 	knownProblems int   // of the last discovery
 	round, turn   int   // of a server; 0 without one
 	wishes        wishes
+	silences      mad.Silences
 
 	learntSince time.Time // the age of sa and reader
 	silentSince time.Time // zero unless the SA is silent
@@ -96,6 +97,7 @@ func (l *Live) open() error {
 		l.notify(chosen.Notice())
 	}
 	l.transport, l.client = transport, mad.NewClient(transport, l.config.Clock, l.access.MAD)
+	l.client.Remember(&l.silences)
 	l.forgetAll()
 	return nil
 }

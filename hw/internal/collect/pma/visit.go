@@ -71,6 +71,7 @@ func (v *visit) start() {
 		w.begin(caps)
 	default:
 		v.reader.request(&w.request, target, mad.Get, attr.ClassPortInfo)
+		w.request.Callee = v.agent.Callee()
 		w.submit(w.onCapabilities)
 	}
 }
@@ -170,7 +171,11 @@ func restart(e *reading.Entry, caps attr.Capabilities) {
 }
 
 // confirm checks that the LID was this agent's all along, and reads it again if it has moved.
-func (w *worker) confirm() { w.proof.Start(w.agent) }
+func (w *worker) confirm() {
+	// An agent that gave nothing has no counters to tie to it. If it has only moved, the check of the topology finds that.
+	w.proof.Dispensable = !w.heard && !w.anyRead()
+	w.proof.Start(w.agent)
+}
 
 func (w *worker) proved(lid uint16, err error) {
 	v := w.visit
