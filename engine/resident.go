@@ -148,7 +148,7 @@ func (c Call) Attempt(work lua.LValue, args ...lua.LValue) (failure error) {
 // A status other than 0 replaces the one that the records call for.
 func (c Call) EndRound(status int, failure error) {
 	c.reportPending()
-	result := Result{Status: cmp.Or(status, c.Status()), Findings: c.findings, Unchecked: c.unchecked, Err: failure}
+	result := Result{Status: cmp.Or(status, c.Status()), Findings: c.findings, Unchecked: c.unchecked, Err: failure, Concluded: true}
 	c.Check(c.summarize(result, true))
 
 	// The round's series are the server's from here on.

@@ -30,6 +30,8 @@ type Result struct {
 	Why string
 	// Stuck means that the script still sits in a system call, so what it was using is not safe to touch.
 	Stuck bool
+	// Concluded means that the script has ended a round by itself, and so has said how things stand, even if its work failed.
+	Concluded bool
 }
 
 // Run runs a script to its end, and writes its summary. Args may be nil.

@@ -167,6 +167,31 @@ func (m *Metrics) Clash(other *Metrics) (series string, found bool) {
 	return "", false
 }
 
+// Only copies the metrics whose names start with a prefix.
+func (m *Metrics) Only(prefix string) *Metrics {
+	return m.copyIf(func(name, _ string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// Without copies the series that another set does not have.
+func (m *Metrics) Without(other *Metrics) *Metrics {
+	return m.copyIf(func(name, labels string) bool {
+		id, known := other.labelIDs[labels]
+		return !known || other.families[name] == nil || other.families[name].find(id) == nil
+	})
+}
+
+func (m *Metrics) copyIf(wanted func(name, labels string) bool) *Metrics {
+	part := new(Metrics)
+	for name, f := range m.families {
+		for _, s := range f.series {
+			if labels := m.labels[s.labels]; wanted(name, labels) {
+				_ = part.Set(name, f.help, part.intern(labels), s.value) // m has accepted it
+			}
+		}
+	}
+	return part
+}
+
 // Names lists the metrics, sorted.
 func (m *Metrics) Names() []string { return slices.Sorted(maps.Keys(m.families)) }
 

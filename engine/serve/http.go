@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,15 +60,32 @@ func (s *Server) Handler() http.Handler {
 }
 
 func (s *Server) showReport(w http.ResponseWriter, _ *http.Request) {
-	switch latest := s.report.Load(); {
-	case latest == nil:
+	latest := s.report.Load()
+	if latest == nil {
 		http.Error(w, "There is no report yet. It comes from watch or health, after their second reading.", http.StatusServiceUnavailable)
-	case s.config.Options.Clock.Now().Sub(latest.made) > s.config.StaleAfter+time.Minute:
-		http.Error(w, "The last report is stale. /healthz says why.", http.StatusServiceUnavailable)
-	default:
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = w.Write(latest.html) // a reader that has gone is no fault of the server's
+		return
 	}
+	html := latest.html
+	if age := s.config.Options.Clock.Now().Sub(latest.made); age > s.config.StaleAfter+time.Minute {
+		html = markStale(html, age)
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = w.Write(html) // a reader that has gone is no fault of the server's
+}
+
+const staleWarning = `<h1 role="alert" style="margin:0;padding:1em;background:#b00020;color:#fff">` +
+	`This report is stale: it was made %v ago, and says nothing of the time since. /healthz says why.</h1>`
+
+var bodyTag = regexp.MustCompile(`(?i)<body[^>]*>`)
+
+// markStale puts a warning at the top of a page.
+func markStale(html []byte, age time.Duration) []byte {
+	top := 0
+	if tag := bodyTag.FindIndex(html); tag != nil {
+		top = tag[1]
+	}
+	warning := fmt.Appendf(nil, staleWarning, age.Round(time.Second))
+	return slices.Concat(html[:top], warning, html[top:])
 }
 
 func acceptsGzip(r *http.Request) bool {
@@ -118,7 +136,7 @@ func (s *Server) writeOwn(to io.Writer, outcomes []outcome) (err error) {
 		set("script_success", "1 if the script's last run was complete.", oneIf(o.runs > 0 && o.failure == ""), script)
 		set("script_runs_total", "Runs that have ended.", float64(o.runs), script)
 		set("script_failures_total", "Runs that failed, or whose series were refused.", float64(o.failures), script)
-		set("data_fresh", "1 while the script's series are served, and 0 while there are none or they are withdrawn.", oneIf(o.metrics != nil), script)
+		set("data_fresh", "1 while the script's series are served, and 0 while there are none or all but its open faults are withdrawn.", oneIf(o.metrics != nil), script)
 		if o.runs > 0 {
 			set("script_duration_seconds", "How long the last run took.", o.duration.Seconds(), script)
 		}

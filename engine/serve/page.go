@@ -19,8 +19,8 @@ type page struct {
 func (p *page) writePlain(to io.Writer, tail []byte) error {
 	var served []*record.Metrics
 	for _, o := range p.outcomes {
-		if o.metrics != nil {
-			served = append(served, o.metrics)
+		if metrics := o.served(); metrics != nil {
+			served = append(served, metrics)
 		}
 	}
 	if err := record.WriteMetrics(to, served...); err != nil {

@@ -54,12 +54,19 @@ type report struct {
 // outcome is what is known about one job.
 type outcome struct {
 	metrics        *record.Metrics // nil before the first complete run, and once withdrawn
+	faults         *record.Metrics // the part that is served in their place; nil until the script has reported
 	completed      time.Time
 	unchecked      int
 	failure        string // why the last run is not served
 	duration       time.Duration
 	runs, failures int
 }
+
+// faultPrefix starts the series of "fault" records. They are never withdrawn, since that would resolve their alerts.
+const faultPrefix = "ibtally_fault_"
+
+// served gives the job's series that are on the page, or nil.
+func (o *outcome) served() *record.Metrics { return cmp.Or(o.metrics, o.faults) }
 
 func (o *outcome) fail(why string) { o.failure, o.failures = why, o.failures+1 }
 
@@ -152,6 +159,9 @@ func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
 		if o.runs, o.duration = o.runs+1, ended.Sub(began); failure == "" {
 			failure = s.admit(outcomes, i, options.Metrics)
 		}
+		if failure == "" || result.Concluded {
+			keepFaults(outcomes, i, options.Metrics.Only(faultPrefix))
+		}
 		if failure != "" {
 			o.fail(failure)
 			return
@@ -161,6 +171,27 @@ func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
 	})
 	s.log(t, job.Name, failure, printed, reasons)
 	return nil
+}
+
+// keepFaults notes the faults that job i has open, unless another job serves one of their series.
+func keepFaults(outcomes []outcome, i int, faults *record.Metrics) {
+	for j := range outcomes {
+		if j == i {
+			continue
+		}
+		if clashes(faults, outcomes[j].metrics) || clashes(faults, outcomes[j].faults) {
+			return
+		}
+	}
+	outcomes[i].faults = faults
+}
+
+func clashes(own, other *record.Metrics) bool {
+	if other == nil {
+		return false
+	}
+	_, found := own.Clash(other)
+	return found
 }
 
 // failureOf says why a run is not complete, or gives "". Anybody may read that, so it holds nothing that was printed:
@@ -195,6 +226,12 @@ func (s *Server) admit(outcomes []outcome, i int, metrics *record.Metrics) strin
 		} else if found {
 			other.metrics = nil
 			other.fail(fmt.Sprintf(clash, series, s.config.Jobs[i].Name))
+		}
+	}
+	// A series that this job now gives need not be kept for another.
+	for j := range outcomes {
+		if j != i && clashes(metrics, outcomes[j].faults) {
+			outcomes[j].faults = outcomes[j].faults.Without(metrics)
 		}
 	}
 	return ""

@@ -194,3 +194,40 @@ func TestRequestsOnlyRead(t *testing.T) {
 	}
 	b.expect(t, "/debug/pprof/", 404)
 }
+
+func TestOpenFaultsAndTheReportOutlastFailedRounds(t *testing.T) {
+	b := newBench(emitting("watch", "ibtally_fault_open", func(run int) engine.Result {
+		switch {
+		case run == 1:
+			return engine.Result{}
+		case run == 12:
+			return engine.Result{Err: errors.New("no device"), Concluded: true}
+		}
+		return engine.Result{Err: errors.New("out of time")}
+	}))
+	b.report.Store(&report{[]byte(`<html><body class="a"><p>all is well`), b.clock.Now()})
+	_ = b.run(func(round int) bool {
+		switch round {
+		case 2:
+			b.expect(t, "/report", 200, "!stale")
+		case 11:
+			b.expect(t, "/metrics", 200, "\nibtally_fault_open 1\n", `data_fresh{script="watch"} 0`)
+			b.expect(t, "/healthz", 503, "out of time")
+			b.expect(t, "/report", 200, `<body class="a"><h1`, "stale: it was made 1m40s ago", "all is well")
+		case 12:
+			b.expect(t, "/metrics", 200, "\nibtally_fault_open 12\n", `data_fresh{script="watch"} 0`)
+		}
+		return round < 12
+	})
+}
+
+func TestKeptFaultsNeverDoubleASeries(t *testing.T) {
+	b := newBench(emitting("first", "ibtally_fault_open", failingIn(2, 3, 4, 5)), emitting("second", "ibtally_fault_open", nil))
+	_ = b.run(func(round int) bool {
+		page := b.request(http.MethodGet, "/metrics", "").Body.String()
+		if count := strings.Count(page, "\nibtally_fault_open "); count != 1 {
+			t.Errorf("round %d: the series is there %d times", round, count)
+		}
+		return round < 7
+	})
+}
