@@ -140,6 +140,14 @@ func TestPeerJobsOfRealSlurm(t *testing.T) {
 		"across leaves: bad-cable\n", "on one leaf: \n", "hurt: gpu[005-008] 1\n", "unknown job: 2\n", "no Slurm: 2 ", "squeue is not installed")
 }
 
+func TestPeerFinishedJobOfRealSlurm(t *testing.T) {
+	t.Parallel()
+	script, _ := filepath.Abs("testdata/slurm-finished.sh")
+	command := exec.Command(labTool("with-slurm"), "gpu[001-003]", script, binary())
+	command.Env = []string{"PATH=/usr/local/bin:" + os.Getenv("PATH"), "SLURM_ACCOUNTING=yes"}
+	expect(t, finish(t, command), 0, "hosts: gpu[002-003]\n", "times: right\n", "unknown job: 2 ", "does not know it")
+}
+
 // BenchmarkRoutes reads the tables of 12,000 ports, one route, and the links between all 2,000 hosts.
 func BenchmarkRoutes(b *testing.B) {
 	const latency = "-service 200us"

@@ -21,6 +21,7 @@ func Module() *engine.Module {
 				engine.P("options?", "table", "",
 					engine.P("capture?", "boolean", "give its standard output instead of showing it"),
 					engine.P("input?", "string", "its standard input"),
+					engine.P("env?", "table", "variables to add to its environment, by name"),
 					engine.P("timeout?", "number|string", "end it, and all that it has started, after this long")),
 			},
 			Results: bind.Params{

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
+	lua "github.com/yuin/gopher-lua"
 	"golang.org/x/sys/unix"
 )
 
@@ -52,6 +53,12 @@ func run(c engine.Call) bind.Results {
 	}
 	if options.Has("input") {
 		command.Stdin = strings.NewReader(options.Text("input"))
+	}
+	if variables, given := options.Get("env").(*lua.LTable); given {
+		command.Env = command.Environ()
+		variables.ForEach(func(name, value lua.LValue) {
+			command.Env = append(command.Env, c.ToString(name)+"="+c.ToString(value))
+		})
 	}
 	var captured bytes.Buffer
 	if capture {

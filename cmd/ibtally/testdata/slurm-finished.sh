@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs under .ci/lab/with-slurm with accounting, and asks ibtally about a real job that has ended.
+# usage: slurm-finished.sh BINARY
+set -euo pipefail
+cd "$SLURM_DIR"
+ibtally=("$1" --fabric demo)
+
+before=$(date +%s)
+job=$(sbatch --parsable --nodelist='gpu[002-003]' --wrap 'sleep 1')
+until [ "$(sacct --noheader --parsable2 --allocations --format=State --jobs="$job")" = COMPLETED ]; do
+  ((SECONDS < 60)) || { echo 'the job did not end'; exit 1; }
+  sleep 0.1
+done
+after=$(date +%s)
+
+ask() {
+  "${ibtally[@]}" -e "local job = require('ibtally.read.slurm').finished('$1')
+    print(fabric.fold(job.hosts), job.start, job.finish)"
+}
+read -r hosts start finish < <(ask "$job")
+echo "hosts: $hosts"
+if ((before <= start && start < finish && finish <= after)); then echo 'times: right'; fi
+why=$(ask 999 2>&1) || echo "unknown job: $? $why"
