@@ -45,7 +45,7 @@ function fabric.device() end
 function fabric.source() end
 
 ---Says what the source can do.
----@return { title: string, counters: boolean, live: boolean, link_limits: boolean } traits
+---@return { title: string, counters: boolean, live: boolean, link_limits: boolean, simulated: boolean, restarts: boolean } traits
 function fabric.traits() end
 
 ---Counts the MADs that this process has sent.
@@ -1007,6 +1007,18 @@ function history.earlier() end
 ---@return table[] snapshots
 function history.list(folder, since) end
 
+---Gives the bytes of a snapshot, to keep in a database.
+---@param what Sweep|Fabric a sweep as for `save`, or a topology alone
+---@return string bytes
+function history.encode(what) end
+
+---Reads what `encode` gave. A topology alone has no sweep and no time.
+---@param bytes string
+---@param options? { time?: number }
+---@return table|nil reading
+---@return string? why
+function history.decode(bytes, options) end
+
 ---Keeps a sweep and its topology in memory, for the next round of `serve`.
 ---@param name string shared by all the scripts of the process
 ---@param sweep Sweep totals, of one discovery
@@ -1229,6 +1241,59 @@ function state.round() end
 ---@return string? why
 function state.lock(folder) end
 
+---Keeps data in SQLite files, which the `sqlite3` program reads too. A failure of the storage is an Error of the kind `damaged`, `full`, `busy`, `not-found` or `failed`. A mistake in the SQL raises, and so does a broken constraint.
+sqlite = {}
+
+---Opens a database until the script ends, and makes its file and folder if need be.
+---@param file string or `:memory:`
+---@param options? { read_only?: boolean, wait?: number|string }
+---@return Database|nil database
+---@return Error? err
+function sqlite.open(file, options) end
+
+---An open SQLite database. A change is on the disk when its statement, or its transaction, has ended.
+---@class Database
+local Database = {}
+
+---Runs a statement, or several if there are no values.
+---@param sql string
+---@param ... any one for each `?`: nil, a boolean, a number or a string. One that is not UTF-8 is a BLOB
+---@return integer|nil changed
+---@return Error? err
+function Database:run(sql, ...) end
+
+---Runs a statement, and gives its rows.
+---@param sql string
+---@param ... any one for each `?`: nil, a boolean, a number or a string. One that is not UTF-8 is a BLOB
+---@return table[]|nil rows
+---@return Error? err
+function Database:rows(sql, ...) end
+
+---Runs a statement once for each list of values: for all of them, or for none.
+---@param sql string
+---@param lists table[] a value that a list lacks is NULL
+---@return integer|nil changed
+---@return Error? err
+function Database:run_each(sql, lists) end
+
+---Runs a statement once for each cabled port that a sweep has read: for all of them, or for none. It binds the extra values, the port's `NODE_GUID/NUMBER`, the sample's seconds (NULL for totals), and each counter (NULL unless its state is `ok`).
+---@param sql string
+---@param sweep Sweep
+---@param counters string[]
+---@param ... any one for each `?`: nil, a boolean, a number or a string. One that is not UTF-8 is a BLOB
+---@return integer|nil ports
+---@return Error? err
+function Database:add_ports(sql, sweep, counters, ...) end
+
+---Calls a function, and keeps all of its changes or none. The first failure of the storage ends the function, and is given as `err`. Any other error is raised again. One transaction cannot be inside another.
+---@param work function
+---@return boolean|nil kept
+---@return Error? err
+function Database:transaction(work) end
+
+---Closes the database, if it is still open.
+function Database:close() end
+
 ---Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. They apply by themselves to every finding and unchecked record. Each test has a file of its own.
 acks = {}
 
@@ -1340,7 +1405,7 @@ function out.metrics(names, sample, labels) end
 
 ---Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.
 ---@class Error
----@field kind string timeout, unreliable, busy, redirect, unsupported, refused, impossible, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, not-in-dump, unavailable, input or failed
+---@field kind string timeout, unreliable, busy, redirect, unsupported, refused, impossible, no-lid, duplicate-lid, moved, unpaired, not-found, no-counters, not-in-dump, damaged, full, unavailable, input or failed
 ---@field message string the cause, in words
 local Error = {}
 
@@ -1512,7 +1577,7 @@ process = {}
 
 ---Runs a command on ibtally's own streams, and passes signals on to it.
 ---@param command string[] the program and its arguments
----@param options? { capture?: boolean, input?: string, timeout?: number|string }
+---@param options? { capture?: boolean, input?: string, env?: table, timeout?: number|string }
 ---@return integer status
 ---@return string? output
 function process.run(command, options) end
@@ -1821,6 +1886,14 @@ function test.contains(whole, part) end
 ---@param text? string
 ---@return string path
 function test.file(name, text) end
+
+---Makes every commit to an SQLite file fail with the kind `full`, until the disk has room again or the test ends.
+---@param full boolean
+function test.full_disk(full) end
+
+---Sets the test's clock forward or back. No time passes on the fabric.
+---@param time number seconds since 1970
+function test.set_clock(time) end
 
 ---Refuses every command and HTTP request that has no stand-in, and fails the test that tries one. At the top of a file it holds for all its tests. A test that has a stand-in is always isolated.
 function test.isolate() end

@@ -197,10 +197,10 @@ func TestRequestsOnlyRead(t *testing.T) {
 
 func TestOpenFaultsAndTheReportOutlastFailedRounds(t *testing.T) {
 	b := newBench(emitting("watch", "ibtally_fault_open", func(run int) engine.Result {
-		switch {
-		case run == 1:
+		switch run {
+		case 1:
 			return engine.Result{}
-		case run == 12:
+		case 12:
 			return engine.Result{Err: errors.New("no device"), Concluded: true}
 		}
 		return engine.Result{Err: errors.New("out of time")}
