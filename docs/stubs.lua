@@ -1371,6 +1371,13 @@ function clock.every(period, count) end
 ---@param loop { every: number|string, count?: integer, work: function, conclude?: function }
 function clock.rounds(loop) end
 
+---Reads a time as a person types it. One with no zone is local. A duration means that long ago, and a time that lacks its day or its year is the latest that is not in the future. A bare number is refused, and so is a date such as 05/01/2026, which can be read two ways. A whole date may be in the future.
+---@param text string such as "03:10", "yesterday 3pm", "sat 08:00", "5 Jan", "2026-01-05 09:30 UTC" or "2d"
+---@param options? { next?: boolean, from?: number }
+---@return number|nil time
+---@return string|nil why
+function clock.typed(text, options) end
+
 ---Reads a date, with or without a time of day. One with no zone is in UTC.
 ---@param text string such as "2026-01-05", "2026-01-05 09:30" or "2026-01-05T09:30:00+01:00"
 ---@return number|nil time

@@ -40,7 +40,7 @@ func Module() *engine.Module {
 			Results: bind.Params{engine.P("iterator", "function", "gives the round's number")},
 			Example: `for round in clock.every(1, 3) do print(round) end`,
 			Run:     every,
-		}, roundsFunc, {
+		}, roundsFunc, typedFunc, {
 			Name:    "parse",
 			Summary: "Reads a date, with or without a time of day. One with no zone is in UTC.",
 			Params:  bind.Params{engine.P("text", "string", `such as "2026-01-05", "2026-01-05 09:30" or "2026-01-05T09:30:00+01:00"`)},
