@@ -16,12 +16,11 @@ import (
 
 const (
 	formatName = engine.AcksFormat
-	version    = 1
-	// muchWorse is how many times its level a fault must reach to end its acknowledgement.
-	muchWorse = 10
+	// version need not rise for a new field: a reader skips a line with a field that it does not know, and says so.
+	version = 1
 )
 
-// ack is one line of the file.
+// ack is one line of the file. One that lists faults or unchecked records covers those. Any other covers its place.
 type ack struct {
 	Address string    `json:"address"`
 	Label   string    `json:"label,omitempty"` // for people
@@ -31,7 +30,17 @@ type ack struct {
 	Time    time.Time `json:"time,omitzero"`
 	Note    string    `json:"note,omitempty"`
 
-	// How bad the fault was when it was acknowledged.
+	From      time.Time `json:"from,omitzero"` // makes it a window of maintenance
+	TakenBack time.Time `json:"taken_back,omitzero"`
+
+	Faults    []sighting `json:"faults,omitempty"`
+	Unchecked []sighting `json:"unchecked,omitempty"`
+
+	// Ends pins a place to its hardware: the GUIDs of its nodes, and GUID/PORT of the other ends of their cables.
+	Ends   []string `json:"ends,omitempty"`
+	Except []string `json:"except,omitempty"` // kinds
+
+	// How bad a fault at the place may be.
 	Severity string             `json:"severity,omitempty"`
 	Levels   map[string]float64 `json:"levels,omitempty"` // by kind
 
@@ -57,14 +66,45 @@ func parse(text []byte) (a ack, err error) {
 		return a, fmt.Errorf("%s: give a name or a GUID, with or without a port's number", a.Address)
 	case a.Until.IsZero():
 		return a, errors.New(`it needs "until"`)
-	case a.Severity != "" && !slices.Contains(engine.Severities, a.Severity):
+	case !a.From.Before(a.Until):
+		return a, errors.New(`"from" must be before "until"`)
+	case !isSeverity(a.Severity) || slices.ContainsFunc(a.Faults, func(s sighting) bool { return !isSeverity(s.Severity) }):
 		return a, errors.New("the severity must be critical, major or minor")
 	}
 	return a, nil
 }
 
+func isSeverity(text string) bool { return text == "" || slices.Contains(engine.Severities, text) }
+
+// listsFaults reports whether it covers only what it lists. An empty list must not come to mean everything.
+func (a *ack) listsFaults() bool { return a.Faults != nil || a.Unchecked != nil }
+
+func (a *ack) end() time.Time {
+	if !a.TakenBack.IsZero() {
+		return a.TakenBack
+	}
+	return a.Until
+}
+
+func (a *ack) hasEnded(now time.Time) bool { return !a.TakenBack.IsZero() || !now.Before(a.Until) }
+
+func (a *ack) isInForce(now time.Time) bool { return !a.hasEnded(now) && !now.Before(a.From) }
+
+// identity is the same for two lines of which the later replaces the earlier, unless they are of different hardware.
+type identity struct {
+	address, kind string
+	from          int64
+}
+
+func (a *ack) identity() identity { return identity{a.Address, a.Kind, a.From.Unix()} }
+
+func (a *ack) sharesHardware(other *ack) bool {
+	isShared := func(end string) bool { return slices.Contains(other.Ends, end) }
+	return len(a.Ends) == 0 || len(other.Ends) == 0 || slices.ContainsFunc(a.Ends, isShared)
+}
+
 // names reports whether the address is one end of a finding. The prefix is "" or "peer_".
-func (a ack) names(finding *record.Record, prefix string) bool {
+func (a *ack) names(finding *record.Record, prefix string) bool {
 	get := func(name string) string { return finding.Get(prefix + name).String() }
 	if a.address.Port >= 0 && get("port") != fmt.Sprint(a.address.Port) {
 		return false
@@ -77,8 +117,30 @@ func (a ack) names(finding *record.Record, prefix string) bool {
 	return strings.EqualFold(name, get("name")) || namesNode(name, get("node")) || namesHost(name, get("host"), get("device"))
 }
 
-// isAt reports whether the address is a record's subject, or the far end of its cable.
-func (a ack) isAt(r *record.Record) bool { return a.names(r, "") || a.names(r, "peer_") }
+// isAt reports whether the place is a record's subject, or the far end of its cable.
+func (a *ack) isAt(s subject) bool {
+	if len(a.Ends) == 0 || s.NodeGUID == "" && s.AdapterGUID == "" {
+		return a.names(s.record, "") || a.names(s.record, "peer_")
+	}
+	if s.NodeGUID == "" {
+		return slices.Contains(a.Ends, s.AdapterGUID)
+	}
+
+	// A cable with a link must be one of the place's own, and not another in a port that used to lead there.
+	isOwn := func(e end) bool {
+		guid, _, _ := strings.Cut(e.key, "/")
+		return slices.Contains(a.Ends, guid)
+	}
+	isUnlisted := func(e end) bool { return !slices.Contains(a.Ends, e.key) }
+	ends := s.ends()
+	return slices.ContainsFunc(ends, isOwn) || !slices.ContainsFunc(ends, isUnlisted) ||
+		a.address.Kind == fabric.ByGUID && (a.names(s.record, "") || a.names(s.record, "peer_"))
+}
+
+// admits reports whether a kind at its place is among those that it covers.
+func (a *ack) admits(kind string) bool {
+	return (a.Kind == "" || a.Kind == kind) && !slices.Contains(a.Except, kind)
+}
 
 // namesNode reports whether a name is that of a node with this description, or of its host.
 func namesNode(name, description string) bool {
@@ -105,20 +167,10 @@ func withoutDomain(host string) string {
 	return short
 }
 
-// isOutgrownBy reports whether a fault has got worse since it was acknowledged.
-func (a ack) isOutgrownBy(finding *record.Record) bool {
-	severity := slices.Index(engine.Severities, finding.Get("severity").String())
-	if a.Severity != "" && severity >= 0 && severity < slices.Index(engine.Severities, a.Severity) {
-		return true
+// growthTo says how a finding at its place is worse than it allows, or is "".
+func (a *ack) growthTo(s subject) string {
+	if a.From.IsZero() && s.isAfter("worsened", a.Time) {
+		return "it got worse at " + s.record.Get("worsened").String()
 	}
-	if worsened, err := time.Parse(time.RFC3339, finding.Get("worsened").String()); err == nil && !a.Time.IsZero() && worsened.After(a.Time) {
-		return true
-	}
-	level := a.Levels[finding.Get("kind").String()]
-	return level > 0 && finding.Get("level").Float() >= muchWorse*level
-}
-
-func (a ack) covers(finding *record.Record, now time.Time) bool {
-	isKind := a.Kind == "" || a.Kind == finding.Get("kind").String()
-	return now.Before(a.Until) && isKind && a.isAt(finding) && !a.isOutgrownBy(finding)
+	return sighting{Severity: a.Severity, Level: a.Levels[s.Kind]}.growthTo(s.sighting)
 }

@@ -61,7 +61,7 @@ func TestWhatANameCovers(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := a.covers(c.finding, time.Unix(0, 0)); got != c.covers {
+		if got := newIndex([]*ack{&a}).covering(subjectOf(c.finding), time.Unix(0, 0)) != nil; got != c.covers {
 			t.Errorf("%q covers %v: %v", c.address, c.finding.Fields, got)
 		}
 	}

@@ -15,18 +15,29 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/journal"
 	luajson "github.com/ibtally/ibtally/bindings/internal/json"
 	"github.com/ibtally/ibtally/bindings/internal/session"
+	"github.com/ibtally/ibtally/bindings/internal/state"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/sitefile"
+	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
+)
+
+const (
+	// timestampGrain is how close two writes can be and leave a file the same time.
+	timestampGrain = 50 * time.Millisecond
+	// keptEnded is how long the file still says why an acknowledgement has ended.
+	keptEnded = 7 * 24 * time.Hour
 )
 
 // Book is the site's file of acknowledgements, which is read again whenever it has changed.
 type Book struct {
 	session  *session.Session
-	text     string // of the file, as last read
-	unusable error  // why nothing in it counts
-	acks     []ack
+	text     string      // of the file, as last read
+	settled  os.FileInfo // of the file then, unless it was too new for a later change to show in that
+	unusable error       // why nothing in it counts
+	acks     []*ack
+	index    *index
 	faults   []string // what is wrong with the file, or with single lines
 }
 
@@ -37,19 +48,36 @@ func (b *Book) file(c engine.Call) string {
 	if b.session.Testing() {
 		return filepath.Join(b.session.Scratch(c), "acks")
 	}
-	return cmp.Or(os.Getenv("IBTALLY_ACKS"), sitefile.SystemPath("ibtally/acks"))
+	if named := os.Getenv("IBTALLY_ACKS"); named != "" {
+		return named
+	}
+	if kind := b.session.Source().Traits().Kind; kind == source.Scenario || kind == source.Ibsim {
+		return filepath.Join(state.Folder(), "acks-"+string(kind))
+	}
+	return sitefile.SystemPath("ibtally/acks")
 }
 
 // current gives the acknowledgements. What is wrong with the file can only make a finding count, so it is a warning.
-func (b *Book) current(c engine.Call) []ack {
+func (b *Book) current(c engine.Call) []*ack {
 	if c.Settings().Sandbox || b.session.Testing() && b.session.Sim() == nil {
 		return nil
 	}
 	file := b.file(c)
 	c.Reads(file)
-	b.refresh(file)
+	if !b.isUnchanged(file) {
+		b.refresh(file)
+	}
 	b.warn(c)
 	return b.acks
+}
+
+// isUnchanged spares reading the whole file for each finding.
+func (b *Book) isUnchanged(file string) bool {
+	if b.settled == nil {
+		return false
+	}
+	info, err := os.Stat(file)
+	return err == nil && os.SameFile(info, b.settled) && info.Size() == b.settled.Size() && info.ModTime().Equal(b.settled.ModTime())
 }
 
 func (b *Book) warn(c engine.Call) {
@@ -62,7 +90,12 @@ func (b *Book) warn(c engine.Call) {
 
 // refresh reads the file, and parses it if it has changed.
 func (b *Book) refresh(file string) {
+	info, statError := os.Stat(file)
 	text, readError := journal.Read(file)
+	b.settled = nil
+	if statError == nil && readError == nil && time.Since(info.ModTime()).Abs() > timestampGrain {
+		b.settled = info
+	}
 	if text == b.text && readError == nil && b.unusable == nil {
 		return
 	}
@@ -80,29 +113,22 @@ func (b *Book) refresh(file string) {
 			b.faults = append(b.faults, fmt.Sprintf("%s:%d: skipped: %v", file, line.Number, err))
 		} else {
 			a.line = line.Number
-			b.acks = append(b.acks, a)
+			b.acks = append(b.acks, &a)
 		}
 	}
+	b.index = newIndex(b.acks)
 }
 
 // covering gives the acknowledgement of a record of some type, or nil.
 func (b *Book) covering(c engine.Call, recordType string, fields *lua.LTable) *ack {
-	acks, now := b.current(c), c.Settings().Clock.Now()
-	if len(acks) == 0 {
+	if len(b.current(c)) == 0 {
 		return nil
 	}
+	now := c.Settings().Clock.Now()
 	if recordType == record.Unchecked {
-		return coveringUnchecked(c, acks, engine.Table{LTable: fields}, now)
+		return coveringUnchecked(c, b.index, engine.Table{LTable: fields}, now)
 	}
-	finding := &record.Record{Fields: c.RecordFields(fields)}
-	return first(acks, func(a ack) bool { return a.covers(finding, now) })
-}
-
-func first(acks []ack, fits func(ack) bool) *ack {
-	if i := slices.IndexFunc(acks, fits); i >= 0 {
-		return &acks[i]
-	}
-	return nil
+	return b.index.covering(subjectOf(&record.Record{Fields: c.RecordFields(fields)}), now)
 }
 
 func (b *Book) excuse(c engine.Call, recordType string, fields *lua.LTable) *engine.Excuse {
@@ -120,7 +146,8 @@ func (b *Book) Module() *engine.Module {
 	return &engine.Module{
 		Name: "acks",
 		Summary: "Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. " +
-			"They apply by themselves to every finding and unchecked record. Each test has a file of its own.",
+			"They apply by themselves to every finding and unchecked record. " +
+			"Each test has a file of its own, and a simulated source has one in the state folder.",
 		Excuser: b.excuse,
 		Funcs: []engine.Func{{
 			Name:    "list",
@@ -131,24 +158,35 @@ func (b *Book) Module() *engine.Module {
 		}, {
 			Name: "covering",
 			Summary: "Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. " +
-				"Where several cover its `places` together, it gives the one that ends first.",
+				"Where several cover its `places` together, it gives the one that ends first. It leaves out the line's lists.",
 			Params: bind.Params{engine.P("finding", "table",
 				"as for `out.finding`; without a `severity`, its `places` and `explained_by` count as for `out.unchecked`")},
 			Results: bind.Params{engine.P("ack", "table|nil", "")},
 			Example: `print(acks.covering { kind = "link-flap", port = fabric.locate("leaf01/3") })`,
 			Run:     b.findCovering,
 		}, {
+			Name:    "ended",
+			Summary: "Says why an acknowledgement that was given for a finding does not cover it now.",
+			Params:  bind.Params{engine.P("finding", "table", "as for `out.finding`")},
+			Results: bind.Params{
+				engine.P("reason", "string|nil", "expired, taken-back, outgrown or replaced; nil if it is covered or never was"),
+				engine.P("why", "string|nil", "the same in words"),
+				engine.P("ack", "table|nil", "the latest, if there are several"),
+			},
+			Example: `print(acks.ended { kind = "link-flap", port = fabric.locate("leaf01/3") })`,
+			Run:     b.findEnded,
+		}, {
 			Name:    "add",
-			Summary: "Adds one, in place of any with the same address and kind.",
+			Summary: "Adds one or several, each in place of any with the same address, kind and start.",
 			Params: bind.Params{engine.P("ack", "table",
-				"`address` and `until`, and perhaps `kind`, `by`, `time`, `note`, `label`, `severity` and `levels`")},
+				"the fields of a line, of which `address` and `until` are needed; or a list of such tables")},
 			Trusted: true,
 			Example: addExample,
 			Run:     b.add,
 		}, {
 			Name:    "remove",
-			Summary: "Takes back those of an address, as `list` gives it.",
-			Params:  bind.Params{engine.P("address", "string", ""), engine.P("kind?", "string", "only that of this kind")},
+			Summary: "Takes back those of an address, as `list` gives it. They stay in the list for a week, as `taken_back`.",
+			Params:  bind.Params{engine.P("address", "string|string[]", ""), engine.P("kind?", "string", "only that of this kind")},
 			Results: bind.Params{engine.P("removed", "integer", "")},
 			Trusted: true,
 			Example: addExample + "\nprint(acks.remove(\"leaf01/3\"))",
@@ -157,8 +195,8 @@ func (b *Book) Module() *engine.Module {
 	}
 }
 
-func converter(c engine.Call) func(ack) lua.LValue {
-	return func(a ack) lua.LValue {
+func converter(c engine.Call) func(*ack) lua.LValue {
+	return func(a *ack) lua.LValue {
 		text, err := json.Marshal(a)
 		c.Check(err)
 		value, err := luajson.Decode(c, text)
@@ -175,29 +213,80 @@ func (b *Book) findCovering(c engine.Call) bind.Results {
 		recordType = record.Unchecked
 	}
 	if a := b.covering(c, recordType, fields.LTable); a != nil {
-		return engine.Return(converter(c)(*a))
+		return engine.Return(converter(c)(a.brief()))
 	}
 	return engine.Return(lua.LNil)
 }
 
+// brief leaves out the lists, which are as long as a switch has faults.
+func (a ack) brief() *ack {
+	a.Faults, a.Unchecked, a.Ends, a.Except = nil, nil, nil, nil
+	return &a
+}
+
+func (b *Book) findEnded(c engine.Call) bind.Results {
+	if len(b.current(c)) == 0 {
+		return engine.Return(lua.LNil)
+	}
+	finding := subjectOf(&record.Record{Fields: c.RecordFields(c.Options(1).LTable)})
+	a, ended := b.index.lastEnded(finding, c.Settings().Clock.Now())
+	if a == nil {
+		return engine.Return(lua.LNil)
+	}
+	return engine.Return(lua.LString(ended.reason), lua.LString(ended.why), converter(c)(a.brief()))
+}
+
+// oneOrMany gives the items of a list, or else the value alone.
+func oneOrMany(value lua.LValue) []lua.LValue {
+	if items := engine.Items(value); len(items) > 0 {
+		return items
+	}
+	return []lua.LValue{value}
+}
+
 func (b *Book) add(c engine.Call) bind.Results {
-	line := record.AppendJSON(nil, c.Value(c.Arg(1)))
-	added, err := parse(line)
-	c.Reject(err)
+	var lines []byte
+	added := map[identity][]*ack{}
+	for _, given := range oneOrMany(c.Arg(1)) {
+		line := record.AppendJSON(nil, c.Value(given))
+		a, err := parse(line)
+		c.Reject(err)
+		added[a.identity()] = append(added[a.identity()], &a)
+		lines = append(append(lines, line...), '\n')
+	}
+
 	now := c.Settings().Clock.Now()
-	b.rewrite(c, append(line, '\n'), func(a ack) bool {
-		return a.Address == added.Address && a.Kind == added.Kind || !now.Before(a.Until)
+	b.rewrite(c, lines, func(a *ack, line string) string {
+		isReplaced := slices.ContainsFunc(added[a.identity()], a.sharesHardware)
+		if isReplaced || now.Sub(a.end()) > keptEnded {
+			return ""
+		}
+		return line
 	})
 	return nil
 }
 
 func (b *Book) remove(c engine.Call) bind.Results {
-	removed := b.rewrite(c, nil, func(a ack) bool { return a.Address == c.Text(1) && (c.Text(2) == "" || a.Kind == c.Text(2)) })
+	isNamed := map[string]bool{}
+	for _, address := range oneOrMany(c.Arg(1)) {
+		isNamed[address.String()] = true
+	}
+
+	now, kind, removed := c.Settings().Clock.Now(), c.Text(2), 0
+	b.rewrite(c, nil, func(a *ack, line string) string {
+		if !isNamed[a.Address] || kind != "" && a.Kind != kind || a.hasEnded(now) {
+			return line
+		}
+		removed++
+		object := strings.TrimSuffix(strings.TrimSpace(line), "}")
+		return fmt.Sprintf(`%s,"taken_back":%q}`, object, now.UTC().Format(time.RFC3339))
+	})
 	return engine.Return(bind.Number(removed))
 }
 
-// rewrite drops some acknowledgements and adds a line. Comments and damaged lines stay, and all becomes UTF-8.
-func (b *Book) rewrite(c engine.Call, added []byte, drop func(ack) bool) (dropped int) {
+// rewrite edits the line of each acknowledgement, or drops it for "", and adds lines. Comments and damaged lines stay,
+// and all becomes UTF-8.
+func (b *Book) rewrite(c engine.Call, added []byte, edit func(a *ack, line string) string) {
 	file := b.file(c)
 	cannot := func(err error) {
 		if err != nil {
@@ -215,9 +304,9 @@ func (b *Book) rewrite(c engine.Call, added []byte, drop func(ack) bool) (droppe
 	c.Reject(b.unusable)
 	b.warn(c)
 
-	isDropped := map[int]bool{}
+	onLine := map[int]*ack{}
 	for _, a := range b.acks {
-		isDropped[a.line] = drop(a)
+		onLine[a.line] = a
 	}
 	var text []byte
 	if b.text == "" {
@@ -225,15 +314,18 @@ func (b *Book) rewrite(c engine.Call, added []byte, drop func(ack) bool) (droppe
 	}
 	number := 0
 	for line := range strings.Lines(b.text) {
-		if number++; isDropped[number] {
-			dropped++
-		} else {
-			text = fmt.Appendln(text, strings.TrimSuffix(line, "\n"))
+		number++
+		line = strings.TrimSuffix(line, "\n")
+		if a := onLine[number]; a != nil {
+			if line = edit(a, line); line == "" {
+				continue
+			}
 		}
+		text = fmt.Appendln(text, line)
 	}
 	cannot(engine.Store(file, engine.AcksFormat, func(w io.Writer) error {
 		_, err := w.Write(append(text, added...))
 		return err
 	}))
-	return dropped
+	b.settled = nil
 }

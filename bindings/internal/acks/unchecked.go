@@ -1,7 +1,6 @@
 package acks
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
@@ -15,13 +14,11 @@ var subjectFields = map[string]string{"Port": "port", "Node": "node", "HostLink"
 
 // coveringUnchecked gives nil unless every place of an unchecked record is acknowledged. Of their acknowledgements it
 // gives the one that ends first, since the record counts again from then on.
-func coveringUnchecked(c engine.Call, acks []ack, fields engine.Table, now time.Time) (soonest *ack) {
-	kinds := []string{"", fields.Text("kind"), fields.Text("explained_by")}
+func coveringUnchecked(c engine.Call, acks *index, fields engine.Table, now time.Time) (soonest *ack) {
 	for _, place := range placesOf(c, fields) {
-		subject := &record.Record{Fields: c.RecordFields(place)}
-		covering := first(acks, func(a ack) bool {
-			return now.Before(a.Until) && slices.Contains(kinds, a.Kind) && a.isAt(subject)
-		})
+		s := subjectOf(&record.Record{Fields: c.RecordFields(place)})
+		s.Kind, s.Counter = fields.Text("kind"), fields.Text("counter")
+		covering := acks.coveringUnchecked(s, fields.Text("explained_by"), now)
 		if covering == nil {
 			return nil
 		}

@@ -66,7 +66,8 @@ func Module(s *session.Session) *engine.Module {
 	}
 }
 
-func folder() string {
+// Folder gives where this user's state is kept.
+func Folder() string {
 	const shared = "/var/lib/ibtally"
 	if dir := os.Getenv("IBTALLY_STATE_DIR"); dir != "" {
 		return dir
@@ -89,7 +90,7 @@ func path(c engine.Call, s *session.Session) bind.Results {
 	if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
 		c.Raise("%q is not a plain file name", name)
 	}
-	dir := folder()
+	dir := Folder()
 	if s.Testing() {
 		dir = filepath.Join(s.Scratch(c), "state")
 	}
