@@ -17,6 +17,8 @@ local faults = {}
 ---@field message? string what is wrong
 ---@field hosts? string a hostlist
 ---@field level? number how bad it is; ten times as much is worse
+---@field in_record? boolean only totals show it
+---@field per_hour? number for something that is counted, how often it comes at the least
 ---@field times? number for something that is counted, such as link-downs; its level is then the count of the last hour
 
 ---One fault, from the first time that it was seen.
@@ -51,6 +53,11 @@ local HOUR = 3600
 local KEPT_SECONDS = 35 * 86400
 local KEPT_MOMENTS = 200
 local MOST_CLEARED = 5000
+
+-- Fewer events than this can come close together by chance, and so give no rate.
+local ENOUGH_TIMES = 10
+-- One event that has just come is taken to have stood alone for this long.
+local SHORTEST_GAP = 60
 
 -- More events than this of one kind in one round have one cause, and become one event.
 local MOST_SINGLE = 5
@@ -94,6 +101,39 @@ function faults.host_names(fields)
   return is_hostlist and names or { fields.hosts }
 end
 
+---Gives how often a counted fault has come lately, at the least.
+---@param fault Fault
+---@return number|nil per_hour nil if it has come too few times to say
+local function least_per_hour(fault)
+  local moments, times = fault.moments or {}, 0
+  for i = #moments, 1, -1 do
+    local seconds = moments[#moments].time - moments[i].time
+    if times + moments[i].times >= ENOUGH_TIMES then
+      return seconds > 0 and times * HOUR / seconds or fault.seen.per_hour
+    end
+    times = times + moments[i].times
+  end
+  return fault.seen.in_record and fault.seen.per_hour or nil
+end
+
+---Gives the most often that a counted fault may be coming, by what has been seen of it.
+---@param fault Fault
+---@param now number
+---@return number|nil per_hour
+function faults.most_per_hour(fault, now)
+  local moments, times = fault.moments or {}, 0
+  local most = least_per_hour(fault)
+  for i = #moments, 1, -1 do
+    times = times + moments[i].times
+    local seconds = math.max(now - moments[i].time, times == 1 and SHORTEST_GAP or 1)
+    local is_enough = times >= ENOUGH_TIMES or i == 1
+    if is_enough then
+      most = math.max(most or 0, times * HOUR / seconds)
+    end
+  end
+  return most
+end
+
 ---Gives the fields of a fault's record.
 ---@param fault Fault
 ---@return table
@@ -104,20 +144,26 @@ function faults.fields(fault)
   fields.first_seen = units.time(fault.first_seen)
   fields.last_seen = units.time(fault.last_seen)
   fields.worsened = fault.worsened and units.time(fault.worsened)
+  fields.outgrown = fault.extra.outgrown and units.time(fault.extra.outgrown)
+  fields.per_hour = least_per_hour(fault)
   return fields
 end
 
----@param book Book
----@param event "opened"|"worse"|"cleared"
+---Adds an event about a fault.
+---@param event "opened"|"worse"|"cleared"|"unacknowledged"
 ---@param fault Fault
 ---@param now number
-local function add_event(book, event, fault, now)
+---@param more? table further fields
+function Book:add_event(event, fault, now, more)
   local fields = { event = event, time = units.time(now) }
   for name, value in pairs(faults.fields(fault)) do
     fields[name] = value
   end
   fields.acknowledged = acks.covering(fields) ~= nil
-  table.insert(book.events, fields)
+  for name, value in pairs(more or {}) do
+    fields[name] = value
+  end
+  table.insert(self.events, fields)
 end
 
 ---@param fault Fault changed in place
@@ -164,6 +210,13 @@ end
 function Book:observe(seen, now)
   local fault = self.faults[seen.key] or { seen = seen, count = 0, first_seen = now, extra = {} }
   self.faults[seen.key] = fault
+  if fault.extra.maintained and seen.in_record then
+    fault.extra.maintained = now
+    return fault -- the totals still count what happened during maintenance
+  elseif not seen.in_record then
+    fault.extra.happened, fault.extra.maintained = now, nil
+  end
+
   local is_new = not fault.is_open
   if is_new then
     fault.is_open, fault.count, fault.opened, fault.sightings = true, fault.count + 1, now, 0
@@ -177,10 +230,10 @@ function Book:observe(seen, now)
   fault.seen, fault.last_seen, fault.quiet = seen, now, 0
 
   if is_new then
-    add_event(self, "opened", fault, now)
+    self:add_event("opened", fault, now)
   elseif is_worse then
     fault.worsened = now
-    add_event(self, "worse", fault, now)
+    self:add_event("worse", fault, now)
   end
   return fault
 end
@@ -189,11 +242,13 @@ end
 ---Stable.
 ---@param key string
 ---@param now number
-function Book:clear(key, now)
+---@param more? table further fields of its event
+function Book:clear(key, now, more)
   local fault = self.faults[key]
   if fault and fault.is_open then
     fault.is_open, fault.cleared = false, now
-    add_event(self, "cleared", fault, now)
+    self:add_event("cleared", fault, now, more)
+    fault.extra.is_acknowledged, fault.extra.window = nil, nil
   end
 end
 
@@ -240,7 +295,7 @@ function Book:forget_old(now)
   for key, fault in pairs(self.faults) do
     if fault.is_open then
       kept[key] = fault
-    elseif now - fault.cleared < KEPT_SECONDS then
+    elseif now - (fault.extra.maintained or fault.cleared) < KEPT_SECONDS then
       table.insert(cleared, fault)
     end
   end
@@ -292,6 +347,8 @@ local function fold(alike)
     hosts = hosts[1] and fabric.fold(hosts),
     advice = first.advice,
     acknowledged = first.acknowledged,
+    ack_ended = first.ack_ended,
+    maintenance = first.maintenance,
     faults = #alike,
     members = members,
   }
@@ -303,7 +360,7 @@ end
 function Book:take_events()
   local groups, group_of = {}, {}
   for _, event in ipairs(self.events) do
-    local name = ("%s %s %s"):format(event.event, event.kind, tostring(event.acknowledged))
+    local name = ("%s %s %s %s"):format(event.event, event.kind, tostring(event.acknowledged), event.ack_ended or "")
     if not group_of[name] then
       group_of[name] = {}
       table.insert(groups, group_of[name])
@@ -334,6 +391,11 @@ function faults.text(event)
   end
   if event.event == "opened" and (event.count or 1) > 1 then
     line = ("%s (back again; %d times in all)"):format(line, event.count)
+  end
+  if event.ack_ended then
+    line = ("%s (its acknowledgement has ended: %s)"):format(line, event.ack_ended_why or event.ack_ended)
+  elseif event.maintenance then
+    return line .. " (over by the end of maintenance)"
   end
   return event.acknowledged and line .. " (acknowledged)" or line
 end

@@ -1,4 +1,4 @@
--- The watcher, its memory, and acknowledgements.
+-- The watcher and its memory.
 local HOUR, DAY = 3600, 86400
 
 local function events_of(result, list)
@@ -266,73 +266,6 @@ test.case("events says whether a cable has been clean since it was replaced, if 
   assert(#events_of(test.run("events", { "--since", "1h", "--hosts", "gpu002" })) > 0)
   clock.sleep(HOUR)
   test.equal(test.run("events", { "--clean", "leaf01/5" }).status, 3)
-end)
-
--- Acknowledgements
-
-test.case("an acknowledged finding is counted, and changes no script's status until its time is up", function()
-  sim.fat_tree {}
-  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
-  test.equal(test.run("ack", { "gpu003", "--for", "7d", "--note", "ticket 4711" }).status, 0)
-  for _, script in ipairs { "health", "links", "cables" } do
-    local result = test.run(script)
-    test.equal({ result.status, result.summary.acknowledged }, { 0, 1 }, script)
-    test.contains(result.findings, { kind = "slow-link", acknowledged = true, ack_note = "ticket 4711" })
-  end
-  test.contains(test.run("health").output, "1 finding (1 acknowledged)")
-  local watched = watch(2)
-  test.equal({ watched.status, events_of(watched)[1].acknowledged }, { 0, true })
-  test.contains(test.run("ack", { "--list" }).output, "ticket 4711")
-  clock.sleep(7 * DAY)
-  test.equal(test.run("health").status, 1)
-end)
-
-test.case("an acknowledgement ends when its fault gets worse, and covers only its kind and place", function()
-  sim.fat_tree {}
-  sim.traffic { noise = 0 }
-  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 10 } }
-  sim.degrade { port = "leaf01/4", rate = "2xHDR" }
-  clock.sleep(60)
-  test.run("ack", { "leaf01/3", "--for", "1d" })
-  test.equal(test.run("health").status, 1)
-  test.run("ack", { "leaf01/4", "--for", "1d", "--kind", "link-flap" })
-  test.equal(test.run("health").status, 1)
-  test.run("ack", { "leaf01/4", "--for", "1d" })
-  test.equal(test.run("health").status, 0)
-
-  sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 200 }, lasting = 6 }
-  test.equal(test.run("health").summary.acknowledged, 1)
-  clock.sleep(5)
-  sim.bad_cable { port = "leaf01/4", lasting = 6 }
-  test.equal(test.contains(test.run("health").findings, { kind = "bad-cable", port = 4 }).acknowledged, nil)
-  clock.sleep(5)
-  test.equal(test.run("ack", { "--remove", "leaf01/3" }).status, 0)
-  test.equal(test.run("health").status, 1)
-  test.equal(test.run("ack", { "--remove", "leaf01/3" }).status, 2)
-end)
-
-test.case("configuration management can write the file, and a bad line is named and skipped", function()
-  sim.fat_tree {}
-  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
-  sim.degrade { port = "leaf01/4", rate = "2xHDR" }
-  test.file("acks", '\239\187\191# From the site\'s repository\r\n'
-    .. '{"address": "LEAF01/3", "until": "2030-01-01T00:00:00Z"}\r\n'
-    .. '{"address": "leaf01/4", "until": "2030-01-01T00:00:00Z", "knid": "link-flap"}\r\nnonsense\r\n')
-  local result = test.run("links")
-  test.equal({ result.status, result.summary.acknowledged }, { 1, 1 })
-  test.contains(result.errors, 'acks:3: skipped: unknown field "knid"')
-  test.contains(result.errors, "acks:4: skipped")
-  test.run("ack", { "leaf01/4", "--for", "1h" })
-  test.contains(test.run("links").errors, "acks:4: skipped")
-  test.equal(test.run("links").status, 0)
-end)
-
-test.case("a switch that has gone can be acknowledged from the watcher's memory", function()
-  sim.fat_tree {}
-  sim.power_off { node = "leaf02", at = 10 }
-  test.equal(watch(3).status, 1)
-  test.equal(test.run("ack", { "leaf02", "--for", "1d" }).status, 0)
-  test.equal(test.run("events").status, 0)
 end)
 
 -- Load

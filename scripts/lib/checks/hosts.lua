@@ -14,6 +14,21 @@ local function host_of(finding)
   return nil
 end
 
+---Gives the least GUID of a host's adapters, which tells it from another fabric's host of the same name.
+---@param findings Finding[]
+---@return string|nil
+local function first_adapter(findings)
+  local least
+  for _, finding in ipairs(findings) do
+    for _, one in ipairs { finding.port, finding.port.peer } do
+      if one.node.type == "ca" and (not least or one.node.guid < least) then
+        least = one.node.guid
+      end
+    end
+  end
+  return least
+end
+
 ---Counts a host's cables in the reading that has the most of them.
 ---@param case Case
 ---@param host string
@@ -62,6 +77,7 @@ local function replace(case, kind, host, findings)
   case:withdraw(findings)
   case:add(kind, {
     subject = subjects.host(host),
+    adapter_guid = first_adapter(findings),
     facts = facts,
     value = times,
     in_record = first.in_record,

@@ -137,7 +137,8 @@ end
 local function by_acknowledgement(group)
   local open, known = {}, {}
   for _, port in ipairs(group.places) do
-    local is_known = acks.covering { kind = group.kind, explained_by = group.told_by, port = port }
+    local record = { kind = group.kind, counter = group.counter, explained_by = group.told_by, port = port }
+    local is_known = acks.covering(record)
     table.insert(is_known and known or open, port)
   end
   return #open > 0 and #known > 0 and { open, known } or { group.places }

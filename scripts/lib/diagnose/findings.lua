@@ -26,6 +26,9 @@ local findings = {}
 ---@field value? number that counter's rise
 ---@field downs_at? table<string, number> for a flap, the link-downs that each end counted
 ---@field level? number how bad it is, for comparing it with itself at another time
+---@field per_hour? number for a kind that is counted, how often it comes at the least
+---@field gbps? number the rate of a link that is too slow
+---@field adapter_guid? string for a whole host, the first of its adapters
 ---@field command? string what clears a stuck counter
 ---@field bit_error_rate? number of a bad or degrading cable
 ---@field serial? string of the module in `port`
@@ -62,7 +65,7 @@ local LAST_RANK = 1000
 local RECORDED = {
   "message", "evidence", "advice", "counter", "value", "level", "command", "bit_error_rate", "serial", "peer_serial",
   "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing",
-  "in_record", "key",
+  "in_record", "key", "per_hour", "gbps", "adapter_guid",
 }
 
 ---@param draft Draft

@@ -63,6 +63,20 @@ local function level_of(case, finding)
   return value / case.delta.seconds
 end
 
+---Gives how often a counted fault comes, at the least. One event in a window says nothing about that.
+---@param case Case
+---@param finding Finding
+---@return number|nil
+local function per_hour_of(case, finding)
+  if not catalog.kind_of(finding).counted then
+    return nil
+  elseif finding.in_record then
+    return finding.level
+  end
+  local gaps = (finding.value or 1) - 1
+  return case.delta and gaps > 0 and gaps * HOUR / case.delta.seconds or nil
+end
+
 ---@param case Case changed in place
 function finish.findings(case)
   if case.after.fabric and case.rules.phy then
@@ -74,6 +88,8 @@ function finish.findings(case)
 
   for _, finding in ipairs(case.findings) do
     word(case, finding)
+    finding.per_hour = per_hour_of(case, finding)
+    finding.gbps = catalog.kind_of(finding).bottleneck and finding.facts.gbps or nil
     finding.level = finding.level or level_of(case, finding)
     finding.ack = acks.covering(findings.record(finding))
   end
