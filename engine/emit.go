@@ -118,6 +118,10 @@ func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() []b
 
 // Emit reports a record. Its field "text", if it has one, is its text form and is left out of the other formats.
 func (c Call) Emit(kind string, table *lua.LTable) {
+	if c.withheld != nil && kind == record.Unchecked {
+		c.withheld.Append(table)
+		return
+	}
 	var excuse *Excuse
 	if c.excuser != nil && (kind == record.Finding || kind == record.Unchecked) {
 		excuse = c.excuser(c, kind, table)
@@ -126,6 +130,16 @@ func (c Call) Emit(kind string, table *lua.LTable) {
 		table = c.withExcuse(table, excuse)
 	}
 	c.emit(kind, table, excuse != nil)
+}
+
+// WithholdUnchecked calls a Lua function, and gives the unchecked records that it causes instead of reporting them.
+func (c Call) WithholdUnchecked(work lua.LValue) *lua.LTable {
+	outer, records := c.withheld, c.L.NewTable()
+	c.withheld = records
+	defer func() { c.withheld = outer }()
+	c.L.Push(work)
+	c.L.Call(0, 0)
+	return records
 }
 
 // RecordFields converts a table as Emit would.

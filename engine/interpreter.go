@@ -77,6 +77,7 @@ type Interpreter struct {
 	ledger           Ledger
 	excused          int                 // of the findings
 	excuser          Excuser             // may be nil
+	withheld         *lua.LTable         // takes the unchecked records during WithholdUnchecked
 	excusedUnchecked int                 // not among the unchecked, on whose count alerts fire
 	labels           map[string][]string // declared, by type of record
 	logged           map[string]bool     // the types of record that go to a server's log

@@ -194,15 +194,20 @@ local function expand(typed)
   return addresses
 end
 
----@param address string
+---@param addresses string[]
 ---@return boolean
-local function is_this_host(address)
+local function names_this_host(addresses)
   local host, err = rdma.host()
   if err then
     err:dismiss()
   end
-  local name = host and host.name
-  return name ~= nil and (address == name or address == name:match("^[^.]*"))
+  for _, address in ipairs(host and addresses or {}) do
+    local name = assert(host).name
+    if address == name or address == name:match("^[^.]*") then
+      return true
+    end
+  end
+  return false
 end
 
 ---Where addresses are looked up.
@@ -228,7 +233,7 @@ local function find(address, atlas)
   end
 
   local is_known_by_name = not address:find("[/ ]") and atlas.troubles.at[present.name_key(address)]
-  if not place and (is_known_by_name or is_this_host(address)) then
+  if not place and (is_known_by_name or names_this_host { address }) then
     place = { host = address }
   elseif not place then
     out.reject(why .. "; for something that has gone, write its name into the file of acknowledgements")
@@ -260,12 +265,16 @@ local function look_at_fabric(args, troubles)
 end
 
 ---Gives a rate that this host's slow links fall short of. `hostcheck` finds them only if it is told one.
----@param target Target
----@param troubles Present
+---@param links HostLink[]
+---@param atlas Atlas
 ---@return number|nil gbps
-local function rate_above_slow_links(target, troubles)
-  local fastest
-  for _, trouble in ipairs(troubles:list(target.ends)) do
+local function rate_above_slow_links(links, atlas)
+  local ends, fastest = {}, nil
+  for _, link in ipairs(links) do
+    local port = atlas.now and link.guid and atlas.now:find(link.guid)
+    ends[#ends + 1] = port and cabling.key(port) or nil
+  end
+  for _, trouble in ipairs(atlas.troubles:list(ends)) do
     fastest = trouble.listed.gbps and math.max(trouble.listed.gbps, fastest or 0) or fastest
   end
   return fastest and fastest + 1
@@ -273,9 +282,8 @@ end
 
 ---Adds what `hostcheck` finds.
 ---@param args table
----@param target Target
----@param troubles Present changed in place
-local function look_at_this_host(args, target, troubles)
+---@param atlas Atlas its troubles are changed in place
+local function look_at_this_host(args, atlas)
   local devices, err = rdma.devices { sysfs = true }
   if not devices then
     return assert(err):dismiss()
@@ -290,7 +298,7 @@ local function look_at_this_host(args, target, troubles)
     in_use[#in_use + 1] = (last.samples[link.name] or not hostselect.role(link, all)) and link or nil
   end
   local now = hosts.reading(rdma.sweep(in_use, { sets = catalog.sets(catalog.host, rules) }))
-  local gbps = args.expect_rate and fabric.gbps(args.expect_rate) or rate_above_slow_links(target, troubles)
+  local gbps = args.expect_rate and fabric.gbps(args.expect_rate) or rate_above_slow_links(in_use, atlas)
   local _, case = diagnosis.run(last.reading and hosts.pair(last.reading, now) or reading.alone(now), {
     checks = catalog.host,
     rules = rules,
@@ -298,8 +306,8 @@ local function look_at_this_host(args, target, troubles)
     only_records = true,
     quiet = true,
   })
-  troubles:add_open(faults.book(last.faults), clock.now())
-  troubles:add_case(case)
+  atlas.troubles:add_open(faults.book(last.faults), clock.now())
+  atlas.troubles:add_case(case)
 end
 
 ---Reads the fabric, and goes on without it if the memory or this host can stand in.
@@ -307,15 +315,19 @@ end
 ---@param addresses string[]
 ---@param read fun(): Fabric
 local function try_fabric(atlas, addresses, read)
-  if not atlas.remembered and not (#addresses == 1 and is_this_host(addresses[1])) then
+  if not atlas.remembered and not (#addresses == 1 and names_this_host(addresses)) then
     atlas.now = read()
     return
   end
   local is_read, result = pcall(read)
   if is_read then
     atlas.now = result
+  elseif type(result) == "userdata" then
+    local failure = result --[[@as Error]]
+    failure:dismiss()
+    out.warn("the fabric was not read, so only what is known without it counts: " .. failure.message)
   else
-    out.warn("the fabric was not read, so only what is known without it counts: " .. tostring(result))
+    error(result, 0)
   end
 end
 
@@ -430,19 +442,21 @@ end
 ---@param atlas Atlas
 local function add(args, addresses, atlas)
   local term, troubles = term_of(args), atlas.troubles
-  out.watch("unchecked", function(record)
-    troubles:add_unchecked(record, { port = record.port, node = record.node })
+  local unchecked = acks.survey(function()
+    try_fabric(atlas, addresses, function()
+      return look_at_fabric(args, troubles)
+    end)
+    if not term.from and names_this_host(addresses) then
+      look_at_this_host(args, atlas)
+    end
   end)
-  try_fabric(atlas, addresses, function()
-    return look_at_fabric(args, troubles)
-  end)
+  for _, record in ipairs(unchecked) do
+    troubles:add_unchecked(record, { port = record.port, node = record.node, link = record.link })
+  end
 
   local added, faultless, is_done = {}, {}, {}
   for _, address in ipairs(addresses) do
     local target = find(address, atlas)
-    if not term.from and is_this_host(address) then
-      look_at_this_host(args, target, troubles)
-    end
     if not is_done[stored_address(target.place)] then
       is_done[stored_address(target.place)] = true
       local ack = acknowledgement(args, term, target, troubles)

@@ -218,15 +218,15 @@ test.case("an acknowledgement does not cover another fabric's host of the same n
   assert(not acks.covering { kind = "missing-host", host = "gpu003", adapter_guid = "0x0000000000001111" })
 end)
 
-for _, every in ipairs { "2s", "40s", "20m" } do
-  fabric_case("a flap every " .. every .. " does not outgrow its acknowledgement", function()
-    sim.flap { port = "leaf02/3", every = every, at = 3 }
-    while #events_of(watch(3), "opened") == 0 do
-      clock.sleep(1)
+for _, seconds in ipairs { 2, 40, 20 * MINUTE } do
+  fabric_case(("a flap every %d s does not outgrow its acknowledgement"):format(seconds), function()
+    for at = 3.25, 2 * HOUR, seconds do
+      sim.unplug { port = "leaf02/3", at = at, lasting = 0.1 }
     end
+    test.contains(watch(2).records, { event = "opened", kind = "link-flap" })
     ack("leaf02/3", "--for", "7d")
     expect_pages_nobody(watch(150, "--every", "1s"))
-    expect_pages_nobody(watch(130, "--every", "2m"))
+    expect_pages_nobody(watch(55, "--every", "2m"))
     test.equal(run("events").status, 0)
   end)
 end

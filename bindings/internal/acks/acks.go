@@ -176,6 +176,15 @@ func (b *Book) Module() *engine.Module {
 			Example: `print(acks.ended { kind = "link-flap", port = fabric.locate("leaf01/3") })`,
 			Run:     b.findEnded,
 		}, {
+			Name: "survey",
+			Summary: "Calls a function that looks for what to acknowledge. What it cannot check is given back, " +
+				"and is neither reported nor counted, so this is not for a script that gives a verdict.",
+			Params:  bind.Params{engine.P("look", "function", "")},
+			Results: bind.Params{engine.P("unchecked", "table[]", "as for `out.unchecked`")},
+			Trusted: true,
+			Example: `print(#acks.survey(function() fabric.discover() end))`,
+			Run:     func(c engine.Call) bind.Results { return engine.Return(c.WithholdUnchecked(c.Arg(1))) },
+		}, {
 			Name:    "add",
 			Summary: "Adds one or several, each in place of any with the same address, kind and start.",
 			Params: bind.Params{engine.P("ack", "table",
