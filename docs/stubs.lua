@@ -1229,24 +1229,36 @@ function state.round() end
 ---@return string? why
 function state.lock(folder) end
 
----Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. They apply by themselves to every finding and unchecked record. Each test has a file of its own.
+---Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. They apply by themselves to every finding and unchecked record. Each test has a file of its own, and a simulated source has one in the state folder.
 acks = {}
 
 ---Lists the acknowledgements, also those that have ended.
 ---@return table[] acks
 function acks.list() end
 
----Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. Where several cover its `places` together, it gives the one that ends first.
+---Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. Where several cover its `places` together, it gives the one that ends first. It leaves out the line's lists.
 ---@param finding table as for `out.finding`; without a `severity`, its `places` and `explained_by` count as for `out.unchecked`
 ---@return table|nil ack
 function acks.covering(finding) end
 
----Adds one, in place of any with the same address and kind.
----@param ack table `address` and `until`, and perhaps `kind`, `by`, `time`, `note`, `label`, `severity` and `levels`
+---Says why an acknowledgement that was given for a finding does not cover it now.
+---@param finding table as for `out.finding`
+---@return string|nil reason
+---@return string|nil why
+---@return table|nil ack
+function acks.ended(finding) end
+
+---Calls a function that looks for what to acknowledge. What it cannot check is given back, and is neither reported nor counted, so this is not for a script that gives a verdict.
+---@param look function
+---@return table[] unchecked
+function acks.survey(look) end
+
+---Adds one or several, each in place of any with the same address, kind and start.
+---@param ack table the fields of a line, of which `address` and `until` are needed; or a list of such tables
 function acks.add(ack) end
 
----Takes back those of an address, as `list` gives it.
----@param address string
+---Takes back those of an address, as `list` gives it. They stay in the list for a week, as `taken_back`.
+---@param address string|string[]
 ---@param kind? string only that of this kind
 ---@return integer removed
 function acks.remove(address, kind) end

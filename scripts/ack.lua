@@ -2,7 +2,7 @@ script {
   summary = "Acknowledge known faults, or plan maintenance, so that they change no status and raise no alert",
   description = [[
 It runs the checks of `health`, and covers the faults that are there now, until they get worse or the time is up.
-With --from, or for a few hours at a place with no fault, it is a window of maintenance and covers whatever happens there.
+With --from, or for a few hours at a place with no fault, it is a window of maintenance, for all that happens there.
 The acknowledgements are lines of /etc/ibtally/acks.]],
   examples = {
     "ibtally ack leaf01/3 --for 7d --note 'cable ordered, ticket 4711'",
@@ -51,6 +51,8 @@ local LONGEST_WINDOW = 72 * HOUR
 local LONGEST_IMPLIED_WINDOW = 8 * HOUR
 
 local FAULTS_NAMED = 5
+
+local NO_FAULTS = { faults = {} } --[[@as any]]
 
 ---What an address that was typed stands for.
 ---@class Target
@@ -223,7 +225,7 @@ end
 ---@return Target
 local function find(address, atlas)
   local found = atlas.now or atlas.remembered
-  local place, why = places.find(address, found, { faults = {} })
+  local place, why = places.find(address, found, NO_FAULTS)
   local is_unplugged = place and place.number and not assert(place.port).peer
   if not place or is_unplugged then
     local known = places.find(address, atlas.remembered, atlas.data)
@@ -238,7 +240,7 @@ local function find(address, atlas)
   elseif not place then
     out.reject(why .. "; for something that has gone, write its name into the file of acknowledgements")
   end
-  return { typed = address, place = assert(place), ends = present.ends_of(place, found) }
+  return { typed = address, place = assert(place), ends = present.ends_of(assert(place), found) }
 end
 
 ---@param place Whereabouts
@@ -250,13 +252,13 @@ end
 -- What is wrong now
 
 ---@param args table
+---@param options DiagnosisOptions changed in place
 ---@param troubles Present changed in place
 ---@return Fabric
-local function look_at_fabric(args, troubles)
+local function look_at_fabric(args, options, troubles)
   if args.from or not fabric.traits().counters and not args.expect then
     return fabric.discover()
   end
-  local options = diagnosis.options(args)
   options.quiet = true
   options.whole = false
   local _, case = diagnosis.run(readings.one_or_two({ window = LOOK_SECONDS }, options), options)
@@ -442,9 +444,10 @@ end
 ---@param atlas Atlas
 local function add(args, addresses, atlas)
   local term, troubles = term_of(args), atlas.troubles
+  local options = diagnosis.options(args)
   local unchecked = acks.survey(function()
     try_fabric(atlas, addresses, function()
-      return look_at_fabric(args, troubles)
+      return look_at_fabric(args, options, troubles)
     end)
     if not term.from and names_this_host(addresses) then
       look_at_this_host(args, atlas)

@@ -17,7 +17,6 @@ It runs the checks of `health` on each reading and the one before, and remembers
   args_from = "ibtally.read.scope ibtally.read.expectation",
 }
 
-local acknowledged = require "ibtally.track.acknowledged"
 local cabling = require "ibtally.common.cabling"
 local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
@@ -130,7 +129,7 @@ local function watch_round(watch, options, is_last)
     kept.data.watched = now.time
   end
 
-  acknowledged.review(kept.book, now.time)
+  require("ibtally.track.acknowledged").review(kept.book, now.time)
   for _, event in ipairs(kept:commit(watch.last, has_counted or is_last or not before)) do
     out.record("event", event)
   end

@@ -368,6 +368,13 @@ fabric_case("a hostlist is acknowledged where it has faults, and taken back as o
   test.equal(ack("--remove", "gpu[006-008]").summary.removed, 2)
 end)
 
+fabric_case("a wrong file of thresholds acknowledges nothing, even if the memory knows the fault", function()
+  sim.degrade { port = "gpu007", rate = "2xNDR" }
+  watch(2)
+  test.equal(run("ack", "gpu007", "--for", "1d", "--threshold-file", test.file("rules", "nonsense")).status, 2)
+  test.equal(acks.list(), {})
+end)
+
 fabric_case("times that make no sense are refused", function()
   for why, options in pairs {
     ["bare number"] = { "--until", "18" },
