@@ -1376,17 +1376,29 @@ acks = {}
 ---@return table[] acks
 function acks.list() end
 
----Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. Where several cover its `places` together, it gives the one that ends first.
+---Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. Where several cover its `places` together, it gives the one that ends first. It leaves out the line's lists.
 ---@param finding table as for `out.finding`; without a `severity`, its `places` and `explained_by` count as for `out.unchecked`
 ---@return table|nil ack
 function acks.covering(finding) end
 
----Adds one, in place of any with the same address and kind.
----@param ack table `address` and `until`, and perhaps `kind`, `by`, `time`, `note`, `label`, `severity` and `levels`
+---Says why an acknowledgement that was given for a finding does not cover it now.
+---@param finding table as for `out.finding`
+---@return string|nil reason
+---@return string|nil why
+---@return table|nil ack
+function acks.ended(finding) end
+
+---Calls a function that looks for what to acknowledge. What it cannot check is given back, and is neither reported nor counted, so this is not for a script that gives a verdict.
+---@param look function
+---@return table[] unchecked
+function acks.survey(look) end
+
+---Adds one or several, each in place of any with the same address, kind and start.
+---@param ack table the fields of a line, of which `address` and `until` are needed; or a list of such tables
 function acks.add(ack) end
 
----Takes back those of an address, as `list` gives it.
----@param address string
+---Takes back those of an address, as `list` gives it. They stay in the list for a week, as `taken_back`.
+---@param address string|string[]
 ---@param kind? string only that of this kind
 ---@return integer removed
 function acks.remove(address, kind) end
@@ -1510,6 +1522,13 @@ function clock.every(period, count) end
 ---Does the work of a script that goes on, such as a watcher, round after round. A round in which the source fails is `unchecked`, and the next one tries again. Under `serve`, the server's rounds take the place of `every` and `count`, and the script stays alive between them.
 ---@param loop { every: number|string, count?: integer, work: function, conclude?: function }
 function clock.rounds(loop) end
+
+---Reads a time as a person types it. One with no zone is local. A duration means that long ago, and a time that lacks its day or its year is the latest that is not in the future. A bare number is refused, and so is a date such as 05/01/2026, which can be read two ways. A whole date may be in the future.
+---@param text string such as "03:10", "yesterday 3pm", "sat 08:00", "5 Jan", "2026-01-05 09:30 UTC" or "2d"
+---@param options? { next?: boolean, from?: number }
+---@return number|nil time
+---@return string|nil why
+function clock.typed(text, options) end
 
 ---Reads a date, with or without a time of day. One with no zone is in UTC.
 ---@param text string such as "2026-01-05", "2026-01-05 09:30" or "2026-01-05T09:30:00+01:00"

@@ -129,6 +129,7 @@ local function watch_round(watch, options, is_last)
     kept.data.watched = now.time
   end
 
+  require("ibtally.track.acknowledged").review(kept.book, now.time)
   for _, event in ipairs(kept:commit(watch.last, has_counted or is_last or not before)) do
     out.record("event", event)
   end
