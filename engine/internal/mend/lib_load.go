@@ -94,7 +94,7 @@ func (in *interpreter) findLoader(L *lua.LState, packageTable *lua.LTable, name 
 	source, chunkName, err := in.Find(name)
 	var loader *lua.LFunction
 	if err == nil {
-		loader, err = Load(L, source, chunkName)
+		loader, err = loadLibrary(L, source, chunkName)
 	}
 	if err != nil && source == nil && packageTable.RawGetString("path") != lua.LString(in.Path) {
 		err = fmt.Errorf("%w; changing package.path has no effect", err)

@@ -52,12 +52,27 @@ func Parse(source []byte, name string) (chunk []ast.Stmt, err error) {
 }
 
 // Compile rewrites chunk in place and compiles it. Its errors are *SyntaxError.
-func Compile(L *lua.LState, chunk []ast.Stmt, name string) (fn *lua.LFunction, err error) {
+func Compile(L *lua.LState, chunk []ast.Stmt, name string) (*lua.LFunction, error) {
+	proto, err := compile(chunk, name)
+	if err != nil {
+		return nil, err
+	}
+	return instantiate(L, proto, name)
+}
+
+// compile gives code that belongs to no interpreter yet.
+func compile(chunk []ast.Stmt, name string) (proto *lua.FunctionProto, err error) {
 	defer catchRefusal(name, &err)
-	proto, err := lua.Compile(new(rewriter).block(chunk), name)
+	proto, err = lua.Compile(new(rewriter).block(chunk), name)
 	if err != nil {
 		return nil, explainCompileError(err, name)
 	}
+	return proto, nil
+}
+
+// instantiate binds code to one interpreter, and changes it for that.
+func instantiate(L *lua.LState, proto *lua.FunctionProto, name string) (fn *lua.LFunction, err error) {
+	defer catchRefusal(name, &err)
 	interpreterOf(L).finishProto(proto)
 	return L.NewFunctionFromProto(proto), nil
 }
