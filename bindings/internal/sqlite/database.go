@@ -67,6 +67,7 @@ func open(c engine.Call, s *session.Session) bind.Results {
 	}
 	if s.Testing() && d.file != inMemory {
 		d.conn.CommitHook(func() bool { return !s.DiskIsFull() })
+		c.Check(d.conn.Exec("PRAGMA synchronous = OFF")) // a test's files need not outlast a loss of power
 	}
 	c.OnClose(d.close)
 	return engine.Return(c.Wrap(d))

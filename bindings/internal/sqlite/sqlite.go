@@ -2,6 +2,11 @@
 package sqlite
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/engine"
@@ -40,6 +45,14 @@ func Module(s *session.Session) *engine.Module {
 			Trusted: true,
 			Example: `print(sqlite.open("notes.db"))`,
 			Run:     func(c engine.Call) bind.Results { return open(c, s) },
+		}, {
+			Name:    "list",
+			Summary: "Lists the files of a folder whose names end in `.sqlite`. A folder that does not exist has none.",
+			Params:  bind.Params{engine.P("folder", "string", "")},
+			Results: bind.Params{engine.P("files", "string[]|nil", "their paths, in order"), bind.Failure},
+			Trusted: true,
+			Example: `print(#sqlite.list("."))`,
+			Run:     list,
 		}},
 	}
 }
@@ -102,6 +115,22 @@ print(db:add_ports("INSERT INTO sent VALUES (?, ?, ?, ?)", pma.sweep("all"), { "
 			return nil
 		}),
 	}},
+}
+
+func list(c engine.Call) bind.Results {
+	folder := c.Text(1)
+	entries, err := os.ReadDir(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return c.Fail((&database{file: folder}).failure(err))
+	}
+
+	var files []string
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".sqlite" {
+			files = append(files, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return engine.Return(engine.List(c, files, bind.String))
 }
 
 func method(run func(*database, engine.Call) bind.Results) func(engine.Call) bind.Results {

@@ -192,6 +192,12 @@ func fabricType(s *session.Session) *engine.Type {
 			Example: `print(fabric.discover():find("gpu001").peer)`,
 			Run:     onFabric(find),
 		}, {
+			Name:    "digest",
+			Summary: "Gives a short text that two topologies share only if they have the same nodes, names and cables.",
+			Results: bind.Params{engine.P("digest", "string", "")},
+			Example: `print(fabric.discover():digest())`,
+			Run:     onFabric(digest),
+		}, {
 			Name:    "problems",
 			Summary: "Lists what discovery could not find out. Those of `fabric.discover` have been reported as `unchecked`.",
 			Results: bind.Params{engine.P("problems", "table[]",
@@ -279,6 +285,10 @@ func find(c engine.Call, f *Fabric) bind.Results {
 		return engine.Return(lua.LNil, bind.String(why.Error()))
 	}
 	return engine.Return(f.WrapPort(c, port))
+}
+
+func digest(_ engine.Call, f *Fabric) bind.Results {
+	return engine.Return(bind.String(fmt.Sprintf("%016x", f.Digest())))
 }
 
 func listProblems(c engine.Call, f *Fabric) bind.Results {
