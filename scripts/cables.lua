@@ -24,7 +24,6 @@ local catalog = require "ibtally.diagnose.catalog"
 local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
 local reading = require "ibtally.read.reading"
-local readings = require "ibtally.readings"
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
 
@@ -39,13 +38,13 @@ local FIXED_COLUMNS = 50
 -- The source's name, the heading, the summary, what was not checked, and the next prompt.
 local ROWS_AROUND = 10
 
-local function take(args, options)
+local function take_totals(args, options)
   if args.totals and args.since then
     out.reject("--totals takes one reading, so it cannot start --since another: give only one")
   elseif args.totals then
     return reading.alone(collect.now(options))
   end
-  return readings.one_or_two(args, options)
+  return nil
 end
 
 local function sort(rows, by)
@@ -165,7 +164,7 @@ end
 
 function main(args)
   local options = diagnosis.options(args, catalog.cables)
-  local findings, case = diagnosis.run(take(args, options), options)
+  local findings, case = diagnosis.with_memory(args, options, take_totals(args, options))
 
   local rows = cablerows.list(case)
   sort(rows, args.sort)

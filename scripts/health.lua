@@ -26,7 +26,6 @@ local diagnosis = require "ibtally.diagnosis"
 local faults = require "ibtally.faults"
 local published = require "ibtally.report.published"
 local reading = require "ibtally.read.reading"
-local readings = require "ibtally.readings"
 local tracker = require "ibtally.track.tracker"
 local verdict = require "ibtally.show.verdict"
 
@@ -81,7 +80,7 @@ local function go_on(args)
     end
     local after = collect.next(before, options)
     options.open = book:open()
-    local _, case = diagnosis.run(reading.pair(before, after, true), options)
+    local _, case = diagnosis.with_memory(args, options, reading.pair(before, after, true))
     before = after
     verdict.report(case, { in_full = true })
 
@@ -104,7 +103,7 @@ function main(args)
 
   verdict.hold_unchecked()
   local options = diagnosis.options(args)
-  local _, case = diagnosis.run(readings.one_or_two(args, options), options)
+  local _, case = diagnosis.with_memory(args, options)
   diagnosis.note_odd_ones(case)
   verdict.report(case, { in_full = args.all, with_coverage = args.all })
 end

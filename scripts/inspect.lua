@@ -21,6 +21,7 @@ local hardware = require "ibtally.read.hardware"
 local optics = require "ibtally.measure.optics"
 local reading = require "ibtally.read.reading"
 local readings = require "ibtally.readings"
+local recall = require "ibtally.memory.recall"
 local sheet = require "ibtally.show.sheet"
 local switchsheet = require "ibtally.show.switchsheet"
 local units = require "ibtally.common.units"
@@ -186,6 +187,7 @@ function main(args)
   end
 
   local taken = readings.of_ports({ port, port.peer }, args.window, { sets = sheet.SETS })
+  recall.lend(options, port.fabric)
   options.whole = false
   options.rules.phy = true
   options.rules.optics = taken.after.sweep:having("phy_module") > 0

@@ -32,6 +32,7 @@ local catalog = require "ibtally.diagnose.catalog"
 local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
 local reading = require "ibtally.read.reading"
+local recall = require "ibtally.memory.recall"
 local rulebook = require "ibtally.diagnose.rules"
 local scope = require "ibtally.read.scope"
 local stored = require "ibtally.read.stored"
@@ -133,7 +134,9 @@ local function report(args, before, missing)
   report_missing(missing)
   local after = read_after(args, before)
   local taken = reading.pair(before, after)
-  local _, case = diagnosis.run(taken, { rules = rules, record = true })
+  local options = { rules = rules, record = true }
+  recall.lend(options, after.fabric)
+  local _, case = diagnosis.run(taken, options)
   verdict.report(case, { in_full = true })
   for port, delta in taken.delta:each() do
     if port.node.type == "ca" then

@@ -20,7 +20,6 @@ With --since and --history it has charts over time.]],
 
 local diagnosis = require "ibtally.diagnosis"
 local page = require "ibtally.report.page"
-local readings = require "ibtally.readings"
 local timeline = require "ibtally.report.timeline"
 local verdict = require "ibtally.show.verdict"
 
@@ -35,7 +34,7 @@ function main(args)
   function options.visit(interval)
     table.insert(steps, timeline.measure(interval))
   end
-  local findings, case = diagnosis.run(readings.one_or_two(args, options), options)
+  local findings, case = diagnosis.with_memory(args, options)
   diagnosis.note_odd_ones(case)
   local charts
   if #steps > 0 then

@@ -9,7 +9,7 @@ It runs the checks of `health` on each reading and the one before, and remembers
     { "--count", type = "integer", min = 1, help = "stop after this many readings" },
     { "--exec", placeholder = "COMMAND", help = "a shell command that gets each event as JSON on its standard input" },
     { "--folder", placeholder = "DIR", help = "where to keep the memory; by default /var/lib/ibtally/watch for root" },
-    { "--quiet", type = "duration", help = "clear a fault not seen for this long (default 15m; 25h for a flap)" },
+    { "--quiet", type = "duration", help = "clear a fault not seen for this long (default 15m; 25h for a bad link)" },
     { "--hosts", type = "hostlist", help = "only these hosts' cables, and the paths between them" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
@@ -20,11 +20,14 @@ It runs the checks of `health` on each reading and the one before, and remembers
 local cabling = require "ibtally.common.cabling"
 local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
+local endings = require "ibtally.track.acknowledged"
 local faults = require "ibtally.faults"
 local memory = require "ibtally.track.memory"
 local outbox = require "ibtally.track.outbox"
 local published = require "ibtally.report.published"
 local reading = require "ibtally.read.reading"
+local recall = require "ibtally.memory.recall"
+local series = require "ibtally.memory.series"
 local tracker = require "ibtally.track.tracker"
 local units = require "ibtally.common.units"
 
@@ -33,6 +36,9 @@ local QUIET = 15 * 60
 -- Errors that are too few in one round are judged over these times too.
 local SPANS = { 600, 3600 }
 
+-- The counters bridge a longer gap too, but a link may have been down or a counter cleared in it.
+local LONGEST_RESTART = 600
+
 -- How long --exec gets before the watch goes on, and before it ends.
 local EXEC_WAIT = 0.2
 local LAST_EXEC_WAIT = 60
@@ -40,37 +46,24 @@ local LAST_EXEC_WAIT = 60
 ---What a watch holds from one round to the next.
 ---@class Watch
 ---@field args table
----@field kept Memory
+---@field kept? Memory once a reading has shown which fabric this is
 ---@field last? Reading
+---@field hour_start? Reading
+---@field unchecked table[] this round's records
 ---@field span_starts table<number, Reading>
+---@field was_blind? boolean
 ---@field has_ended? boolean
 
----@param saved Reading
----@param now Reading
----@param folder string
-local function reject_other_fabric(saved, now, folder)
-  if cabling.cut_off(now.fabric) or cabling.cut_off(saved.fabric) then
-    return
-  end
-  for _, port in ipairs(saved.ports) do
-    if now.fabric:find(port) then
-      return
-    end
-  end
-  out.reject(folder .. " holds the memory of another fabric: give this one a --folder of its own")
-end
-
----Takes up what an earlier watch has saved.
----@param kept Memory
+---Takes up what an earlier watch has saved. A scenario has started anew since then.
+---@param watch Watch
 ---@param now Reading
 ---@return Reading|nil last
-local function resume(kept, now)
-  local saved = kept:last_reading(now.time)
+local function resume(watch, now)
+  local kept = memory.open(watch.args.folder or memory.usual_folder(), now)
+  kept.log.wants_outbox = watch.args.exec ~= nil
   outbox.resume(kept)
-  if saved then
-    reject_other_fabric(saved, now, kept.folder)
-  end
-  return saved
+  watch.kept = kept
+  return recall.is_lasting() and kept:last_reading(now.time) or nil
 end
 
 ---@param watch Watch
@@ -79,13 +72,16 @@ end
 ---@param options DiagnosisOptions
 local function judge_spans(watch, before, now, options)
   local silent = { rules = options.rules, expect_gbps = options.expect_gbps, record = true, quiet = true }
+  silent.remembered = options.remembered and { marks = options.remembered.marks, absences = {}, records = {} }
   for _, span in ipairs(SPANS) do
     local start = watch.span_starts[span]
     if not start or start.time > now.time then
       watch.span_starts[span] = before
     elseif now.time - start.time >= span then
       local _, case = diagnosis.run(reading.pair(start, now, true), silent)
-      tracker.enter_slow(watch.kept.book, case, span)
+      for _, fault in ipairs(tracker.enter_slow(watch.kept.book, case, span)) do
+        watch.kept.log:note_occurrence(case, fault)
+      end
       watch.span_starts[span] = now
     end
   end
@@ -97,44 +93,67 @@ end
 ---@param options DiagnosisOptions
 ---@return Case case
 ---@return boolean has_counted
+---@return fun() change of the memory
 local function judge(watch, before, now, options)
-  local quiet = watch.args.quiet
-  local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
-  options.open = watch.kept.book:open()
+  local kept, quiet = assert(watch.kept), watch.args.quiet
+  options.open = kept.book:open()
   options.has_spans = true
+  options.remembered = recall.of(kept.store, now)
   local _, case = diagnosis.run(reading.pair(before, now, true), options)
-  local has_counted = tracker.enter(watch.kept.book, case, policy)
-  watch.kept:note_unread(case)
+  local change = recall.settle(kept.store, case)
+
+  local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
+  local has_counted, struck = tracker.enter(kept.book, case, policy)
+  for key, times in pairs(struck) do
+    kept.log:note_occurrence(case, kept.book.faults[key], tonumber(times))
+  end
   judge_spans(watch, before, now, options)
-  return case, has_counted
+  return case, has_counted, change
+end
+
+---Adds to the series what the ports have counted, at the end of each hour and of the watch.
+---@param watch Watch
+---@param before Reading
+---@param now Reading
+local function note_series(watch, before, now)
+  local start = watch.hour_start or before
+  watch.hour_start = start
+  if start.time < now.time and (watch.has_ended or series.hour_of(start.time) ~= series.hour_of(now.time)) then
+    watch.kept.log:note_hour(start.time, reading.pair(start, now, true).delta)
+    watch.hour_start = now
+  elseif start.time > now.time then
+    watch.hour_start = now
+  end
 end
 
 ---@param watch Watch
 ---@param options DiagnosisOptions
----@param is_last boolean
-local function watch_round(watch, options, is_last)
-  local kept = watch.kept
+local function watch_round(watch, options)
   local now = collect.next(watch.last, options)
-  local before = watch.last or resume(kept, now)
-  local case, has_counted
+  local is_resumed = not watch.kept
+  local before = watch.last or resume(watch, now)
+  local kept = assert(watch.kept)
+  local case, has_counted, change
   if before then
-    case, has_counted = judge(watch, before, now, options)
+    case, has_counted, change = judge(watch, before, now, options)
   end
 
   -- While this host is cut off nothing is seen, and what rises meanwhile must be caught afterwards.
   local is_blind = before and (cabling.cut_off(now.fabric) or now.sweep.count == 0)
-  watch.last = is_blind and before or now
-  if not is_blind then
-    kept.data.started = before and kept.data.started or now.time
-    kept.data.watched = now.time
+  local is_after_gap = watch.was_blind or is_resumed and before and now.time - before.time > LONGEST_RESTART
+  if before and case and not is_blind and not is_after_gap then
+    kept.log:note_watched(case, watch.unchecked)
+    note_series(watch, before, now)
   end
+  watch.last = is_blind and before or now
+  watch.was_blind = is_blind and true or false
 
-  require("ibtally.track.acknowledged").review(kept.book, now.time)
-  for _, event in ipairs(kept:commit(watch.last, has_counted or is_last or not before)) do
+  endings.review(kept.book, now.time)
+  for _, event in ipairs(kept:commit(watch.last, has_counted or watch.has_ended or not before, change)) do
     out.record("event", event)
   end
   if watch.args.exec then
-    outbox.deliver(kept, watch.args.exec, is_last and LAST_EXEC_WAIT or EXEC_WAIT)
+    outbox.deliver(kept, watch.args.exec, watch.has_ended and LAST_EXEC_WAIT or EXEC_WAIT)
   end
   if case then
     published.update(case, kept.book:open())
@@ -177,7 +196,10 @@ end
 ---@param watch Watch
 ---@return integer|nil status
 local function conclude(watch)
-  local waiting = #watch.kept.data.outbox
+  if not watch.kept then
+    return nil -- no reading has succeeded, and that has been reported
+  end
+  local waiting = #watch.kept.log.outbox
   if watch.has_ended and watch.args.exec and waiting > 0 then
     local message = units.count(waiting, "event") .. " for --exec must wait for the next start"
     out.unchecked { kind = "not-delivered", message = message }
@@ -203,9 +225,11 @@ function main(args)
     out.reject("watch needs a live fabric: for a file, use `health`")
   end
   local options = diagnosis.options(args)
-  local watch = { args = args, kept = memory.open(args.folder or memory.usual_folder()), span_starts = {} }
-  watch.kept.wants_outbox = args.exec ~= nil
+  local watch = { args = args, span_starts = {}, unchecked = {} }
 
+  out.watch("unchecked", function(record)
+    table.insert(watch.unchecked, record)
+  end)
   out.view("event", faults.text)
   out.view("unchecked", unchecked_text)
   out.log("event")
@@ -218,10 +242,11 @@ function main(args)
     work = function(round, is_last)
       said = { now = {}, before = said.now }
       watch.has_ended = is_last
+      watch.unchecked = {}
       if round > 1 then
         diagnosis.refresh(options, args)
       end
-      watch_round(watch, options, is_last)
+      watch_round(watch, options)
     end,
     conclude = function()
       return conclude(watch)

@@ -145,7 +145,8 @@ func TestPeerFinishedJobOfRealSlurm(t *testing.T) {
 	script, _ := filepath.Abs("testdata/slurm-finished.sh")
 	command := exec.Command(labTool("with-slurm"), "gpu[001-003]", script, binary())
 	command.Env = []string{"PATH=/usr/local/bin:" + os.Getenv("PATH"), "SLURM_ACCOUNTING=yes"}
-	expect(t, finish(t, command), 0, "hosts: gpu[002-003]\n", "times: right\n", "unknown job: 2 ", "does not know it")
+	expect(t, finish(t, command), 0, "hosts: gpu[002-003]\n", "times: right\n",
+		"events: 1\n", "struck: leaf01/2 <-> gpu002 mlx5_0/1\n", "unknown job: 2 ", "does not know it")
 }
 
 // BenchmarkRoutes reads the tables of 12,000 ports, one route, and the links between all 2,000 hosts.

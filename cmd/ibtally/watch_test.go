@@ -132,7 +132,12 @@ func TestKillNineLosesAndDoublesNoEvent(t *testing.T) {
 		}
 	}
 
-	logged := ibtally(t, "--format", "json", "events", "--folder", folder, "--since", "1h").stdout
+	var logged string
+	for line := range strings.Lines(ibtally(t, "--format", "json", "events", "--folder", folder, "--since", "1h").stdout) {
+		if strings.HasPrefix(line, `{"type":"event"`) {
+			logged += line
+		}
+	}
 	for id := range reported {
 		if strings.Count(logged, fmt.Sprintf(`"id":%d}`, id)) != 1 {
 			t.Errorf("event %d is not once in\n%s", id, logged)

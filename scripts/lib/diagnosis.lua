@@ -4,11 +4,15 @@ local expectation = require "ibtally.read.expectation"
 local findings = require "ibtally.diagnose.findings"
 local finish = require "ibtally.diagnose.finish"
 local judge = require "ibtally.diagnose.judge"
+local past = require "ibtally.memory.past"
 local reading = require "ibtally.read.reading"
+local readings = require "ibtally.readings"
+local recall = require "ibtally.memory.recall"
 local rulebook = require "ibtally.diagnose.rules"
 local scope = require "ibtally.read.scope"
 local slurm = require "ibtally.read.slurm"
 local steps = require "ibtally.track.steps"
+local store = require "ibtally.memory.store"
 local units = require "ibtally.common.units"
 
 local diagnosis = {}
@@ -26,6 +30,7 @@ local diagnosis = {}
 ---@field jobs? SlurmJob[] name those of them that each finding hurts
 ---@field whole? boolean false if the topology is only a part of the fabric, and so does not show whom a fault hurts
 ---@field only_records? boolean nobody expects a verdict on the counters of a single reading
+---@field remembered? Remembered
 ---@field open? Fault[] those of a watch, which know what was where a port is down now
 ---@field has_spans? boolean longer spans will be judged too, which settle what is too few in this one
 ---@field quiet? boolean report nothing as unchecked
@@ -148,6 +153,64 @@ function diagnosis.run(taken, options)
   end
   if not case.options.quiet then
     case.unsure = case.doubts:emit()
+  end
+  return case.findings, case
+end
+
+---Gives the time that --since asks the memory for: a duration, where there is no history to take it from.
+---@param args table
+---@return number|nil
+local function since_in_memory(args)
+  local age = args.since and clock.seconds(args.since)
+  return age and not args.history and not os.getenv("IBTALLY_HISTORY") and clock.now() - age or nil
+end
+
+---Opens the memory that a diagnosis of the whole fabric keeps up to date.
+---@param found Fabric
+---@return Store|nil
+local function memory_to_write(found)
+  local kept, why = store.of(store.usual_folder(), found)
+  if not kept then
+    out.warn(("the cabling is not remembered: %s"):format(why))
+  end
+  return kept
+end
+
+---Takes the readings that a script's options ask for, and judges them with what the fabric's memory knows.
+---@param declared table what `main` gets
+---@param options DiagnosisOptions from `diagnosis.options`
+---@param taken? Taken readings that the script has taken itself
+---@return Finding[] findings
+---@return Case case
+function diagnosis.with_memory(declared, options, taken)
+  local args = given_args(declared)
+  local since = since_in_memory(args)
+  if since then
+    args.since = nil
+  end
+  taken = taken or readings.one_or_two(args, options)
+
+  local found = taken.after.fabric
+  if args.since or args.history then -- that earlier reading stands in for the remembered cabling
+    recall.lend(options, found)
+    return diagnosis.run(taken, options)
+  end
+
+  local is_writer = options.checks == catalog.fabric and recall.is_lasting() and not options.scope
+  local kept = is_writer and memory_to_write(found) or (since or recall.is_lasting()) and recall.find(found) or nil
+  if since and not (kept and past.last_watched(kept)) then
+    out.reject("--since with a duration needs the memory of a `watch` on this fabric, or --history DIR")
+  end
+  options.remembered = kept and recall.is_lasting() and recall.of(kept, taken.after) or nil
+
+  local _, case = diagnosis.run(taken, options)
+  local change = kept and options.remembered and recall.settle(kept, case)
+  local why = kept and change and is_writer and kept:write(change)
+  if why then
+    out.warn("the cabling is not remembered: " .. why)
+  end
+  if kept and since then
+    past.look_back(kept, case, since)
   end
   return case.findings, case
 end

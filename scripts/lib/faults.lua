@@ -47,10 +47,12 @@ local faults = {}
 local Book = {}
 Book.__index = Book
 
+---How long a book keeps a fault that has cleared.
+faults.KEPT_SECONDS = 35 * 86400
+
 local RANKS = catalog.SEVERITIES
 local MUCH_WORSE = 10
 local HOUR = 3600
-local KEPT_SECONDS = 35 * 86400
 local KEPT_MOMENTS = 200
 local MOST_CLEARED = 5000
 
@@ -295,7 +297,7 @@ function Book:forget_old(now)
   for key, fault in pairs(self.faults) do
     if fault.is_open then
       kept[key] = fault
-    elseif now - (fault.extra.maintained or fault.cleared) < KEPT_SECONDS then
+    elseif now - (fault.extra.maintained or fault.cleared) < faults.KEPT_SECONDS then
       table.insert(cleared, fault)
     end
   end
@@ -324,24 +326,27 @@ local function member_of(event)
 end
 
 ---@param alike table[] events
+---@param key string
 ---@return table event
-local function fold(alike)
+local function fold(alike, key)
   local hosts, places, members = {}, {}, {}
+  local gravest = alike[1]
   for i, event in ipairs(alike) do
     for _, host in ipairs(faults.host_names(event)) do
       table.insert(hosts, host)
     end
     places[i] = event.place or event.key
     members[i] = member_of(event)
+    gravest = (RANKS[event.severity] or 0) < (RANKS[gravest.severity] or 0) and event or gravest
   end
 
   local first = alike[1]
   return {
     event = first.event,
     time = first.time,
-    key = first.kind .. " many",
+    key = key,
     kind = first.kind,
-    severity = first.severity,
+    severity = gravest.severity,
     place = units.count(#alike, "place"),
     message = "at once at " .. units.some(places, 3),
     hosts = hosts[1] and fabric.fold(hosts),
@@ -354,12 +359,73 @@ local function fold(alike)
   }
 end
 
+---Names a folded event. No two share a name, since no fault has the same event twice at one time.
+---@param alike table[] events
+---@return string
+local function key_of_many(alike)
+  local first = alike[1]
+  return ("%s many %s %s"):format(first.kind, first.time, first.key:match(" (.*)") or first.key)
+end
+
+---Makes the end of a folded event, once the last of its faults has cleared.
+---@param book Book
+---@param key string
+---@param last table the event of that one
+---@return table|nil event
+local function end_of_many(book, key, last)
+  local members = {}
+  for _, fault in pairs(book.faults) do
+    if fault.extra.folded == key and fault.is_open then
+      return nil
+    elseif fault.extra.folded == key then
+      table.insert(members, fault)
+    end
+  end
+  table.sort(members, function(a, b)
+    return a.seen.key < b.seen.key
+  end)
+
+  local alike = {}
+  for i, fault in ipairs(members) do
+    fault.extra.folded = nil
+    alike[i] = faults.fields(fault)
+    alike[i].event, alike[i].time, alike[i].acknowledged = "cleared", last.time, last.acknowledged
+  end
+  return #alike > 0 and fold(alike, key) or nil
+end
+
+---Takes out the events of faults that were opened as one. Those end as one too, under the same key.
+---@param book Book
+---@return table[] others
+---@return table[] ends
+local function take_folded(book)
+  local others, keys, last_of = {}, {}, {}
+  for _, event in ipairs(book.events) do
+    local fault = book.faults[event.key]
+    local key = fault and fault.extra.folded
+    if key and event.event == "cleared" then
+      keys[#keys + 1] = not last_of[key] and key or nil
+      last_of[key] = event
+    else
+      table.insert(others, event)
+    end
+  end
+
+  local ends = {}
+  for _, key in ipairs(keys) do
+    ends[#ends + 1] = end_of_many(book, key, last_of[key])
+  end
+  return others, ends
+end
+
 ---Gives the events since the last call. Many of one kind become one, which has them as its `members`.
 ---Stable.
 ---@return table[] events
 function Book:take_events()
+  local single, events = take_folded(self)
+  self.events = {}
   local groups, group_of = {}, {}
-  for _, event in ipairs(self.events) do
+  for _, event in ipairs(single) do
     local name = ("%s %s %s %s"):format(event.event, event.kind, tostring(event.acknowledged), event.ack_ended or "")
     if not group_of[name] then
       group_of[name] = {}
@@ -367,11 +433,16 @@ function Book:take_events()
     end
     table.insert(group_of[name], event)
   end
-  self.events = {}
 
-  local events = {}
   for _, alike in ipairs(groups) do
-    for _, event in ipairs(#alike > MOST_SINGLE and { fold(alike) } or alike) do
+    -- A fault that was opened under its own key must be cleared under it.
+    local key = #alike > MOST_SINGLE and alike[1].event ~= "cleared" and key_of_many(alike) or nil
+    for _, event in ipairs(alike) do
+      if event.event == "opened" then
+        self.faults[event.key].extra.folded = key
+      end
+    end
+    for _, event in ipairs(key and { fold(alike, key) } or alike) do
       table.insert(events, event)
     end
   end

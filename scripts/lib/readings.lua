@@ -3,7 +3,7 @@ script {
   args = {
     { "--window", type = "duration", default = "5s", positive = true, help = "time between the two readings" },
     { "--since", placeholder = "FILE|DURATION",
-      help = "start from a snapshot or a dump instead: a file, or the history's from that long ago" },
+      help = "start from a snapshot or a dump instead: a file, or the memory or history of that long" },
     { "--history", placeholder = "DIR", help = "the folder that `snapshot --history` fills; also IBTALLY_HISTORY" },
     { "--hosts", type = "hostlist", help = "only these hosts' cables" },
   },

@@ -95,6 +95,8 @@ for _, bits in ipairs { 32, 64 } do
     test.equal({ done.status, done.summary.cleared_ports }, { 0, 1 })
     local saved = assert(history.load(done.summary.file))
     test.equal(saved.sweep:get(saved.fabric:find("gpu002")):state("PortRcvErrors"), "saturated")
+    test.equal(test.run("health").status, bits == 32 and 1 or 0) -- the memory keeps a record that a link can have
+    test.run("repaired", { "gpu002" })
     test.equal(test.run("health").status, 0)
     test.contains(test.run("queryerrors").findings, { counter = "VL15Dropped", value = 7 })
   end)

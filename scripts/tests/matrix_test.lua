@@ -131,6 +131,40 @@ for name, fault in pairs(FAULTS) do
   end
 end
 
+local function cable_at(node)
+  return node == "spine02" and "leaf02/6" or "leaf02/2"
+end
+
+local function watch_briefly(fault)
+  return test.run("watch", { "--every", "5s", "--count", "2", fault.paths_only and "--hosts=" .. HOSTS or nil })
+end
+
+for name, fault in pairs(FAULTS) do
+  test.case(("watch sees %s that came while it was stopped, and no cable is vouched for"):format(name), function()
+    sim.fat_tree { leaves = 3, spines = 2, hosts = 4, rate = "4xNDR" }
+    sim.traffic { age = "12h", load = 0.4 }
+    test.equal(watch_briefly(fault).status, 0)
+    plant(name, 10, fault.passing and 59 or nil)
+    clock.sleep(120)
+    local status = watch_briefly(fault).status
+    assert(status == 1 or status == 3, "status " .. status)
+
+    if fault.cable then
+      local clean = test.run("events", { "--clean", fault.port or cable_at(fault.node), "--since", "130s" })
+      assert(clean.status == 1 or clean.status == 3, "status " .. clean.status)
+    end
+  end)
+end
+
+test.case("a cable with no fault is vouched for across that stop", function()
+  sim.fat_tree { leaves = 3, spines = 2, hosts = 4, rate = "4xNDR" }
+  sim.traffic { age = "12h", load = 0.4 }
+  watch_briefly {}
+  clock.sleep(120)
+  watch_briefly {}
+  test.equal(test.run("events", { "--clean", "leaf02/2", "--since", "130s" }).status, 0)
+end)
+
 for script, run in pairs(SCRIPTS) do
   test.case(script .. " passes the same fabric with no fault", function()
     sim.fat_tree { leaves = 3, spines = 2, hosts = 4, rate = "4xNDR" }

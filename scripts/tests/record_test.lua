@@ -75,8 +75,8 @@ test.case("a stuck counter's finding leads with what it has counted, whether or 
   sim.model { wide_errors = false }
   sim.set_counters { port = "gpu005", counters = { SymbolErrorCounter = 65535 } }
   sim.set_counters { port = "gpu009", counters = { PortRcvErrors = 65535 } }
-  test.equal(kinds(test.run("health")), { "major bad-cable", "major bad-cable" })
   local blind = test.run("health", { "--no-phy" })
+  test.equal(kinds(test.run("health")), { "major bad-cable", "major bad-cable" })
   test.equal(kinds(blind), { "major bad-cable", "minor blind-spot" })
   test.contains(blind.findings[2].evidence, "In an unknown time, gpu005 mlx5_0/1 has counted SymbolErrorCounter at")
 end)
@@ -137,7 +137,7 @@ end)
 
 test.case("a down port is a finding by what it probably led to, and one that was never used is none", function()
   ndr()
-  test.equal(test.run("health").status, 0)
+  test.equal(test.run("cables").status, 0) -- unlike health, that leaves no memory of the cabling
   sim.unplug { port = "leaf02/2" }
   test.equal(kinds(test.run("health")), { "minor port-down" })
   test.equal(test.run("health", { "--hosts", "gpu[005,009]" }).status, 0)
@@ -177,7 +177,7 @@ test.case("all the links of a host that go together are one finding about the ho
   test.equal(events(test.run("watch", { "--count", "130" })), { "opened host-bounce", "cleared host-bounce" })
   test.equal({ health_at(4000, "2m") }, { { "major host-bounce" }, "dgx002" })
   test.equal({ health_at(5000, "5s") }, { { "minor host-reboot" }, "dgx002" })
-  test.equal({ health_at(6000, "5s") }, { { "major missing-host" }, "dgx003" })
+  test.equal({ health_at(6000, "5s") }, { { "minor missing-host" }, "dgx003" })
   test.equal({ health_at(7000, "5s") }, { { "minor host-off" } })
 end)
 

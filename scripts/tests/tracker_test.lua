@@ -18,12 +18,15 @@ end
 local function play(rounds, policy)
   local book, told = faults.book(), {}
   for i, round in ipairs(rounds) do
-    local topology = { find = function() return { peer = not round.unplugged and {} or nil } end }
+    local port = { node = { guid = "0x1" }, number = 1 }
+    port.link, port.peer = port, not round.unplugged and {} or nil
+    local topology = { find = function() return port end }
     tracker.enter(book, {
       findings = round,
       rules = rulebook.defaults(),
       after = { time = 30 * i, fabric = topology },
       delta = { seconds = 30 },
+      options = {},
       has_judged = function() return not round.blind end,
     }, policy or WATCHER)
     for _, event in ipairs(book:take_events()) do
@@ -34,13 +37,13 @@ local function play(rounds, policy)
 end
 
 test.case("a fault is opened once, and cleared after its quiet time", function()
-  local bad = finding("bad-cable")
-  test.equal(play { { bad }, { bad }, {}, { bad }, {}, {}, {} }, { "1 opened bad-cable", "6 cleared bad-cable" })
+  local bad = finding("discards")
+  test.equal(play { { bad }, { bad }, {}, { bad }, {}, {}, {} }, { "1 opened discards", "6 cleared discards" })
 end)
 
 test.case("time in which a subject was not judged is not quiet", function()
-  local rounds = { { finding("bad-cable") }, { blind = true }, { blind = true }, {}, { blind = true }, {} }
-  test.equal(play(rounds), { "1 opened bad-cable", "6 cleared bad-cable" })
+  local rounds = { { finding("discards") }, { blind = true }, { blind = true }, {}, { blind = true }, {} }
+  test.equal(play(rounds), { "1 opened discards", "6 cleared discards" })
 end)
 
 test.case("a graver severity is worse at the same level, and a lesser one is not", function()
@@ -72,8 +75,11 @@ end)
 test.case("a flapping link that is read while down is an outage only if that lasts", function()
   local flap, gone = finding("link-flap", { value = 1 }), finding("missing-cable")
   test.equal(play { { flap }, { gone, unplugged = true }, {} }, { "1 opened link-flap" })
-  test.equal(play { { flap }, { gone, unplugged = true }, { unplugged = true } },
-    { "1 opened link-flap", "3 opened missing-cable" })
+  local rounds = { { flap }, { gone, unplugged = true } }
+  for i = 3, 12 do
+    rounds[i] = { unplugged = true }
+  end
+  test.equal(play(rounds), { "1 opened link-flap", "12 opened missing-cable" })
 end)
 
 test.case("a fault keeps no more than plain data, and no number that a file cannot hold", function()

@@ -21,16 +21,6 @@ local function watch(count, ...)
   return test.run("watch", { "--count", tostring(count), ... })
 end
 
-local function memory_file(name)
-  return state.path("watch-scenario") .. "/" .. name
-end
-
-local function write(path, mode, text)
-  local file = assert(io.open(path, mode))
-  file:write(text)
-  file:close()
-end
-
 for seed = 1, tonumber(os.getenv("IBTALLY_MONTHS")) or 1 do
   test.case("in a month each planted fault is opened once and cleared once, and nothing else: " .. seed, function()
     math.randomseed(seed)
@@ -100,7 +90,7 @@ test.case("a fault that returns is the same one, and one that grows tenfold is w
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 1 }, at = 10, lasting = 60 }
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 1 }, at = 2000 }
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 20 }, at = 2300 }
-  local events = events_of(watch(100))
+  local events = events_of(watch(100, "--quiet", "15m"))
   test.equal(told(events), { "opened bad-cable", "cleared bad-cable", "opened bad-cable", "worse bad-cable" })
   test.equal({ events[3].count, events[3].key }, { 2, events[1].key })
 end)
@@ -109,7 +99,7 @@ test.case("errors that are too few in each round are judged over a longer span, 
   sim.fat_tree {}
   sim.traffic { age = "30d", noise = 0 }
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 180 / HOUR }, lasting = HOUR }
-  local events = events_of(watch(220, "--every", "1m"))
+  local events = events_of(watch(220, "--every", "1m", "--quiet", "15m"))
   test.equal(told(events), { "opened bad-cable", "cleared bad-cable" })
   test.contains(events[1].message, "slowly")
 end)
@@ -123,8 +113,8 @@ test.case("a port that cannot be read does not clear its fault", function()
     for _, event in ipairs(told(result)) do list[#list + 1] = event:match("(%a+) bad%-cable") end
     return list
   end
-  test.equal(about_cable(watch(100, "--every", "1m")), { "opened" })
-  test.equal(about_cable(watch(60, "--every", "1m")), { "cleared" })
+  test.equal(about_cable(watch(100, "--every", "1m", "--quiet", "15m")), { "opened" })
+  test.equal(about_cable(watch(60, "--every", "1m", "--quiet", "15m")), { "cleared" })
 end)
 
 test.case("what cannot be checked is said once while that lasts, and has a record in each round", function()
@@ -165,66 +155,7 @@ test.case("a rebooted pod is a few events", function()
   test.equal(#events_of(test.run("events", { "--cable", "gpu020" })), 2)
 end)
 
-test.case("a lost state, half a line in the log and a crash before the log double no event", function()
-  sim.fat_tree {}
-  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
-  test.equal(told(watch(2)), { "opened slow-link" })
-  write(memory_file("state.json"), "w", "{")
-  write(memory_file("events.jsonl"), "a", '{"event":"ope')
-  sim.degrade { port = "leaf01/4", rate = "2xHDR" }
-  clock.sleep(5)
-  local result = watch(2)
-  test.equal({ told(result), events_of(result)[1].id }, { { "opened slow-link" }, 2 })
-  test.contains(result.errors, "events.jsonl: skipped the damaged line 3")
-
-  -- The state has been saved with two events, and the log has got only the first.
-  local data = state.load(memory_file("state.json"))
-  data.unlogged = {
-    { id = 2, event = "opened", kind = "logged", key = "a" },
-    { id = 3, event = "opened", kind = "new", key = "b", time = "" },
-  }
-  data.last_id = 3
-  state.save(memory_file("state.json"), data)
-  clock.sleep(5)
-  test.equal(told(watch(1)), { "opened new" })
-  local log = assert(io.open(memory_file("events.jsonl")))
-  test.equal(select(2, log:read("*a"):gsub('"id":', "")), 3)
-  log:close()
-end)
-
-test.case("an event that cannot be saved waits, and is reported once", function()
-  sim.fat_tree {}
-  watch(1)
-  os.remove(memory_file("events.jsonl"))
-  assert(state.lock(memory_file("events.jsonl"))) -- a folder, where the log should be
-  sim.degrade { port = "leaf01/3", rate = "2xHDR" }
-  clock.sleep(5)
-  local result = watch(2)
-  test.equal({ told(result), result.status }, { {}, 1 })
-  test.contains(result.errors, "1 event must wait")
-  os.rename(memory_file("events.jsonl"), memory_file("away"))
-  clock.sleep(5)
-  test.equal(told(watch(2)), { "opened slow-link" })
-end)
-
-test.case("a reading from the future, after the clock was set back, still counts", function()
-  sim.fat_tree {}
-  sim.traffic { age = "30d", noise = 0 }
-  watch(1)
-  local data = state.load(memory_file("state.json"))
-  data.reading_time = data.reading_time + DAY
-  state.save(memory_file("state.json"), data)
-  sim.unplug { port = "leaf01/3", at = 1, lasting = 1 }
-  clock.sleep(10)
-  local result = watch(1)
-  test.equal(told(result), { "opened link-flap" })
-  test.contains(result.errors, "the clock has gone back")
-end)
-
-test.case("a second watcher on the folder is refused, and the log is bounded", function()
-  sim.fat_tree {}
-  assert(state.lock(state.path("watch-scenario")))
-  test.contains(watch(1).errors, "another ibtally is using")
+test.case("a journal is bounded", function()
   local log = test.file("log")
   for entry = 1, 100 do journal.append(log, { { id = entry } }, { limit = 200 }) end
   local entries = journal.read(log)
@@ -239,7 +170,7 @@ test.case("--exec gets each event once, also one that it failed on at first", fu
   local failed = watch(2, "--exec", "echo no pager >&2; exit 7")
   test.contains(failed.errors, "did not reach --exec: exit status 7, and what it printed is in")
   test.equal(failed.errors:find("no pager"), nil)
-  test.equal(io.lines(memory_file("exec.log"))(), "no pager")
+  test.equal(io.lines(sqlite.list(state.path("watch-scenario"))[1] .. ".watcher/exec.log")(), "no pager")
   for _ = 1, 2 do
     clock.sleep(5)
     watch(1, "--exec", "cat >>" .. got)

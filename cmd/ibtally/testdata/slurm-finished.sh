@@ -5,6 +5,14 @@ set -euo pipefail
 cd "$SLURM_DIR"
 ibtally=("$1" --fabric demo)
 
+echo 'sim.fat_tree {} sim.flap { port = "gpu002", every = 0.3 } sim.flap { port = "gpu007", every = 0.3 }' >flapping.lua
+"$1" --fabric flapping.lua watch --every 0.2s --folder memory >watch.log 2>&1 &
+trap 'kill $!' EXIT
+until grep -q opened watch.log; do
+  ((SECONDS < 60)) || { echo 'the watch saw nothing'; exit 1; }
+  sleep 0.1
+done
+
 before=$(date +%s)
 job=$(sbatch --parsable --nodelist='gpu[002-003]' --wrap 'sleep 1')
 until [ "$(sacct --noheader --parsable2 --allocations --format=State --jobs="$job")" = COMPLETED ]; do
@@ -20,4 +28,6 @@ ask() {
 read -r hosts start finish < <(ask "$job")
 echo "hosts: $hosts"
 if ((before <= start && start < finish && finish <= after)); then echo 'times: right'; fi
-why=$(ask 999 2>&1) || echo "unknown job: $? $why"
+"$1" --format json events --folder memory --job "$job" >events.json || echo "events: $?"
+echo "struck: $(jq -r 'select(.type == "occurrence") | .place' events.json | sort -u)"
+why=$("$1" events --folder memory --job 999 2>&1) || echo "unknown job: $? $why"

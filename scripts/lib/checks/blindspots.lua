@@ -1,6 +1,5 @@
 -- Error counters that cannot show a rise: stuck at their maximum, unreadable or absurd.
 local record = require "ibtally.measure.record"
-local units = require "ibtally.common.units"
 
 local UNSEEN = "new errors go unseen"
 local UNSTICK = "ibtally unstick"
@@ -18,14 +17,13 @@ end
 ---@field label string
 ---@field counters string[]
 ---@field counts string[] what each has counted
----@field uptime? number
+---@field era string in what time
 
 ---@param stuck Stuck
 ---@return string
 local function stuck_text(stuck)
-  local span = stuck.uptime and ("In %s of uptime"):format(units.duration(stuck.uptime)) or "In an unknown time"
   local counts = table.concat(stuck.counts, ", ")
-  return ("%s, %s has counted %s. It can count no further, so %s."):format(span, stuck.label, counts, UNSEEN)
+  return ("In %s, %s has counted %s. It can count no further, so %s."):format(stuck.era, stuck.label, counts, UNSEEN)
 end
 
 ---@param facts table
@@ -45,7 +43,7 @@ end
 ---@param counters string[]
 local function add_stuck(case, port, counters)
   local totals = assert(case.after.sweep:get(port))
-  local stuck = { label = port.label, counters = counters, counts = {}, uptime = record.uptime(totals) }
+  local stuck = { label = port.label, counters = counters, counts = {}, era = record.era_text(record.era(totals)) }
   for i, counter in ipairs(counters) do
     stuck.counts[i] = ("%s at least %s"):format(counter, totals:exact(counter))
   end

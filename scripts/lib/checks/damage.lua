@@ -255,6 +255,9 @@ local function judged(case, finding)
   return case.rules.phy and port ~= nil and ber.of(port, assert(case.after.sweep), case.delta) ~= nil
 end
 
+-- Bursts that come once a day are one fault.
+local RARE = 25 * 3600
+
 local RESEAT = "Reseat and clean both ends; if it goes on, replace the cable."
 
 ---@type Check
@@ -298,6 +301,7 @@ return {
       cable = true,
       bit_errors = true,
       loses_packets = true,
+      quiet = RARE,
     },
     ["upstream-damage"] = {
       severity = "major",
@@ -314,6 +318,7 @@ return {
       describe = words.degrading,
       cable = true,
       bit_errors = true,
+      quiet = RARE,
     },
   },
   validate = limits.parse,

@@ -56,9 +56,10 @@ end
 ---@param case Case
 ---@param port Port
 ---@param total Total
-local function judge(case, port, total)
+---@param era Era
+local function judge(case, port, total, era)
   local totals = assert(case.after.sweep)
-  local uptime = record.uptime(totals:get(port))
+  local uptime = era.seconds
   local seconds = uptime or record.ASSUMED_SECONDS
   local allowed = case.rules.link_downs + case.rules.link_downs_per_month * seconds / MONTH
   local downs = total.count > allowed and own_downs(totals, port, total.count) or 0
@@ -66,7 +67,7 @@ local function judge(case, port, total)
     return
   end
 
-  local span = uptime and ("%s of uptime"):format(units.duration(uptime)) or "an unknown time"
+  local span = record.era_text(era)
   local times = (total.is_stuck and "at least " or "") .. units.count(downs, "time")
   local evidence = ("By the count of %s, the link has gone down %s in %s"):format(port.label, times, span)
   local in_window = case:find(port, "comes_and_goes")
@@ -99,9 +100,10 @@ local function run(case)
     return
   end
   for port, sample in totals:each { DOWNS } do
-    local total = port.peer and record.total(port, sample, DOWNS)
+    local era = record.era(sample, case:mark_at(port))
+    local total = port.peer and record.total(port, sample, DOWNS, era.mark)
     if total and not total.is_absurd then
-      judge(case, port, total)
+      judge(case, port, total, era)
     end
   end
 end

@@ -35,7 +35,10 @@ end
 ---@return integer
 local function cables_of(case, host)
   local most = 0
-  for _, reading in ipairs { case.after, case.before, case.options.expect } do
+  local readings = { case.after, case.before }
+  readings[#readings + 1] = case.options.expect
+  readings[#readings + 1] = case.options.remembered and case.options.remembered.cabling
+  for _, reading in ipairs(readings) do
     local found = reading.fabric -- a cabling plan has none
     if found and #found:missing_hosts { host } == 0 then
       most = math.max(most, #found:ports { hosts = { host }, type = "ca", linked = true })
@@ -60,14 +63,16 @@ end
 ---@param kind string
 ---@param host string
 ---@param findings Finding[] one for each of its cables
+---@return Finding|nil
 local function replace(case, kind, host, findings)
   local times = common_times(findings)
   if not times then
-    return
+    return nil
   end
 
   local first = findings[1]
   local facts = { links = #findings, times = times, against = first.facts.against, uptime = first.facts.uptime }
+  facts.is_expected = first.facts.is_expected
   facts.ports = {}
   for _, finding in ipairs(findings) do
     for _, key in ipairs(finding.facts.ports or {}) do
@@ -75,7 +80,7 @@ local function replace(case, kind, host, findings)
     end
   end
   case:withdraw(findings)
-  case:add(kind, {
+  return case:add(kind, {
     subject = subjects.host(host),
     adapter_guid = first_adapter(findings),
     facts = facts,
@@ -84,6 +89,16 @@ local function replace(case, kind, host, findings)
     host_names = { host },
     hosts = host,
   })
+end
+
+---Hosts are switched off every day, so one that has gone whole is minor, unless the site expects it to be there.
+---@param case Case
+---@param finding Finding changed in place
+local function note_whole_host(case, finding)
+  if case:kind_of(finding).outage and not finding.facts.is_expected then
+    finding.facts.is_whole_host = true
+    finding.severity = case:is_set_by_site(finding.kind .. ".severity") and finding.severity or "minor"
+  end
 end
 
 ---@param case Case
@@ -103,8 +118,12 @@ local function run(case)
   end
 
   for _, group in ipairs(groups) do
-    if #group.findings > 1 and #group.findings >= cables_of(case, group.host) then
-      replace(case, group.kind, group.host, group.findings)
+    local of_host = #group.findings >= cables_of(case, group.host) and group.findings[1] or nil
+    if of_host and #group.findings > 1 then
+      of_host = replace(case, group.kind, group.host, group.findings)
+    end
+    if of_host then
+      note_whole_host(case, of_host)
     end
   end
 end

@@ -4,7 +4,9 @@ local compare = require "ibtally.checks.topology.compare"
 local differences = require "ibtally.checks.topology.differences"
 local plan = require "ibtally.checks.topology.plan"
 local rates = require "ibtally.checks.topology.rates"
+local record = require "ibtally.measure.record"
 local subjects = require "ibtally.common.subjects"
+local units = require "ibtally.common.units"
 
 ---@param facts table
 ---@return string message
@@ -49,11 +51,26 @@ local function describe_cut_off(_, finding)
   return "this host's own port is down, so nothing else was checked", evidence:format(finding.port.label)
 end
 
+---Tells whether other hardware has taken every cable that a node has left.
+---@param border string[] the keys of the ports that led to it
+---@param found Fabric
+---@return boolean
+local function is_replaced(border, found)
+  for _, key in ipairs(border) do
+    local port = found:find(key)
+    if not (port and port.peer) then
+      return false
+    end
+  end
+  return #border > 0
+end
+
 ---@param finding Finding
 ---@param reading Reading
 ---@return boolean
 local function is_still_gone(finding, reading)
-  return not subjects.find(finding.subject, reading.fabric)
+  local found = reading.fabric
+  return not subjects.find(finding.subject, found) and not is_replaced(finding.facts.ports or {}, found)
 end
 
 ---@param finding Finding
@@ -80,6 +97,29 @@ local function is_still_slow(finding, reading)
   local port = subjects.find(finding.subject, reading.fabric)
   local gbps = port and port.gbps
   return finding.facts.change ~= nil and gbps ~= nil and gbps <= (finding.facts.gbps or 0)
+end
+
+---A link that is back has flapped, unless one of its nodes has restarted meanwhile.
+---@param finding Finding
+---@param reading Reading
+---@param seconds number for which it was seen to be down
+---@return string|nil kind
+---@return Draft|nil
+local function flap_of(finding, reading, seconds)
+  local port = subjects.find(finding.subject, reading.fabric)
+  if not port or not port.peer or cabling.key(port.link) ~= finding.subject.key then
+    return nil, nil
+  end
+  for _, one in ipairs { port, port.peer } do
+    local totals = reading.sweep and reading.sweep:get(one)
+    local uptime = record.uptime(totals)
+    if not totals or totals:at_least("LinkDownedCounter") == 0 or uptime and uptime <= seconds then
+      return nil, nil
+    end
+  end
+
+  local message = ("the link went down, and was back after about %s"):format(units.duration(seconds))
+  return "link-flap", { message = message, evidence = "Both its nodes stayed up.", counter = "LinkDownedCounter" }
 end
 
 ---Gives a finding for each node that went with a switch, and has not come back with it.
@@ -119,6 +159,8 @@ end
 ---Hardware that arrives between two readings is a finding only against what was expected.
 local ARRIVALS = { ["extra-switch"] = true, ["extra-node"] = true, ["extra-cable"] = true, ["faster-link"] = true }
 
+local LOSSES = { ["missing-switch"] = true, ["missing-node"] = true, ["missing-cable"] = true }
+
 ---@param case Case
 ---@param expect Expectation
 ---@return CablingChange[]
@@ -127,6 +169,20 @@ local function departures_from(case, expect)
     return plan.compare(expect.plan, case.after, expect.scope)
   end
   return compare.cabling(expect, case.after)
+end
+
+---@param case Case
+---@param remembered Remembered
+local function add_remembered(case, remembered)
+  local last = remembered.cabling
+  for _, change in ipairs(last and compare.cabling(last, case.after) or {}) do
+    if LOSSES[change.kind] and not is_replaced(differences.border_of(change), case.after.fabric) then
+      differences.add(case, change, "since " .. units.time(assert(last).time or 0))
+    end
+  end
+  for _, absence in ipairs(remembered.absences) do
+    differences.add_absence(case, absence)
+  end
 end
 
 ---@param case Case
@@ -143,13 +199,13 @@ local function run(case)
     end
   end
   local expect = case.options.expect
-  if not expect then
-    return
-  end
-  for _, change in ipairs(departures_from(case, expect)) do
+  for _, change in ipairs(expect and departures_from(case, expect) or {}) do
     if change.kind ~= "faster-link" then
-      differences.add(case, change, "compared with " .. expect.file)
+      differences.add(case, change, "compared with " .. assert(expect).file, true)
     end
+  end
+  if case.options.remembered and not case.is_step then
+    add_remembered(case, case.options.remembered)
   end
 end
 
@@ -187,6 +243,7 @@ return {
       describe = describe_missing_node,
       cable = true,
       unplugged = true,
+      returns_as = flap_of,
       persists = is_still_gone,
       outage = true,
       of_host = "missing-host",
@@ -198,6 +255,7 @@ return {
       describe = describe_change,
       cable = true,
       unplugged = true,
+      returns_as = flap_of,
       went_down = true,
       persists = is_still_unplugged,
       outage = true,

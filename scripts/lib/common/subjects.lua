@@ -105,6 +105,16 @@ function subjects.planned(name)
   return { sort = "planned", key = name, place = name, guids = "not on the fabric", name = name }
 end
 
+---Gives an address that names a subject on a command line, also once it has gone.
+---@param subject Subject
+---@return string
+function subjects.address(subject)
+  if subject.node_guid then
+    return subject.node_guid .. (subject.port and "/" .. subject.port or "")
+  end
+  return subject.key
+end
+
 ---Finds a subject in a topology: its own end of a cable, or a port of its node.
 ---@param subject Subject
 ---@param found Fabric

@@ -29,6 +29,7 @@ local subjects = require "ibtally.common.subjects"
 ---@field has_run table<Check, boolean> to its end
 ---@field routes_of table<Fabric, Routes>
 ---@field by_key table<string, Finding>
+---@field retired table<string, boolean> the keys of what has gone for good
 ---@field explained table<string, boolean>
 local Case = {}
 Case.__index = Case
@@ -62,6 +63,7 @@ function Case.new(taken, options, rules, latest)
     has_run = {},
     routes_of = {},
     by_key = {},
+    retired = {},
     explained = {},
   }, Case)
 end
@@ -111,6 +113,14 @@ end
 ---@return Kind
 function Case.kind_of(_, finding)
   return catalog.kind_of(finding)
+end
+
+---Gives the mark at which the memory has ended a port's record, if it has.
+---@param port Port
+---@return Mark|nil
+function Case:mark_at(port)
+  local remembered = self.options.remembered
+  return remembered and remembered.marks[cabling.key(port)]
 end
 
 ---Tells whether one of the site's files has set a name, such as "per_hour.SymbolErrorCounter".

@@ -36,6 +36,7 @@ local catalog = {}
 ---@field outage? boolean say how long it lasted
 ---@field quiet? number the seconds for which it must stay away to be cleared, if not the usual
 ---@field persists? fun(finding: Finding, reading: Reading): boolean for a change: whether a later reading still has it
+---@field returns_as? fun(finding: Finding, reading: Reading, seconds: number): string|nil, Draft|nil once it is back
 ---@field may_stay? boolean such a change may be meant, so a watcher lets it clear
 ---@field remains? fun(finding: Finding, reading: Reading): table<Draft, string> what is left of it when it clears
 
@@ -48,8 +49,8 @@ local catalog = {}
 
 -- Each passes over the symptoms that an earlier one has explained.
 local OF_FABRICS = {
-  "topology", "identities", "restarts", "flaps", "hosts", "down", "agents", "paths", "damage", "physical", "limits",
-  "congestion", "blackholes", "blindspots", "chassis", "managers", "settings", "dump",
+  "topology", "identities", "restarts", "flaps", "hosts", "down", "agents", "paths", "damage", "remembered", "physical",
+  "limits", "congestion", "blackholes", "blindspots", "chassis", "managers", "settings", "dump",
 }
 local OF_HOSTS = { "host.ports", "host.pcie", "host.counters", "host.roce" }
 -- These run only where a script names them.
@@ -194,7 +195,7 @@ end
 
 ---The checks that judge cables.
 catalog.cables = catalog.choose {
-  "topology", "restarts", "flaps", "hosts", "down", "damage", "physical", "blackholes", "blindspots",
+  "topology", "restarts", "flaps", "hosts", "down", "damage", "remembered", "physical", "blackholes", "blindspots",
 }
 
 ---Gives the check that made a finding, if that is still installed.

@@ -47,7 +47,8 @@ local findings = {}
 ---@field ongoing? boolean with a history, whether it goes on
 ---@field when? string those three, in words
 ---@field check? string
----@field addendum? { evidence: string, advice: string? }
+---@field own_evidence? string as its check gave it
+---@field addendum? { evidence: string?, advice: string? }
 ---@field times? number
 
 ---What a check says of a fault. It has one of `port`, `node`, `link` and `subject`, and any fields of a Finding.
@@ -71,14 +72,16 @@ local RECORDED = {
 ---@param draft Draft
 ---@return Subject|nil
 function findings.subject_of(draft)
-  if draft.port then
+  if draft.subject then
+    return draft.subject
+  elseif draft.port then
     return subjects.cable(draft.port)
   elseif draft.node then
     return subjects.node(draft.node)
   elseif draft.link then
     return subjects.host_link(draft.link)
   end
-  return draft.subject
+  return nil
 end
 
 ---Names a fault in the same way in every run.

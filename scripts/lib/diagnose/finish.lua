@@ -34,6 +34,7 @@ local function word(case, finding)
   local hurts, way_out = impact.word(finding)
   local addendum = finding.addendum or {}
 
+  finding.own_evidence = finding.in_record and finding.evidence or nil
   local evidence = { finding.evidence, unpack(sentences) }
   evidence[#evidence + 1] = hurts
   evidence[#evidence + 1] = addendum.evidence

@@ -1,4 +1,6 @@
 -- Works out a port's bit error rates from its PHY counters, and says when they cannot be believed.
+local record = require "ibtally.measure.record"
+
 local ber = {}
 
 ---@alias Stage "raw"|"effective"|"symbol"
@@ -155,13 +157,25 @@ function ber.of(port, totals, delta)
   return nil, nil
 end
 
----Gives a port's means since its PHY counters were last cleared.
+---Gives a port's means since its PHY counters were last cleared, or since a later mark.
 ---@param port Port
 ---@param totals Sweep
+---@param mark? Mark
 ---@return BitErrorRates|nil
-function ber.means(port, totals)
+function ber.means(port, totals, mark)
   local total = totals:get(port)
-  return total and (ber.measure(port, total))
+  local means = total and ber.measure(port, total)
+  local age = total and mark and math.max(total.time - mark.time, 1)
+  if not means or not age or age > (means.seconds or 0) or not port.gbps then
+    return means
+  end
+
+  means.seconds = age
+  for stage, errors in pairs(means.errors) do
+    means.errors[stage] = record.since_mark(port, COUNTERS[stage], errors, mark)
+    means[stage] = means.errors[stage] / (port.gbps * 1e9 * age)
+  end
+  return means
 end
 
 ---Gives the rates to show for a port: the means of its record, or the window's where those are higher and rest on more
@@ -171,7 +185,7 @@ end
 ---@return BitErrorRates|nil
 function ber.shown(port, case)
   local totals = assert(case.after.sweep)
-  local now, means = ber.of(port, totals, case.delta), ber.means(port, totals)
+  local now, means = ber.of(port, totals, case.delta), ber.means(port, totals, case:mark_at(port))
   if not now or not means or now.lifetime then
     return now or means
   end

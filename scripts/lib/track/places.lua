@@ -13,12 +13,19 @@ local places = {}
 ---@field host? string if the address names a host, and so all its adapters
 ---@field port? Port
 
----Loads the last reading that a watcher has saved.
----@param folder string
+---Loads the latest reading that a watcher has saved in a folder.
+---@param _ string the folder
 ---@param data MemoryData
 ---@return Reading|nil
-function places.last_reading(folder, data)
-  return data.reading and (history.load(folder .. "/" .. data.reading))
+function places.last_reading(_, data)
+  local latest, time = nil, -math.huge
+  for _, kept in ipairs(data.stores) do
+    local row = kept:rows("SELECT time FROM readings WHERE name = 'last'")[1]
+    if row and row.time > time then
+      latest, time = kept, row.time
+    end
+  end
+  return latest and latest:reading("last")
 end
 
 ---@param description string a node's
@@ -30,6 +37,25 @@ local function is_named(description, name)
   return name == whole or name == host or name == switch
 end
 
+---Tells whether an address names a subject, or one end of it.
+---@param subject Subject
+---@param address string
+---@return boolean
+function places.names(subject, address)
+  local name, number = address:lower():match("^(.-)/(%d+)$")
+  name = name or address:lower()
+  for _, prefix in ipairs { "", "peer_" } do
+    local guid = subject[prefix .. "node_guid"]
+    local is_node = guid and (name == guid or is_named(subject[prefix .. "node"], name))
+    local port = subject[prefix .. "port"]
+    local is_switch_end = guid and port and subject.key == guid .. "/" .. port -- a cable's key is its switch's
+    if is_node and (tonumber(number) == port or not number and not is_switch_end) then
+      return true
+    end
+  end
+  return subject.host ~= nil and subject.host:lower() == name
+end
+
 ---Finds a port that has gone, by the names that the faults have for it.
 ---@param data MemoryData
 ---@param address string
@@ -39,6 +65,9 @@ local function among_faults(data, address)
   name = name or address:lower()
   for _, fault in pairs(data.faults) do
     local subject = fault.seen.subject
+    if subject.host and subject.host:lower() == name then
+      return { host = subject.host }
+    end
     for _, prefix in ipairs { "", "peer_" } do
       local guid = subject[prefix .. "node_guid"]
       if guid and (name == guid or is_named(subject[prefix .. "node"], name)) then
@@ -106,6 +135,9 @@ function places.test(place)
       if place.host and description:match("^%s*(%S+)") == place.host then
         return true
       end
+    end
+    if not place.guid or place.host and record.host == place.host then
+      return record.host == place.host
     end
     return has_end(record, place.guid, place.number) or peer ~= nil and has_end(record, peer.node.guid, peer.number)
   end

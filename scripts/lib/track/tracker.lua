@@ -17,6 +17,12 @@ local tracker = {}
 -- A fault that only a long span shows is cleared after this many of those.
 local QUIET_SPANS = 2.5
 
+-- A link that is known to flap may be down for this long before that is an outage.
+local LONGEST_DROP = 300
+
+-- One that has been down for longer than this, and is back, has been repaired. It has not flapped.
+local LONGEST_FLAP = 3600
+
 ---Tells whether what a change took away is still gone. A change shows only in the pair of readings that it falls in.
 ---@param seen Finding
 ---@param case Case
@@ -61,6 +67,7 @@ end
 ---@field now number
 ---@field is_seen table<string, boolean> by key
 ---@field awaited table<string, Awaited> by key
+---@field struck table<string, number|boolean> by key: how often, or true
 ---@field has_counted boolean
 
 ---@param fault Fault
@@ -83,7 +90,8 @@ local function graver_lately(round, seen)
   local is_by_the_site = round.case.rules[seen.kind].severity == seen.severity
     and rulebook.is_set_by_site(round.case.rules, seen.kind .. ".severity")
   local age = round.now - (known.extra.gravest or 0)
-  return not is_by_the_site and age < quiet_time(known, round.policy) and known or nil
+  local holds_for = catalog.kind_of(seen).counted and quiet_time(known, round.policy) or round.policy.quiet
+  return not is_by_the_site and age < holds_for and known or nil
 end
 
 ---@param round Round
@@ -104,16 +112,22 @@ local function see(round, seen)
   fault.extra.gravest = graver and fault.extra.gravest or round.now
   fault.extra.struck = not seen.in_record and round.now or fault.extra.struck
   fault.extra.is_past = seen.in_record
+  round.struck[seen.key] = not seen.in_record and seen.times ~= 0 and (seen.times or true) or nil
 end
 
----Opens the outages that the round before held back, if they have lasted.
+---Opens the outages that earlier rounds have held back, if they have lasted.
 ---@param round Round
 local function settle_held(round)
   for _, flap in ipairs(round.book:open()) do
     local held = flap.extra.held
-    flap.extra.held = nil
-    if held and persists(held, round.case, round.policy) then
+    if held and not persists(held, round.case, round.policy) then
+      flap.extra.held = nil
+    elseif held and round.now - (flap.extra.held_since or 0) >= LONGEST_DROP then
+      flap.extra.held = nil
       see(round, held)
+      round.book.faults[held.key].extra.is_counted = true
+    elseif held then
+      round.is_seen[flap.seen.key] = true
     end
   end
 end
@@ -127,14 +141,57 @@ local function enter_finding(round, finding)
     seen.times, round.awaited[seen.key] = tally.new_events(finding, known and known.extra.awaited)
   end
 
-  -- A link that flaps is often down just when it is read. That is an outage only if it lasts another round.
+  -- A link that flaps is often down just when it is read. That is an outage only if it lasts.
   local flap = round.policy.is_alerting and flap_behind(round.book, finding)
-  if flap then
-    flap.extra.held = seen
+  if flap and flap.extra.held then
+    return
+  elseif flap then
+    flap.extra.held, flap.extra.held_since = seen, round.now
     seen = findings.keep(flap.seen --[[@as Finding]])
     seen.times = 1
   end
   see(round, seen)
+  if round.struck[seen.key] == true and finding.counter and (finding.value or 0) >= 1 then
+    round.struck[seen.key] = finding.value
+  end
+end
+
+---A link that a reading found down, and that is back with both its nodes still up, has flapped.
+---@param round Round
+---@param outage Fault
+---@return boolean has_flapped
+local function enter_return(round, outage)
+  local gone = outage.seen --[[@as Finding]]
+  local returns_as = catalog.kind_of(gone).returns_as
+  local is_news = outage.quiet == 0 and not outage.extra.is_counted and round.now - outage.opened <= LONGEST_FLAP
+  if not returns_as or not is_news or not round.policy.is_alerting then
+    return false
+  end
+
+  local kind, draft = returns_as(gone, round.case.after, round.now - outage.opened)
+  local rules = round.case.rules
+  if not kind or not draft or not rules[kind].enabled then
+    return false
+  end
+  local flap = findings.keep(findings.new(kind, draft, gone.subject, rules))
+  flap.advice, flap.host_names, flap.hosts, flap.times = rules[kind].advice, gone.host_names, gone.hosts, 1
+  if not round.is_seen[flap.key] then
+    see(round, flap)
+    round.book.faults[flap.key].last_seen = outage.last_seen
+    round.struck[flap.key] = nil -- the outage is its occurrence
+  end
+  return true
+end
+
+---Tells whether somebody has put an end to a fault: by retiring what has gone, or by a repair since it last struck.
+---@param round Round
+---@param fault Fault
+---@return boolean
+local function is_settled(round, fault)
+  local seen, remembered = fault.seen, round.case.options.remembered
+  local mark = remembered and catalog.kind_of(seen).cable and remembered.marks[seen.subject.key]
+  local is_repaired = mark and mark.time >= tracker.last_struck(fault) and not round.is_seen[seen.key]
+  return remembered ~= nil and (round.case.retired[seen.key] or is_repaired) or false
 end
 
 ---Opens a fault for whatever is left of one that has cleared.
@@ -159,14 +216,20 @@ local function follow_up(round, fault)
   local seen = fault.seen --[[@as Finding]]
   local case = round.case
   fault.extra.awaited = round.awaited[seen.key]
-  if round.is_seen[seen.key] or persists(seen, case, round.policy) then
+  if is_settled(round, fault) then
+    round.book:clear(seen.key, round.now)
+  elseif round.is_seen[seen.key] or persists(seen, case, round.policy) then
+    round.struck[seen.key] = round.struck[seen.key] or not round.is_seen[seen.key] or nil
     fault.last_seen = round.now
     fault.quiet = 0
     fault.extra.in_step = not fault.extra.is_past and round.now or fault.extra.in_step
+  elseif case:has_judged(seen) and enter_return(round, fault) then
+    round.book:clear(seen.key, round.now)
   elseif case:has_judged(seen) then
     local seconds = case.delta and case.delta.seconds or 0
     round.book:note_quiet(seen.key, seconds, quiet_time(fault, round.policy), round.now)
     if not fault.is_open then
+      fault.extra.is_counted = nil
       open_remains(round, seen)
     end
   end
@@ -177,6 +240,7 @@ end
 ---@param case Case
 ---@param policy Policy
 ---@return boolean has_counted it has added to a count, which must not be done again after a restart
+---@return table<string, number|boolean> struck the faults that did something in this time: how often, or true
 function tracker.enter(book, case, policy)
   local round = {
     book = book,
@@ -185,6 +249,7 @@ function tracker.enter(book, case, policy)
     now = assert(case.after.time),
     is_seen = {},
     awaited = {},
+    struck = {},
     has_counted = false,
   }
   settle_held(round)
@@ -194,7 +259,7 @@ function tracker.enter(book, case, policy)
   for _, fault in ipairs(book:open()) do
     follow_up(round, fault)
   end
-  return round.has_counted
+  return round.has_counted, round.struck
 end
 
 ---Lists the subjects whose faults have shown in a round, or in a shorter span, of a long span.
@@ -224,7 +289,9 @@ end
 ---@param book Book
 ---@param case Case
 ---@param span number seconds
+---@return Fault[] struck
 function tracker.enter_slow(book, case, span)
+  local struck = {}
   local troubled = troubled_subjects(book, assert(case.before.time), span)
   for _, finding in ipairs(case.findings) do
     if can_creep(catalog.kind_of(finding)) and not finding.in_record and not troubled[finding.subject.key] then
@@ -233,8 +300,10 @@ function tracker.enter_slow(book, case, span)
       local fault = book:observe(seen, case.after.time)
       fault.extra.span = span
       fault.extra.is_past = nil
+      table.insert(struck, fault)
     end
   end
+  return struck
 end
 
 ---Gives when a fault last did anything. Its totals can keep it open for long after that.

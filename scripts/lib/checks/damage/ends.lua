@@ -31,7 +31,8 @@ local HIDDEN_BY_CORRECTED = { consequence = "the raw bit error rate cannot be me
 ---@field label string
 ---@field rises Rise[] in the window
 ---@field totals Total[]
----@field uptime? number
+---@field uptime? number or the time since its record was ended
+---@field era? string that, in words
 ---@field measurements Measurement[]
 ---@field goes_on table<string, boolean> the counters that rose in a second look too
 ---@field bit_error_rate? number estimated from the rises
@@ -104,9 +105,10 @@ end
 ---@param totals Sample
 ---@param damaged DamagedEnd changed in place
 local function add_totals(case, port, totals, damaged)
-  damaged.uptime = record.uptime(totals)
+  local era = record.era(totals, case:mark_at(port))
+  damaged.uptime, damaged.era = era.seconds, record.era_text(era)
   for _, counter in ipairs { SYMBOLS, LOST } do
-    local total = record.total(port, totals, counter)
+    local total = record.total(port, totals, counter, era.mark)
     if total and total.is_absurd and not total.is_stuck then
       local message = counter .. " has a total that no link can reach, so its record is not judged"
       case:doubt { kind = "impossible", port = port, counter = counter, message = message }
@@ -187,7 +189,7 @@ function ends.gather(case, strictest_of)
     add_rates(all, port, window_rates(case, port), strictest)
     -- A link that has slowed down made its means at another speed, which has other limits.
     if case.with_record and port.gbps and not case:find(port, "bottleneck") then
-      add_rates(all, port, ber.means(port, totals), strictest)
+      add_rates(all, port, ber.means(port, totals, case:mark_at(port)), strictest)
     end
   end
   return all

@@ -47,8 +47,7 @@ local function record_text(damaged, window)
     return nil -- the window has said it all
   end
 
-  local span = damaged.uptime and ("In %s of uptime"):format(units.duration(damaged.uptime)) or "In an unknown time"
-  local text = ("%s, %s has counted %s"):format(span, damaged.label, table.concat(parts, ", "))
+  local text = ("In %s, %s has counted %s"):format(damaged.era, damaged.label, table.concat(parts, ", "))
   if window and not has_risen then
     return ("%s; none in the last %s."):format(text, units.duration(window))
   end

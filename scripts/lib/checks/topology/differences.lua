@@ -1,6 +1,7 @@
 -- Turns a difference between two topologies into a finding.
 local cabling = require "ibtally.common.cabling"
 local subjects = require "ibtally.common.subjects"
+local units = require "ibtally.common.units"
 
 local differences = {}
 
@@ -30,13 +31,25 @@ local function explain_loss(case, change)
   return link_up
 end
 
+---Gives the keys of the ports that a node which has gone leaves down.
+---@param change CablingChange
+---@return string[]
+function differences.border_of(change)
+  local keys = {}
+  for i, border in ipairs(change.border or {}) do
+    keys[i] = cabling.key(border.peer)
+  end
+  return keys
+end
+
 ---@param case Case
 ---@param change CablingChange
 ---@param against string what the present topology was compared with
-function differences.add(case, change, against)
+---@param is_expected? boolean that is a file of the site's
+function differences.add(case, change, against, is_expected)
   local kind = change.kind
   local port = change.port
-  local facts = { change = change.message, against = against }
+  local facts = { change = change.message, against = against, is_expected = is_expected }
   if change.nodes then
     facts.nodes = {}
     for i, node in ipairs(change.nodes) do
@@ -48,10 +61,7 @@ function differences.add(case, change, against)
     facts.planned = true
     case:explain(port)
   elseif kind == "missing-switch" or kind == "missing-node" then
-    facts.ports = {} -- those that it leaves down
-    for i, border in ipairs(change.border) do
-      facts.ports[i] = cabling.key(border.peer)
-    end
+    facts.ports = differences.border_of(change)
     if explain_loss(case, change) then
       kind = "silent-node"
     end
@@ -71,6 +81,42 @@ function differences.add(case, change, against)
     facts = facts,
     weight = change.nodes and #change.nodes,
     advice = change.fields and PLAN_ADVICE[kind],
+  })
+end
+
+---Adds what the memory has as gone, for as long as it is. What has been retired only explains its down ports.
+---@param case Case
+---@param absence Absence
+function differences.add_absence(case, absence)
+  local gone, found = absence.finding, case.after.fabric
+  if not case:kind_of(gone).persists(gone, case.after) then
+    return
+  end
+  local chosen = case.after.scope
+  if chosen and not absence.retired then
+    return -- its down ports tell of it, if they are in the scope
+  end
+
+  for _, key in ipairs(gone.facts.ports or {}) do
+    case:explain((found:find(key)))
+  end
+  if absence.retired then
+    case.retired[gone.key] = true
+    return
+  end
+  gone.facts.against = "since " .. units.time(absence.since)
+  case:add(gone.kind, {
+    subject = gone.subject,
+    port = gone.subject.sort == "cable"
+      and (subjects.find(gone.subject, found) or subjects.find_peer(gone.subject, found))
+      or nil,
+    severity = gone.severity,
+    facts = gone.facts,
+    host_names = gone.host_names,
+    hosts = gone.hosts,
+    addendum = {
+      advice = ("If it has gone for good, run `ibtally retire %s`."):format(subjects.address(gone.subject)),
+    },
   })
 end
 
