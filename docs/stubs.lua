@@ -98,6 +98,10 @@ function Fabric:missing_hosts(hosts) end
 ---@return string? why
 function Fabric:find(address) end
 
+---Gives a short text that two topologies share only if they have the same nodes, names and cables.
+---@return string digest
+function Fabric:digest() end
+
 ---Lists what discovery could not find out. Those of `fabric.discover` have been reported as `unchecked`.
 ---@return table[] problems
 function Fabric:problems() end
@@ -1326,6 +1330,12 @@ sqlite = {}
 ---@return Error? err
 function sqlite.open(file, options) end
 
+---Lists the files of a folder whose names end in `.sqlite`. A folder that does not exist has none.
+---@param folder string
+---@return string[]|nil files
+---@return Error? err
+function sqlite.list(folder) end
+
 ---An open SQLite database. A change is on the disk when its statement, or its transaction, has ended.
 ---@class Database
 local Database = {}
@@ -1369,7 +1379,7 @@ function Database:transaction(work) end
 ---Closes the database, if it is still open.
 function Database:close() end
 
----Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. They apply by themselves to every finding and unchecked record. Each test has a file of its own.
+---Keeps the acknowledged faults, in /etc/ibtally/acks or the file that `IBTALLY_ACKS` names. They apply by themselves to every finding and unchecked record. Each test has a file of its own, and a simulated source has one in the state folder.
 acks = {}
 
 ---Lists the acknowledgements, also those that have ended.
