@@ -29,6 +29,14 @@ test.case("a watch opens no fault again, and delivers the event that waits", fun
   test.contains({ (json.decode(pages[1].input)) }, { id = 8, event = "opened", kind = "missing-switch" })
 end)
 
+test.case("no cable is vouched for in the old watch's time, which may have had gaps", function()
+  start_at("30m")
+  local time = { "--since", "2026-01-05T12:02:00Z", "--until", "2026-01-05T12:08:00Z" }
+  local clean = test.run("events", { "--folder", "mended", "--clean", "leaf02/4", unpack(time) })
+  test.equal(clean.status, 3)
+  test.contains(clean.errors, "did not note when it had stopped")
+end)
+
 test.case("a watch clears the old faults once they are mended, and numbers its events on", function()
   sim.fat_tree { leaves = 3, spines = 2, hosts = 4 }
   sim.traffic { load = 0.3, noise = 0 }

@@ -179,6 +179,7 @@ function migrate.into(old, kept)
 
     if data.started and data.watched then
       kept.db:run("INSERT OR REPLACE INTO watched VALUES (?, ?, 30, 1)", data.started, data.watched)
+      kept:remember("gaps_known_since", data.watched)
     end
     for cable, time in pairs(data.unread or {}) do
       kept.db:run("INSERT OR REPLACE INTO unchecked VALUES (?, ?, ?, 'failed')", cable, time - 1, time)

@@ -102,6 +102,8 @@ local function report_doubts(address, own, asked, span)
     return doubt(address .. " is not one cable that the last reading has")
   elseif not past.report_gaps(kept, span) then
     return false
+  elseif span.since < (kept:get("gaps_known_since") or 0) then
+    return doubt("release 0.1 watched a part of that time, and did not note when it had stopped")
   end
   local unchecked = past.last_unchecked(kept, cabling.key(port.link), span)
   local without_phy = needs_phy(own) and past.gaps(kept, span, true) or {}

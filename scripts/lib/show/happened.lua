@@ -145,6 +145,7 @@ local function report_series(kept, port, span)
   local bytes = sums.sent_words and 4 * sums.sent_words
   local text = ("In %s of that time the cable carried %s, with %s symbol errors and %s lost packets."):format(
     units.duration(sums.seconds), units.si(bytes, "B"), units.si(sums.symbol_errors), units.si(sums.lost_packets))
+  ---@type table<string, Port|string|number>
   local record = { port = port, text = text }
   for column, sum in pairs(sums) do
     record[column] = sum
