@@ -15,7 +15,7 @@ LUALS    := $(TOOLS)/lua-language-server-3.17.1/bin/lua-language-server
 # The Lua files of this commit are exempt from the type checker until they are moved or rewritten.
 UNTYPED := 458649f
 
-.PHONY: build demo test test-race test-peers fuzz bench lint lua-types docs install dist clean
+.PHONY: build demo test test-long test-race test-peers fuzz bench lint lua-types docs install dist clean
 
 build:
 	$(BUILD) -o bin/ibtally ./cmd/ibtally
@@ -26,7 +26,10 @@ demo: build
 
 # The limit is there to end a hang. It is far above what a busy machine needs.
 test:
-	$(GO) test -timeout 30m ./...
+	$(GO) test -timeout 30m -skip TestLongScripts ./...
+
+test-long:
+	$(GO) test -timeout 30m -run TestLongScripts ./cmd/ibtally
 
 test-race:
 	$(GO) test -race -timeout 30m ./engine/... ./hw/... ./bindings/...

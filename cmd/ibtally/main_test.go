@@ -119,11 +119,22 @@ func TestBundledScripts(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob("../../scripts/tests/*_test.lua")
 	examples, _ := filepath.Glob("../../docs/examples/*_test.lua")
+	checks, _ := filepath.Glob("../../docs/examples/checks/*_test.lua")
+	runLuaTests(t, slices.Concat(files, examples, checks))
+}
+
+// TestLongScripts runs the tests that try hundreds of faults or fabrics. It belongs to `make test-long`.
+func TestLongScripts(t *testing.T) {
+	t.Parallel()
+	files, _ := filepath.Glob("../../scripts/tests/long/*_test.lua")
+	runLuaTests(t, files)
+}
+
+func runLuaTests(t *testing.T, files []string) {
 	if len(files) == 0 {
 		t.Fatal("no Lua tests found")
 	}
-	checks, _ := filepath.Glob("../../docs/examples/checks/*_test.lua")
-	for _, file := range slices.Concat(files, examples, checks) {
+	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			if got := ibtally(t, "test", file); got.status != 0 {

@@ -178,6 +178,8 @@ test.case("all the links of a host that go together are one finding about the ho
   test.equal({ health_at(4000, "2m") }, { { "major host-bounce" }, "dgx002" })
   test.equal({ health_at(5000, "5s") }, { { "minor host-reboot" }, "dgx002" })
   test.equal({ health_at(6000, "5s") }, { { "minor missing-host" }, "dgx003" })
+  test.equal({ health_at(6500, "5s") }, { { "minor missing-host" }, "dgx003" })
+  os.remove(sqlite.list(state.path("watch-scenario"))[1])
   test.equal({ health_at(7000, "5s") }, { { "minor host-off" } })
 end)
 

@@ -50,7 +50,7 @@ function store.open(...)
 end
 ]]
 
-local WATCH = debug.getinfo(1, "S").source:match("^@?(.-)tests/[^/]*$") .. "watch.lua"
+local WATCH = debug.getinfo(1, "S").source:match("^@?(.-)tests/long/[^/]*$") .. "watch.lua"
 
 local function dying_watch(steps, count)
   local source = assert(io.open(WATCH)):read("*a")
