@@ -118,6 +118,7 @@ func (s *Sim) countPast(p *fabric.Port, uptime time.Duration) {
 	for quantity, rate := range state.rates {
 		state.totals[quantity] += uint64(float64(rate) * uptime.Seconds())
 	}
+	state.totals[discards] += uint64(float64(state.rates[lostToFlaps]) * uptime.Seconds())
 	s.clearPHY(p)
 	state.phy.cleared, state.phy.past = s.now-uptime, uptime
 	s.writePHYPast(p)

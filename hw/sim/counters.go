@@ -39,6 +39,7 @@ const (
 	correctableBlocks
 	uncorrectableBlocks
 	correctedSymbols
+	lostToFlaps // no counter's own: each link-down adds its share of these to the discards
 	quantities
 )
 
@@ -115,6 +116,10 @@ func (state *portState) burstsSoFar(kind int, passed span) uint64 {
 
 func (state *portState) total(quantity int, passed span) uint64 {
 	counted, _ := state.risen(quantity, passed)
+	if quantity == discards && state.rates[lostToFlaps] > 0 {
+		downs, _ := state.risen(linkDowned, passed)
+		counted += downs * uint64(state.rates[lostToFlaps]/state.rates[linkDowned])
+	}
 	for kind := range burstKinds {
 		if each := burstCounts[kind][quantity]; each > 0 {
 			counted += each * (state.burstsSoFar(kind, passed) - state.bursts[kind].happened)
@@ -129,11 +134,13 @@ func (s *Sim) settle(p *fabric.Port) *portState {
 	if s.now == state.since {
 		return state
 	}
+	var fractions rates
 	for quantity := range state.totals {
 		_, fraction := state.risen(quantity, passed)
 		state.totals[quantity] = state.total(quantity, passed)
-		state.fractions[quantity] = float32(fraction)
+		fractions[quantity] = float32(fraction)
 	}
+	state.fractions = fractions
 	for kind, rate := range state.burstRates {
 		state.bursts[kind].advance(rate * passed.steady)
 	}
@@ -156,7 +163,7 @@ func (s *Sim) setRates(p *fabric.Port, steady *rates, inBursts burstRates, traff
 	}
 	for kind := range state.bursts {
 		if series := &state.bursts[kind]; series.expected == 0 {
-			series.key = uint64(s.draw(p, quantities+kind) * (1 << 63))
+			series.key = uint64(s.draw(p, lostToFlaps+kind) * (1 << 63))
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (s *Sim) Flap(p *fabric.Port, every time.Duration) Change {
 			add(end, linkDowned, 1/every.Seconds())
 			for _, f := range s.flows {
 				if end.Node.Type == fabric.Switch && slices.Contains(f.path, end) {
-					add(end, discards, f.rate/packetBytes*1e-4/every.Seconds())
+					add(end, lostToFlaps, f.rate/packetBytes*1e-4/every.Seconds())
 				}
 			}
 		}

@@ -156,8 +156,8 @@ end)
 
 local function night()
   local start = clock.now()
-  sim.unplug { port = "leaf01/2", at = "5m", lasting = 1 }
-  sim.unplug { port = "leaf01/2", at = "181m", lasting = 1 }
+  sim.flap { port = "leaf01/2", at = "5m", every = "1m", lasting = "90s" }
+  sim.flap { port = "leaf01/2", at = "180m", every = "1m", lasting = "90s" }
   sim.degrade { port = "leaf02/5", rate = "2xNDR", at = "2m" }
   sim.degrade { port = "leaf03/1", rate = "2xNDR", at = "2m" }
   watch(100, "--every", "2m")
