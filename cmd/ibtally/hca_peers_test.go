@@ -202,6 +202,8 @@ var phyThroughKernel = `
 	sim.cable { from = "spine/5", to = "guest mlx5_0", rate = "4xNDR" }
 	sim.cable { from = "spine/6", to = "dim mlx5_0", rate = "4xNDR" }
 	sim.cable { from = "spine/7", to = "far mlx5_0", rate = "4xNDR" }
+	sim.start_manager { port = "far", priority = 9 }
+	sim.stop_manager { port = "guest" } -- there the kernel answers, and no manager runs
 	sim.dim_lane { port = "spine/6", lane = 2 }
 	sim.set_register { port = "spine/7", register = 0x5008, page = 0x22, hex = "0123456789abcdef" }
 	sim.set_register { port = "far", register = 0x5031, page = 1, hex = "` +

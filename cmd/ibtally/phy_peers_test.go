@@ -272,7 +272,7 @@ func TestPeerOurRegisterRequestsEqualMstlinks(t *testing.T) {
 func TestPeerAskingIbsimForPHYDataSparesOpenSM(t *testing.T) {
 	t.Parallel()
 	s := startIbsim(t, fatTree(t, 4))
-	expect(t, s.ours("ibtally", "health", "--window", "100ms"), 0, "no reply to a request for PHY data")
+	expect(t, s.ours("ibtally", "health", "--window", "100ms", "--all"), 0, "none has PHY")
 	expect(t, s.real("ibqueryerrors"), 0, "96 ports checked")
 }
 

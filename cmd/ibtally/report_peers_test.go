@@ -157,14 +157,14 @@ func TestPeerReportInChromium(t *testing.T) {
 	t.Run("pictures", func(t *testing.T) {
 		r := openReport(t, browser, "--fabric", scenario)
 		r.want("#tiers .caption .quiet", "3 switches", "2 switches")
-		r.wantCount("#tiers .fault", 2)
+		r.wantCount("#tiers .fault", 3)
 		r.want(".heat .level4, .heat .level2, .heat .level1", "1k", "20", "5")
 		r.click(".heat .level4")
 		r.want(".details p", "Errors that rose: SymbolErrorCounter 1000")
 		r.click("#ports button:nth-child(2)")
 		r.want(".heat .level3", "80", "80")
 		r.click(`[data-finding="1"] a`)
-		r.want(from, "leaf01/13")
+		r.want(from, "leaf02/11")
 	})
 	t.Run("history", func(t *testing.T) {
 		folder := t.TempDir()

@@ -110,10 +110,10 @@ func TestPeerReportInAnyWindow(t *testing.T) {
 			"node":                  "1 to 25 of 40",
 			"node[1-3,12],node40":   "1 to 5 of 5",
 			"node[01-03]":           "No link matches",
-			"node[8-11] critical":   "1 to 2 of 2",
+			"node[8-11] major":      "1 to 2 of 2",
 			"4xHDR":                 "1 to 25 of 120",
 			"SymbolErrorCounter":    "1 to 10 of 10",
-			"node[1-99999999999] (": "1 to 10 of 10",
+			"node[1-99999999999] +": "1 to 10 of 10",
 		} {
 			r.search(text)
 			r.want("#count", count)

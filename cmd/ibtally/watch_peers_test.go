@@ -61,7 +61,8 @@ receivers: [{name: test, webhook_configs: [{url: %q}]}]`, webhook.URL)),
 	scenario := writeServed(t, "fabric.lua", `sim.fat_tree {}
 		sim.flap { port = "leaf01/3", every = "1s", at = 2, lasting = 14 }
 		sim.flap { port = "leaf02/2", every = "1s", at = 2 }`)
-	_, exporter := startExporter(t, "--fabric", scenario, "--interval", "500ms", "metrics", "watch --quiet 3s")
+	limits := writeServed(t, "health.conf", "link_downs = 1000") // or else its record would keep the fault open
+	_, exporter := startExporter(t, "--fabric", scenario, "--interval", "500ms", "metrics", "watch --quiet 3s --threshold-file "+limits)
 
 	rules, _ := filepath.Abs("../../docs/monitoring/alerts.yml")
 	config := writeServed(t, "prometheus.yml", fmt.Sprintf(`global: {scrape_interval: 500ms, evaluation_interval: 500ms}
@@ -84,6 +85,7 @@ func TestPeerAFullDiskLosesNoEvent(t *testing.T) {
 	const script = `mount -t tmpfs -o size=256k none "$1" && cd "$1" || exit
 		watch() { "$0" --fabric "$2" watch --folder memory --every 10ms --count 2 2>&1; }
 		watch "" "$2" >/dev/null
+		[ "$4" = true ] || rm memory/*.watcher/reserve
 		cat /dev/zero >filler 2>/dev/null
 		watch "" "$3"
 		echo "-- room again"
@@ -91,10 +93,13 @@ func TestPeerAFullDiskLosesNoEvent(t *testing.T) {
 		watch "" "$3"
 		watch "" "$3"`
 	clean, slow := writeServed(t, "a.lua", "sim.fat_tree {}"), writeServed(t, "b.lua", `sim.fat_tree {} sim.degrade { port = "gpu002", rate = "2xHDR" }`)
-	got := finish(t, exec.Command("unshare", "--mount", "bash", "-c", script, binary(), t.TempDir(), clean, slow))
-	full, later, _ := strings.Cut(got.stdout, "-- room again")
-	if !strings.Contains(full, "1 event must wait") || strings.Contains(full, "opened") || strings.Count(later, "opened") != 1 {
-		t.Errorf("%+v", got)
+	for _, hasReserve := range []bool{true, false} {
+		got := finish(t, exec.Command("unshare", "--mount", "bash", "-c", script, binary(), t.TempDir(), clean, slow, fmt.Sprint(hasReserve)))
+		full, _, _ := strings.Cut(got.stdout, "-- room again")
+		hasWaited := strings.Contains(full, "1 event must wait")
+		if hasWaited == hasReserve || strings.Contains(full, "opened") != hasReserve || strings.Count(got.stdout, "opened") != 1 {
+			t.Errorf("with a reserve %t: %+v", hasReserve, got)
+		}
 	}
 }
 

@@ -7,7 +7,8 @@ ibtally=("$1" --fabric demo)
 
 echo 'sim.fat_tree {} sim.flap { port = "gpu002", every = 0.3 } sim.flap { port = "gpu007", every = 0.3 }' >flapping.lua
 "$1" --fabric flapping.lua watch --every 0.2s --folder memory >watch.log 2>&1 &
-trap 'kill $!' EXIT
+watcher=$!
+trap 'kill $watcher' EXIT
 until grep -q opened watch.log; do
   ((SECONDS < 60)) || { echo 'the watch saw nothing'; exit 1; }
   sleep 0.1
