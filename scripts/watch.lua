@@ -92,7 +92,6 @@ end
 ---@param now Reading
 ---@param options DiagnosisOptions
 ---@return Case case
----@return boolean has_counted
 ---@return fun() change of the memory
 local function judge(watch, before, now, options)
   local kept, quiet = assert(watch.kept), watch.args.quiet
@@ -104,11 +103,12 @@ local function judge(watch, before, now, options)
 
   local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
   local has_counted, struck = tracker.enter(kept.book, case, policy)
+  kept.log.has_counted = kept.log.has_counted or has_counted
   for key, times in pairs(struck) do
     kept.log:note_occurrence(case, kept.book.faults[key], tonumber(times))
   end
   judge_spans(watch, before, now, options)
-  return case, has_counted, change
+  return case, change
 end
 
 ---Adds to the series what the ports have counted, at the end of each hour and of the watch.
@@ -133,9 +133,9 @@ local function watch_round(watch, options)
   local is_resumed = not watch.kept
   local before = watch.last or resume(watch, now)
   local kept = assert(watch.kept)
-  local case, has_counted, change
+  local case, change
   if before then
-    case, has_counted, change = judge(watch, before, now, options)
+    case, change = judge(watch, before, now, options)
   end
 
   -- While this host is cut off nothing is seen, and what rises meanwhile must be caught afterwards.
@@ -149,7 +149,7 @@ local function watch_round(watch, options)
   watch.was_blind = is_blind and true or false
 
   endings.review(kept.book, now.time)
-  for _, event in ipairs(kept:commit(watch.last, has_counted or watch.has_ended or not before, change)) do
+  for _, event in ipairs(kept:commit(watch.last, watch.has_ended or not before, change)) do
     out.record("event", event)
   end
   if watch.args.exec then

@@ -35,7 +35,7 @@ watch_round = function(watch, options)
   if is_first then
     storing, watching = 0, 0
   elseif watch.has_ended then
-    io.stderr:write(("share %f\n"):format(storing / watching))
+    print(("share %f"):format(storing / watching))
   end
 end
 `
@@ -44,11 +44,11 @@ end
 func BenchmarkMemory(b *testing.B) {
 	tree, folder := busyTree(b, smallTree), b.TempDir()
 	run := func(words ...string) string {
-		output, _ := exec.Command(binary(), append([]string{"--fabric", tree, "--virtual-time"}, words...)...).CombinedOutput()
+		output, _ := exec.Command(binary(), append([]string{"--fabric", tree, "--virtual-time"}, words...)...).Output()
 		return string(output)
 	}
 	run("watch", "--every", "1h", "--count", "3", "--folder", folder)
-	now, err := strconv.ParseInt(strings.TrimSpace(run("--quiet", "testdata/year.lua", folder)), 10, 64)
+	now, err := strconv.ParseInt(strings.TrimSpace(run("testdata/year.lua", folder)), 10, 64)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -64,10 +64,10 @@ func BenchmarkMemory(b *testing.B) {
 	}
 	daysAgo := func(days int64) string { return time.Unix(now-days*86400, 0).UTC().Format(time.RFC3339) }
 	job := ask("--hosts", "gpu[001-064]", "--since", daysAgo(101), "--until", daysAgo(100))
-	cable := ask("--cable", "leaf05/3", "--since", daysAgo(364), "--until", daysAgo(0))
+	cable := ask("--cable", "leaf05/3", "--since", daysAgo(364), "--until", daysAgo(1))
 
-	// An hour has one full round of the series, and the watch's end has another.
-	timed := writeServed(b, "timed.lua", run("--quiet", "show", "watch")+timedStoring)
+	// A link flaps in each round of these 30 minutes, and their end saves the series, as an hour's end would.
+	timed := writeServed(b, "timed.lua", run("show", "watch")+timedStoring)
 	_, last, _ := strings.Cut(run(timed, "--count", "61", "--folder", folder), "share ")
 	var share float64
 	if _, err := fmt.Sscan(last, &share); err != nil {

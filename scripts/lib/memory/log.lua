@@ -30,12 +30,15 @@ local log = {}
 ---@field changed table<string, table<Spell, boolean>> by table: those that are yet to be written
 ---@field hours { start: number, delta: Sweep }[] yet to be written
 ---@field saved? number when the last reading was
----@field faults_saved number
+---@field has_counted? boolean since then
 local Log = {}
 Log.__index = Log
 
 -- Without an event, a restart may judge this much again, and finds nothing in it again.
 log.SAVE_EVERY = 300
+
+-- What has been counted is saved sooner, but not in every round of a steady flap: the reading must go with it.
+local SAVE_COUNTS_EVERY = 120
 
 -- While the disk is full, this many hours of the series wait.
 local MOST_HOURS = 3
@@ -71,8 +74,19 @@ function log.open(kept)
     watched = watched,
     changed = nothing_changed(),
     hours = {},
-    faults_saved = 0,
   }, Log)
+end
+
+---Forgets the link-downs and restarts that were noted after the saved reading, since a watch that goes on from that
+---reading counts them again.
+---@param time number
+function Log:go_back_to(time)
+  self.store:write(function()
+    for _, kind in ipairs(catalog.kinds_with("counted")) do
+      self.store.db:run("DELETE FROM occurrences WHERE finish > ?1 AND start >= ?1 AND kind = ?2 AND count IS NULL",
+        time, kind)
+    end
+  end)
 end
 
 ---Lengthens a spell if it reaches up to a round, and otherwise starts one.
@@ -173,10 +187,11 @@ end
 
 ---@param kept Store
 ---@param spell Spell
-function log.put_occurrence(kept, spell)
+---@param count? number
+function log.put_occurrence(kept, spell, count)
   local record = spell.record
   kept.db:run("INSERT OR REPLACE INTO occurrences VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", spell.key, spell.start,
-    spell.finish, spell.subject, record.kind, record.severity, record.place, spell.count, json.encode(record))
+    spell.finish, spell.subject, record.kind, record.severity, record.place, count, json.encode(record))
 end
 
 ---@param kept Store
@@ -202,9 +217,6 @@ local function put_faults(self)
       log.put_fault(self.store, fault)
     end
   end
-  for spell in pairs(self.changed.occurrences) do
-    log.put_occurrence(self.store, spell)
-  end
 end
 
 ---@param self Log
@@ -221,6 +233,10 @@ local function put(self, latest, is_full_save)
     table.insert(unchecked, { spell.cable, spell.start, spell.finish, spell.kind })
   end
   kept.db:run_each("INSERT OR REPLACE INTO unchecked VALUES (?, ?, ?, ?)", unchecked)
+  for spell in pairs(self.changed.occurrences) do
+    -- A restart counts again what rose after the saved reading, so the count waits for that.
+    log.put_occurrence(kept, spell, is_full_save and spell.count or spell.saved_count)
+  end
   log.put_outbox(kept, self.outbox)
   if not is_full_save then
     return
@@ -262,7 +278,7 @@ end
 ---@return string|nil kind of that failure
 function Log:commit(latest, must_save, more)
   local now = clock.now()
-  local is_due = math.abs(now - (self.saved or 0)) >= log.SAVE_EVERY
+  local is_due = math.abs(now - (self.saved or 0)) >= (self.has_counted and SAVE_COUNTS_EVERY or log.SAVE_EVERY)
   local is_full_save = must_save or is_due or #self.unsaved > 0 or #self.hours > 0
   if is_full_save then
     self.book:forget_old(now)
@@ -281,6 +297,10 @@ function Log:commit(latest, must_save, more)
   local events = self.unsaved
   self.changed.watched, self.changed.unchecked = {}, {}
   if is_full_save then
+    for spell in pairs(self.changed.occurrences) do
+      spell.saved_count = spell.count
+    end
+    self.has_counted = nil
     self.unsaved, self.changed, self.saved = {}, nothing_changed(), now
     self.hours = latest and {} or self.hours
     for _, fault in pairs(self.book.faults) do

@@ -150,8 +150,8 @@ local function put_fault(kept, fault)
   end
   kept.db:run("DELETE FROM occurrences WHERE key = ?", key)
   for _, moment in ipairs(fault.moments) do
-    spell.start, spell.finish, spell.count = moment.time - 1, moment.time, moment.times
-    log.put_occurrence(kept, spell)
+    spell.start, spell.finish = moment.time - 1, moment.time
+    log.put_occurrence(kept, spell, moment.times)
   end
 end
 

@@ -9,6 +9,11 @@ local past = {}
 -- A watcher that is running is at most a round behind, and a round can take a while.
 local SLACK = 60
 
+-- One record stands for all those of its place, so a year of them need not be read.
+local AT_PLACES_WITH_WORDS = [[AND (subject, place) IN (
+  SELECT subject, place FROM occurrences, json_each(?3)
+  WHERE occurrences.rowid IN (SELECT max(rowid) FROM occurrences GROUP BY subject, place) AND instr(record, value))]]
+
 ---@class Span
 ---@field since number
 ---@field finish number
@@ -63,13 +68,13 @@ end
 
 ---@param kept Store
 ---@param span Span
----@param subject_key? string only that subject's
+---@param words? string[] only those whose record has one of these
 ---@return Occurrence[] oldest first
-function past.occurrences(kept, span, subject_key)
+function past.occurrences(kept, span, words)
   local sql = "SELECT start, finish, count, record FROM occurrences WHERE finish > ?1 AND start < ?2 %s ORDER BY start"
   local rows
-  if subject_key then
-    rows = kept:rows(sql:format("AND subject = ?3"), span.since, span.finish, subject_key)
+  if words then
+    rows = kept:rows(sql:format(AT_PLACES_WITH_WORDS), span.since, span.finish, json.encode(words))
   else
     rows = kept:rows(sql:format(""), span.since, span.finish)
   end

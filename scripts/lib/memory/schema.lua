@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS occurrences (
   key TEXT NOT NULL, start REAL NOT NULL, finish REAL NOT NULL, subject TEXT, kind TEXT, severity TEXT, place TEXT,
   count REAL, record TEXT NOT NULL, PRIMARY KEY (key, start));
 CREATE INDEX IF NOT EXISTS occurrences_by_end ON occurrences (finish);
-CREATE INDEX IF NOT EXISTS occurrences_by_subject ON occurrences (subject, finish);
+CREATE INDEX IF NOT EXISTS occurrences_by_subject ON occurrences (subject, place, finish);
 CREATE TABLE IF NOT EXISTS watched (start REAL PRIMARY KEY, finish REAL NOT NULL, step REAL, with_phy INTEGER);
 CREATE TABLE IF NOT EXISTS unchecked (
   cable TEXT NOT NULL, start REAL NOT NULL, finish REAL NOT NULL, kind TEXT, PRIMARY KEY (cable, start)) WITHOUT ROWID;

@@ -61,7 +61,7 @@ local function report_faults(own, asked, span)
     end
   end
   for _, kept in ipairs(asked.stores) do
-    for _, one in ipairs(past.occurrences(kept, span)) do
+    for _, one in ipairs(past.occurrences(kept, span, asked.words)) do
       if catalog.kind_of(one.record).cable and asked.is_wanted(one.record) then
         latest[one.record.key] = latest[one.record.key] or one
       end

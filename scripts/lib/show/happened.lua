@@ -50,7 +50,7 @@ end
 local function stories_of(asked, span)
   local stories, list = {}, {}
   for _, kept in ipairs(asked.stores) do
-    for _, one in ipairs(past.occurrences(kept, span)) do
+    for _, one in ipairs(past.occurrences(kept, span, asked.words)) do
       if asked.is_wanted(one.record) then
         table.insert(story_of(stories, one.record).occurrences, one)
       end

@@ -118,6 +118,7 @@ function Memory:last_reading(now)
   local saved = self.store:reading("last", time)
   if saved then
     saved.ports = reading.asked_ports(assert(saved.sweep))
+    self.log:go_back_to(row.time)
   end
   return saved
 end

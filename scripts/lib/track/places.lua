@@ -143,6 +143,18 @@ function places.test(place)
   end
 end
 
+---Gives words of which each record that passes `places.test` has one in its JSON.
+---@param place Whereabouts
+---@return string[]
+function places.words(place)
+  local peer = place.port and place.port.peer
+  local words = {}
+  words[#words + 1] = place.guid
+  words[#words + 1] = peer and peer.node.guid
+  words[#words + 1] = place.host and json.encode(place.host):sub(2, -2)
+  return words
+end
+
 ---@param host string
 ---@return string
 local function short_name(host)

@@ -23,6 +23,7 @@ local FOREVER = 2 ^ 40
 ---@field stores Store[] those that know its place
 ---@field hosts? string[]
 ---@field place? Whereabouts
+---@field words? string[] every record of its place has one of them, so others need not be decoded
 ---@field last? Reading the latest of the store that has that place
 
 ---@param option string
@@ -159,6 +160,7 @@ function question.of(args, data)
   if args.cable or args.clean then
     find_place(asked, args.cable or args.clean, data)
     table.insert(tests, places.test(assert(asked.place)))
+    asked.words = places.words(assert(asked.place))
   end
   tests[#tests + 1] = asked.hosts and test_hosts(asked, asked.hosts, data)
   tests[#tests + 1] = args.kind and #args.kind > 0 and test_kinds(args.kind) or nil

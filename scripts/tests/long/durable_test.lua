@@ -100,6 +100,20 @@ for seed = 1, tonumber(os.getenv("IBTALLY_MONTHS")) or 3 do
   end)
 end
 
+test.case("a watch that dies between two saves counts no link-down twice, and has vouched for none", function()
+  sim.fat_tree {}
+  sim.traffic { age = "30d", noise = 0 }
+  sim.unplug { port = "leaf01/3", at = 10, lasting = 1 }
+  sim.unplug { port = "leaf01/3", at = 75, lasting = 1 }
+  local source = assert(io.open(WATCH)):read("*a"):gsub("watch.has_ended = is_last", "")
+  test.run(test.file("unfinished.lua", source), { "--count", "4" })
+  test.equal(test.run("events", { "--clean", "leaf01/3", "--since", "25s" }).status, 1)
+
+  watch(2)
+  test.contains(test.run("events", { "--worst" }).records, { type = "cable", flaps = 2 })
+  test.equal(test.run("events", { "--since", "2m" }).summary.occurrences, 2)
+end)
+
 test.case("what rose counts after the clock was set back", function()
   sim.fat_tree {}
   sim.traffic { age = "30d", noise = 0 }
