@@ -32,7 +32,7 @@ end)
 test.case("no cable is vouched for in the old watch's time, which may have had gaps", function()
   start_at("30m")
   local time = { "--since", "2026-01-05T12:02:00Z", "--until", "2026-01-05T12:08:00Z" }
-  local clean = test.run("events", { "--folder", "mended", "--clean", "leaf02/3", unpack(time) })
+  local clean = test.run("events", { "--folder", "mended", "--clean", "leaf01/1", unpack(time) })
   test.equal(clean.status, 3)
   test.contains(clean.errors, "did not note when it had stopped")
 end)
