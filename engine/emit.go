@@ -183,6 +183,14 @@ func (c Call) DeclareLogged(kind string) {
 	c.logged[kind] = true
 }
 
+// DeclarePlain makes CSV output one table of one type of record. What is unchecked then goes to standard error, as in text.
+func (c Call) DeclarePlain(kind string, columns []string) {
+	c.checkRecordType(kind)
+	if c.out.format == "csv" {
+		c.out.csv.Plain(kind, columns)
+	}
+}
+
 func (c Call) emit(kind string, table *lua.LTable, excused bool) {
 	c.checkRecordType(kind)
 	if c.logged[kind] && c.IsServed() {
@@ -218,7 +226,7 @@ func (c Call) emit(kind string, table *lua.LTable, excused bool) {
 		c.L.Push(table)
 		c.L.Call(1, 0)
 	}
-	if c.out.format == "text" {
+	if c.out.format == "text" || kind == record.Unchecked && c.out.csv.LeavesOut(kind) {
 		c.writeText(kind, table, excused)
 	}
 	if kind != record.Summary {

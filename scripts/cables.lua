@@ -1,9 +1,10 @@
 script {
-  summary = "Rank every cable by its bit error rates and errors, the worst first, and pass or fail it",
+  summary = "Pass or fail every cable, and rank them by how near they are to a limit",
   description = [[
 A cable fails if `health` has a finding against it. RAW is the bit error rate before FEC, EFFECT after it, and SYMBOL
 after retransmission too, each at the worse end: the mean of its record, or the window's if that is worse. ROSE is
-the errors of the window, and TOTAL and DOWNS are the record. `ibtally inspect` shows one cable in full.]],
+the errors of the window, and TOTAL and DOWNS are the record. LIMIT is how much of its nearest limit a cable has used.
+TREND is what a `watch` has seen of its rates and light in 30 days. `ibtally inspect` shows one cable in full.]],
   examples = { "ibtally cables --window 1m --top 20", "ibtally --format csv cables --since yesterday.snap" },
   args = {
     { "--top", type = "integer", min = 1, help = "only this many rows; a terminal gets one screen by default" },
@@ -25,6 +26,8 @@ local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
 local reading = require "ibtally.read.reading"
 local scope = require "ibtally.read.scope"
+local trend = require "ibtally.measure.trend"
+local trends = require "ibtally.memory.trends"
 local units = require "ibtally.common.units"
 
 local SORT_FIELDS = {
@@ -32,8 +35,9 @@ local SORT_FIELDS = {
   downs = "total_link_downs",
 }
 local SHOWN = { fail = term.style("FAIL", "red"), unknown = term.style("?   ", "yellow"), pass = "pass" }
-local LINE = "%s %s %7s %7s %7s %6s %6s %5s"
-local FIXED_COLUMNS = 50
+local LINE = "%s %s %5s %7s %7s %7s %6s %6s %5s"
+local TREND = " %7s"
+local FIXED_COLUMNS, TREND_COLUMNS = 55, 8
 
 -- The source's name, the heading, the summary, what was not checked, and the next prompt.
 local ROWS_AROUND = 10
@@ -68,7 +72,14 @@ local function name_of(row)
   return link.peer and link.label .. " <-> " .. link.peer.label or link.label
 end
 
-local function report_row(row, name_width)
+local function limit_text(share)
+  if share and share >= 10 then
+    return share < 1e4 and ("x%.0f"):format(share) or ("x1e%d"):format(math.log10(share))
+  end
+  return share and share < 0.005 and "<1%" or units.percent(share)
+end
+
+local function report_row(row, name_width, with_trends)
   local link = row.link
   local finding = row.finding or {}
   local name = name_of(row)
@@ -77,9 +88,13 @@ local function report_row(row, name_width)
   else
     name = term.fit(name, name_width)
   end
-  local text = LINE:format(SHOWN[row.verdict], name, ber.text(row.raw), ber.text(row.effective), ber.text(row.symbol),
+  local text = LINE:format(SHOWN[row.verdict], name, limit_text(row.of_limit),
+    ber.text(row.raw), ber.text(row.effective), ber.text(row.symbol),
     count_text(row.errors, row.at_least), count_text(row.total_errors, row.total_at_least),
     units.si(row.total_link_downs))
+  if with_trends then
+    text = text .. TREND:format(row.trend and trend.text(row.trend) or "?")
+  end
   if row.finding then
     text = ("%s\n     %s"):format(text, term.style(finding.kind .. ": " .. finding.message, "dim"))
   end
@@ -98,19 +113,24 @@ local function report_row(row, name_width)
     at_least = row.at_least,
     total_errors = row.total_errors,
     total_link_downs = row.total_link_downs,
+    of_limit = row.of_limit,
+    trend = row.trend and row.trend.shape,
+    trend_of = row.trend and row.trend.measure,
+    trend_from = row.trend and row.trend.earlier,
+    trend_to = row.trend and row.trend.value,
     text = text,
   })
 end
 
 -- Gives how many of the rows to show. A failed cable takes a line more, and so does a long name.
-local function rows_to_show(args, rows)
+local function rows_to_show(args, rows, fixed_columns)
   local columns, lines = term.size()
   if args.top or args.all or not lines then
     return math.min(args.top or #rows, #rows)
   end
   local room = lines - ROWS_AROUND
   for i, row in ipairs(rows) do
-    local is_long = term.width(name_of(row)) > columns - FIXED_COLUMNS
+    local is_long = term.width(name_of(row)) > columns - fixed_columns
     room = room - 1 - (row.finding and 1 or 0) - (is_long and 1 or 0)
     if room < 0 then
       return math.max(i - 1, 1)
@@ -119,16 +139,18 @@ local function rows_to_show(args, rows)
   return #rows
 end
 
-local function report_rows(rows, shown)
+local function report_rows(rows, shown, fixed_columns)
+  local with_trends = fixed_columns > FIXED_COLUMNS
   local width = 5
   for i = 1, shown do
     width = math.max(width, term.width(name_of(rows[i])))
   end
-  width = math.max(math.min(width, (term.size() or math.huge) - FIXED_COLUMNS), 12)
-  local heading = LINE:format("    ", term.fit("CABLE", width), "RAW", "EFFECT", "SYMBOL", "ROSE", "TOTAL", "DOWNS")
-  out.text(term.style(heading, "bold"))
+  width = math.max(math.min(width, (term.size() or math.huge) - fixed_columns), 12)
+  local heading = LINE:format("    ", term.fit("CABLE", width), "LIMIT", "RAW", "EFFECT", "SYMBOL", "ROSE", "TOTAL",
+    "DOWNS")
+  out.text(term.style(heading .. (with_trends and TREND:format("TREND") or ""), "bold"))
   for i = 1, shown do
-    report_row(rows[i], width)
+    report_row(rows[i], width, with_trends)
   end
 end
 
@@ -167,9 +189,13 @@ function main(args)
   local findings, case = diagnosis.with_memory(args, options, take_totals(args, options))
 
   local rows = cablerows.list(case)
+  local known = options.remembered and options.remembered.parts
+  local all_trends = known and trends.list(known.kept, true) or {}
+  cablerows.add_trends(rows, all_trends)
   sort(rows, args.sort)
-  local shown = rows_to_show(args, rows)
-  report_rows(rows, shown)
+  local fixed_columns = FIXED_COLUMNS + (#all_trends > 0 and TREND_COLUMNS or 0)
+  local shown = rows_to_show(args, rows, fixed_columns)
+  report_rows(rows, shown, fixed_columns)
   for _, finding in ipairs(findings) do
     if cablerows.is_against_cable(finding) then
       diagnosis.report(finding, false)

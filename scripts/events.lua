@@ -15,7 +15,7 @@ is open and not acknowledged, or with --until, --at and --job if there was one t
     { "--until", placeholder = "DURATION|TIME", help = "and up to then" },
     { "--at", placeholder = "TIME", help = "what happened from 15 minutes before then to 5 minutes after" },
     { "--job", placeholder = "ID", help = "what happened to this Slurm job's hosts and paths while it ran" },
-    { "--cable", placeholder = "ADDRESS", help = "only this cable, switch or host" },
+    { "--cable", placeholder = "ADDRESS", help = "only this cable, switch, host or serial number" },
     { "--hosts", type = "hostlist", help = "only these hosts, and the paths between them" },
     { "--kind", type = "list", help = "only these kinds of fault" },
     { "--worst", help = "rank the cables by their faults, in the last week or --since" },

@@ -1,7 +1,8 @@
 script {
   summary = "Show everything about one cable or one switch, to paste into a ticket",
   description = [[
-A cable has its two ends side by side. A switch with no port gives its identity, supplies, fans and temperatures.
+A cable has its two ends side by side, and its past if a `watch` has kept that.
+A switch with no port gives its identity, supplies, fans and temperatures.
 Given a LID or a GUID, it does not discover the whole fabric. It clears nothing.]],
   examples = {
     "ibtally inspect leaf01/3",
@@ -15,6 +16,7 @@ Given a LID or a GUID, it does not discover the whole fabric. It clears nothing.
   },
 }
 
+local cablepast = require "ibtally.show.cablepast"
 local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
 local hardware = require "ibtally.read.hardware"
@@ -190,7 +192,6 @@ function main(args)
   recall.lend(options, port.fabric)
   options.whole = false
   options.rules.phy = true
-  options.rules.optics = taken.after.sweep:having("phy_module") > 0
   local findings, case = diagnosis.run(taken, options)
 
   local sides = {}
@@ -199,6 +200,7 @@ function main(args)
     report_end(sides[i])
   end
   print_sheet(sides, width)
+  cablepast.report(case, port, width)
 
   report_findings(findings, width)
   if port.state ~= "Down" and not port.peer then

@@ -7,8 +7,9 @@ script {
     { "--host", help = "also this host's RDMA, queue pair and ibacm counters" },
     { "--host-only", help = "only those, with no MAD sent: for compute nodes and RoCE" },
     { "--exclude", repeated = true, placeholder = "GLOB", help = "the host's devices to leave out, and never open" },
-    { "--phy", help = "also NVIDIA's bit error counts, modules and firmware" },
-    { "--modules-every", type = "duration", default = "15m", help = "under `serve`, how often --phy reads modules" },
+    { "--phy", help = "also NVIDIA's bit error counts and modules, as under `serve`, and firmware and switch hardware" },
+    { "--no-phy", help = "none of those, even under `serve`" },
+    { "--modules-every", type = "duration", default = "1h", help = "under `serve`, how old a module's data may be" },
   },
   examples = { "ibtally metrics --output /var/lib/prometheus/node-exporter/ibtally.prom" },
 }
@@ -252,13 +253,24 @@ local function export_managers(seen)
   out.metric("infiniband_subnet_standbys", #managers.in_state(seen, "standby"), nil, "Subnet managers that stand by.")
 end
 
+-- Under `serve` the watcher reads the bit error counts anyway, unless the site has turned that off.
+local function wants_phy(args)
+  if args.phy or args.no_phy or not state.round() then
+    return args.phy
+  end
+  local is_read, rules = pcall(require("ibtally.diagnose.rules").load)
+  return is_read and rules.phy -- the watcher reports a mistake in the rules
+end
+
 local function export_fabric(args)
-  local sweep = pma.sweep("all", { sets = { "errors", "traffic", "managers" }, follow = true })
+  local with_phy = wants_phy(args)
+  local sets = { "errors", "traffic", "managers", unpack(with_phy and phymetrics.SETS or {}) }
+  local sweep = pma.sweep("all", { sets = sets, follow = true, module_age = args.modules_every })
   local found, cost = assert(sweep.fabric), assert(sweep.cost)
   local ports = found:ports()
 
   local started, mads_before = clock.now(), fabric.stats()
-  local physical = args.phy and phymetrics.sweep(ports, args.modules_every)
+  local of_nodes = args.phy and phymetrics.sweep_nodes(ports)
   local mads_after = fabric.stats()
   local discovered = cost.started + cost.discovery_seconds
   local swept = cost.finished + clock.now() - started
@@ -277,15 +289,18 @@ local function export_fabric(args)
     else
       result = export_ports(guid, group.ports, sweep, timed_out)
     end
-    if physical and not group.duplicate then
-      phymetrics.export(group.ports, physical)
+    if with_phy and not group.duplicate then
+      phymetrics.export_ports(group.ports, sweep)
+    end
+    if of_nodes and not group.duplicate then
+      phymetrics.export_node(group.ports, of_nodes)
     end
     local counts = results[family_of(group.node)]
     counts[result] = counts[result] + 1
   end
 
-  if physical then
-    collect.need_phy(physical)
+  if args.phy then
+    collect.need_phy(sweep)
   end
 
   export_managers(managers.of { fabric = found, sweep = sweep })
@@ -409,6 +424,8 @@ end
 function main(args)
   if args.phy and args.host_only then
     out.reject("--phy needs MADs, which --host-only does not send: give only one")
+  elseif args.phy and args.no_phy then
+    out.reject("--phy and --no-phy contradict each other: give only one")
   end
   if not args.host_only then
     export_fabric(args)

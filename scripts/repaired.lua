@@ -1,6 +1,7 @@
 script {
   summary = "Say that a cable has been repaired, so that its old totals are no longer a finding",
-  description = "It clears nothing. From now on only what the cable counts anew is judged.",
+  description = "It clears nothing. From now on only what the cable counts anew is judged, and `ibtally repairs` says " ..
+    "whether the repair has held.",
   examples = { "ibtally repaired leaf01/3" },
   args = {
     { "address", required = true, help = "either end: a host, or a switch with /PORT" },
@@ -10,7 +11,9 @@ script {
 
 local cabling = require "ibtally.common.cabling"
 local marks = require "ibtally.memory.marks"
+local parts = require "ibtally.memory.parts"
 local store = require "ibtally.memory.store"
+local subjects = require "ibtally.common.subjects"
 local units = require "ibtally.common.units"
 
 ---@param args table
@@ -33,6 +36,8 @@ function main(args)
   local kept
   kept, why = store.of(args.folder or store.usual_folder(), found)
   why = why or assert(kept):write(function()
+    local known = parts.of(assert(kept))
+    known:put_repair(known:new_repair(subjects.cable(port.link), "repaired"))
     marks.finish(assert(kept), mark, "repaired")
   end)
   if why then

@@ -10,7 +10,8 @@ import (
 
 // flow lists the parts of lib in the order of the data. Each may require only itself and those before it.
 var flow = []string{
-	"common", "read", "measure", "checks", "diagnose", "faults", "memory", "track", "readings", "diagnosis", "show", "report", "dropin", "fleet",
+	"common", "read", "measure", "checks", "diagnose", "faults", "memory", "track", "readings", "diagnosis", "worklist",
+	"show", "report", "dropin", "fleet",
 }
 
 var requirePattern = regexp.MustCompile(`require[ (]"ibtally\.([\w.]+)"`)

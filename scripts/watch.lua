@@ -29,6 +29,8 @@ local reading = require "ibtally.read.reading"
 local recall = require "ibtally.memory.recall"
 local series = require "ibtally.memory.series"
 local tracker = require "ibtally.track.tracker"
+local trends = require "ibtally.memory.trends"
+local turns = require "ibtally.read.turns"
 local units = require "ibtally.common.units"
 
 local QUIET = 15 * 60
@@ -38,6 +40,9 @@ local SPANS = { 600, 3600 }
 
 -- The counters bridge a longer gap too, but a link may have been down or a counter cleared in it.
 local LONGEST_RESTART = 600
+
+-- The modules of this many ports are all read in the first round. Those of more wait for their turns.
+local FEW_PORTS = 256
 
 -- How long --exec gets before the watch goes on, and before it ends.
 local EXEC_WAIT = 0.2
@@ -51,6 +56,7 @@ local LAST_EXEC_WAIT = 60
 ---@field hour_start? Reading
 ---@field unchecked table[] this round's records
 ---@field span_starts table<number, Reading>
+---@field has_judged? boolean
 ---@field was_blind? boolean
 ---@field has_ended? boolean
 
@@ -90,6 +96,18 @@ end
 ---@param watch Watch
 ---@param before Reading
 ---@param now Reading
+---@param rules Rules
+---@return Port[]
+local function modules_due(watch, before, now, rules)
+  if not watch.has_judged and #now.ports <= FEW_PORTS then
+    return now.ports
+  end
+  return turns.due(now.ports, rules.module_seconds, before.time, now.time)
+end
+
+---@param watch Watch
+---@param before Reading
+---@param now Reading
 ---@param options DiagnosisOptions
 ---@return Case case
 ---@return fun() change of the memory
@@ -98,8 +116,15 @@ local function judge(watch, before, now, options)
   options.open = kept.book:open()
   options.has_spans = true
   options.remembered = recall.of(kept.store, now)
+  options.modules_due = modules_due(watch, before, now, options.rules)
   local _, case = diagnosis.run(reading.pair(before, now, true), options)
-  local change = recall.settle(kept.store, case)
+  watch.has_judged = true
+  local function change()
+    recall.enter(kept.store, case)
+    if case.rules.phy then
+      trends.update(kept.store, turns.due(now.ports, trends.PERIOD, before.time, now.time), now.time, case.rules)
+    end
+  end
 
   local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
   local has_counted, struck = tracker.enter(kept.book, case, policy)

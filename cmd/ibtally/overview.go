@@ -15,7 +15,7 @@ var scriptGroups = []struct {
 }{
 	{"Find what is wrong", []string{"doctor", "health", "cables", "inspect", "links", "route", "report", "unstick"}},
 	{"Follow traffic and jobs", []string{"top", "perfreport", "job"}},
-	{"Watch over time", []string{"watch", "events", "ack", "repaired", "retire", "metrics"}},
+	{"Watch over time", []string{"watch", "events", "ack", "repairs", "repaired", "retire", "metrics"}},
 	{"Keep and compare", []string{"snapshot", "diff", "inventory"}},
 	{"Check hosts", []string{"hostcheck", "rdmastat", "acmperf", "fleet"}},
 	{"Stand in for infiniband-diags", []string{"queryerrors", "perfquery", "portwatch", "topology"}},

@@ -13,6 +13,7 @@ type CSV struct {
 	index   map[string]int
 	rows    [][]string
 	fixed   bool
+	only    string // the one type of record of a plain table
 }
 
 const moreColumn = "more"
@@ -28,8 +29,26 @@ func (c *CSV) column(name string) (at int, ok bool) {
 	return at, ok
 }
 
+// Plain makes it a table of one type of record, with some columns first and none for the type.
+// It has its header even with no rows.
+func (c *CSV) Plain(kind string, columns []string) {
+	if c.fixed || c.only != "" {
+		return
+	}
+	*c = CSV{only: kind, index: map[string]int{}}
+	for _, name := range columns {
+		c.column(name)
+	}
+}
+
+// LeavesOut reports whether a type of record has no place in the table.
+func (c *CSV) LeavesOut(kind string) bool { return c.only != "" && kind != c.only }
+
 // Add takes a record. A sample's counters each get a column.
 func (c *CSV) Add(r *Record) {
+	if c.LeavesOut(r.Type) {
+		return
+	}
 	var row []string
 	var more []Field
 	var put func(f Field)
@@ -53,7 +72,9 @@ func (c *CSV) Add(r *Record) {
 			row[at] = inert(f.Text)
 		}
 	}
-	put(Text("type", r.Type))
+	if c.only == "" {
+		put(Text("type", r.Type))
+	}
 	for _, f := range r.Fields {
 		put(f)
 	}
@@ -74,12 +95,12 @@ func inert(text string) string {
 
 // Flush writes the rows so far. Last says that no more will come.
 func (c *CSV) Flush(to io.Writer, last bool) error {
-	if len(c.rows) == 0 {
+	if len(c.rows) == 0 && (c.only == "" || c.fixed) {
 		return nil
 	}
 	w := csv.NewWriter(to)
 	if !c.fixed {
-		if !last {
+		if !last && c.only == "" {
 			for _, name := range []string{"kind", "counter", "value", "message", moreColumn} {
 				c.column(name)
 			}

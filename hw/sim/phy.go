@@ -184,15 +184,16 @@ func (s *Sim) healthyPHYRates(p *fabric.Port) (steady phyRates, inBursts burstRa
 	bits := lineRate(p)
 	raw, effective := s.ordinaryRates(p)
 	steady[lineBits] = bits
-	steady.addRaw(p, raw*bits)
-	inBursts[resentBurst] = effective * bits / resentBurstBits
+	weather := s.weatherFactor(p)
+	steady.addRaw(p, raw*weather*bits)
+	inBursts[resentBurst] = effective * weather * bits / resentBurstBits
 	inBursts[leakedBurst] = s.backgroundSymbolRate(p) * bits / leakedBurstBits
 	return steady, inBursts
 }
 
 func (s *Sim) addPHYFaults(p *fabric.Port, counted *rates, steady *phyRates, inBursts *burstRates) {
 	const shortWindow = 5 * time.Second
-	bits, lanes := lineRate(p), phyLanesOf(p)
+	bits, lanes := lineRate(p)*s.weatherFactor(p), phyLanesOf(p)
 	for _, fault := range s.phy(p).faults {
 		for lane := range lanes {
 			steady[lane] += fault.raw[lane] * bits / float64(lanes)
@@ -297,7 +298,7 @@ func (s *Sim) HotModule(p *fabric.Port, celsius float64) Change {
 		module.Celsius = celsius
 		return func() { module.Celsius = before }
 	}}
-	raw := min(1e-7*math.Pow(10, (celsius-70)/5), 1e-3)
+	raw := min(1e-7*math.Pow(10, (celsius-70)/celsiusPerDecade), 1e-3)
 	for _, other := range s.cageMates(p) {
 		if celsius > 70 {
 			changes = append(changes, s.DegradingLink(other, raw, 0))

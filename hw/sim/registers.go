@@ -288,7 +288,7 @@ func (s *Sim) putModule(p *fabric.Port, r bitString) {
 	r.putText(352, 16, map[int]string{4: "EX-SR4", 8: "EX-2xSR4"}[c.moduleLanes], ' ')
 	r.put(512, 32, 46<<24|120<<16|10)
 	r.put(1328, 8, 0x1f)
-	r.put(672, 16, uint64(module.Celsius*256))
+	r.put(672, 16, uint64((module.Celsius+s.warmthAt(p))*256))
 	r.put(688, 16, uint64(32600+800*scatter(p.Node.Entry(), 98)))
 	putLimits(r, 1088, 80*256, 0xf600)
 	putLimits(r, 1120, 36300, 29700)
@@ -321,7 +321,8 @@ func (s *Sim) putLight(p *fabric.Port, r bitString) {
 	for _, mate := range s.cageMates(p) {
 		_, first, lanes := s.cageOf(mate)
 		for lane := range lanes {
-			sent, received := 1+scatter(mate, 110+lane), scatter(mate, 114+lane)
+			dimmed := dBPerCelsius * s.warmthAt(mate)
+			sent, received := 1+scatter(mate, 110+lane)-dimmed, scatter(mate, 114+lane)-dimmed
 			for _, fault := range s.phy(mate).faults {
 				sent, received = sent-fault.txLoss[lane], received-fault.rxLoss[lane]
 			}

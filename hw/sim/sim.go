@@ -110,6 +110,7 @@ type Sim struct {
 	staleTables bool
 	staleRoutes bool
 	staleRates  bool
+	warmth      float64 // degrees that the weather adds now
 }
 
 // New makes an empty subnet for a scenario to fill.

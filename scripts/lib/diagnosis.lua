@@ -32,6 +32,7 @@ local diagnosis = {}
 ---@field only_records? boolean nobody expects a verdict on the counters of a single reading
 ---@field remembered? Remembered
 ---@field open? Fault[] those of a watch, which know what was where a port is down now
+---@field modules_due? Port[] those whose modules it is time to read and judge
 ---@field has_spans? boolean longer spans will be judged too, which settle what is too few in this one
 ---@field quiet? boolean report nothing as unchecked
 ---@field visit? fun(step: Taken) gets each step of a history
@@ -204,8 +205,9 @@ function diagnosis.with_memory(declared, options, taken)
   options.remembered = kept and recall.is_lasting() and recall.of(kept, taken.after) or nil
 
   local _, case = diagnosis.run(taken, options)
-  local change = kept and options.remembered and recall.settle(kept, case)
-  local why = kept and change and is_writer and kept:write(change)
+  local why = kept and options.remembered and is_writer and kept:write(function()
+    recall.enter(kept, case)
+  end)
   if why then
     out.warn("the cabling is not remembered: " .. why)
   end

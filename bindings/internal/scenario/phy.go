@@ -13,7 +13,8 @@ import (
 )
 
 // phyEvents happen to what NVIDIA's registers show.
-var phyEvents = append([]event{phyAgent, degradingLink, dimLane, hotModule, module, clearPHY, setRegister}, chassisEvents...)
+var phyEvents = append([]event{phyAgent, degradingLink, drift, dimLane, hotModule, weather, module, clearPHY, setRegister},
+	chassisEvents...)
 
 // agentNames follows the order of sim.PHYAgent.
 var agentNames = []string{"answers", "old", "refuses", "silent", "busy", "short", "garbage", "frozen", "whole-dbm"}
@@ -74,6 +75,38 @@ var degradingLink = event{
 	change: func(c call, s *sim.Sim) sim.Change {
 		return s.DegradingLink(c.cabledPort("port"), c.share("raw", 5e-5), c.share("effective", 0))
 	},
+}
+
+var drift = event{
+	name:    "drift",
+	summary: "Makes what a port receives steadily worse: its bit error rates grow by one factor each hour, or its light fades.",
+	options: bind.Params{
+		portOption,
+		engine.P("over", "number|string", "how long it takes to get there; it then stays so"),
+		engine.P("raw?", "number", "the rate before FEC that it reaches"),
+		engine.P("effective?", "number", "the rate after FEC that it reaches"),
+		engine.P("db?", "integer", "the light that every lane loses"),
+	},
+	example: `port = "leaf01/3", raw = 1e-5, over = "14d"`,
+	change: func(c call, s *sim.Sim) sim.Change {
+		if c.duration("over") <= 0 {
+			c.Raise("over must be more than 0")
+		}
+		return s.Drifting(c.cabledPort("port"), sim.Drift{
+			Raw:       c.share("raw", 0),
+			Effective: c.share("effective", 0),
+			Loss:      float64(c.integer("db", 0, 0, 30)),
+			Over:      c.duration("over"),
+		})
+	},
+}
+
+var weather = event{
+	name:    "weather",
+	summary: "Makes all modules warmer and cooler in the course of each day. Five degrees more give ten times the bit errors.",
+	options: bind.Params{engine.P("swing?", "integer", "the most degrees up or down; 2")},
+	example: `swing = 2`,
+	change:  func(c call, s *sim.Sim) sim.Change { return s.Weather(float64(c.integer("swing", 2, 0, 20))) },
 }
 
 var dimLane = event{

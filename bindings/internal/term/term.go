@@ -19,7 +19,7 @@ func Module() *engine.Module {
 		Name: "term",
 		Summary: "Colour, keys and the whole screen, when the text output goes to a terminal. " +
 			"The terminal is put back however the script ends.",
-		Funcs: []engine.Func{{
+		Funcs: append([]engine.Func{{
 			Name:    "size",
 			Summary: "Gives the terminal's size, or nil if the output is not text on a terminal.",
 			Results: bind.Params{engine.P("columns", "integer|nil", ""), engine.P("rows", "integer|nil", "")},
@@ -98,7 +98,7 @@ func Module() *engine.Module {
 			Trusted: true,
 			Example: `if term.size() then fabric.configure { m_key = term.ask_secret("M_Key: ") } end`,
 			Run:     askSecret,
-		}},
+		}}, plots...),
 	}
 }
 

@@ -156,6 +156,7 @@ return {
       rank = 95,
       advice = "Check its power cord and that circuit; if those are good, replace the supply.",
       present = true,
+      spare_part = true,
       harmless = true,
     },
     ["dead-fan"] = {
@@ -163,6 +164,7 @@ return {
       rank = 96,
       advice = "Find the fan unit by its light, and replace it. Leave it in until the new one is at hand.",
       present = true,
+      spare_part = true,
       harmless = true,
     },
     ["hot-chip"] = {
@@ -170,6 +172,7 @@ return {
       rank = 97,
       advice = "Check the switch's fans, its air inlet and the cooling of its rack.",
       present = true,
+      spare_part = true,
       harmless = true,
     },
     ["missing-fan"] = {
@@ -177,6 +180,7 @@ return {
       rank = 98,
       advice = "See whether a fan unit is missing or loose.",
       present = true,
+      spare_part = true,
       harmless = true,
     },
   },

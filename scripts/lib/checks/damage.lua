@@ -3,27 +3,11 @@ local ber = require "ibtally.measure.ber"
 local ends = require "ibtally.checks.damage.ends"
 local harm = require "ibtally.checks.damage.harm"
 local limits = require "ibtally.measure.berlimits"
+local margin = require "ibtally.measure.margin"
 local spread = require "ibtally.checks.damage.spread"
 local subjects = require "ibtally.common.subjects"
 local units = require "ibtally.common.units"
 local words = require "ibtally.checks.damage.words"
-
----Gives for a port the strictest limits that its speed and chip can have.
----@param allowed Limits
----@return fun(port: Port): table<Stage, number>
-local function strictest_limits(allowed)
-  local known = {}
-  return function(port)
-    local sort = (port.speed or "") .. port.node.device_id
-    if not known[sort] then
-      known[sort] = {}
-      for _, stage in ipairs(ber.STAGES) do
-        known[sort][stage] = select(2, allowed:of(stage, limits.traits(port)))
-      end
-    end
-    return known[sort]
-  end
-end
 
 ---@param case Case
 ---@param allowed Limits
@@ -31,9 +15,7 @@ end
 ---@param port Port
 ---@return Trial
 local function trial_of(case, allowed, all, port)
-  local fec = case:values("phy_link", port).link_fec
-  local medium = case:values("phy_module", port).module_medium
-  local link = limits.traits(port, fec, medium ~= "unknown" and medium or nil)
+  local link = margin.traits(case, port)
   return { case = case, port = port, damaged = all.at[port], link = link, limits = allowed }
 end
 
@@ -148,6 +130,15 @@ local function rate_that_loses(damaged)
   return damaged.bit_error_rate
 end
 
+---A link that has gone down since its errors is still the cable that it was.
+---@param case Case
+---@param port Port
+---@return Subject
+local function cable_at(case, port)
+  local earlier = not port.peer and case.before.fabric:find(port)
+  return subjects.cable(earlier or port)
+end
+
 ---@param case Case
 ---@param all DamagedEnds
 ---@param cable DamagedCable
@@ -165,6 +156,7 @@ local function add_cable(case, all, cable, marked)
 
   case:add(sum.loses and "bad-cable" or "degrading-link", {
     port = cable.ports[1],
+    subject = cable_at(case, cable.ports[1]),
     severity = sum.severity,
     in_record = sum.lifetime,
     facts = facts,
@@ -217,7 +209,7 @@ local function run(case)
     return
   end
   local allowed = limits.parse(case.rules)
-  local all = ends.gather(case, strictest_limits(allowed))
+  local all = ends.gather(case, allowed)
   -- The FEC mode clears most of them, which spares their modules.
   learn(case, allowed, all, "phy_link")
   learn(case, allowed, all, "phy_module")
@@ -299,6 +291,7 @@ return {
       advice_if = { minor = "No packet is known to be lost. If the errors return, reseat and clean both ends." },
       describe = words.bad_cable,
       cable = true,
+      by_a_part = true,
       bit_errors = true,
       loses_packets = true,
       quiet = RARE,
@@ -317,6 +310,7 @@ return {
       advice_if = { major = "It is far over its limit. " .. RESEAT },
       describe = words.degrading,
       cable = true,
+      by_a_part = true,
       bit_errors = true,
       quiet = RARE,
     },

@@ -1,6 +1,7 @@
 -- Modules that are outside their limits.
 local cabling = require "ibtally.common.cabling"
 local optics = require "ibtally.measure.optics"
+local subjects = require "ibtally.common.subjects"
 
 ---@param case Case
 ---@param link Port
@@ -42,30 +43,65 @@ local function has_any_module(case, ports)
   return false
 end
 
+---Chooses the ports whose modules are judged: all, if that is asked for or costs nothing, and otherwise those that
+---a watch has found fault with and those whose turn it is.
 ---@param case Case
-local function run_optics(case)
-  local links = cabling.links(case.after.ports)
-  local ends = {}
-  for _, link in ipairs(links) do
-    table.insert(ends, link)
-    table.insert(ends, link.peer)
+---@return Port[]
+local function chosen_ports(case)
+  if case.rules.optics or case.after.sweep:having("phy_module") > 0 then
+    return case.after.ports
   end
-  case:ask("phy_module", ends)
-  if #links > 0 and not has_any_module(case, ends) then
-    case:doubt { kind = "no-phy", message = "no port gave its module's data, so the optics were not checked" }
-    return
+  local ports = {}
+  local remembered = case.options.remembered
+  for _, key in ipairs(remembered and remembered.parts and remembered.parts:cables_with("module-alarm") or {}) do
+    local port = case.after.fabric:find(key)
+    for _, one in ipairs { port, port and port.peer } do
+      table.insert(ports, one)
+    end
   end
-  local alarmed = {}
-  for _, link in ipairs(links) do
-    judge_modules(case, link, alarmed)
+  -- These come last, so that a module with two ports keeps its fault at the one that has it.
+  for _, port in ipairs(case.options.modules_due or {}) do
+    table.insert(ports, port)
   end
+  return ports
+end
+
+---Tells whether one module alone shows something, so that the far one is worth reading too.
+---@param case Case
+---@param port Port
+---@return boolean
+local function stands_out(case, port)
+  local module = case:values("phy_module", port)
+  return optics.is_absurd(port, module) or #optics.examine({ port }, { module }, case.rules) > 0
 end
 
 ---@param case Case
 local function run(case)
   -- Modules are read as they are now, which says nothing about a step of a history.
-  if case.rules.phy and case.rules.optics and case.after.sweep and not case.is_step then
-    run_optics(case)
+  if not case.rules.phy or not case.after.sweep or case.is_step then
+    return
+  end
+  local ports = {}
+  for _, port in ipairs(chosen_ports(case)) do
+    ports[#ports + 1] = (port.peer or not case.rules.optics) and port or nil -- the memory wants to know of empty cages
+  end
+  case:ask("phy_module", ports)
+  if case.rules.optics and #ports > 0 and not has_any_module(case, ports) then
+    case:doubt { kind = "no-phy", message = "no port gave its module's data, so the optics were not checked" }
+    return
+  end
+
+  local odd, far_ends = {}, {}
+  for _, port in ipairs(ports) do
+    if port.peer and stands_out(case, port) then
+      table.insert(odd, port)
+      table.insert(far_ends, port.peer)
+    end
+  end
+  case:ask("phy_module", far_ends)
+  local alarmed = {}
+  for _, link in ipairs(cabling.links(odd)) do
+    judge_modules(case, link, alarmed)
   end
 end
 
@@ -73,7 +109,15 @@ end
 ---@param finding Finding
 ---@return boolean
 local function judged(case, finding)
-  return case.rules.phy and case.rules.optics and case:has_read(finding.subject)
+  local port = case.rules.phy and subjects.find(finding.subject, case.after.fabric)
+  return port and case:has_read(finding.subject) and has_any_module(case, { port }) or false
+end
+
+---@param rules Rules
+local function validate(rules)
+  if rules.module_seconds < 1 then
+    out.reject("module_seconds must be at least 1: to read no modules, set phy = false")
+  end
 end
 
 ---@return string message
@@ -88,7 +132,9 @@ return {
   settings = {
     phy = true,
     optics = false,
-    dim_lane_db = 2,
+    module_seconds = 3600, -- a watch reads each module once in this time
+    dim_lane_db = 2, -- a lane this far below the best one explains errors
+    dark_lane_db = 3, -- and this far below, it is a fault without any
     module_celsius = 70,
   },
   kinds = {
@@ -98,9 +144,11 @@ return {
       advice = "Reseat the module; if that stays so, replace it.",
       describe = describe_alarm,
       cable = true,
+      by_a_part = true,
       present = true,
     },
   },
+  validate = validate,
   run = run,
   judged = judged,
 }

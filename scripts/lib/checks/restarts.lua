@@ -297,6 +297,7 @@ return {
       advice_if = { major = "Unless the cable has been replaced since, clean and reseat both ends." },
       describe = describe_flap,
       cable = true,
+      by_a_part = true,
       counted = true,
       loses_packets = true,
       went_down = true,

@@ -266,6 +266,7 @@ return {
       advice = "Reseat the cable so that it retrains; else replace it.",
       describe = describe_slow_link,
       cable = true,
+      by_a_part = true,
       bottleneck = true,
       persists = is_still_slow,
     },

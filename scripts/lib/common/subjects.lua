@@ -21,6 +21,7 @@ local subjects = {}
 ---@field peer_port_guid? string
 ---@field cage_label? string
 ---@field peer_cage_label? string
+---@field joins_switches? boolean
 ---@field host? string
 ---@field device? string
 ---@field name? string
@@ -57,6 +58,7 @@ function subjects.cable(port)
     subject.peer_port = peer.number
     subject.peer_port_guid = peer.guid
     subject.peer_cage_label = peer.cage_label
+    subject.joins_switches = port.node.type == "switch" and peer.node.type == "switch" or nil
   end
   return subject
 end

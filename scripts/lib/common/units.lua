@@ -65,6 +65,13 @@ function units.time(time)
   return os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(time)) --[[@as string]]
 end
 
+---Writes a day in UTC.
+---@param time number seconds since 1970
+---@return string
+function units.date(time)
+  return units.time(time):sub(1, 10)
+end
+
 ---Writes a count with its noun, as in "1 port" or "3 ports".
 ---@param count number
 ---@param noun string

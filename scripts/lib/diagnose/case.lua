@@ -30,6 +30,7 @@ local subjects = require "ibtally.common.subjects"
 ---@field routes_of table<Fabric, Routes>
 ---@field by_key table<string, Finding>
 ---@field retired table<string, boolean> the keys of what has gone for good
+---@field repairs table<string, Repair> by cable: those that it has noticed
 ---@field explained table<string, boolean>
 local Case = {}
 Case.__index = Case
@@ -64,6 +65,7 @@ function Case.new(taken, options, rules, latest)
     routes_of = {},
     by_key = {},
     retired = {},
+    repairs = {},
     explained = {},
   }, Case)
 end
@@ -148,10 +150,18 @@ end
 ---Has one more set read of some ports, which lands in the latest reading. A check sends nothing itself.
 ---@param set string
 ---@param ports Port[]
-function Case:ask(set, ports)
+---@param even_outside? boolean also those that the reading does not cover
+function Case:ask(set, ports, even_outside)
   if self.rules.phy or not catalog.is_phy(set) then
-    more.read(self.latest, set, ports)
+    more.read(self.latest, set, ports, even_outside)
   end
+end
+
+---Lists the ports of which `ask` has got a set.
+---@param set string
+---@return Port[]
+function Case:asked(set)
+  return more.ports(self.latest, set)
 end
 
 -- A second look waits as long as the window, but no longer than this.

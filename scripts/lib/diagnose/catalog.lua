@@ -21,6 +21,9 @@ local catalog = {}
 ---@field describe? fun(facts: table, finding: Finding): string, string|nil gives the message and the evidence
 ---@field rank? number orders kinds of one severity, lowest first
 ---@field cable? boolean the cable or a module is at fault, so `cables` fails it
+---@field by_a_part? boolean a worn module, fibre or port is the usual cause, so repairs are followed
+---@field shows_after? number the seconds of watching that it takes to show
+---@field spare_part? boolean it is a job for the crew, although no cable is at fault
 ---@field harmless? boolean it hurts no host's traffic
 ---@field bit_errors? boolean bits arrive wrong
 ---@field loses_packets? boolean its cable's error counters show it
@@ -50,7 +53,7 @@ local catalog = {}
 -- Each passes over the symptoms that an earlier one has explained.
 local OF_FABRICS = {
   "topology", "identities", "restarts", "flaps", "hosts", "down", "agents", "paths", "damage", "remembered", "physical",
-  "limits", "congestion", "blackholes", "blindspots", "chassis", "managers", "settings", "dump",
+  "trends", "handled", "limits", "congestion", "blackholes", "blindspots", "chassis", "managers", "settings", "dump",
 }
 local OF_HOSTS = { "host.ports", "host.pcie", "host.counters", "host.roce" }
 -- These run only where a script names them.
@@ -195,7 +198,8 @@ end
 
 ---The checks that judge cables.
 catalog.cables = catalog.choose {
-  "topology", "restarts", "flaps", "hosts", "down", "damage", "remembered", "physical", "blackholes", "blindspots",
+  "topology", "restarts", "flaps", "hosts", "down", "damage", "remembered", "physical", "trends", "handled",
+  "blackholes", "blindspots",
 }
 
 ---Gives the check that made a finding, if that is still installed.

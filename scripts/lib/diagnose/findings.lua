@@ -33,6 +33,9 @@ local findings = {}
 ---@field bit_error_rate? number of a bad or degrading cable
 ---@field serial? string of the module in `port`
 ---@field peer_serial? string of the module at the other end
+---@field failed_before? string where one of those modules has failed before, in a sentence
+---@field also_carries? string the other links that those modules carry
+---@field also_hosts? string[] the hosts at the ends of those
 ---@field host_names? string[] the hosts that it hurts
 ---@field hosts? string those, as a hostlist
 ---@field jobs? string the running jobs that it hurts, with commas
@@ -66,7 +69,7 @@ local LAST_RANK = 1000
 local RECORDED = {
   "message", "evidence", "advice", "counter", "value", "level", "command", "bit_error_rate", "serial", "peer_serial",
   "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing",
-  "in_record", "key", "per_hour", "gbps", "adapter_guid",
+  "in_record", "key", "per_hour", "gbps", "adapter_guid", "failed_before", "also_carries",
 }
 
 ---@param draft Draft

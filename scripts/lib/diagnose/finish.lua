@@ -45,6 +45,7 @@ local function word(case, finding)
     local by_severity = catalog.kind_of(finding).advice_if or {}
     advice[1] = finding.advice or parts_advice or by_severity[finding.severity] or advice[1]
   end
+  advice[#advice + 1] = finding.facts.twins
   advice[#advice + 1] = way_out
   advice[#advice + 1] = addendum.advice
   finding.advice = table.concat(advice, " ")

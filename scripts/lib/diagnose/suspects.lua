@@ -1,7 +1,10 @@
 -- Adds what the physical layer knows to findings: serial numbers, the part to suspect, and why a link went down.
 local catalog = require "ibtally.diagnose.catalog"
 local codes = require "ibtally.measure.codes"
+local culprits = require "ibtally.diagnose.culprits"
 local optics = require "ibtally.measure.optics"
+local reading = require "ibtally.read.reading"
+local twins = require "ibtally.diagnose.twins"
 
 local suspects = {}
 
@@ -163,7 +166,30 @@ local function annotate(case, finding, damaged)
   for _, port in ipairs(is_damage(finding) and ends or {}) do
     found[#found + 1] = shared_module(port, damaged[module_key(port, case) or ""])
   end
+  if ends[2] then
+    local fitted = { { port = ends[1], module = modules[1] }, { port = ends[2], module = modules[2] } }
+    culprits.add(case, finding, fitted, found)
+  end
   facts.suspects = found[1] and found
+end
+
+---Reads the modules beside those that the advice may have somebody pull.
+---@param case Case
+---@param cable_ends Port[]
+---@return table<Port, Port[]> candidates for sharing each one's module
+local function read_neighbours(case, cable_ends)
+  local with_module, neighbours = {}, {}
+  for _, port in ipairs(reading.same_ports(case.after.fabric, cable_ends)) do
+    with_module[#with_module + 1] = case:values("phy_module", port).module_serial and port
+  end
+  local candidates = twins.candidates(with_module)
+  for _, port in ipairs(with_module) do
+    for _, other in ipairs(candidates[port]) do
+      table.insert(neighbours, other)
+    end
+  end
+  case:ask("phy_module", neighbours, true)
+  return candidates
 end
 
 ---Reads the modules of the cables that have a finding, and adds to each finding what they say.
@@ -181,10 +207,14 @@ function suspects.annotate(case)
   case:ask("phy_module", all_ends)
   case:ask("phy_link", cable_ends)
 
-  local damaged = damaged_by_module(case)
+  local damaged, candidates = damaged_by_module(case), read_neighbours(case, cable_ends)
   for _, finding in ipairs(case.findings) do
     if finding.port then
       annotate(case, finding, damaged)
+    end
+    local likeliest = finding.facts.suspects and finding.facts.suspects[1] or {}
+    if finding.port and catalog.kind_of(finding).cable and likeliest.part ~= "hot-module" then
+      twins.annotate(case, finding, ends_of(finding, case.after.fabric), candidates)
     end
   end
 end

@@ -17,6 +17,7 @@ local limits = {}
 
 ---@class Limits
 ---@field lines table<Stage, LimitLine[]>
+---@field by_model table<string, table<Stage, number>[]>
 local Limits = {}
 Limits.__index = Limits
 
@@ -73,7 +74,7 @@ function limits.parse(rules)
   for _, text in ipairs(rules.ber_limit) do
     add_line(lines, text)
   end
-  return setmetatable({ lines = lines }, Limits)
+  return setmetatable({ lines = lines, by_model = {} }, Limits)
 end
 
 ---Gathers what is known of a link.
@@ -116,6 +117,27 @@ function Limits:of(stage, link)
     end
   end
   return limit, strictest
+end
+
+---@param link LinkTraits
+---@return table<Stage, number> limits by what is known
+---@return table<Stage, number> strictest that they could be, if more were known
+function Limits:of_link(link)
+  local usual, strictest = {}, {}
+  for stage in pairs(self.lines) do
+    usual[stage], strictest[stage] = self:of(stage, link)
+  end
+  return usual, strictest
+end
+
+---Does the same from a port's speed and chip alone.
+---@param port Port
+---@return table<Stage, number> limits
+---@return table<Stage, number> strictest
+function Limits:of_model(port)
+  local model = (port.speed or "") .. port.node.device_id
+  self.by_model[model] = self.by_model[model] or { self:of_link(limits.traits(port)) }
+  return self.by_model[model][1], self.by_model[model][2]
 end
 
 return limits

@@ -140,6 +140,9 @@ local FAULTS = by_code {
   { "1025-1032 1035 1036 1040 1042 1047 1048 1050-1053 1055-1063", "of the module" },
 }
 
+---The value of `link_down_reason` for a module that was pulled out.
+codes.PULLED = 23
+
 ---Tells whether a value of `link_status` names a fault, and not just the lack of a far end.
 ---@param code integer
 ---@return boolean

@@ -3,7 +3,8 @@ local optics = {}
 
 ---A sign that one part of a link is at fault.
 ---@class Suspect
----@field part string dim-lane, weak-transmitter, hot-module, out-of-limits, shared-module or slow-cable
+---@field part string dim-lane, weak-transmitter, hot-module, out-of-limits, shared-module or slow-cable;
+---from the memory moved-module, module, fibre or port
 ---@field label string the port that has that part
 ---@field text string
 ---@field advice string
@@ -15,14 +16,20 @@ optics.DARKNESS = -40
 -- No module that still answers is hotter.
 local HOTTEST = 125
 
+---@type table<string, string[]>
+local LANE_FIELDS = {}
+for _, name in ipairs { "rx_power", "tx_power", "tx_bias" } do
+  LANE_FIELDS[name] = { name .. "_lane0", name .. "_lane1", name .. "_lane2", name .. "_lane3" }
+end
+
 ---Lists a measurement of each lane, from lane 0 on.
 ---@param module Values
 ---@param name string rx_power, tx_power or tx_bias
 ---@return number[]
 function optics.lanes(module, name)
   local values = {}
-  for lane = 0, 3 do
-    values[lane + 1] = module[name .. "_lane" .. lane]
+  for i, field in ipairs(LANE_FIELDS[name]) do
+    values[i] = module[field]
   end
   return values
 end
@@ -33,7 +40,7 @@ end
 ---@param rules Rules
 ---@return integer|nil lane
 ---@return string|nil comparison
----@return boolean|nil below_limit
+---@return boolean|nil alarm
 local function weak_lane(module, name, rules)
   local powers = optics.lanes(module, name)
   local weakest, best = 1, -math.huge
@@ -47,7 +54,8 @@ local function weak_lane(module, name, rules)
   if power and limit and power < limit then
     return weakest - 1, ("%.1f dBm, below the module's limit of %.1f"):format(power, limit), true
   elseif power and not module.module_power_rounded and best - power > rules.dim_lane_db then
-    return weakest - 1, ("%.1f dBm, %.1f dB below the best lane"):format(power, best - power), false
+    local is_far_below = best - power > rules.dark_lane_db
+    return weakest - 1, ("%.1f dBm, %.1f dB below the best lane"):format(power, best - power), is_far_below
   end
   return nil, nil, nil
 end
@@ -117,7 +125,7 @@ local OTHER_LIMITS = {
 local function out_of_limits(port, module)
   for _, kind in ipairs(OTHER_LIMITS) do
     local low, high = module[kind.name .. "_low"], module[kind.name .. "_high"]
-    local values = module[kind.name] and { module[kind.name] } or optics.lanes(module, kind.name)
+    local values = LANE_FIELDS[kind.name] and optics.lanes(module, kind.name) or { module[kind.name] }
     for _, value in ipairs(low and high and values or {}) do
       if value > high or kind.low and value < low then
         local text = "At %s the %s is %.3g %s, outside the module's limits of %.3g to %.3g."

@@ -19,6 +19,8 @@ local DAY = 86400
 ---@field absences Absence[]
 ---@field marks table<string, Mark> those that have ended a record, by port
 ---@field records Mark[] the findings from the record that have not ended
+---@field parts? Parts
+---@field trends? Trend[] those that are not steady
 
 ---@param kept Store
 ---@return Absence[]

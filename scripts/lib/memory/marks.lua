@@ -86,38 +86,10 @@ function marks.load(kept)
   return ended, open
 end
 
----@param finding Finding
----@param earlier Finding
----@return boolean
-local function has_new_module(finding, earlier)
-  local serials, old = { finding.serial, finding.peer_serial }, { [earlier.serial or ""] = true }
-  old[earlier.peer_serial or ""] = true
-  local were_known = earlier.serial and earlier.peer_serial
-  return were_known and serials[1] and serials[2] and not (old[serials[1]] and old[serials[2]]) or false
-end
-
----Takes back the findings from the record of a cable whose module has been replaced since.
----@param case Case changed in place
----@return Mark[] replaced
-function marks.drop_replaced(case)
-  local replaced, withdrawn = {}, {}
-  for _, mark in ipairs(case.options.remembered.records) do
-    local earlier = assert(mark.finding)
-    local finding = case.by_key[earlier.key]
-    if finding and finding.in_record and finding.port and has_new_module(finding, earlier) then
-      table.insert(replaced, marks.take(finding.port, assert(case.after.sweep)))
-      table.insert(withdrawn, finding)
-    end
-  end
-  case:withdraw(withdrawn)
-  return replaced
-end
-
 ---Enters the findings from the record. Call it inside a transaction.
 ---@param kept Store
 ---@param case Case
----@param replaced Mark[]
-function marks.update(kept, case, replaced)
+function marks.update(kept, case)
   local remembered = assert(case.options.remembered)
   for _, mark in pairs(remembered.marks) do
     if mark.finding then
@@ -140,8 +112,11 @@ function marks.update(kept, case, replaced)
       put(kept, finding.key, mark)
     end
   end
-  for _, mark in ipairs(replaced) do
-    marks.finish(kept, mark, "replaced")
+  for _, repair in pairs(case.repairs) do
+    local port = repair.action == "replaced" and subjects.find(repair.subject, case.after.fabric)
+    if port then
+      marks.finish(kept, marks.take(port, assert(case.after.sweep)), "replaced")
+    end
   end
 end
 

@@ -157,6 +157,14 @@ function past.last_unchecked(kept, cable, span)
   return kept:rows(sql, cable, span.since, span.finish)[1]
 end
 
+---Counts the cables that the last round of a watch could not check.
+---@param kept Store
+---@return integer
+function past.unchecked_cables(kept)
+  local sql = "SELECT count(*) AS cables FROM unchecked WHERE finish = (SELECT max(finish) FROM watched)"
+  return (kept:rows(sql)[1] or { cables = 0 }).cables
+end
+
 ---@param first Occurrence
 ---@param last Occurrence
 ---@param count integer

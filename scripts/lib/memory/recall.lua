@@ -2,7 +2,9 @@
 local baseline = require "ibtally.memory.baseline"
 local cabling = require "ibtally.common.cabling"
 local marks = require "ibtally.memory.marks"
+local parts = require "ibtally.memory.parts"
 local store = require "ibtally.memory.store"
+local trends = require "ibtally.memory.trends"
 
 local recall = {}
 
@@ -13,14 +15,23 @@ function recall.is_lasting()
   return traits.live and not traits.restarts
 end
 
+---@param kept Store
+---@return Remembered
+local function of_cables(kept)
+  local ended, open = marks.load(kept)
+  local known = parts.of(kept)
+  return { absences = {}, marks = ended, records = open, parts = known, trends = trends.list(kept) }
+end
+
 ---Gives what the checks get of a memory.
 ---@param kept Store
 ---@param now Reading
 ---@return Remembered
 function recall.of(kept, now)
-  local ended, open = marks.load(kept)
-  local last = not now.scope and not cabling.cut_off(now.fabric) and baseline.cabling(kept, now.fabric) or nil
-  return { cabling = last, absences = baseline.absences(kept), marks = ended, records = open }
+  local remembered = of_cables(kept)
+  remembered.cabling = not now.scope and not cabling.cut_off(now.fabric) and baseline.cabling(kept, now.fabric) or nil
+  remembered.absences = baseline.absences(kept)
+  return remembered
 end
 
 ---Opens the memory of a whole fabric for reading, if there is one.
@@ -36,32 +47,28 @@ function recall.find(found, folder)
   return nil
 end
 
----Lets a diagnosis of a few cables know which records have ended, and what has been retired.
+---Lets a diagnosis of a few cables know their records, parts and trends, and what has been retired.
 ---@param options DiagnosisOptions changed in place
 ---@param found Fabric
 function recall.lend(options, found)
   local kept = recall.is_lasting() and recall.find(found)
   if kept then
-    local ended, open = marks.load(kept)
-    options.remembered = { absences = {}, marks = ended, records = open }
+    options.remembered = of_cables(kept)
     for _, absence in ipairs(baseline.absences(kept)) do
       options.remembered.absences[#options.remembered.absences + 1] = absence.retired and absence or nil
     end
   end
 end
 
----Completes a diagnosis that had the memory, and gives the change that enters it there.
+---Enters what a diagnosis that had the memory has found. Call it inside a transaction.
 ---@param kept Store
----@param case Case changed in place
----@return fun() change to call inside a transaction
-function recall.settle(kept, case)
-  local replaced = marks.drop_replaced(case)
-  return function()
-    if not case.after.scope then
-      baseline.update(kept, case)
-    end
-    marks.update(kept, case, replaced)
+---@param case Case
+function recall.enter(kept, case)
+  if not case.after.scope then
+    baseline.update(kept, case)
   end
+  parts.of(kept):update(case) -- before the marks, which tell it what a module's cable has had
+  marks.update(kept, case)
 end
 
 return recall

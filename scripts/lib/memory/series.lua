@@ -42,6 +42,7 @@ end
 local ENDS = {
   days = "time", events = "time", openings = "cleared",
   occurrences = "finish", watched = "finish", unchecked = "finish",
+  module_sums = "time", stays = "removed", repairs = "time", trends = "time",
 }
 
 ---Once a day, sums up the old hours and drops what is too old. Call it inside a transaction.

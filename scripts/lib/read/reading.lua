@@ -13,6 +13,7 @@ local reading = {}
 ---@field time? number in seconds since 1970
 ---@field scope? Scope
 ---@field more? table<string, FurtherRows> by set
+---@field values? table<string, table<Port, Values>> those rows, once a check has asked for them
 ---@field file? string
 ---@field verified? boolean its topology is an earlier reading's, and has been checked
 ---@field caveat? string what a reader of rates must know about its time

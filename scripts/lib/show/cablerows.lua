@@ -2,8 +2,10 @@
 local ber = require "ibtally.measure.ber"
 local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
+local margin = require "ibtally.measure.margin"
 local record = require "ibtally.measure.record"
 local rises = require "ibtally.measure.rises"
+local trend = require "ibtally.measure.trend"
 
 local cablerows = {}
 
@@ -12,6 +14,8 @@ local cablerows = {}
 ---@field verdict "fail"|"unknown"|"pass"
 ---@field finding? Finding its worst
 ---@field rank? integer that finding's place among all
+---@field of_limit? number the share of its nearest limit that the worse end has used
+---@field trend? Trend the steepest of either end
 ---@field raw? number
 ---@field effective? number
 ---@field symbol? number
@@ -75,8 +79,9 @@ end
 ---@param case Case
 ---@param link Port
 ---@param doubted table<string, boolean>
+---@param rates_at table<Port, BitErrorRates> changed in place
 ---@return CableRow
-local function measure(case, link, doubted)
+local function measure(case, link, doubted, rates_at)
   local totals = assert(case.after.sweep)
   local row = { link = link, verdict = "pass" }
   local has_unjudged_totals = false
@@ -92,6 +97,7 @@ local function measure(case, link, doubted)
     end
     if rates then
       add_rates(row, rates)
+      rates_at[port] = rates
     end
     local lost_phy = sample ~= nil and sample:state("phy_received_bits") == "failed"
     if not sample or lost_phy or doubted[cabling.key(port)] then
@@ -118,6 +124,42 @@ local function doubted_ports(case)
   return doubted
 end
 
+---@param case Case
+---@param rows CableRow[] changed in place
+---@param rates_at table<Port, BitErrorRates>
+local function add_margins(case, rows, rates_at)
+  local ports = {}
+  for _, row in ipairs(rows) do
+    table.insert(ports, row.link)
+    table.insert(ports, row.link.peer)
+  end
+  local shares = margin.shares(case, ports, rates_at)
+  for _, row in ipairs(rows) do
+    row.of_limit = row.total_errors and math.max(shares[row.link], shares[row.link.peer])
+  end
+end
+
+---@param one Trend
+---@return number
+local function steepness(one)
+  return one.shape == "steady" and 0 or trend.rise(one)
+end
+
+---Gives each row the steepest trend of its cable.
+---@param rows CableRow[] changed in place
+---@param trends Trend[]
+function cablerows.add_trends(rows, trends)
+  local steepest = {}
+  for _, one in ipairs(trends) do
+    local other = steepest[one.port]
+    steepest[one.port] = other and steepness(other) >= steepness(one) and other or one
+  end
+  for _, row in ipairs(#trends > 0 and rows or {}) do
+    local near, far = steepest[cabling.key(row.link)], row.link.peer and steepest[cabling.key(row.link.peer)]
+    row.trend = far and (not near or steepness(far) > steepness(near)) and far or near
+  end
+end
+
 ---@param finding Finding
 ---@return boolean
 function cablerows.is_against_cable(finding)
@@ -129,11 +171,12 @@ end
 ---@return CableRow[]
 function cablerows.list(case)
   local doubted = doubted_ports(case)
-  local rows, row_of = {}, {}
+  local rows, row_of, rates_at = {}, {}, {}
   for i, link in ipairs(cabling.links(case.after.ports)) do
-    rows[i] = measure(case, link, doubted)
+    rows[i] = measure(case, link, doubted, rates_at)
     row_of[cabling.key(link)] = rows[i]
   end
+  add_margins(case, rows, rates_at)
 
   for rank, finding in ipairs(case.findings) do
     if cablerows.is_against_cable(finding) then
@@ -153,9 +196,9 @@ function cablerows.list(case)
 end
 
 local VERDICT_ORDER = { fail = 1, unknown = 2, pass = 3 }
-local WORST_FIRST = { "link_downs", "errors", "total_errors", "symbol", "total_link_downs", "effective", "raw" }
+local WORST_FIRST = { "link_downs", "of_limit", "errors", "total_errors", "total_link_downs", "effective", "raw" }
 
----Sorts rows: by one of their numbers if it is named, and otherwise the worst first.
+---Sorts rows: by one of their numbers if it is named, and otherwise those that fail first, and then the nearest to a limit.
 ---@param rows CableRow[]
 ---@param first? string a field of a row
 function cablerows.sort(rows, first)

@@ -28,7 +28,7 @@ end
 local function last_repair(own, asked)
   local port, time = asked.place.port, nil
   if port then
-    local sql = "SELECT time FROM marks WHERE cable = ? AND ended IN ('repaired', 'replaced')"
+    local sql = "SELECT max(time) AS time FROM repairs WHERE cable = ?"
     time = (asked.stores[1]:rows(sql, cabling.key(port.link))[1] or {}).time
   end
   for _, fault in ipairs(own) do

@@ -153,6 +153,23 @@ local function report_series(kept, port, span)
   out.record("series", record)
 end
 
+---@param stay Stay
+local function report_stay(stay)
+  local first, removed = units.time(stay.first_seen), stay.removed and units.time(stay.removed)
+  local when = removed and ("was in %s from %s to %s"):format(stay.label, first, removed)
+    or ("has been in %s since %s"):format(stay.label, first)
+  local fault = removed and stay.fault
+  out.labels("stay", { "serial", "place", "first_seen" })
+  out.record("stay", {
+    serial = stay.serial,
+    place = stay.label,
+    first_seen = first,
+    removed = removed,
+    fault = fault,
+    text = ("%s %s%s."):format(stay.serial, when, fault and ", and left with a " .. fault or ""),
+  })
+end
+
 ---Reports what was open at the start of a span, each occurrence in it, and its events.
 ---@param asked Question
 ---@param span Span
@@ -161,6 +178,9 @@ function happened.list(asked, span)
   out.view("event", faults.text)
   out.labels("event", { "event", "key", "id" })
   out.labels("occurrence", { "key", "number" })
+  for _, stay in ipairs(asked.place and asked.place.stays or {}) do
+    report_stay(stay)
+  end
   local stories, occurrences = stories_of(asked, span), 0
   for _, story in ipairs(stories) do
     report_story(story)
@@ -169,7 +189,7 @@ function happened.list(asked, span)
   local events = report_events(asked, span)
 
   local port = asked.place and asked.place.port
-  if port and port.peer then
+  if port and port.peer and not asked.place.stays then
     report_series(asked.stores[1], port, span)
   end
   local text = ("%s, %s, %s"):format(
@@ -192,6 +212,7 @@ end
 ---@field first number
 ---@field last number
 ---@field is_open? boolean
+---@field failed_before? string
 
 ---@param row WorstRow changed in place
 ---@param fault Fault
@@ -200,6 +221,7 @@ local function add_fault(row, fault, span)
   table.insert(row.kinds, fault.seen.kind)
   row.faults = row.faults + fault.count
   row.is_open = row.is_open or fault.is_open
+  row.failed_before = row.failed_before or fault.seen.failed_before
   row.rank = math.min(row.rank, catalog.SEVERITIES[fault.seen.severity] or 0)
   row.first = math.min(row.first, fault.first_seen)
   row.last = math.max(row.last, fault.last_seen)
@@ -253,6 +275,9 @@ local function report_row(rank, row)
     local times = ("It went down %s, by %s."):format(units.count(row.flaps, "time"), units.some(row.times, TIMES_SHOWN))
     text = text .. "\n    " .. term.wrap(times, 79, 4)
   end
+  if row.failed_before then
+    text = text .. "\n    " .. term.wrap(row.failed_before, 79, 4)
+  end
   out.record("cable", {
     place = row.place,
     kinds = kinds,
@@ -260,6 +285,7 @@ local function report_row(rank, row)
     faults = row.faults,
     flaps = row.flaps,
     flap_times = row.times,
+    failed_before = row.failed_before,
     first_seen = units.time(row.first),
     last_seen = units.time(row.last),
     text = text,

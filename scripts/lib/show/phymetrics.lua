@@ -14,17 +14,18 @@ end
 local NODE_FIELDS = { "node_firmware", "node_psid", "node_temperature", "node_uptime" }
 local MODULE_FIELDS = phy.fields("module")
 
----Reads what `export` needs. A process that goes on uses a module's data again until they are some seconds old.
+---What `export_ports` needs.
+metrics.SETS = { "phy_errors", "phy_module", "phy_uptime" }
+
+---Reads what `export_node` needs.
 ---@param ports Port[]
----@param module_age number
 ---@return Sweep
-function metrics.sweep(ports, module_age)
+function metrics.sweep_nodes(ports)
   local linked = {}
   for _, port in ipairs(ports) do
     linked[#linked + 1] = port.peer and port
   end
-  local sets = { "phy_errors", "phy_module", "phy_node", "phy_uptime", unpack(hardware.SETS) }
-  return pma.sweep(linked, { sets = sets, module_age = module_age })
+  return pma.sweep(linked, { sets = { "phy_node", "phy_uptime", unpack(hardware.SETS) } })
 end
 
 ---@param name string
@@ -39,7 +40,7 @@ end
 
 ---@param guid string
 ---@param node Values
-local function export_node(guid, node)
+local function export_firmware(guid, node)
   local labels = { guid = guid }
   local info = { guid = guid, firmware = node.node_firmware, psid = node.node_psid }
   gauge("firmware_info", node.node_firmware and 1, info, "A node's firmware.")
@@ -109,27 +110,31 @@ local function export_module(port, module)
   end
 end
 
----Exports the ports that share a GUID, and their node.
+---Exports the bit error counts and the modules of those ports that have a link.
 ---@param ports Port[]
 ---@param sweep Sweep
-function metrics.export(ports, sweep)
-  local node = ports[1].node
-  if node.type == "switch" then
-    for _, own in pairs(hardware.gather(sweep:only { node })) do
-      export_hardware(ports[1].guid, own)
+function metrics.export_ports(ports, sweep)
+  for _, port in ipairs(ports) do
+    local sample = port.peer and sweep:get(port)
+    if sample then
+      out.metrics(COUNTERS, sample, { guid = port.guid, port = port.number })
+      export_module(port, reading.values(sample, MODULE_FIELDS))
     end
   end
+end
 
-  local is_first = true
+---Exports the firmware and the hardware of the node of some ports that share a GUID.
+---@param ports Port[]
+---@param sweep Sweep
+function metrics.export_node(ports, sweep)
+  local node, guid = ports[1].node, ports[1].guid
+  for _, own in pairs(node.type == "switch" and hardware.gather(sweep:only { node }) or {}) do
+    export_hardware(guid, own)
+  end
   for _, port in ipairs(ports) do
     local sample = sweep:get(port)
     if sample then
-      if is_first then
-        export_node(port.guid, reading.values(sample, NODE_FIELDS))
-      end
-      is_first = false
-      out.metrics(COUNTERS, sample, { guid = port.guid, port = port.number })
-      export_module(port, reading.values(sample, MODULE_FIELDS))
+      return export_firmware(guid, reading.values(sample, NODE_FIELDS))
     end
   end
 end

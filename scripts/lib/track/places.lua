@@ -1,5 +1,6 @@
 -- Finds in a watcher's memory the faults and events of one cable, node or some hosts, with no fabric.
 local faults = require "ibtally.faults"
+local parts = require "ibtally.memory.parts"
 
 local places = {}
 
@@ -12,6 +13,7 @@ local places = {}
 ---@field number? integer nil for the whole node
 ---@field host? string if the address names a host, and so all its adapters
 ---@field port? Port
+---@field stays? Stay[] if the address is a serial number: every port that has had that module
 
 ---Loads the latest reading that a watcher has saved in a folder.
 ---@param _ string the folder
@@ -94,15 +96,32 @@ local function host_in(address, found)
   return { guid = node.guid, host = node.host, port = #adapters == 1 and adapters[1] or nil }
 end
 
----Finds an address in a topology, or else among the faults.
+---@param address string
+---@param found Fabric|nil
+---@param data MemoryData
+---@return Whereabouts|nil
+local function among_modules(address, found, data)
+  for _, kept in ipairs(data.stores) do
+    local stays = parts.of(kept):stays_of(address)
+    local last = stays[#stays]
+    if last then
+      return { stays = stays, port = found and not last.removed and found:find(last.port) or nil }
+    end
+  end
+  return nil
+end
+
+---Finds an address among the modules, in a topology, or else among the faults.
 ---@param address string
 ---@param found Fabric|nil
 ---@param data MemoryData
 ---@return Whereabouts|nil
 ---@return string|nil why
 function places.find(address, found, data)
-  local port, why
-  if found then
+  local module, port, why = among_modules(address, found, data), nil, nil
+  if module then
+    return module
+  elseif found then
     local host = host_in(address, found)
     if host then
       return host
@@ -126,11 +145,30 @@ local function has_end(record, guid, number)
   return is_near or is_far
 end
 
+---Tells whether a fault was last seen at a port while a module was in it.
+---@param record table
+---@param stays Stay[]
+---@return boolean
+local function is_during(record, stays)
+  local time = clock.parse(record.last_seen or "") or 0
+  for _, stay in ipairs(stays) do
+    local guid, number = stay.port:match("^(.*)/(%d+)$")
+    local is_in_time = time >= math.floor(stay.first_seen) and time <= (stay.removed or math.huge)
+    if is_in_time and has_end(record, guid, tonumber(number)) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param place Whereabouts
 ---@return PlaceTest
 function places.test(place)
   local peer = place.port and place.port.peer
   return function(record)
+    if place.stays then
+      return is_during(record, place.stays)
+    end
     for _, description in ipairs { record.node, record.peer_node } do
       if place.host and description:match("^%s*(%S+)") == place.host then
         return true
@@ -149,6 +187,9 @@ end
 function places.words(place)
   local peer = place.port and place.port.peer
   local words = {}
+  for i, stay in ipairs(place.stays or {}) do
+    words[i] = stay.port:match("^[^/]*")
+  end
   words[#words + 1] = place.guid
   words[#words + 1] = peer and peer.node.guid
   words[#words + 1] = place.host and json.encode(place.host):sub(2, -2)

@@ -17,7 +17,7 @@ local tracker = {}
 -- A fault that only a long span shows is cleared after this many of those.
 local QUIET_SPANS = 2.5
 
--- A link that is known to flap may be down for this long before that is an outage.
+-- A link that is known to flap, or is being repaired, may be down for this long before that is an outage.
 local LONGEST_DROP = 300
 
 -- One that has been down for longer than this, and is back, has been repaired. It has not flapped.
@@ -54,6 +54,24 @@ local function flap_behind(book, finding)
     local flap = book.faults[findings.key(name, finding.subject.key)]
     if flap and flap.is_open and not flap.seen.in_record then
       return flap
+    end
+  end
+  return nil
+end
+
+---Gives the open fault for whose sake a cable has been pulled, if the finding is just that.
+---@param book Book
+---@param finding Finding
+---@return Fault|nil
+local function fault_in_repair(book, finding)
+  local known = book.faults[finding.key]
+  if not catalog.kind_of(finding).unplugged or known and known.is_open then
+    return nil
+  end
+  for _, name in ipairs(catalog.kinds_with("by_a_part")) do
+    local fault = book.faults[findings.key(name, finding.subject.key)]
+    if fault and fault.is_open and (finding.facts.is_in_repair or fault.extra.held) then
+      return fault
     end
   end
   return nil
@@ -115,19 +133,50 @@ local function see(round, seen)
   round.struck[seen.key] = not seen.in_record and seen.times ~= 0 and (seen.times or true) or nil
 end
 
+---A link that a reading found down, and that is back with both its nodes still up, has flapped, unless it was repaired.
+---@param round Round
+---@param gone Finding
+---@param since number
+---@return boolean has_flapped
+---@return Fault|nil flap unless the counters have shown that already
+local function enter_flap(round, gone, since)
+  local returns_as = catalog.kind_of(gone).returns_as
+  if not returns_as or round.case.repairs[gone.subject.key] then
+    return false, nil
+  end
+  local kind, draft = returns_as(gone, round.case.after, round.now - since)
+  local rules = round.case.rules
+  if not kind or not draft or not rules[kind].enabled then
+    return false, nil
+  end
+
+  local flap = findings.keep(findings.new(kind, draft, gone.subject, rules))
+  flap.advice, flap.host_names, flap.hosts, flap.times = rules[kind].advice, gone.host_names, gone.hosts, 1
+  flap.serial, flap.peer_serial = gone.serial, gone.peer_serial
+  if round.is_seen[flap.key] or round.case.by_key[flap.key] and not round.case.by_key[flap.key].in_record then
+    return true, nil
+  end
+  see(round, flap)
+  return true, round.book.faults[flap.key]
+end
+
 ---Opens the outages that earlier rounds have held back, if they have lasted.
 ---@param round Round
 local function settle_held(round)
-  for _, flap in ipairs(round.book:open()) do
-    local held = flap.extra.held
+  for _, fault in ipairs(round.book:open()) do
+    local held, since = fault.extra.held, fault.extra.held_since or 0
+    local is_counted = catalog.kind_of(fault.seen).comes_and_goes -- as one more of its flaps
     if held and not persists(held, round.case, round.policy) then
-      flap.extra.held = nil
-    elseif held and round.now - (flap.extra.held_since or 0) >= LONGEST_DROP then
-      flap.extra.held = nil
+      fault.extra.held = nil
+      if not is_counted then
+        enter_flap(round, held, since)
+      end
+    elseif held and round.now - since >= LONGEST_DROP then
+      fault.extra.held = nil
       see(round, held)
-      round.book.faults[held.key].extra.is_counted = true
-    elseif held then
-      round.is_seen[flap.seen.key] = true
+      round.book.faults[held.key].extra.is_counted = is_counted
+    elseif held and is_counted then
+      round.is_seen[fault.seen.key] = true
     end
   end
 end
@@ -143,7 +192,11 @@ local function enter_finding(round, finding)
 
   -- A link that flaps is often down just when it is read. That is an outage only if it lasts.
   local flap = round.policy.is_alerting and flap_behind(round.book, finding)
-  if flap and flap.extra.held then
+  local in_repair = round.policy.is_alerting and not flap and fault_in_repair(round.book, finding)
+  if flap and flap.extra.held or in_repair and in_repair.extra.held then
+    return
+  elseif in_repair then
+    in_repair.extra.held, in_repair.extra.held_since = seen, round.now
     return
   elseif flap then
     flap.extra.held, flap.extra.held_since = seen, round.now
@@ -156,31 +209,22 @@ local function enter_finding(round, finding)
   end
 end
 
----A link that a reading found down, and that is back with both its nodes still up, has flapped.
 ---@param round Round
----@param outage Fault
+---@param outage Fault one whose link is back
 ---@return boolean has_flapped
 local function enter_return(round, outage)
   local gone = outage.seen --[[@as Finding]]
-  local returns_as = catalog.kind_of(gone).returns_as
   local is_news = outage.quiet == 0 and not outage.extra.is_counted and round.now - outage.opened <= LONGEST_FLAP
-  if not returns_as or not is_news or not round.policy.is_alerting then
+  if not is_news or not round.policy.is_alerting then
     return false
   end
 
-  local kind, draft = returns_as(gone, round.case.after, round.now - outage.opened)
-  local rules = round.case.rules
-  if not kind or not draft or not rules[kind].enabled then
-    return false
+  local has_flapped, flap = enter_flap(round, gone, outage.opened)
+  if flap then
+    flap.last_seen = outage.last_seen
+    round.struck[flap.seen.key] = nil -- the outage is its occurrence
   end
-  local flap = findings.keep(findings.new(kind, draft, gone.subject, rules))
-  flap.advice, flap.host_names, flap.hosts, flap.times = rules[kind].advice, gone.host_names, gone.hosts, 1
-  if not round.is_seen[flap.key] then
-    see(round, flap)
-    round.book.faults[flap.key].last_seen = outage.last_seen
-    round.struck[flap.key] = nil -- the outage is its occurrence
-  end
-  return true
+  return has_flapped
 end
 
 ---Tells whether somebody has put an end to a fault: by retiring what has gone, or by a repair since it last struck.
@@ -294,7 +338,9 @@ function tracker.enter_slow(book, case, span)
   local struck = {}
   local troubled = troubled_subjects(book, assert(case.before.time), span)
   for _, finding in ipairs(case.findings) do
-    if can_creep(catalog.kind_of(finding)) and not finding.in_record and not troubled[finding.subject.key] then
+    local mark = finding.port and case:mark_at(finding.port)
+    local is_known = troubled[finding.subject.key] or mark and mark.time > case.before.time -- or has been repaired
+    if can_creep(catalog.kind_of(finding)) and not finding.in_record and not is_known then
       local seen = findings.keep(finding)
       seen.message = ("%s, slowly: over %s"):format(finding.message, units.duration(case.delta.seconds))
       local fault = book:observe(seen, case.after.time)

@@ -48,6 +48,7 @@ local FAULTS = {
 
 -- docs/diagnosis.md lists what no counter can show. These are the rest of the simulator's changes.
 local NO_FAULT_OF_THE_FABRIC = {
+  drift = "it takes days, and has a test of its own", weather = "no fault",
   module = "a part that was replaced", set_register = "a tool for the decoders' tests",
   chassis = "what a healthy switch reports", set_hardware_register = "a tool for the decoders' tests",
   acm = "of a host", host_port = "of a host", host_rise = "of a host", host_process = "of a host",

@@ -109,7 +109,8 @@ func (v *visit) readLink(values *reading.Values, at place) error {
 
 func (v *visit) readModule(p *fabric.Port, at place) (*reading.Values, error) {
 	now := v.client.Now()
-	if kept, isKept := v.memory.modules[at]; isKept && now.Sub(kept.read) < v.options.ModuleAge {
+	kept, isKept := v.memory.modules[at]
+	if isKept && now.Sub(kept.read) < v.options.ModuleAge {
 		values := kept.values.Clone()
 		values.Gauge("module_age", now.Sub(kept.read).Seconds())
 		return values, nil
@@ -125,7 +126,7 @@ func (v *visit) readModule(p *fabric.Port, at place) (*reading.Values, error) {
 	}
 	values := PHYModule.NewValues()
 	decodeModule(values, data, lanes)
-	if v.options.ModuleAge > 0 {
+	if isKept || v.options.ModuleAge > 0 {
 		v.memory.modules[at] = keptModule{values, now}
 	}
 	return values, nil

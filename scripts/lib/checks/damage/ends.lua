@@ -163,9 +163,9 @@ local function window_rates(case, port)
 end
 
 ---@param case Case
----@param strictest_of fun(port: Port): table<Stage, number> rates below these need no closer look
+---@param allowed Limits
 ---@return DamagedEnds
-function ends.gather(case, strictest_of)
+function ends.gather(case, allowed)
   local totals = assert(case.after.sweep)
   local all = { ports = {}, at = {} }
   if case.delta then
@@ -185,7 +185,7 @@ function ends.gather(case, strictest_of)
 
   local has_phy = case.rules.phy and totals:having("phy_errors") > 0
   for _, port in ipairs(has_phy and case.after.ports or {}) do
-    local strictest = strictest_of(port)
+    local _, strictest = allowed:of_model(port) -- rates below these need no closer look
     add_rates(all, port, window_rates(case, port), strictest)
     -- A link that has slowed down made its means at another speed, which has other limits.
     if case.with_record and port.gbps and not case:find(port, "bottleneck") then

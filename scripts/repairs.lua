@@ -1,0 +1,140 @@
+script {
+  summary = "List the jobs for the crew, and say whether the last repairs have held",
+  description = [[
+It answers from the memory of a running `watch`, and otherwise looks at the fabric as `health` does. With --format csv
+it writes one plain table. The status is 1 if a job is open and not acknowledged.]],
+  examples = { "ibtally repairs", "ibtally --format csv repairs --plan plan.csv > work-list.csv" },
+  args = {
+    { "--plan", type = "path", help = "a cabling plan, whose other columns give each job its rack and label" },
+    { "--columns", placeholder = "A,B,C,D", help = "the plan's headings: one end's device and port, then the other's" },
+    { "--all", help = "also the modules that were replaced without a fault" },
+    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--window", type = "duration", default = "5s", positive = true, help = "with no watcher, the time to look for" },
+    { "--threshold-file", type = "file", help = "with no watcher, overrides of the rules" },
+    { "--no-phy", help = "with no watcher, do not read NVIDIA's PHY counters, nor any module" },
+    { "--optics", help = "with no watcher, read and judge every module" },
+  },
+}
+
+local diagnosis = require "ibtally.diagnosis"
+local jobsheet = require "ibtally.show.jobsheet"
+local memory = require "ibtally.track.memory"
+local past = require "ibtally.memory.past"
+local plan = require "ibtally.read.plan"
+local units = require "ibtally.common.units"
+local worklist = require "ibtally.worklist"
+
+---What a work list is made from.
+---@class Evidence
+---@field troubles Trouble[]
+---@field kept? Store
+---@field fabric? Fabric
+---@field source string in words
+
+---@param kept Store
+local function report_blind_spots(kept)
+  local time, is_current = past.last_watched(kept)
+  if not is_current then
+    local last = time and "since " .. units.time(time) or "lately"
+    out.unchecked { kind = "not-watched", message = ("nothing has been watched %s: is `watch` running?"):format(last) }
+  end
+  local cables = past.unchecked_cables(kept)
+  if cables > 0 then
+    local message = ("the watch cannot check %s: `ibtally health` says why"):format(units.count(cables, "cable"))
+    out.unchecked { kind = "not-watched", message = message }
+  end
+end
+
+---@param args table
+---@return Evidence[] one for each fabric that is watched; none if there is no such watcher
+local function from_memory(args)
+  local list = {}
+  for _, kept in ipairs(memory.load(args.folder or memory.usual_folder()).stores) do
+    local time, is_current = past.last_watched(kept)
+    if args.folder or is_current and not kept:get("scope") then
+      report_blind_spots(kept)
+      local last = args.plan and kept:reading("last")
+      local source = time and "by the watch up to " .. units.time(time) or "by the memory"
+      local found = last and last.fabric or nil
+      table.insert(list, { troubles = worklist.remembered(kept), kept = kept, fabric = found, source = source })
+    end
+  end
+  if args.folder and #list == 0 then
+    out.reject(args.folder .. " has no memory: name the folder of a `watch`, or leave out --folder")
+  end
+  return list
+end
+
+---@param args table
+---@return Evidence
+local function from_fabric(args)
+  local options = diagnosis.options { threshold_file = args.threshold_file, no_phy = args.no_phy, optics = args.optics }
+  local _, case = diagnosis.with_memory(args, options)
+  local known = options.remembered and options.remembered.parts
+  return {
+    troubles = worklist.found(case),
+    kept = known and known.kept,
+    fabric = case.after.fabric,
+    source = "by the fabric at " .. units.time(case.after.time or clock.now()),
+  }
+end
+
+---@param jobs Job[]
+---@param others integer
+---@param source string
+---@return integer open
+local function report_summary(jobs, others, source)
+  local counts = { open = 0, acknowledged = 0, held = 0, ["too early"] = 0 }
+  for _, job in ipairs(jobs) do
+    local sort = job.is_acknowledged and "acknowledged" or counts[job.status] and job.status or "open"
+    counts[sort] = counts[sort] + 1
+  end
+
+  local sentences = { ("%s, %s."):format(units.count(counts.open + counts.acknowledged, "job"), source) }
+  if counts.held + counts["too early"] > 0 then
+    local text = "Of the other repairs, %d held, and for %d it is too early to say."
+    table.insert(sentences, text:format(counts.held, counts["too early"]))
+  end
+  if others > 0 then
+    table.insert(sentences, ("`ibtally health` has %s, for no crew."):format(units.count(others, "other fault")))
+  end
+  out.summary {
+    jobs = counts.open + counts.acknowledged,
+    acknowledged = counts.acknowledged,
+    held = counts.held,
+    too_early = counts["too early"],
+    other_faults = others,
+    text = term.wrap(table.concat(sentences, " "), jobsheet.width()),
+  }
+  return counts.open
+end
+
+---@param args table
+function main(args)
+  if args.columns and not args.plan then
+    out.reject("--columns is for a cabling plan: add --plan FILE")
+  end
+  jobsheet.begin()
+  local planned = args.plan and plan.read(args.plan, args.columns)
+  local evidence = from_memory(args)
+  evidence[1] = evidence[1] or from_fabric(args)
+
+  local jobs, others = {}, 0
+  for _, one in ipairs(evidence) do
+    local own, not_jobs = worklist.make(one.troubles, one.kept, args.all)
+    if planned and one.fabric then
+      worklist.add_plan(own, planned, one.fabric)
+    end
+    for _, job in ipairs(own) do
+      table.insert(jobs, job)
+    end
+    others = others + not_jobs
+  end
+
+  for number, job in ipairs(jobs) do
+    jobsheet.report(number, job)
+  end
+  if report_summary(jobs, others, evidence[1].source) > 0 then
+    process.exit(1)
+  end
+end

@@ -1,0 +1,227 @@
+-- The work list: parts are followed by their serial numbers, and repairs until they have held.
+local MINUTE, HOUR, DAY = 60, 3600, 86400
+
+local function run(name, ...)
+  clock.sleep(2)
+  return test.run(name, { ... })
+end
+
+local function watch(count, every)
+  return run("watch", "--count", tostring(count), "--every", every or "1m")
+end
+
+local function records_of(result, sort)
+  local list = {}
+  for _, record in ipairs(result.records) do
+    list[#list + 1] = record.type == sort and record or nil
+  end
+  return list
+end
+
+local function events_of(result)
+  local list = {}
+  for _, event in ipairs(records_of(result, "event")) do
+    local text = ("%s %s %s"):format(event.event, event.kind, event.place:match("%S+$"))
+    list[#list + 1] = event.event ~= "worse" and text or nil
+  end
+  return list
+end
+
+local function jobs(...)
+  return records_of(run("repairs", ...), "job")
+end
+
+local function case(name, body)
+  test.case(name, function()
+    sim.fat_tree { leaves = 2, spines = 3, hosts = 2, rate = "4xHDR" }
+    sim.traffic { load = 0.1 }
+    body()
+  end)
+end
+
+-- It has errors for three minutes, from the third of a watch on.
+local function fail(port)
+  sim.bad_cable { port = port, ber = 1e-9, at = 2 * MINUTE, lasting = 3 * MINUTE }
+  return watch(8)
+end
+
+local function pull(port, serial, seconds)
+  sim.unplug { port = port, at = 90, lasting = seconds or 2 * MINUTE }
+  if serial then
+    sim.module { port = port, serial = serial, at = 91 }
+  end
+  return watch(8)
+end
+
+case("a module that is moved takes its record along, and pulling it opens no second fault", function()
+  sim.module { port = "leaf01/3", serial = "BAD0001", lasting = "10m" }
+  sim.bad_cable { port = "leaf01/3", ber = 1e-9, lasting = "10m" }
+  sim.unplug { port = "leaf01/3", at = "10m", lasting = "2m" }
+  sim.unplug { port = "leaf02/4", at = "10m", lasting = "2m" }
+  sim.module { port = "leaf01/3", serial = "GOOD001", at = "11m" }
+  sim.module { port = "leaf02/4", serial = "BAD0001", at = "11m" }
+  sim.bad_cable { port = "leaf02/4", ber = 1e-9, at = "30m" }
+  test.equal(events_of(watch(80, "30s")), {
+    "opened bad-cable leaf01/3", "opened missing-cable leaf02/4", "cleared bad-cable leaf01/3",
+    "cleared missing-cable leaf02/4", "opened bad-cable leaf02/4",
+  })
+
+  test.contains(run("events", "--worst").output, "BAD0001 has failed in two places")
+  local story = run("events", "--cable", "bad0001")
+  local stays = records_of(story, "stay")
+  test.equal({ stays[1].place, stays[1].fault, stays[2].place, stays[2].removed }, { "leaf01/3", "bad-cable", "leaf02/4" })
+  test.equal(story.summary.faults, 2)
+
+  local list = jobs()
+  test.contains(list[1].action, "Replace the module BAD0001 in leaf02/4, and do not use it again.")
+  test.contains({ list[1] }, { status = "to do", serial = "BAD0001", slows = "gpu[003-004]" })
+  test.contains({ list[2] }, { status = "too early", peer_serial = "GOOD001" })
+  test.contains(run("health").findings[1].advice, "Replace the module BAD0001")
+  test.contains(run("inspect", "leaf02/4").output, "BAD0001 was in leaf01/3")
+end)
+
+case("a module is not blamed for a place that has failed again without it", function()
+  sim.module { port = "leaf01/3", serial = "FINE001" }
+  fail("leaf01/3")
+  pull("leaf01/3", "NEW0001")
+  fail("leaf01/3")
+  pull("leaf02/4", "FINE001")
+  fail("leaf02/4")
+  for _, job in ipairs(jobs()) do
+    assert(not job.action:find("FINE001"), job.action)
+  end
+end)
+
+for _, seconds in ipairs { 20, 2 * MINUTE } do
+  case("the advice moves from a reseat to the module, the fibre and the port: out for " .. seconds, function()
+    local function next_advice()
+      fail("leaf01/3")
+      local list = jobs()
+      test.equal(#list, 1)
+      return list[1].action, list[1].status
+    end
+    test.contains(next_advice(), "Reseat and clean")
+
+    test.equal(events_of(pull("leaf01/3", nil, seconds)), {})
+    local waiting = run("repairs")
+    test.equal(waiting.status, 0)
+    test.contains(waiting.output, "Reseated at")
+    local advice, status = next_advice()
+    test.contains(advice, "Replace the module in leaf01/3.")
+    test.equal(status, "failed again")
+
+    test.equal(events_of(pull("leaf01/3", "NEW0001", seconds)), { "cleared bad-cable leaf01/3" })
+    run("repaired", "leaf01/3")
+    test.contains(next_advice(), "Replace the fibre, and then run")
+
+    run("repaired", "leaf01/3")
+    test.contains(next_advice(), "Suspect the port: move the cable from leaf01/3")
+  end)
+end
+
+case("a copper cable has no fibre to replace", function()
+  sim.module { port = "leaf01/3", medium = "copper" }
+  fail("leaf01/3")
+  pull("leaf01/3", "NEW0001")
+  fail("leaf01/3")
+  test.equal(jobs()[1].action:match("^[^:]*"), "Suspect the port")
+end)
+
+case("a bad cable that stays out, or that comes out again, is a fault", function()
+  fail("leaf01/3")
+  pull("leaf01/3")
+  test.equal(events_of(pull("leaf01/3")), { "opened link-flap leaf01/3" })
+  fail("leaf02/3")
+  pull("leaf02/3", nil, DAY)
+  test.equal(events_of(watch(2)), { "opened missing-cable leaf02/3" })
+end)
+
+case("a bad cable that drops by itself has flapped", function()
+  fail("leaf01/3")
+  sim.unplug { port = "leaf01/3", at = 90, lasting = 10, reason = 2 }
+  test.equal(events_of(watch(4)), { "opened link-flap leaf01/3" })
+end)
+
+case("a repair has held only once it has been watched for long enough", function()
+  fail("leaf01/3")
+  pull("leaf01/3", "NEW0001")
+  watch(13, "1h")
+  test.equal(jobs()[1].status, "too early")
+  clock.sleep(3 * DAY)
+  watch(2)
+  test.equal(jobs()[1].status, "too early")
+  sim.silence { node = "leaf01", lasting = 20 * HOUR }
+  watch(22, "1h")
+  test.equal(jobs()[1].status, "too early")
+  watch(15, "1h")
+  local result = run("repairs")
+  test.equal({ result.status, result.summary.held }, { 0, 1 })
+end)
+
+case("a fault that struck every other day needs twice that to be called mended", function()
+  for day = 0, 2, 2 do
+    sim.bad_cable { port = "leaf01/3", ber = 1e-8, at = day * DAY + HOUR, lasting = MINUTE }
+  end
+  watch(27, "2h")
+  run("repaired", "leaf01/3")
+  watch(25, "2h")
+  test.equal(jobs()[1].status, "too early")
+  watch(27, "2h")
+  test.equal(jobs()[1].status, "held")
+end)
+
+case("a module that was replaced with no fault is no flap, and is listed with --all", function()
+  watch(2)
+  test.equal(events_of(pull("leaf01/3", "NEW0001", 20)), {})
+  test.equal(#jobs(), 0)
+  test.contains(jobs("--all")[1].last_repair, "in leaf01/3 by NEW0001")
+end)
+
+case("with no watcher the list comes from the fabric, and health alone notices a new module", function()
+  sim.bad_cable { port = "leaf01/1", ber = 1e-9 }
+  sim.dead_fan { node = "leaf02" }
+  sim.stop_manager {}
+  local result = run("repairs")
+  local list = records_of(result, "job")
+  test.equal({ result.status, #list, result.summary.other_faults }, { 1, 2, 1 })
+  test.contains(list, { fault = "bad-cable", node = "leaf01", port = 1, interrupts = "gpu001" })
+  test.contains(list, { fault = "dead-fan", node = "leaf02" })
+
+  clock.sleep(HOUR)
+  sim.module { port = "leaf01/1", serial = "NEW0001" }
+  test.contains(jobs(), { status = "failed again", serial = "NEW0001" })
+end)
+
+case("a watcher that has stopped, or cannot check a cable, is no all-clear", function()
+  sim.phy { node = "gpu003", agent = "refuses", at = 90, lasting = HOUR }
+  run("watch", "--count", "4", "--every", "1m", "--folder", test.file("own"))
+  test.equal(run("repairs", "--folder", test.file("own")).status, 3)
+  clock.sleep(HOUR)
+  run("watch", "--count", "4", "--every", "1m", "--folder", test.file("own"))
+  test.equal(run("repairs", "--folder", test.file("own")).status, 0)
+  clock.sleep(DAY)
+  test.equal(run("repairs", "--folder", test.file("own")).status, 3)
+  test.equal(run("repairs", "--folder", test.file("none")).status, 2)
+end)
+
+test.case("advice to pull a module names the other links that it carries", function()
+  sim.fat_tree { leaves = 2, spines = 2, hosts = 4, rate = "4xNDR" }
+  sim.traffic { load = 0.1 }
+  sim.bad_cable { port = "leaf01/3", ber = 1e-9 }
+  for _, command in ipairs { { "health" }, { "inspect", "leaf01/3" }, { "health", "--hosts", "gpu003" } } do
+    local finding = run(unpack(command)).findings[1]
+    test.contains(finding.advice, "The module in leaf01/3 also carries leaf01/4 <-> gpu004 mlx5_0/1")
+  end
+  test.equal(jobs()[1].interrupts, "gpu[003-004]")
+end)
+
+test.case("two adapters of a host can share a module", function()
+  sim.fat_tree { leaves = 2, spines = 2, hosts = 2, spare = 2, rate = "4xHDR" }
+  sim.node { name = "gpu002 mlx5_1" }
+  sim.cable { from = "leaf02", to = "gpu002 mlx5_1" }
+  sim.traffic { load = 0.1 }
+  sim.module { port = "gpu002 mlx5_0", serial = "TWIN001" }
+  sim.module { port = "gpu002 mlx5_1", serial = "TWIN001" }
+  sim.bad_cable { port = "leaf01/2", ber = 1e-9 }
+  test.contains(run("health").findings[1].also_carries, "gpu002 mlx5_1/1 <-> leaf02/")
+end)
