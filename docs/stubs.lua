@@ -1444,6 +1444,11 @@ function out.counters(numbers) end
 ---@param fields string[]
 function out.labels(type, fields) end
 
+---Makes the CSV output one plain table of one type of record, for a spreadsheet. It has no other record, and what is unchecked goes to standard error. Call it before reporting anything.
+---@param type string
+---@param fields string[] the first columns, even if no record has them
+function out.columns(type, fields) end
+
 ---Declares that a type of record tells of a moment. `serve` then writes its text to the log, and makes no series of it.
 ---@param type string
 function out.log(type) end
@@ -1676,6 +1681,12 @@ function term.key(timeout) end
 ---@return string line
 function term.ask_secret(prompt) end
 
+---Draws some numbers as one character each. What is not known is a space.
+---@param values table numbers; false for one that is not known
+---@param options? { low?: number, high?: number }
+---@return string line
+function term.sparkline(values, options) end
+
 ---Runs commands, with no shell in between, so that a node's name can never become a command.
 process = {}
 
@@ -1858,6 +1869,10 @@ function sim.phy(options) end
 ---@param options? { port: string, raw?: number, effective?: number, at?: number|string, lasting?: number|string }
 function sim.degrading_link(options) end
 
+---Makes what a port receives steadily worse: its bit error rates grow by one factor each hour, or its light fades.
+---@param options? { port: string, over: number|string, raw?: number, effective?: number, db?: integer, at?: number|string, lasting?: number|string }
+function sim.drift(options) end
+
 ---Takes light from one lane of what a port receives, which raises that lane's errors.
 ---@param options? { port: string, lane?: integer, db?: integer, cause?: string, at?: number|string, lasting?: number|string }
 function sim.dim_lane(options) end
@@ -1865,6 +1880,10 @@ function sim.dim_lane(options) end
 ---Heats a port's module, which from 70 degrees on raises the errors of all its ports.
 ---@param options? { port: string, celsius?: integer, at?: number|string, lasting?: number|string }
 function sim.hot_module(options) end
+
+---Makes all modules warmer and cooler in the course of each day. Five degrees more give ten times the bit errors.
+---@param options? { swing?: integer, at?: number|string, lasting?: number|string }
+function sim.weather(options) end
 
 ---Changes a port's module. By default each is optical, and two ports of an NDR switch share one.
 ---@param options? { port: string, serial?: string, medium?: string, speed?: string, at?: number|string, lasting?: number|string }

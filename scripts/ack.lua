@@ -52,7 +52,7 @@ local LONGEST_IMPLIED_WINDOW = 8 * HOUR
 
 local FAULTS_NAMED = 5
 
-local NO_FAULTS = { faults = {} } --[[@as any]]
+local NO_FAULTS = { faults = {}, stores = {} } --[[@as any]]
 
 ---What an address that was typed stands for.
 ---@class Target

@@ -7,7 +7,7 @@ script {
     { "--host", help = "also this host's RDMA, queue pair and ibacm counters" },
     { "--host-only", help = "only those, with no MAD sent: for compute nodes and RoCE" },
     { "--exclude", repeated = true, placeholder = "GLOB", help = "the host's devices to leave out, and never open" },
-    { "--phy", help = "also NVIDIA's bit error counts and modules, as under `serve`, and firmware and switch hardware" },
+    { "--phy", help = "also bit error counts and modules, as under `serve`, and firmware and switch hardware" },
     { "--no-phy", help = "none of those, even under `serve`" },
     { "--modules-every", type = "duration", default = "1h", help = "under `serve`, how old a module's data may be" },
   },

@@ -1,7 +1,7 @@
 script {
   summary = "Say that a cable has been repaired, so that its old totals are no longer a finding",
-  description = "It clears nothing. From now on only what the cable counts anew is judged, and `ibtally repairs` says " ..
-    "whether the repair has held.",
+  description = "It clears nothing. From now on only what the cable counts anew is judged, " ..
+    "and `ibtally repairs` says whether the repair has held.",
   examples = { "ibtally repaired leaf01/3" },
   args = {
     { "address", required = true, help = "either end: a host, or a switch with /PORT" },

@@ -26,7 +26,7 @@ local worklist = require "ibtally.worklist"
 
 ---What a work list is made from.
 ---@class Evidence
----@field troubles Trouble[]
+---@field defects Defect[]
 ---@field kept? Store
 ---@field fabric? Fabric
 ---@field source string in words
@@ -56,7 +56,7 @@ local function from_memory(args)
       local last = args.plan and kept:reading("last")
       local source = time and "by the watch up to " .. units.time(time) or "by the memory"
       local found = last and last.fabric or nil
-      table.insert(list, { troubles = worklist.remembered(kept), kept = kept, fabric = found, source = source })
+      table.insert(list, { defects = worklist.remembered(kept), kept = kept, fabric = found, source = source })
     end
   end
   if args.folder and #list == 0 then
@@ -72,7 +72,7 @@ local function from_fabric(args)
   local _, case = diagnosis.with_memory(args, options)
   local known = options.remembered and options.remembered.parts
   return {
-    troubles = worklist.found(case),
+    defects = worklist.found(case),
     kept = known and known.kept,
     fabric = case.after.fabric,
     source = "by the fabric at " .. units.time(case.after.time or clock.now()),
@@ -121,7 +121,7 @@ function main(args)
 
   local jobs, others = {}, 0
   for _, one in ipairs(evidence) do
-    local own, not_jobs = worklist.make(one.troubles, one.kept, args.all)
+    local own, not_jobs = worklist.make(one.defects, one.kept, args.all)
     if planned and one.fabric then
       worklist.add_plan(own, planned, one.fabric)
     end

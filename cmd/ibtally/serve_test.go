@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/ibtally/ibtally/engine"
@@ -99,7 +100,7 @@ func (s *servedRounds) want(what, got, want string) {
 
 func TestServeKeepsTheTopologyUntilItIsOld(t *testing.T) {
 	var sent []int
-	serveRounds(t, "sim.fat_tree {}", []string{"--rediscover", "35s", "metrics"}, func(s *servedRounds) bool {
+	serveRounds(t, "sim.fat_tree {}", []string{"--rediscover", "35s", "metrics --no-phy"}, func(s *servedRounds) bool {
 		n, _ := strconv.Atoi(s.find(`ibtally_sweep_mads (\d+)`))
 		sent = append(sent, n)
 		return s.round < 6
@@ -107,6 +108,31 @@ func TestServeKeepsTheTopologyUntilItIsOld(t *testing.T) {
 	if whole, kept := sent[0], sent[1]; kept == 0 || kept*3 > whole*2 || fmt.Sprint(sent) != fmt.Sprint([]int{whole, kept, kept, kept, whole, kept}) {
 		t.Errorf("MADs in each round: %v", sent)
 	}
+}
+
+func TestServeExportsBitErrorsAndModulesByDefault(t *testing.T) {
+	for script, serial := range map[string]string{"metrics": "NEW0001", "metrics --no-phy": ""} {
+		serveRounds(t, `sim.fat_tree {} sim.module { port = "leaf01/3", serial = "NEW0001" }`, []string{script}, func(s *servedRounds) bool {
+			s.want("the serial", s.find(`infiniband_module_info\{.*serial="(NEW\d+)"`), serial)
+			if bits := s.portValue("phy_received_total", "leaf01", 3); (bits == "") != (serial == "") {
+				t.Errorf("%s: the bits received are %q", script, bits)
+			}
+			return s.round < 2
+		})
+	}
+}
+
+func TestServeKeepsToTheSitesBanOnPHYRequests(t *testing.T) {
+	etc := t.TempDir()
+	t.Setenv("IBTALLY_ETC", etc)
+	if err := os.CopyFS(etc, fstest.MapFS{"ibtally/health.conf": {Data: []byte("phy = false\n")}}); err != nil {
+		t.Fatal(err)
+	}
+	serveRounds(t, "sim.fat_tree {}", []string{"metrics"}, func(s *servedRounds) bool {
+		s.want("the PHY series", s.find(`(infiniband_(?:phy|module)_\w+)`), "")
+		s.want("a standard counter", s.portValue("switch_port_link_downed_total", "leaf01", 3), "0")
+		return false
+	})
 }
 
 func TestServeScrapesSendNoMAD(t *testing.T) {

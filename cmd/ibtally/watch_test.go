@@ -51,7 +51,8 @@ func TestServeWatchesOnTheSweepOfMetrics(t *testing.T) {
 		switch s.round {
 		case 2:
 			const hardwareMADs = 4 * 9 // watch reads each switch's supplies and fans every five minutes
-			s.want("the MADs that metrics knows of", s.find(`ibtally_sweep_mads (\d+)`), fmt.Sprint(sent-before-hardwareMADs))
+			const moduleMADs = 60      // and on so small a fabric, every module at its start
+			s.want("the MADs that metrics knows of", s.find(`ibtally_sweep_mads (\d+)`), fmt.Sprint(sent-before-hardwareMADs-moduleMADs))
 		case 3:
 			s.want("the faults", s.kinds(), "link-flap")
 		case 5:

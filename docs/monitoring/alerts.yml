@@ -103,7 +103,7 @@ groups:
         annotations:
           summary: "{{ $labels.counter }} is stuck at its maximum on {{ $value }} ports, so no rule sees it rise. Clear it with perfquery."
 
-  # These need `metrics --phy`. Every link has raw errors, and half have some after FEC.
+  # `watch` finds these itself, so they speak only without it. Every link has raw errors, and half have some after FEC.
   - name: infiniband-phy
     rules:
       - alert: InfinibandLinkDegrading
@@ -118,7 +118,7 @@ groups:
           cable: *cable
 
       - alert: InfinibandModuleHot
-        expr: infiniband_module_temperature_celsius > 70
+        expr: infiniband_module_temperature_celsius > 70 unless on (job) ibtally_run_open_faults{script="watch"}
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -126,7 +126,9 @@ groups:
           cable: *cable
 
       - alert: InfinibandLaneDim
-        expr: infiniband_module_rx_power_dbm < ignoring (lane) group_left infiniband_module_rx_power_low_dbm
+        expr: >
+          infiniband_module_rx_power_dbm < ignoring (lane) group_left infiniband_module_rx_power_low_dbm
+          unless on (job) ibtally_run_open_faults{script="watch"}
         for: 15m
         labels: {severity: warning}
         annotations:

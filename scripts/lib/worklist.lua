@@ -12,7 +12,7 @@ local units = require "ibtally.common.units"
 local worklist = {}
 
 ---Something that is wrong now.
----@class Trouble
+---@class Defect
 ---@field finding Finding
 ---@field since? number
 ---@field struck? number when it last did anything; nil if only the totals show it, and infinite if it goes on
@@ -33,23 +33,23 @@ local worklist = {}
 
 ---Lists the open faults of a memory.
 ---@param kept Store
----@return Trouble[]
+---@return Defect[]
 function worklist.remembered(kept)
-  local troubles = {}
+  local defects = {}
   for _, fault in pairs(past.faults(kept)) do
     if fault.is_open and fault.seen.subject then
       local struck = tracker.last_struck(fault)
-      table.insert(troubles, { finding = fault.seen, since = fault.opened, struck = struck > 0 and struck or nil })
+      table.insert(defects, { finding = fault.seen, since = fault.opened, struck = struck > 0 and struck or nil })
     end
   end
-  return troubles
+  return defects
 end
 
 ---Lists the findings of a diagnosis.
 ---@param case Case
----@return Trouble[]
+---@return Defect[]
 function worklist.found(case)
-  local troubles, first_seen = {}, {}
+  local defects, first_seen = {}, {}
   local remembered = case.options.remembered or { records = {}, absences = {} }
   for _, mark in ipairs(remembered.records) do
     first_seen[mark.finding.key] = mark.time
@@ -59,23 +59,23 @@ function worklist.found(case)
   end
   for i, finding in ipairs(case.findings) do
     local struck = not finding.in_record and math.huge or nil
-    troubles[i] = { finding = finding, since = first_seen[finding.key], struck = struck }
+    defects[i] = { finding = finding, since = first_seen[finding.key], struck = struck }
   end
-  return troubles
+  return defects
 end
 
----@param troubles Trouble[]
-local function worst_first(troubles)
+---@param defects Defect[]
+local function worst_first(defects)
   local ranked, place = {}, {}
-  for i, trouble in ipairs(troubles) do
-    trouble.finding.ack = acks.covering(findings.record(trouble.finding))
-    ranked[i] = trouble.finding
+  for i, defect in ipairs(defects) do
+    defect.finding.ack = acks.covering(findings.record(defect.finding))
+    ranked[i] = defect.finding
   end
   findings.rank(ranked)
   for i, finding in ipairs(ranked) do
     place[finding] = i
   end
-  table.sort(troubles, function(a, b)
+  table.sort(defects, function(a, b)
     return place[a.finding] < place[b.finding]
   end)
 end
@@ -101,21 +101,21 @@ local function repaired_cables(kept, with_all)
 end
 
 ---A fault stays open for a while after its repair, which is no reason to send the crew again.
----@param trouble Trouble
+---@param defect Defect
 ---@param job Job|nil
 ---@return boolean
-local function is_mended(trouble, job)
+local function is_mended(defect, job)
   if not job or not job.repair or job.status == "failed again" then
     return false
   end
-  local kind = catalog.kind_of(trouble.finding)
-  return kind.by_a_part == true and (trouble.struck or 0) <= job.repair.time + parts.SETTLING
+  local kind = catalog.kind_of(defect.finding)
+  return kind.by_a_part == true and (defect.struck or 0) <= job.repair.time + parts.SETTLING
 end
 
 ---@param job Job changed in place
----@param trouble Trouble
-local function add_trouble(job, trouble)
-  local finding = trouble.finding
+---@param defect Defect
+local function add_defect(job, defect)
+  local finding = defect.finding
   if not job.finding then
     job.finding, job.subject, job.kinds = finding, finding.subject, {}
     job.serial, job.peer_serial = finding.serial, finding.peer_serial
@@ -126,7 +126,7 @@ local function add_trouble(job, trouble)
   else
     job.status = "to do"
   end
-  job.since = trouble.since and math.min(trouble.since, job.since or math.huge) or job.since
+  job.since = defect.since and math.min(defect.since, job.since or math.huge) or job.since
   table.insert(job.kinds, finding.kind)
 end
 
@@ -146,24 +146,24 @@ end
 local ORDER_OF_REPAIRED = { ["failed again"] = 1, ["too early"] = 2, held = 3 }
 
 ---Makes a work list: what to do, the worst first, and then the other repairs of the last 30 days.
----@param troubles Trouble[] from `remembered` or `found`
+---@param defects Defect[] from `remembered` or `found`
 ---@param kept? Store the fabric's memory
 ---@param with_all? boolean also the modules that were replaced with no fault
 ---@return Job[] jobs
 ---@return integer others the faults that are no job for a crew
-function worklist.make(troubles, kept, with_all)
+function worklist.make(defects, kept, with_all)
   local job_at, jobs, others = repaired_cables(kept, with_all), {}, 0
-  worst_first(troubles)
-  for _, trouble in ipairs(troubles) do
-    local finding = trouble.finding
+  worst_first(defects)
+  for _, defect in ipairs(defects) do
+    local finding = defect.finding
     local kind = catalog.kind_of(finding)
     local key = kind.cable and finding.subject.key or finding.key
     if not kind.cable and not kind.spare_part then
       others = others + 1
-    elseif not is_mended(trouble, job_at[key]) then
+    elseif not is_mended(defect, job_at[key]) then
       job_at[key] = job_at[key] or {}
       jobs[#jobs + 1] = not job_at[key].finding and job_at[key] or nil
-      add_trouble(job_at[key], trouble)
+      add_defect(job_at[key], defect)
     end
   end
 

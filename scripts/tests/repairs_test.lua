@@ -69,7 +69,8 @@ case("a module that is moved takes its record along, and pulling it opens no sec
   test.contains(run("events", "--worst").output, "BAD0001 has failed in two places")
   local story = run("events", "--cable", "bad0001")
   local stays = records_of(story, "stay")
-  test.equal({ stays[1].place, stays[1].fault, stays[2].place, stays[2].removed }, { "leaf01/3", "bad-cable", "leaf02/4" })
+  test.equal({ stays[1].place, stays[1].fault, stays[2].place, stays[2].removed },
+    { "leaf01/3", "bad-cable", "leaf02/4" })
   test.equal(story.summary.faults, 2)
 
   local list = jobs()
@@ -224,4 +225,32 @@ test.case("two adapters of a host can share a module", function()
   sim.module { port = "gpu002 mlx5_1", serial = "TWIN001" }
   sim.bad_cable { port = "leaf01/2", ber = 1e-9 }
   test.contains(run("health").findings[1].also_carries, "gpu002 mlx5_1/1 <-> leaf02/")
+end)
+
+test.case("the CSV is one plain table, with the cages and the plan's rack and label", function()
+  sim.fat_tree { leaves = 2, spines = 2, hosts = 4, spare = 58, rate = "4xNDR" }
+  sim.traffic { load = 0.1 }
+  local function table_of(...)
+    local result = run("repairs", "--format", "csv", ...)
+    return csv.rows(test.file("list.csv", result.output)), result
+  end
+  local empty = table_of()
+  test.equal({ #empty, empty[1][1] }, { 1, "job" })
+
+  sim.bad_cable { port = "leaf01/3", ber = 1e-9 }
+  sim.module { port = "leaf01/3", serial = "=1+1" }
+  sim.phy { node = "gpu007", agent = "refuses" }
+  local plan = test.file("plan.csv", "Rack,From,From port,To,To port,Label\nA07,gpu003,mlx5_0,leaf01,2/1,H-3\n")
+  local rows, result = table_of("--plan", plan)
+  test.equal({ #rows, result.status }, { 2, 1 })
+  test.contains(result.errors, "not checked")
+  local job = {}
+  for i, heading in ipairs(rows[1]) do
+    job[heading] = rows[2][i]
+  end
+  test.contains({ job }, {
+    node = "leaf01", port = "3", cage = "cage 1/2/1", serial = "'=1+1", peer_node = "gpu003 mlx5_0", peer_cage = "",
+    plan_rack = "A07", plan_label = "H-3",
+  })
+  test.contains(run("repairs", "--plan", plan).output, "Rack: A07; Label: H-3.")
 end)

@@ -27,6 +27,7 @@ local function play(rounds, policy)
       after = { time = 30 * i, fabric = topology },
       delta = { seconds = 30 },
       options = {},
+      repairs = {},
       has_judged = function() return not round.blind end,
     }, policy or WATCHER)
     for _, event in ipairs(book:take_events()) do

@@ -8,15 +8,23 @@ local COUNTS = [[waits * ?2, discards * ?2, symbol_errors * ?2, lost_packets * ?
   raw_errors * ?2, effective_errors * ?2]]
 local COPY = [[INSERT OR IGNORE INTO %s
   SELECT port, ?1, seconds * ?2, sent_words * ?2, sent_packets * ?2, %s FROM one_hour]]
+local COPY_MODULES = [[INSERT OR IGNORE INTO module_sums SELECT stay, ?, 24, celsius * 24, rx * 24, tx * 24, bias * 24
+  FROM one_reading]]
 
 function main(args)
   local db = assert(sqlite.open(sqlite.list(args.folder)[1]))
   local now = db:rows("SELECT max(time) AS time FROM hours WHERE seconds >= 3000")[1].time
   db:run("CREATE TEMP TABLE one_hour AS SELECT * FROM hours WHERE time = " .. now)
+  db:run("CREATE TEMP TABLE one_reading AS " ..
+    "SELECT stay, celsius / readings AS celsius, rx / readings AS rx, tx / readings AS tx, bias / readings AS bias " ..
+    "FROM module_sums GROUP BY stay")
   db:run("PRAGMA cache_size = -800000")
   assert(db:transaction(function()
     for day = 365, 8, -1 do
       db:run(COPY:format("days", COUNTS), now - now % DAY - day * DAY, 24)
+    end
+    for day = 365, 1, -1 do
+      db:run(COPY_MODULES, now - now % DAY - day * DAY)
     end
     for hour = 8 * 24, 1, -1 do
       db:run(COPY:format("hours", COUNTS), now - hour * HOUR, 1)

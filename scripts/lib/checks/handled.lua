@@ -48,7 +48,7 @@ end
 local function awaiting_work(case)
   local awaits = {}
   for _, fault in ipairs(case.options.open or {}) do
-    local kind, cable = case:kind_of(fault.seen), fault.seen.subject.key
+    local kind, cable = case:kind_of(fault.seen --[[@as Finding]]), fault.seen.subject.key
     if kind.by_a_part then
       awaits[cable] = not kind.comes_and_goes and awaits[cable] ~= false
     end

@@ -53,7 +53,7 @@ local function limit_of(case, allowed, one)
   return allowed:of_link(margin.traits(case, one.port))[measure]
 end
 
----@param measure Measure
+---@param measure TrendMeasure
 ---@param value number
 ---@return string
 local function value_text(measure, value)

@@ -111,11 +111,12 @@ local function next_to_try(tried, ends, has_direction)
 end
 
 ---@param case Case
+---@param known Parts
 ---@param finding Finding
 ---@param ends FittedEnd[]
 ---@return Suspect|nil
-local function after_repairs(case, finding, ends)
-  local known, cable = case.options.remembered.parts, finding.subject.key
+local function after_repairs(case, known, finding, ends)
+  local cable = finding.subject.key
   local repairs = known:repairs_of(cable)
   repairs[#repairs + 1] = case.repairs[cable]
   local tried = tried_in(repairs)
@@ -142,7 +143,7 @@ function culprits.add(case, finding, ends, suspects)
     return
   end
   local moved = failed_elsewhere(remembered.parts, ends)
-  local untried = not moved and after_repairs(case, finding, ends)
+  local untried = not moved and after_repairs(case, remembered.parts, finding, ends)
   if moved then
     finding.failed_before = moved.text
     table.insert(suspects, 1, moved)

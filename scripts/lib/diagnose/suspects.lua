@@ -173,6 +173,15 @@ local function annotate(case, finding, damaged)
   facts.suspects = found[1] and found
 end
 
+---Tells whether a finding's advice may have somebody pull a module. A host that is off and a hot module need none.
+---@param finding Finding
+---@return boolean|nil
+local function may_be_pulled(finding)
+  local kind = catalog.kind_of(finding)
+  local likeliest = finding.facts.suspects and finding.facts.suspects[1] or {}
+  return (kind.by_a_part or kind.cable and not kind.of_host) and likeliest.part ~= "hot-module"
+end
+
 ---Reads the modules beside those that the advice may have somebody pull.
 ---@param case Case
 ---@param cable_ends Port[]
@@ -207,15 +216,21 @@ function suspects.annotate(case)
   case:ask("phy_module", all_ends)
   case:ask("phy_link", cable_ends)
 
-  local damaged, candidates = damaged_by_module(case), read_neighbours(case, cable_ends)
+  local damaged, pulled, pulled_ends = damaged_by_module(case), {}, {}
   for _, finding in ipairs(case.findings) do
     if finding.port then
       annotate(case, finding, damaged)
     end
-    local likeliest = finding.facts.suspects and finding.facts.suspects[1] or {}
-    if finding.port and catalog.kind_of(finding).cable and likeliest.part ~= "hot-module" then
-      twins.annotate(case, finding, ends_of(finding, case.after.fabric), candidates)
+    if finding.port and may_be_pulled(finding) then
+      table.insert(pulled, finding)
+      table.insert(pulled_ends, finding.port)
+      pulled_ends[#pulled_ends + 1] = finding.port.peer
     end
+  end
+
+  local candidates = read_neighbours(case, pulled_ends)
+  for _, finding in ipairs(pulled) do
+    twins.annotate(case, finding, ends_of(finding, case.after.fabric), candidates)
   end
 end
 

@@ -3,9 +3,9 @@ local trend = {}
 
 local DAY = 86400
 
----@alias Measure "raw"|"effective"|"rx_power"|"tx_power"
+---@alias TrendMeasure "raw"|"effective"|"rx_power"|"tx_power"
 
----@type Measure[]
+---@type TrendMeasure[]
 trend.MEASURES = { "raw", "effective", "rx_power", "tx_power" }
 
 ---The mean of one day.
@@ -16,7 +16,7 @@ trend.MEASURES = { "raw", "effective", "rx_power", "tx_power" }
 ---How one measure of one port has changed.
 ---@class Trend
 ---@field port? string its key
----@field measure Measure
+---@field measure TrendMeasure
 ---@field shape "steady"|"rise"|"step"
 ---@field since number
 ---@field earlier number the rate, or the dBm, then
@@ -30,20 +30,20 @@ trend.MEASURES = { "raw", "effective", "rx_power", "tx_power" }
 local LEAST_OF_RATES = math.log10(2)
 local LEAST_OF_LIGHT = 1.1
 
----@param measure Measure
+---@param measure TrendMeasure
 ---@return boolean
 function trend.is_light(measure)
   return measure == "rx_power" or measure == "tx_power"
 end
 
----@param measure Measure
+---@param measure TrendMeasure
 ---@param value number a rate, or dBm
 ---@return number level
 function trend.level(measure, value)
   return trend.is_light(measure) and -value or math.log10(value)
 end
 
----@param measure Measure
+---@param measure TrendMeasure
 ---@param level number
 ---@return number value
 function trend.value(measure, level)
@@ -119,7 +119,7 @@ local function pace_of(points, start)
   return pace > 0 and pace or nil
 end
 
----@param measure Measure
+---@param measure TrendMeasure
 ---@param points Point[] oldest first
 ---@return Trend|nil trend nil with fewer than three days
 function trend.of(measure, points)
@@ -150,7 +150,7 @@ function trend.of(measure, points)
 end
 
 ---Leaves out the days before a repair, unless the link was getting worse and the repair has not helped.
----@param measure Measure
+---@param measure TrendMeasure
 ---@param points Point[]
 ---@param repaired number
 ---@return Point[]

@@ -1,4 +1,4 @@
--- Follows modules by their serial numbers: where each has been, what it measured there, and what was done to each cable.
+-- Follows modules by serial number: where each has been, what it measured there, and what was done to each cable.
 local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
 local findings = require "ibtally.diagnose.findings"

@@ -25,11 +25,12 @@ local LEAST_OF_A_DAY = 16 * HOUR
 local RATES = [[
 WITH own AS (
   SELECT time, seconds, bits, raw_errors, effective_errors FROM hours WHERE port = ?1 AND bits > 0
-  UNION ALL SELECT time, seconds, bits, raw_errors, effective_errors FROM days WHERE port = ?1 AND bits > 0 AND time > ?2)
+  UNION ALL
+  SELECT time, seconds, bits, raw_errors, effective_errors FROM days WHERE port = ?1 AND bits > 0 AND time > ?2)
 SELECT avg(time + seconds / 2) AS time, total(seconds) AS seconds, total(bits) / total(seconds) AS bit_rate,
   sum(log10(max(1.0 * raw_errors / bits, ?3 / 86400.0 * seconds / bits)) * seconds) / total(seconds) AS raw,
-  log10(max(total(effective_errors), ?3 / 86400.0 * total(seconds)) / total(bits)) * (count(effective_errors) > 0 OR NULL)
-    AS effective
+  log10(max(total(effective_errors), ?3 / 86400.0 * total(seconds)) / total(bits))
+    * (count(effective_errors) > 0 OR NULL) AS effective
 FROM own GROUP BY ((SELECT max(time) FROM own) - time) / 86400 ORDER BY 1]]
 
 local LIGHT = [[
@@ -51,7 +52,7 @@ end
 ---@param port Port
 ---@param now number
 ---@param rules Rules
----@return table<Measure, Point[]>
+---@return table<TrendMeasure, Point[]>
 function trends.points(kept, port, now, rules)
   local key, since = cabling.key(port), now - trends.DAYS * DAY
   local points = { raw = {}, effective = {}, rx_power = {}, tx_power = {} }

@@ -92,7 +92,7 @@ end
 function more.values(from, set, port)
   local present = port and (port.fabric == from.fabric and port or from.fabric:find(port))
   local sample = present and rows_of(from, set)[present]
-  if not sample then
+  if not present or not sample then
     return {}
   end
 

@@ -48,7 +48,7 @@ local LINES = {
 ---@param rules Rules
 ---@return table<string, Point[]>
 local function days_of(kept, port, rules)
-  local days = trends.points(kept, port, clock.now(), rules)
+  local days = trends.points(kept, port, clock.now(), rules) --[[@as table<string, Point[]>]]
   for _, measure in ipairs(trend.MEASURES) do
     for _, point in ipairs(trend.is_light(measure) and days[measure] or {}) do
       point.level = trend.value(measure, point.level)

@@ -198,7 +198,7 @@ end
 local VERDICT_ORDER = { fail = 1, unknown = 2, pass = 3 }
 local WORST_FIRST = { "link_downs", "of_limit", "errors", "total_errors", "total_link_downs", "effective", "raw" }
 
----Sorts rows: by one of their numbers if it is named, and otherwise those that fail first, and then the nearest to a limit.
+---Sorts rows: by one of their numbers if it is named, and otherwise by verdict and then by nearness to a limit.
 ---@param rows CableRow[]
 ---@param first? string a field of a row
 function cablerows.sort(rows, first)

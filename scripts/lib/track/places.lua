@@ -105,7 +105,9 @@ local function among_modules(address, found, data)
     local stays = parts.of(kept):stays_of(address)
     local last = stays[#stays]
     if last then
-      return { stays = stays, port = found and not last.removed and found:find(last.port) or nil }
+      local guid, number = last.port:match("^(.*)/(%d+)$")
+      local port = found and not last.removed and found:find(last.port) or nil
+      return { guid = guid, number = tonumber(number), port = port, stays = stays }
     end
   end
   return nil
