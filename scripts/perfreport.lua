@@ -19,42 +19,19 @@ local BUSY = 0.2 -- below this use, unevenness does no harm
 local LANE_WINDOW = 0.25 -- seconds: the per-SL counters have 32 bits, and fill within one
 local NAMES_WIDTH = 44
 
--- Gives each switch its distance from the hosts. Its uplinks lead to switches that are further.
-local function tiers(found)
-  local tier = {}
-  local queue = {}
-  for _, node in ipairs(found:nodes { type = "ca" }) do
-    if not node.description:find("Aggregation Node", 1, true) then
-      tier[node] = 0
-      table.insert(queue, node)
-    end
-  end
-  for _, node in ipairs(queue) do
-    for _, port in ipairs(node:ports()) do
-      local far = port.peer and port.peer.node
-      if far and far.type == "switch" and not tier[far] then
-        tier[far] = tier[node] + 1
-        table.insert(queue, far)
-      end
-    end
-  end
-  return tier
-end
-
 -- A sum that lacks a part is not known.
 local function add(sum, part)
   return sum and part and sum + part
 end
 
-local function sum_switch(node, row_of, tier)
+local function sum_switch(node, row_of)
   local total = { node = node, sent = 0, received = 0, uplinks = {} }
   for _, port in ipairs(node:ports()) do
     if port.peer then
       local row = row_of[port] or {}
       total.sent = add(total.sent, row.sent)
       total.received = add(total.received, row.received)
-      local leads_up = (tier[port.peer.node] or 0) > (tier[node] or 0)
-      if leads_up and row.sent and row.capacity then
+      if port.role == "up" and row.sent and row.capacity then
         table.insert(total.uplinks, { port = port, use = row.sent / row.capacity })
       end
     end
@@ -67,10 +44,9 @@ local function sum_switches(found, rows)
   for _, row in ipairs(rows) do
     row_of[row.port] = row
   end
-  local tier = tiers(found)
   local totals = {}
   for _, node in ipairs(found:nodes { type = "switch" }) do
-    table.insert(totals, sum_switch(node, row_of, tier))
+    table.insert(totals, sum_switch(node, row_of))
   end
   load.sort(totals, "sent")
   return totals

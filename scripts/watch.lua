@@ -78,6 +78,7 @@ local function judge_spans(watch, before, now, options)
     if not start or start.time > now.time then
       watch.span_starts[span] = before
     elseif now.time - start.time >= span then
+      silent.open = watch.kept.book:open()
       local _, case = diagnosis.run(reading.pair(start, now, true), silent)
       for _, fault in ipairs(tracker.enter_slow(watch.kept.book, case, span)) do
         watch.kept.log:note_occurrence(case, fault)

@@ -166,7 +166,7 @@ func FromNodeRecord(info []byte, lid uint16) (*Fabric, *Port, error) {
 	if err := checkNodeInfo(info); err != nil {
 		return nil, nil, err
 	}
-	d := discovery{Fabric: &Fabric{}}
+	d := discovery{Fabric: &Fabric{Partial: true}}
 	agent := d.place(d.AddFromInfo(info), info).Agent()
 	agent.SetLID(lid, 0)
 	agent.vouched = true

@@ -68,6 +68,7 @@ func ReadRoute(ctx context.Context, client *mad.Client, options Options, route m
 	if err != nil {
 		return nil, nil, err
 	}
+	d.Partial = true
 	return d.Fabric, d.start.Agent(), nil
 }
 
@@ -79,6 +80,7 @@ func ReadLID(ctx context.Context, client *mad.Client, options Options, lid uint1
 	if err != nil {
 		return nil, nil, err
 	}
+	d.Partial = true
 	return d.Fabric, d.start.Agent(), nil
 }
 

@@ -73,9 +73,10 @@ type Problem struct {
 
 // Fabric is a subnet, or a part of one.
 type Fabric struct {
-	Nodes  []*Node // nearest first
-	Origin *Port   // where discovery started; nil if that is not known
-	Saved  bool    // it comes from a file, so the real fabric may differ
+	Nodes   []*Node // nearest first
+	Origin  *Port   // where discovery started; nil if that is not known
+	Saved   bool    // it comes from a file, so the real fabric may differ
+	Partial bool    // only some nodes were looked for
 	// Rechecked means that the live fabric agreed with it when some of its ports were last asked about.
 	Rechecked bool
 	Problems  []Problem

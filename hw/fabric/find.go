@@ -20,6 +20,7 @@ type Address struct {
 	Port  int    // -1 unless the address ended in /PORT
 	Cage  string // set if it ended in a label such as /17/1; Port is then its last number
 	text  string
+	gid   uint64 // the lower half, if it was a GID or a link-local address
 }
 
 // AddressKind says which field of an Address is set.
@@ -38,8 +39,8 @@ func (a Address) String() string { return a.text }
 // ErrNotFound is wrapped by the error for an address that matches nothing.
 var ErrNotFound = errors.New("not found")
 
-// ParseAddress reads a LID, a GUID (0x and more than four digits), a directed route or a name, each with an optional /PORT
-// or cage label.
+// ParseAddress reads a LID, a GUID (0x and more than four digits), a GID, a directed route or a name, each with an
+// optional /PORT or cage label.
 func ParseAddress(text string) (Address, error) {
 	a := Address{Port: -1, text: text}
 	if at := strings.LastIndexByte(text, '/'); at > 0 {
@@ -52,6 +53,10 @@ func ParseAddress(text string) (Address, error) {
 	}
 	if node, cage := cutCage(a.text); cage != "" {
 		text, a.Cage = node, cage
+	}
+	if gid, isGID, err := parseGID(text); isGID {
+		a.Kind, a.GUID, a.gid = ByGUID, gid&^localBit, gid
+		return a, err
 	}
 	isHex := strings.HasPrefix(strings.ToLower(text), "0x")
 	number, err := strconv.ParseUint(text, 0, 64)
@@ -67,7 +72,7 @@ func ParseAddress(text string) (Address, error) {
 	case isHex && len(text) > 6:
 		a.Kind, a.GUID = ByGUID, number
 	case err == nil && (number == 0 || number > mad.MaxUnicastLID):
-		return a, fmt.Errorf("%s is not a LID: they run from 1 to %d, and a GUID needs its 0x", text, mad.MaxUnicastLID)
+		return a, fmt.Errorf("%s is not a LID: they run from 1 to %d, a GUID needs its 0x, and a serial number serial: before it", text, mad.MaxUnicastLID)
 	case err == nil:
 		a.Kind, a.LID = ByLID, uint16(number)
 	default:
@@ -137,6 +142,10 @@ func (f *Fabric) agents(a Address) []*Port {
 		tests = []func(*Port) bool{func(p *Port) bool { return a.LID>>p.LMC() == p.LID()>>p.LMC() }}
 	case ByGUID:
 		tests = []func(*Port) bool{func(p *Port) bool { return p.GUID == a.GUID }, func(p *Port) bool { return p.Node.GUID == a.GUID }}
+		if a.gid != 0 {
+			// A GID is never made of a node's GUID. The GUID that a site gives a virtual port may have the local bit itself.
+			tests[1] = func(p *Port) bool { return p.GUID == a.gid }
+		}
 	}
 	var matches []*Port
 	for _, test := range tests {

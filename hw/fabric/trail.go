@@ -14,7 +14,7 @@ type Trail struct{ d *discovery }
 
 // StartTrail reads the local port.
 func StartTrail(ctx context.Context, client *mad.Client, options Options) (t Trail, failure, err error) {
-	t.d = &discovery{Fabric: &Fabric{}, client: client, options: options, failed: map[*Node]error{}}
+	t.d = &discovery{Fabric: &Fabric{Partial: true}, client: client, options: options, failed: map[*Node]error{}}
 	_, failure, err = t.arrive(ctx, "")
 	return t, failure, err
 }

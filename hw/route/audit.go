@@ -43,7 +43,6 @@ type Uplinks struct {
 // auditor is one call of Audit.
 type auditor struct {
 	*faultSearch
-	tree   *tree
 	passed []int32 // the round in which each switch was last passed by followAll
 }
 
@@ -63,7 +62,7 @@ func (r *Routes) Audit(ctx context.Context, progress func(status string)) (audit
 	progress("following the routes")
 	linked := r.linkedAdapters()
 	serving := inService(linked)
-	a := &auditor{faultSearch: &faultSearch{tracker: r.newTracker()}, tree: newTree(g), passed: make([]int32, len(g.nodes))}
+	a := &auditor{faultSearch: &faultSearch{tracker: r.newTracker()}, passed: make([]int32, len(g.nodes))}
 	a.groups, a.endings = a.groupByLeaf(serving), make([]ending, len(g.nodes))
 	if failure, err = r.answer(ctx, a.survey); err != nil || errors.Is(failure, ErrChanging) {
 		return nil, failure, err
@@ -111,7 +110,7 @@ func (a *auditor) gaps() (gaps []Gap) {
 	listed := map[[2]int]bool{}
 	a.eachRoute(func(from, goal int, _ destination, end ending) {
 		pair := [2]int{min(from, goal), max(from, goal)}
-		if !end.hasNoEntry || listed[pair] || a.expectsRoute(a.tree, from, goal) {
+		if !end.hasNoEntry || listed[pair] || a.expectsRoute(from, goal) {
 			return
 		}
 		listed[pair] = true
@@ -120,9 +119,6 @@ func (a *auditor) gaps() (gaps []Gap) {
 	})
 	return gaps
 }
-
-// isLeaf is true of every switch in a fabric that has no tiers.
-func (a *auditor) isLeaf(n int32) bool { return a.tree.rank[n] == 0 || a.tree.rank[n] == unreached }
 
 // eachFlow visits the routes that arrive, with one sender standing for all those on its switch.
 func (a *auditor) eachFlow(visit func(flow)) {
@@ -157,14 +153,14 @@ func (a *auditor) followAll() (waits *dependencies, loads []int) {
 
 func (a *auditor) uplinks(loads []int) (all []Uplinks) {
 	for n, exits := range a.exits {
-		up := Uplinks{Switch: a.nodes[n]}
+		own := Uplinks{Switch: a.nodes[n]}
 		for i, exit := range exits {
-			if a.tree.rank[a.next[n][i]] > a.tree.rank[n] {
-				up.Ports, up.Routes = append(up.Ports, exit), append(up.Routes, loads[exit.Index])
+			if a.slope(int32(n), a.next[n][i]) == up {
+				own.Ports, own.Routes = append(own.Ports, exit), append(own.Routes, loads[exit.Index])
 			}
 		}
-		if len(up.Ports) > 0 {
-			all = append(all, up)
+		if len(own.Ports) > 0 {
+			all = append(all, own)
 		}
 	}
 	return all

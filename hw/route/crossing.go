@@ -136,7 +136,7 @@ type Impact struct {
 	Behind []*fabric.Port
 	// CutOff is those that would lose their way to the rest of the fabric without it.
 	CutOff []*fabric.Port
-	// Lower is its end on that side, if it joins two switches. Uplinks counts the cables that lead up from there, with it.
+	// Lower is its end on that side, if it joins two switches. Uplinks counts the ports there with its role.
 	Lower   *fabric.Port
 	Uplinks int
 }
@@ -149,37 +149,24 @@ func (r *Routes) Impact(link *fabric.Port) Impact {
 		}
 	}
 	g := r.switches()
-	if g.tiers == nil {
-		g.tiers = g.search(nil, g.leaves...)
-	}
 	lower, upper := g.home(link), g.home(link.Peer)
 	near, far := g.sides(lower, upper)
-	excess := g.countHosts(near) - g.countHosts(far)
-	if excess > 0 && g.tiers[lower] >= g.tiers[upper] || g.tiers[lower] > g.tiers[upper] {
+	if slope := g.slope(lower, upper); slope == down || slope == across && g.countHosts(near) > g.countHosts(far) {
 		link, lower, upper, near = link.Peer, upper, lower, far
 	}
+	// A shortest path from a host on a spine may lead down first, and no route does.
+	near = slices.DeleteFunc(near, func(n int32) bool { return g.slope(lower, n) == up })
 
-	impact := Impact{Behind: g.hostsOn(near), CutOff: g.cutOffWithout(link), Lower: link}
+	impact := Impact{Behind: g.hostsOn(near), Lower: link}
+	isOut := make([]bool, r.Fabric.PortCount())
+	isOut[link.Index], isOut[link.Peer.Index] = true, true
+	if loss := g.split(link, isOut); loss != nil {
+		impact.CutOff = loss.CutOff
+	}
 	for _, next := range g.next[lower] {
-		if g.tiers[next] >= g.tiers[upper] || g.tiers[next] >= g.tiers[lower] {
+		if g.slope(lower, next) == g.slope(lower, upper) {
 			impact.Uplinks++
 		}
 	}
 	return impact
-}
-
-// cutOffWithout gives the adapters' ports in the smaller part, if the fabric would fall apart without a cable.
-func (g *graph) cutOffWithout(link *fabric.Port) []*fabric.Port {
-	var parts [2][]int32
-	for i, end := range []*fabric.Port{link, link.Peer} {
-		hops := g.search(link, g.home(end))
-		if hops[g.home(end.Peer)] != unreached {
-			return nil
-		}
-		parts[i] = slices.DeleteFunc(slices.Clone(g.leaves), func(leaf int32) bool { return hops[leaf] == unreached })
-	}
-	if g.countHosts(parts[0]) > g.countHosts(parts[1]) {
-		return g.hostsOn(parts[1])
-	}
-	return g.hostsOn(parts[0])
 }

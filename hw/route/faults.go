@@ -166,12 +166,11 @@ type gathering struct {
 func (s *faultSearch) gather() (faults []Fault) {
 	var found []*gathering
 	byCause := map[cause]*gathering{}
-	tree := newTree(s.graph)
 	s.eachRoute(func(from, goal int, to destination, end ending) {
 		if end.outcome != DeadEnd && end.outcome != Loop {
 			return
 		}
-		if end.hasNoEntry && !s.expectsRoute(tree, from, goal) {
+		if end.hasNoEntry && !s.expectsRoute(from, goal) {
 			return
 		}
 		g := byCause[end.cause]
@@ -199,8 +198,8 @@ func (s *faultSearch) gather() (faults []Fault) {
 
 // expectsRoute reports whether the switches of two groups should have routes to each other. Routing goes by switch,
 // so one route that arrives shows that, whatever the fabric's shape.
-func (s *faultSearch) expectsRoute(tree *tree, from, goal int) bool {
-	return s.arrives[from][goal] || s.arrives[goal][from] || tree.joins(s.groups[from].leaf, s.groups[goal].leaf)
+func (s *faultSearch) expectsRoute(from, goal int) bool {
+	return s.arrives[from][goal] || s.arrives[goal][from] || s.joins(s.groups[from].leaf, s.groups[goal].leaf)
 }
 
 func (s *faultSearch) begin(why cause, senders *group, to destination) *gathering {

@@ -10,6 +10,7 @@ const unreached = math.MaxUint8
 
 // graph is the switches and the cables between them, by number, which is what makes a search quick.
 type graph struct {
+	fabric *fabric.Fabric
 	nodes  []*fabric.Node
 	number map[*fabric.Node]int32
 	exits  [][]*fabric.Port
@@ -17,7 +18,8 @@ type graph struct {
 	hosts  [][]*fabric.Port // the adapters' ports on each switch
 	leaves []int32          // the switches that have any
 	hops   [][]uint8        // from each switch, once searched
-	tiers  []uint8          // the hops from the nearest leaf, once searched
+	tiers  []int            // once asked for
+	joined [][]bool         // from each switch, once searched
 }
 
 func (r *Routes) switches() *graph {
@@ -28,7 +30,7 @@ func (r *Routes) switches() *graph {
 }
 
 func newGraph(f *fabric.Fabric) *graph {
-	g := &graph{number: map[*fabric.Node]int32{}}
+	g := &graph{fabric: f, number: map[*fabric.Node]int32{}}
 	for _, n := range f.Nodes {
 		if n.Type == fabric.Switch {
 			g.number[n] = int32(len(g.nodes))
@@ -37,7 +39,7 @@ func newGraph(f *fabric.Fabric) *graph {
 	}
 	count := len(g.nodes)
 	g.exits, g.hosts = make([][]*fabric.Port, count), make([][]*fabric.Port, count)
-	g.next, g.hops = make([][]int32, count), make([][]uint8, count)
+	g.next, g.hops, g.joined = make([][]int32, count), make([][]uint8, count), make([][]bool, count)
 
 	for i, n := range g.nodes {
 		for _, p := range n.Ports {
@@ -68,23 +70,21 @@ func (g *graph) home(p *fabric.Port) int32 {
 	return g.number[p.Node]
 }
 
-// search gives each switch's hops from the nearest of some, without one cable if that is not nil.
-func (g *graph) search(without *fabric.Port, starts ...int32) []uint8 {
+// search gives each switch's hops from one. IsOut marks by Port.Index the cables to leave out, and may be nil.
+func (g *graph) search(isOut []bool, start int32) []uint8 {
 	hops := make([]uint8, len(g.nodes))
 	for i := range hops {
 		hops[i] = unreached
 	}
-	queue := append(make([]int32, 0, len(hops)), starts...)
-	for _, start := range starts {
-		hops[start] = 0
-	}
+	queue := append(make([]int32, 0, len(hops)), start)
+	hops[start] = 0
 	for ; len(queue) > 0; queue = queue[1:] {
 		here := queue[0]
 		for i, next := range g.next[here] {
 			if hops[next] != unreached || hops[here] == unreached-1 {
 				continue
 			}
-			if exit := g.exits[here][i]; without == nil || exit != without && exit.Peer != without {
+			if isOut == nil || !isOut[g.exits[here][i].Index] {
 				hops[next], queue = hops[here]+1, append(queue, next)
 			}
 		}

@@ -20,6 +20,7 @@ type chip struct {
 var (
 	quantum   = &chip{0x24d, 80, 40, 4, [3]uint32{27, 2012, 1010}, "MT_0000000063"}
 	quantum2  = &chip{0x257, 128, 32, 8, [3]uint32{31, 2012, 1068}, "MT_0000000579"}
+	quantum3  = &chip{0x25b, 148, 72, 8, [3]uint32{}, ""}
 	connectX6 = &chip{0x20f, 1, 1, 4, [3]uint32{20, 39, 1002}, "MT_0000000223"}
 	connectX7 = &chip{0x218, 1, 1, 4, [3]uint32{28, 40, 1000}, "MT_0000000838"}
 )
@@ -37,6 +38,8 @@ func (s *Sim) chipOf(n *fabric.Node) *chip {
 		return speed >= fabric.NDR
 	})
 	switch {
+	case n.DeviceID == fabric.Quantum3:
+		model.chip = quantum3
 	case n.Type == fabric.Switch && isNew:
 		model.chip = quantum2
 	case n.Type == fabric.Switch:

@@ -87,6 +87,10 @@ func (s *Sim) readPortRegister(at *fabric.Port, id uint16, r bitString) mad.Stat
 		r.put(22, 10, uint64(p.Number))
 	case pllp:
 		r.put(22, 10, uint64(cage+1))
+		if s.chipOf(p.Node) == quantum3 {
+			r.put(36, 4, 1) // two ports in each cage
+			r.put(52, 4, uint64(firstLane/phyLanes+1))
+		}
 	case pmlp:
 		r.put(24, 8, uint64(lanes))
 		for lane := range lanes {
@@ -272,7 +276,7 @@ func (s *Sim) putModule(p *fabric.Port, r bitString) {
 		return
 	}
 	module, c := s.Module(p), s.chipOf(p.Node)
-	r.put(112, 8, map[bool]uint64{true: osfp, false: cmisQSFP}[c == quantum2 || c == connectX7])
+	r.put(112, 8, map[bool]uint64{true: osfp, false: cmisQSFP}[c == quantum2 || c == quantum3 || c == connectX7])
 	r.putText(224, 16, "EXAMPLE", ' ')
 	r.putText(480, 4, "\x00\x00A1", 0)
 	r.putText(544, 16, module.Serial, ' ')

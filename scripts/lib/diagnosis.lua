@@ -1,5 +1,6 @@
 -- Turns two readings into a ranked list of causes, by running every check on them.
 local catalog = require "ibtally.diagnose.catalog"
+local disable = require "ibtally.diagnose.disable"
 local expectation = require "ibtally.read.expectation"
 local findings = require "ibtally.diagnose.findings"
 local finish = require "ibtally.diagnose.finish"
@@ -31,7 +32,7 @@ local diagnosis = {}
 ---@field whole? boolean false if the topology is only a part of the fabric, and so does not show whom a fault hurts
 ---@field only_records? boolean nobody expects a verdict on the counters of a single reading
 ---@field remembered? Remembered
----@field open? Fault[] those of a watch, which know what was where a port is down now
+---@field open? Fault[] those of a watch, which know what was where a port is down now; their commands are renewed
 ---@field has_spans? boolean longer spans will be judged too, which settle what is too few in this one
 ---@field quiet? boolean report nothing as unchecked
 ---@field visit? fun(step: Taken) gets each step of a history
@@ -211,6 +212,7 @@ function diagnosis.with_memory(declared, options, taken)
   end
   if kept and since then
     past.look_back(kept, case, since)
+    disable.choose(case) -- the commands that the watcher gave then may not be safe now
   end
   return case.findings, case
 end

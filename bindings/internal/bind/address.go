@@ -1,21 +1,19 @@
 package bind
 
 import (
-	"fmt"
-
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/hw/fabric"
 )
 
-// WithSuggestion adds the right spelling to a failure to find an address, if a node's name is close.
-func WithSuggestion(f *fabric.Fabric, address fabric.Address, err error) error {
+// NearestName gives the words that suggest the right spelling, if a node's name is close to a name and none has it.
+func NearestName(f *fabric.Fabric, name string) (suggestion string, isExact bool) {
 	var names []string
 	labels := f.Labels()
 	for _, n := range f.Nodes {
-		if n.ShortName() == address.Name || n.Host() == address.Name {
-			return err
+		if n.ShortName() == name || n.Host() == name {
+			return "", true
 		}
 		names = append(names, labels[n], n.Host())
 	}
-	return fmt.Errorf("%w%s", err, engine.Suggest(address.Name, names))
+	return engine.Suggest(name, names), false
 }

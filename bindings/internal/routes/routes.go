@@ -41,7 +41,7 @@ func Module(s *session.Session) *engine.Module {
 		Name: "routes",
 		Summary: "Says which way traffic takes: by the switches' forwarding tables, and by all shortest paths, " +
 			"any of which adaptive routing may use.",
-		Types: []*engine.Type{routesType()},
+		Types: []*engine.Type{routesType(), outageType},
 		Funcs: []engine.Func{{
 			Name: "of",
 			Summary: "Gives the routes of a topology. One that was just discovered, or has passed `Fabric:recheck`, " +
@@ -76,12 +76,18 @@ func (b binding) trace(c engine.Call) bind.Results {
 	found, failure, err := b.Source().Trace(c.Context(), from, to, both, b.Names(c))
 	b.Conclude(c, err)
 	r := &Routes{Routes: found.Routes, owner: subnet.New(c, b.Session, found.Routes.Fabric), session: b.Session}
+	if found.From == nil {
+		found.From, failure = r.owner.FindFurther(c, b.Session, from, failure)
+		if failure == nil {
+			found.To, failure = r.Fabric.Find(to)
+		}
+	}
+	if found.From != nil && found.To == nil {
+		found.To, failure = r.owner.FindFurther(c, b.Session, to, failure)
+	}
 	if errors.Is(failure, fabric.ErrNotFound) {
 		r.owner.ReportProblems(c)
-		if found.From != nil {
-			from = to
-		}
-		return subnet.Fail(c, nil, bind.WithSuggestion(r.Fabric, from, failure))
+		return subnet.Fail(c, nil, failure)
 	}
 	c.Reject(failure) // an address fits several ports
 

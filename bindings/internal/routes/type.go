@@ -92,7 +92,7 @@ func routesType() *engine.Type {
 				"by Node, a string whose byte LID + 1 is the exit port: 0 for the switch itself, and 255 for none")},
 			Example: setUp + "local leaf = found:find(\"leaf01\").node\nprint(ways:tables({ leaf })[leaf]:byte(found:find(\"gpu040\").lid + 1))",
 			Run:     onRoutes(tables),
-		}, auditMethod},
+		}, outageMethod, auditMethod},
 	}
 }
 

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -101,7 +102,8 @@ func (c call) portAt(text string) *fabric.Port {
 	s := c.simulator()
 	port, err := s.Find(address)
 	if err != nil {
-		c.Check(bind.WithSuggestion(s.Fabric, address, err))
+		suggestion, _ := bind.NearestName(s.Fabric, address.Name)
+		c.Check(fmt.Errorf("%w%s", err, suggestion))
 	}
 	return port
 }

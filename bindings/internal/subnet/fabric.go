@@ -22,12 +22,17 @@ type Fabric struct {
 	nodes  map[*fabric.Node]*Node
 	shard  fabric.Shard
 	labels map[*fabric.Node]string // made on first use
+	tiers  fabric.Tiers            // likewise
+
+	modules  *modules              // read when a serial number is first looked for
+	labelled map[*fabric.Node]bool // the switches that have been asked for their labels
 }
 
 // New hands a topology to a script, with the site's names for its nodes.
 func New(c engine.Call, s *session.Session, f *fabric.Fabric) *Fabric {
 	f.Rename(s.Names(c))
-	return &Fabric{Fabric: f, ports: make([]Port, f.PortCount()), nodes: map[*fabric.Node]*Node{}, shard: s.Shard()}
+	return &Fabric{Fabric: f, ports: make([]Port, f.PortCount()), nodes: map[*fabric.Node]*Node{}, shard: s.Shard(),
+		labelled: map[*fabric.Node]bool{}}
 }
 
 // keptKey is where an interpreter holds the object of the source's kept topology.
@@ -91,6 +96,14 @@ func (f *Fabric) label(n *fabric.Node) string {
 	return f.labels[n]
 }
 
+// shape gives nil for a part of a fabric, which does not show its tiers.
+func (f *Fabric) shape() fabric.Tiers {
+	if f.tiers == nil && !f.Partial {
+		f.tiers = f.Tiers()
+	}
+	return f.tiers
+}
+
 // WrapPort converts one of its ports, or nil.
 func (f *Fabric) WrapPort(c engine.Call, p *fabric.Port) lua.LValue {
 	if p == nil {
@@ -152,6 +165,8 @@ func fabricType(s *session.Session) *engine.Type {
 		Fields: []engine.Field{
 			bind.Field("origin", "Port|nil", "where discovery started",
 				func(c engine.Call, f *Fabric) lua.LValue { return f.WrapPort(c, f.Origin) }),
+			bind.Field("saved", "boolean", "it comes from a file, so the real fabric may differ",
+				func(_ engine.Call, f *Fabric) lua.LValue { return lua.LBool(f.Saved) }),
 		},
 		Methods: []engine.Func{{
 			Name:    "nodes",
@@ -190,7 +205,7 @@ func fabricType(s *session.Session) *engine.Type {
 			Params:  bind.Params{engine.P("address", "string|integer|Port", AddressForms)},
 			Results: bind.Params{foundPort, engine.P("why?", "string", "why there is none")},
 			Example: `print(fabric.discover():find("gpu001").peer)`,
-			Run:     onFabric(find),
+			Run:     onFabric(binding{s}.find),
 		}, {
 			Name:    "digest",
 			Summary: "Gives a short text that two topologies share only if they have the same nodes, names and cables.",
@@ -269,7 +284,7 @@ func listMissingHosts(c engine.Call, f *Fabric) bind.Results {
 	return engine.Return(engine.List(c, f.MissingHosts(hostNames(c, c.Arg(2))), bind.String))
 }
 
-func find(c engine.Call, f *Fabric) bind.Results {
+func (b binding) find(c engine.Call, f *Fabric) bind.Results {
 	if other, isPort := engine.As[*Port](c.Arg(2)); isPort {
 		same := f.Same(other.Port)
 		if same == nil {
@@ -281,8 +296,10 @@ func find(c engine.Call, f *Fabric) bind.Results {
 	address := ParseAddress(c, c.Text(2))
 	port, err := f.Find(address)
 	if err != nil {
-		why := bind.WithSuggestion(f.Fabric, address, err)
-		return engine.Return(lua.LNil, bind.String(why.Error()))
+		port, err = f.FindFurther(c, b.Session, address, err)
+	}
+	if err != nil {
+		return engine.Return(lua.LNil, bind.String(err.Error()))
 	}
 	return engine.Return(f.WrapPort(c, port))
 }

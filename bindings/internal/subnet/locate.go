@@ -15,7 +15,8 @@ import (
 )
 
 // AddressForms describes what can stand for a port.
-const AddressForms = `a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's`
+const AddressForms = `a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, ` +
+	`or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's`
 
 var foundPort = engine.P("port", "Port|nil", "port 0 of a switch, unless the address names another")
 
@@ -44,17 +45,23 @@ func locate(c engine.Call, s *session.Session, address fabric.Address, how sourc
 	c.Progress("")
 	s.Conclude(c, err)
 
+	if found.Fabric == nil {
+		return nil, failure
+	}
+
+	f := New(c, s, found.Fabric)
+	if failure != nil {
+		found.Port, failure = f.FindFurther(c, s, address, failure)
+	}
 	switch {
 	case failure == nil:
-		f := New(c, s, found.Fabric)
 		// What discovery missed elsewhere says nothing about a port that it found.
 		if !found.Whole {
 			f.ReportProblems(c)
 		}
 		return f.Port(found.Port), nil
 	case found.Whole && errors.Is(failure, fabric.ErrNotFound):
-		New(c, s, found.Fabric).ReportProblems(c)
-		return nil, bind.WithSuggestion(found.Fabric, address, failure)
+		f.ReportProblems(c)
 	case found.Whole:
 		c.Reject(failure) // the address fits several ports
 	}

@@ -63,6 +63,14 @@ func nodeGUID(_ engine.Call, n *Node) lua.LValue {
 	return n.guid
 }
 
+func nodeTier(_ engine.Call, n *Node) lua.LValue {
+	tiers := n.owner.shape()
+	if tiers == nil {
+		return lua.LNil
+	}
+	return bind.Number(tiers[n.Node])
+}
+
 var nodeType = &engine.Type{
 	Name:    "Node",
 	Summary: "A switch, adapter or router. In a record, `node = node` gives `node` and `node_guid`.",
@@ -80,6 +88,8 @@ var nodeType = &engine.Type{
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Description) }),
 		bind.Field("type", "string", "switch, ca or router",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Type.String()) }),
+		bind.Field("tier", "integer|nil", "by the fabric's shape: 1 for a leaf, 2 for a spine and so on, and 0 for what is no switch; "+
+			"nil if only a part of the fabric was discovered", nodeTier),
 		bind.Field("port_count", "integer", "the number of external ports",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.Number(n.NumPorts()) }),
 		bind.Field("system_guid", "string", "shared by the nodes of one chassis",

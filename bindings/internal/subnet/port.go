@@ -150,7 +150,8 @@ var portType = &engine.Type{
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.Number) }),
 		bind.Field("label", "string", "its node's `label` and its number, such as leaf01/3",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.String(p.Label()) }),
-		bind.Field("cage_label", "string|nil", "its place on the front panel, such as 1/2/1, on a Quantum-2 switch or from an ibdiagnet dump",
+		bind.Field("cage_label", "string|nil", "its place on a switch's front panel, such as 1/2/1: on a split Quantum, a Quantum-2, "+
+			"a Quantum-3 once the port's PHY data have been read, or from an ibdiagnet dump",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.Cage()) }),
 		bind.Field("guid", "string", "the port GUID, which all ports of a switch share",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.String(bind.GUID(p.GUID)) }),
@@ -162,6 +163,8 @@ var portType = &engine.Type{
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Peer) }),
 		bind.Field("link", "Port", "the end that stands for its cable: the same for both ends, and a switch's if there is one",
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Link()) }),
+		bind.Field("role", "string|nil", "where its cable leads: up, down or across the tiers, from a switch to a host, "+
+			"or internal, for an aggregation node; nil with no peer, or no `tier`", portRole),
 		bind.Field("state", "string|nil", "Down, Initialize, Armed or Active",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(stateOf(p.Port)) }),
 		bind.Field("physical_state", "string|nil", "such as LinkUp, Polling or Disabled", physicalState),
@@ -193,6 +196,14 @@ func portNode(c engine.Call, p *Port) lua.LValue {
 		p.node = p.Owner.Node(p.Node)
 	}
 	return c.Wrap(p.node)
+}
+
+func portRole(_ engine.Call, p *Port) lua.LValue {
+	tiers := p.Owner.shape()
+	if tiers == nil {
+		return lua.LNil
+	}
+	return bind.Optional(string(tiers.Role(p.Port)))
 }
 
 func planes(c engine.Call, p *Port) lua.LValue {

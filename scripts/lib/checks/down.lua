@@ -5,7 +5,6 @@ local codes = require "ibtally.measure.codes"
 local subjects = require "ibtally.common.subjects"
 local units = require "ibtally.common.units"
 
-local PACKETS = { "PortXmitPkts", "PortRcvPkts" }
 local PORTS_NAMED = 8
 
 ---Lists the ports that the open faults of a watch account for, since those know what was there.
@@ -35,20 +34,6 @@ local function unexplained_down_ports(case)
     end
   end
   return down
-end
-
----@param case Case
----@param port Port
----@return boolean
-local function has_carried_traffic(case, port)
-  local sample = assert(case.after.sweep):get(port)
-  for _, counter in ipairs(sample and PACKETS or {}) do
-    ---@cast sample Sample
-    if sample:state(counter) ~= "unasked" and sample:at_least(counter) > 0 then
-      return true
-    end
-  end
-  return false
 end
 
 ---@param ports Port[]
@@ -117,7 +102,8 @@ end
 ---@param reason? string
 local function add_port(case, port, severity, reason)
   local message = reason and "the port is down: " .. reason or "the port is down"
-  local evidence = has_carried_traffic(case, port) and "It has carried traffic." or "It has carried no traffic."
+  local was_used = causes.has_carried_traffic(case.after, port)
+  local evidence = was_used and "It has carried traffic." or "It has carried no traffic."
   case:add("port-down", { port = port, severity = severity, message = message, evidence = evidence })
   case:explain(port)
 end
@@ -137,7 +123,7 @@ local function run(case)
   local used = {}
   for _, port in ipairs(down) do
     local status = case:values("phy_link", port).link_status
-    local was_used = has_carried_traffic(case, port)
+    local was_used = causes.has_carried_traffic(case.after, port)
     if status and codes.is_fault(status) then
       add_port(case, port, "major", (codes.status(status)))
     elseif case.options.whole == false then

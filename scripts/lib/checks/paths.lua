@@ -69,8 +69,19 @@ local function judged(case)
   return case.after.scope ~= nil and case.after.scope.paths == true and case:routes().has_tables
 end
 
+---@param rules Rules
+local function validate(rules)
+  if rules.keep_uplinks < 0 or rules.keep_uplinks > 1 then
+    out.reject(("keep_uplinks is a share from 0 to 1, such as 0.5, and not %s"):format(rules.keep_uplinks))
+  end
+end
+
 ---@type Check
 return {
+  settings = {
+    keep_uplinks = 0.5, -- the share of its uplinks that each switch keeps when the commands to disable links are run
+  },
+  validate = validate,
   kinds = {
     ["dead-end"] = {
       severity = "critical",

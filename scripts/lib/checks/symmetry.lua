@@ -3,7 +3,6 @@
 local LEAST_ALIKE = 3
 local LEAST_ON_RAIL = 4
 local RAIL_SHARE = 0.75
-local AGGREGATION_NODE = 53001
 
 ---@class Leaf
 ---@field node Node
@@ -55,15 +54,14 @@ local function leaves_of(found)
   local leaves = {}
   for _, node in ipairs(found:nodes { type = "switch", all_shards = true }) do
     local leaf = { node = node, uplinks = 0, adapters = {} }
-    for _, port in ipairs(node:ports()) do
-      local far = port.peer and port.peer.node
-      if far and far.type == "switch" then
+    for _, port in ipairs(node.tier == 1 and node:ports() or {}) do
+      if port.role == "up" or port.role == "across" then
         leaf.uplinks = leaf.uplinks + 1
-      elseif far and far.device_id ~= AGGREGATION_NODE then
+      elseif port.role == "host" then
         table.insert(leaf.adapters, port.peer)
       end
     end
-    leaves[#leaves + 1] = #leaf.adapters > 0 and leaf or nil
+    leaves[#leaves + 1] = node.tier == 1 and leaf or nil
   end
   return leaves
 end

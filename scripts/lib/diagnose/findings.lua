@@ -36,10 +36,11 @@ local findings = {}
 ---@field host_names? string[] the hosts that it hurts
 ---@field hosts? string those, as a hostlist
 ---@field jobs? string the running jobs that it hurts, with commas
----@field disable_command? string what would take its link out of service
+---@field disable_command? string what would take its link out of service; those of one run are safe together
+---@field must_stay? string why its link has no such command: cuts-off, no-path, few-uplinks or partial-view
 ---@field uplinks? integer of the switch below that link
----@field uplinks_left? integer how many it would have then
----@field cuts_off? string the hosts that the command would cut off
+---@field uplinks_left? integer how many it would have without that link and those that have a command
+---@field cuts_off? string the hosts that disabling it would cut off
 ---@field in_record? boolean only the totals show it, and not the window
 ---@field ack? table its acknowledgement, from `acks.covering`
 ---@field first_seen? string with a history, when it began
@@ -66,7 +67,7 @@ local LAST_RANK = 1000
 local RECORDED = {
   "message", "evidence", "advice", "counter", "value", "level", "command", "bit_error_rate", "serial", "peer_serial",
   "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing",
-  "in_record", "key", "per_hour", "gbps", "adapter_guid",
+  "in_record", "key", "per_hour", "gbps", "adapter_guid", "must_stay",
 }
 
 ---@param draft Draft

@@ -1,5 +1,6 @@
 -- Completes the findings of a case: whom they hurt, which part to suspect, their words, and their acknowledgements.
 local catalog = require "ibtally.diagnose.catalog"
+local disable = require "ibtally.diagnose.disable"
 local findings = require "ibtally.diagnose.findings"
 local impact = require "ibtally.diagnose.impact"
 local judge = require "ibtally.diagnose.judge"
@@ -31,7 +32,7 @@ end
 local function word(case, finding)
   describe(case, finding)
   local sentences, parts_advice = suspects.word(finding)
-  local hurts, way_out = impact.word(finding)
+  local hurts = impact.word(finding)
   local addendum = finding.addendum or {}
 
   finding.own_evidence = finding.in_record and finding.evidence or nil
@@ -45,7 +46,6 @@ local function word(case, finding)
     local by_severity = catalog.kind_of(finding).advice_if or {}
     advice[1] = finding.advice or parts_advice or by_severity[finding.severity] or advice[1]
   end
-  advice[#advice + 1] = way_out
   advice[#advice + 1] = addendum.advice
   finding.advice = table.concat(advice, " ")
 end
@@ -95,6 +95,7 @@ function finish.findings(case)
     finding.ack = acks.covering(findings.record(finding))
   end
   findings.rank(case.findings)
+  disable.choose(case)
 end
 
 return finish

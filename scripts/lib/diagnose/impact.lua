@@ -1,4 +1,4 @@
--- Says whom each finding hurts, and what taking its link out of service would do. Nothing here disables a port.
+-- Says whom each finding hurts.
 local catalog = require "ibtally.diagnose.catalog"
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
@@ -9,7 +9,7 @@ local LONGEST_LIST = 60
 
 ---@param ports Port[]
 ---@return string[]
-local function hosts_of(ports)
+function impact.hosts_of(ports)
   local hosts, listed = {}, {}
   for _, port in ipairs(ports) do
     local host = port.node.host
@@ -21,59 +21,26 @@ local function hosts_of(ports)
   return hosts
 end
 
----Lists the adapters' ports that depend on a node: its own, those cabled to it, or else those below it.
+---Lists the adapters' ports that depend on a node: its own, those cabled to it, and those below it.
 ---@param node Node
 ---@param ways Routes
 ---@return Port[]
 local function ports_behind_node(node, ways)
-  local attached, below, seen = {}, {}, {}
+  if node.type ~= "switch" then
+    return node:ports()
+  end
+  local behind, seen = {}, {}
   for _, port in ipairs(node:ports()) do
-    local peer = port.peer
-    if node.type ~= "switch" then
-      table.insert(attached, port)
-    elseif peer and peer.node.type ~= "switch" then
-      table.insert(attached, peer)
-    elseif peer and not seen[peer.node] then
-      seen[peer.node] = true
-      for _, behind in ipairs(ways:impact(port).behind) do
-        table.insert(below, behind)
+    if port.role == "host" then
+      table.insert(behind, port.peer)
+    elseif port.role == "down" and not seen[port.peer.node] then
+      seen[port.peer.node] = true
+      for _, below in ipairs(ways:impact(port).behind) do
+        table.insert(behind, below)
       end
     end
   end
-  return #attached > 0 and attached or below
-end
-
----Such a link is worse than no link, since traffic goes on being routed over it.
----@param kind Kind
----@return boolean|nil
-local function is_worth_disabling(kind)
-  return kind.bit_errors or kind.loses_packets or kind.bottleneck
-end
-
----Gives the end to disable: the one nearer to this host, which can still be reached to enable it again.
----@param link Port
----@return Port
-local function nearer_end(link)
-  local peer = link.peer --[[@as Port]]
-  local function hops(port)
-    return select(2, (port.route or ""):gsub(",", ""))
-  end
-  return hops(peer) < hops(link) and peer or link
-end
-
----@param finding Finding
----@param depends table from Routes:impact
-local function add_way_out(finding, depends)
-  local port = nearer_end(finding.port)
-  finding.disable_command = ("ibportstate -G %s %d disable"):format(port.guid, port.number)
-  finding.uplinks = depends.uplinks
-  finding.uplinks_left = depends.uplinks - 1
-  finding.facts.lower = depends.lower.node.label
-  if #depends.cut_off > 0 then
-    local hosts = hosts_of(depends.cut_off)
-    finding.cuts_off = fabric.fold(hosts)
-    finding.facts.hosts_cut_off = #hosts
-  end
+  return behind
 end
 
 ---What is known of the running jobs.
@@ -157,12 +124,9 @@ local function annotate(case, finding, index)
     local depends = ways:impact(port)
     behind = depends.behind
     between_switches = depends.lower and port.link
-    if between_switches and finding.severity ~= "minor" and is_worth_disabling(catalog.kind_of(finding)) then
-      add_way_out(finding, depends)
-    end
   end
 
-  local hosts = finding.host_names or hosts_of(behind)
+  local hosts = finding.host_names or impact.hosts_of(behind)
   if #hosts > 0 then
     finding.host_names = hosts
     finding.hosts = fabric.fold(hosts)
@@ -187,7 +151,7 @@ end
 ---@param hostlist string
 ---@param count integer of its hosts
 ---@return string
-local function short(hostlist, count)
+function impact.short(hostlist, count)
   if term.width(hostlist) <= LONGEST_LIST then
     return hostlist
   end
@@ -197,27 +161,17 @@ end
 ---Words what `annotate` has added.
 ---@param finding Finding
 ---@return string|nil evidence
----@return string|nil advice
 function impact.word(finding)
   local sentences = {}
   if finding.facts.far_reaching then
-    table.insert(sentences, ("It hurts %s."):format(short(finding.hosts, #finding.host_names)))
+    table.insert(sentences, ("It hurts %s."):format(impact.short(finding.hosts, #finding.host_names)))
   end
   if finding.jobs == "" then
     table.insert(sentences, "No running job uses it.")
   elseif finding.jobs then
     table.insert(sentences, ("Running jobs: %s."):format((finding.jobs:gsub(",", ", "))))
   end
-  local evidence = sentences[1] and table.concat(sentences, " ")
-
-  if finding.cuts_off then
-    local warning = "Do not disable it while they are in use: `%s` would cut off %s."
-    return evidence, warning:format(finding.disable_command, short(finding.cuts_off, finding.facts.hosts_cut_off))
-  elseif finding.disable_command then
-    local way_out = "`%s` takes it out of service, and leaves %s %d of %d uplinks."
-    return evidence, way_out:format(finding.disable_command, finding.facts.lower, finding.uplinks_left, finding.uplinks)
-  end
-  return evidence, nil
+  return sentences[1] and table.concat(sentences, " ")
 end
 
 return impact

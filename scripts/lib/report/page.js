@@ -5,8 +5,8 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const known = (value) => (value === false ? null : value);
 const collate = new Intl.Collator("en", { numeric: true }).compare;
 
-const nodes = data.nodes.map(([name, guid, type, description]) => (
-  { name: name.trim() || guid, guid, description, isSwitch: type === "switch", ports: [], findings: [] }));
+const nodes = data.nodes.map(([name, guid, type, description, tier]) => (
+  { name: name.trim() || guid, guid, description, tier, isSwitch: type === "switch", ports: [], findings: [] }));
 const switches = nodes.filter((node) => node.isSwitch);
 [...nodes].sort((a, b) => collate(a.name, b.name)).forEach((node, i) => { node.order = i; });
 

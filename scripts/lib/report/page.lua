@@ -15,7 +15,7 @@ local SCRIPTS = { "page", "names", "search", "links", "tiers", "heat", "charts" 
 
 local HINTS = {
   tiers = "Each finding's cable is a thick dashed line with its number. "
-    .. "Tiers count from the switches that hosts are on.",
+    .. "Tier 1 has the leaves.",
   ports = "A cell also covers the adapter at the end of its cable. "
     .. "Choose one for its counters. The arrow keys move between them.",
   history = "Each step is the mean between two snapshots. A dotted step is a lower bound, and a gap is not known. "

@@ -136,7 +136,7 @@ local function number_all(list)
     if not place[node] then
       place[node] = #nodes
       place[node.guid] = #nodes
-      table.insert(nodes, { node.label, node.guid, node.type, node.name })
+      table.insert(nodes, { node.label, node.guid, node.type, node.name, node.tier or 1 })
     end
     place[port] = i - 1
   end

@@ -11,30 +11,13 @@
     return;
   }
 
-  function assignTiers() {
+  function groupByTier() {
+    const found = [];
     for (const node of switches) {
       const peers = node.ports.filter((port) => port.peer).map((port) => port.peer.node);
       node.neighbours = [...new Set(peers.filter((peer) => peer.isSwitch))];
       // A SHARP aggregation node is part of its switch.
       node.hosts = peers.filter((peer) => !peer.isSwitch && !/Aggregation Node/i.test(peer.description)).length;
-      node.isLeaf = node.hosts > 0 && node.hosts * 5 >= peers.length; // a spine may have a management host
-    }
-    for (const isStart of [(node) => node.isLeaf, (node) => node.hosts > 0, () => true]) {
-      const queue = switches.filter((node) => node.tier === undefined && isStart(node));
-      for (const node of queue) node.tier = 0;
-      for (const node of queue) {
-        for (const peer of node.neighbours.filter((other) => other.tier === undefined)) {
-          peer.tier = node.tier + 1;
-          queue.push(peer);
-        }
-      }
-    }
-    // A leaf whose hosts are off is cabled as the other leaves are.
-    const wiring = (node) => node.neighbours.map((peer) => peer.order).sort().join();
-    const leafWiring = new Set(switches.filter((node) => node.tier === 0).map(wiring));
-    const found = [];
-    for (const node of switches) {
-      if (leafWiring.has(wiring(node))) node.tier = 0;
       (found[node.tier] ??= []).push(node);
     }
     return found.filter(Boolean);
@@ -52,7 +35,7 @@
     }
   }
 
-  const tiers = assignTiers();
+  const tiers = groupByTier();
   const floor = 70 + (tiers.length - 1) * STEP;
   orderTiers();
 
@@ -204,8 +187,8 @@
     const lines = marks.filter((mark) => mark.to).map(({ finding, from, to }) => (
       svg("path", { class: `fault ${finding.severity}`, d: curve(from, to) })));
     const badges = marks.map(drawBadge).filter(Boolean);
-    const captions = tiers.map((tier, level) => (
-      caption(tier[0].y - 2, `Tier ${level + 1}`, `${tier.length} switch${tier.length > 1 ? "es" : ""}`)));
+    const captions = tiers.map((tier) => (
+      caption(tier[0].y - 2, `Tier ${tier[0].tier}`, `${tier.length} switch${tier.length > 1 ? "es" : ""}`)));
 
     const height = Math.max(floor + 70, ...boxes.map((box) => box.y + box.h));
     picture.replaceChildren(svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "The switches in tiers" },

@@ -60,6 +60,7 @@ func (v *visit) readPort(set *reading.Set, p *fabric.Port) (*reading.Values, err
 	if !found {
 		return nil, err
 	}
+	v.label(p, at)
 
 	values := set.NewValues()
 	switch set {

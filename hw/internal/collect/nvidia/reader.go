@@ -48,6 +48,7 @@ type memory struct {
 	rescanAt time.Time        // when to look again, if the switch has refused them all
 	lanes    map[place]*laneMap
 	modules  map[place]keptModule
+	labels   map[place]string
 }
 
 type keptModule struct {
@@ -56,7 +57,8 @@ type keptModule struct {
 }
 
 func newMemory(n *fabric.Node) *memory {
-	return &memory{ports: n.NumPorts(), locals: map[uint8]uint16{}, lanes: map[place]*laneMap{}, modules: map[place]keptModule{}}
+	return &memory{ports: n.NumPorts(), locals: map[uint8]uint16{}, lanes: map[place]*laneMap{}, modules: map[place]keptModule{},
+		labels: map[place]string{}}
 }
 
 func (r *Reader) memoryOf(agent *fabric.Port) *memory {

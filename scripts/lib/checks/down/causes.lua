@@ -4,6 +4,9 @@ local causes = {}
 -- A switch has gone if this share of the switches that it would have been cabled to have lost a link.
 local MOST = 0.75
 
+local LEAF = 1
+local PACKETS = { "PortXmitPkts", "PortRcvPkts" }
+
 ---Some down ports that point at one cause.
 ---@class Cause
 ---@field far_end "switch"|"link"|"host"|"adapter" a whole switch, one link to a switch, a whole host, or one adapter
@@ -12,8 +15,21 @@ local MOST = 0.75
 ---What the live cables show.
 ---@class Shape
 ---@field votes table<string, integer> for each model and port number: the leaves where it leads up, less the others
----@field is_leaf table<Node, boolean>
 ---@field switches Node[]
+
+---@param reading Reading one with a sweep
+---@param port Port
+---@return boolean
+function causes.has_carried_traffic(reading, port)
+  local sample = assert(reading.sweep):get(port)
+  for _, counter in ipairs(sample and PACKETS or {}) do
+    ---@cast sample Sample
+    if sample:state(counter) ~= "unasked" and sample:at_least(counter) > 0 then
+      return true
+    end
+  end
+  return false
+end
 
 ---@param port Port
 ---@return string
@@ -33,14 +49,9 @@ end
 ---@param found Fabric
 ---@return Shape
 local function shape_of(found)
-  local shape = { votes = {}, is_leaf = {}, switches = found:nodes { type = "switch", all_shards = true } }
+  local shape = { votes = {}, switches = found:nodes { type = "switch", all_shards = true } }
   for _, node in ipairs(shape.switches) do
-    local ports, adapters = node:ports(), 0
-    for _, port in ipairs(ports) do
-      adapters = adapters + (vote_of(port) < 0 and port.peer.node.host and 1 or 0)
-    end
-    shape.is_leaf[node] = adapters > 1 -- a single one is a management host, or an aggregation node
-    for _, port in ipairs(shape.is_leaf[node] and ports or {}) do
+    for _, port in ipairs(node.tier == LEAF and node:ports() or {}) do
       local position = position_of(port)
       shape.votes[position] = (shape.votes[position] or 0) + vote_of(port)
     end
@@ -79,8 +90,8 @@ end
 ---@return boolean
 local function led_to_switch(shape, port)
   local votes = shape.votes[position_of(port)] or 0
-  if not shape.is_leaf[port.node] or votes ~= 0 then
-    return not shape.is_leaf[port.node] or votes > 0
+  if port.node.tier ~= LEAF or votes ~= 0 then
+    return port.node.tier ~= LEAF or votes > 0
   end
 
   local below, above = next_cabled(port, -1), next_cabled(port, 1)

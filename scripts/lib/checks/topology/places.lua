@@ -13,6 +13,9 @@ local places = {}
 
 local HIGHEST_PORT = 254
 
+-- A Quantum chip that is ready to be split has two ports for each cage.
+local QUANTUM, QUANTUM_CAGES = 54000, 40
+
 ---@param name string
 ---@return string
 local function normal(name)
@@ -81,6 +84,45 @@ local function only(nodes, name, complain)
   return nodes[1]
 end
 
+---@param index NameIndex
+---@param planned PlannedEnd
+---@return Node[]
+local function nodes_named(index, planned)
+  local device = normal(planned.device)
+  return index[device] or index[device:match("^[^. ]*")] or {}
+end
+
+---@param node Node|nil
+---@return boolean
+local function is_split_quantum(node)
+  return node ~= nil and node.device_id == QUANTUM and node.port_count >= 2 * QUANTUM_CAGES
+end
+
+---Tells whether a plan's bare numbers mean cages on split HDR switches, where cage 11 has the ports 21 and 22.
+---If the plan does not show that, the meaning holds under which more of those ports have a cable.
+---@param index NameIndex
+---@param cables PlannedCable[]
+---@return boolean
+function places.counts_cages(index, cables)
+  local has_label, lead_of_cages = false, 0
+  for _, cable in ipairs(cables) do
+    for _, planned in ipairs(cable.ends) do
+      local node = nodes_named(index, planned)[1]
+      local cell = is_split_quantum(node) and switch_port(normal(planned.port))
+      local number = cell and tonumber(cell)
+      if number and number > QUANTUM_CAGES then
+        return false
+      elseif number then
+        local as_cage, as_port = assert(node:port(2 * number - 1)), assert(node:port(number))
+        lead_of_cages = lead_of_cages + (as_cage.peer and 1 or 0) - (as_port.peer and 1 or 0)
+      elseif cell then
+        has_label = true
+      end
+    end
+  end
+  return has_label or lead_of_cages > 0
+end
+
 ---@param place Place changed in place
 ---@param node Node
 ---@param number string
@@ -109,12 +151,16 @@ end
 ---@param index NameIndex
 ---@param planned PlannedEnd
 ---@param complain fun(message: string)
+---@param counts_cages boolean from `places.counts_cages`
 ---@return Place
-function places.find(index, planned, complain)
+function places.find(index, planned, complain, counts_cages)
   local device, cell = normal(planned.device), normal(planned.port)
   local place = { text = planned.device .. " " .. planned.port, device = planned.device, key = device .. " " .. cell }
-  local nodes = index[device] or index[device:match("^[^. ]*")] or {}
+  local nodes = nodes_named(index, planned)
   local number = switch_port(cell)
+  if counts_cages and number and tonumber(number) and is_split_quantum(nodes[1]) then
+    number = number .. "/1"
+  end
   place.is_switch = nodes[1] and nodes[1].type == "switch" or not nodes[1] and number ~= nil
   if not number and looks_like_date(cell) and (place.is_switch or not nodes[1]) then
     complain(("the port %s looks like a cage label that a spreadsheet turned into a date: "):format(planned.port)

@@ -18,6 +18,7 @@ local AGGREGATION_NODE = 53001
 ---@return table<string, Row> row_at by the key of each end
 local function place_rows(planned, found)
   local index = places.index(found)
+  local counts_cages = places.counts_cages(index, planned.cables)
   local rows, row_at = {}, {}
   for i, cable in ipairs(planned.cables) do
     local function complain(message)
@@ -25,7 +26,7 @@ local function place_rows(planned, found)
     end
     local row = { cable = cable, ends = {} }
     for _, planned_end in ipairs(cable.ends) do
-      local place = places.find(index, planned_end, complain)
+      local place = places.find(index, planned_end, complain, counts_cages)
       local earlier = row_at[place.key]
       if earlier then
         complain(("%s is also in row %d: a port takes one cable"):format(place.text, earlier.cable.line))
