@@ -19,7 +19,7 @@ function fabric.discover(options) end
 function fabric.load(file) end
 
 ---Finds one port, without walking the whole fabric where it can. With no address it gives the local port.
----@param address? string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param address? string|integer a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { linked?: boolean, by_sa?: boolean }
 ---@return Port|nil port
 ---@return Error? err
@@ -70,6 +70,7 @@ function fabric.gbps(rate) end
 ---A subnet as it was discovered or saved. Its lists come nearest first.
 ---@class Fabric
 ---@field origin Port|nil where discovery started
+---@field saved boolean it comes from a file, so the real fabric may differ
 local Fabric = {}
 
 ---Lists nodes.
@@ -93,7 +94,7 @@ function Fabric:links(filter) end
 function Fabric:missing_hosts(hosts) end
 
 ---Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.
----@param address string|integer|Port a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param address string|integer|Port a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@return Port|nil port
 ---@return string? why
 function Fabric:find(address) end
@@ -130,6 +131,7 @@ function Fabric:save_cache(file) end
 ---@field host string|nil the first word of an adapter's name
 ---@field description string as the node gave it: any bytes
 ---@field type string switch, ca or router
+---@field tier integer|nil by the fabric's shape: 1 for a leaf, 2 for a spine and so on, and 0 for what is no switch; nil if only a part of the fabric was discovered
 ---@field port_count integer the number of external ports
 ---@field system_guid string shared by the nodes of one chassis
 ---@field vendor_id integer the vendor
@@ -154,12 +156,13 @@ function Node:port(number) end
 ---@field fabric Fabric the topology that it belongs to
 ---@field number integer its number
 ---@field label string its node's `label` and its number, such as leaf01/3
----@field cage_label string|nil its place on the front panel, such as 1/2/1, on a Quantum-2 switch or from an ibdiagnet dump
+---@field cage_label string|nil its place on a switch's front panel, such as 1/2/1: on a split Quantum, a Quantum-2, a Quantum-3 once the port's PHY data have been read, or from an ibdiagnet dump
 ---@field guid string the port GUID, which all ports of a switch share
 ---@field lid integer the base LID that reaches it
 ---@field lmc integer it answers to 2^lmc LIDs
 ---@field peer Port|nil the other end of its cable
 ---@field link Port the end that stands for its cable: the same for both ends, and a switch's if there is one
+---@field role string|nil where its cable leads: up, down or across the tiers, from a switch to a host, or internal, for an aggregation node; nil with no peer, or no `tier`
 ---@field state string|nil Down, Initialize, Armed or Active
 ---@field physical_state string|nil such as LinkUp, Polling or Disabled
 ---@field width string|nil 1X to 12X, or unknown(CODE); nil while down
@@ -188,7 +191,7 @@ function Port:best(options) end
 pma = {}
 
 ---Reads one port's counters. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { sets?: table, counters?: string, fec?: boolean }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -201,7 +204,7 @@ function pma.read(target, options) end
 function pma.sweep(ports, options) end
 
 ---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param attribute string|Attribute a name from `pma.attributes()`, or the result of `pma.declare`
 ---@param options? { port?: integer, modifier?: integer }
 ---@return Sample|nil sample
@@ -209,7 +212,7 @@ function pma.sweep(ports, options) end
 function pma.query(target, attribute, options) end
 
 ---Says what a port's agent supports.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@return table|nil capabilities
 ---@return Error? err
 function pma.capabilities(target) end
@@ -922,7 +925,7 @@ function Sweep:switch_sum(node) end
 smp = {}
 
 ---Reads one attribute of a port or of its node. PortInfo's M_Key and SMInfo's key are never given.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param attribute string|Attribute NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo, SMInfo, PKeyTable, SLToVLTable, VLArbitrationTable, or the result of `smp.declare`
 ---@param options? { part?: integer }
 ---@return Sample|nil sample
@@ -960,7 +963,7 @@ function sa.fields(record) end
 phy = {}
 
 ---Reads one port; by default, every set.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { sets?: string[], phy_optional?: boolean, module_age?: number|string }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -978,7 +981,7 @@ function phy.sweep(ports, options) end
 function phy.fields(set) end
 
 ---Reads one of a switch's hardware registers. The request holds the index and nothing else. A switch that does not report it gives an error of the kind unsupported, which leaves the exit status alone.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param name string MSGI, MSPS, MFCR, MFSM (by tacho), MFSL (by tacho), FORE, MTCAP, MTMP (by sensor_index), MGPIR, PLLP (by local_port)
 ---@param index? integer for a register that has one
 ---@return table|nil fields
@@ -994,7 +997,7 @@ routes = {}
 function routes.of(fabric) end
 
 ---Gives the route between two addresses. Given LIDs or GUIDs, it finds only the nodes on the way.
----@param from string|integer a LID, a GUID, a directed route such as "0,1,3", or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param from string|integer a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param to string|integer
 ---@param options? { both?: boolean }
 ---@return table|nil route
@@ -1047,10 +1050,33 @@ function Routes:impact(port) end
 ---@return table tables
 function Routes:tables(switches, options) end
 
+---Starts to choose cables that can be out of service together.
+---@return Outage outage
+function Routes:outage() end
+
 ---Checks the routes among all adapters, by every switch's table. It asks for service levels and SL-to-VL maps only if the routes would have a credit loop on one lane.
 ---@return table|nil audit
 ---@return Error? err
 function Routes:audit() end
+
+---Cables between switches that can all be out of service at once, with those that are down. It only calculates, and disables nothing.
+---@class Outage
+local Outage = {}
+
+---Adds a cable, unless a switch would be cut off, or two would lose their last path that leads up and then down. Such paths are kept among the leaves and the switches that have a host or a subnet manager.
+---@param port Port either end of a cable between switches
+---@return table|nil loss
+function Outage:take(port) end
+
+---Says what `take` would, and does not add the cable.
+---@param port Port either end of a cable between switches
+---@return table|nil loss
+function Outage:loss(port) end
+
+---Lists the switches to which a path from a port would still lead up and then down.
+---@param from Port
+---@return Node[] switches
+function Outage:reaches(from) end
 
 ---Saves and loads snapshots: a topology with one exact reading of its counters. A history is a folder of them.
 history = {}

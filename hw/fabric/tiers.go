@@ -237,6 +237,10 @@ func place(level []*vertex) {
 	for i, v := range level {
 		nearer[i] = slices.DeleteFunc(slices.Clone(v.neighbours), func(n *vertex) bool { return n.tier == 0 })
 		v.isMirrored = v.mirrors(nearer[i])
+	}
+	for i, v := range level {
+		// Where links are down, a leaf with no hosts may be more like another of those than like any leaf that has some.
+		v.isMirrored = v.isMirrored || slices.ContainsFunc(nearer[i][0].neighbours, v.isLikeMirrored)
 		for _, n := range nearer[i] {
 			hasOneAbove[n] = hasOneAbove[n] || !v.isMirrored
 		}
@@ -293,12 +297,18 @@ func (v *vertex) mirrors(nearer []*vertex) bool {
 	return false
 }
 
+// isLikeMirrored reports whether another switch of v's level is mirrored, and has all of v's neighbours.
+func (v *vertex) isLikeMirrored(other *vertex) bool {
+	lacks := func(n *vertex) bool { return !slices.Contains(other.neighbours, n) }
+	return other.tier == 0 && other.isMirrored && !slices.ContainsFunc(v.neighbours, lacks)
+}
+
 func (v *vertex) isBelow(other *vertex) bool { return v.tier >= LeafTier && v.tier < other.tier }
 
-// hasPortsOfLower reports whether each of v's cables to a switch leads where the same port of a lower switch does.
+// hasPortsOfLower reports whether each of v's cables to some neighbours leads where the same port of a lower switch does.
 func (v *vertex) hasPortsOfLower(nearer []*vertex) bool {
-	if len(nearer) < len(v.neighbours) {
-		return false
+	if len(nearer) == 1 && len(v.neighbours) > 1 {
+		return false // that may be chance
 	}
 	for _, n := range nearer {
 		for _, p := range v.node.Ports {

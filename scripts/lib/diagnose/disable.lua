@@ -23,8 +23,9 @@ local disable = {}
 ---@field uplinks Uplinks
 ---@field partial_view? string why this run cannot tell what is safe
 ---@field decisions table<Port, Decision> by link
+---@field reached table<Node, table<Node, boolean>> from each switch that has been asked about
 
--- The advice ends with one of these sentences. They are cut off by their openings, since stored records have only text.
+-- What is added to the advice starts with one of these. It is found again by them, since a stored record has only text.
 local OPENINGS = { "`ibportstate ", "Do not disable it" }
 
 ---Such a link is worse than no link, since traffic goes on being routed over it.
@@ -143,19 +144,50 @@ local function decide(choice, link)
   return decision
 end
 
+---Marks the switches that a port has a route to under up-down routing, once all the commands have been run.
+---@param choice Choice
+---@param from Port
+---@return table<Node, boolean>
+local function reached_from(choice, from)
+  local home = from.peer and from.peer.node or from.node
+  if not choice.reached[home] then
+    choice.reached[home] = {}
+    for _, node in ipairs(choice.outage:reaches(from)) do
+      choice.reached[home][node] = true
+    end
+  end
+  return choice.reached[home]
+end
+
+---@param port Port
+---@return integer
+local function hops_to(port)
+  return select(2, (port.route or ""):gsub(",", ""))
+end
+
 ---Gives the end to disable: one that this host can still reach to enable it again, and of two the nearer.
----@param link Port
----@param is_reached table<Node, boolean>
+---@param choice Choice
+---@param decision Decision
 ---@return Port
-local function end_to_disable(link, is_reached)
-  local peer = link.peer --[[@as Port]]
-  if is_reached[link.node] ~= is_reached[peer.node] then
-    return is_reached[link.node] and link or peer
+---@return string|nil host where to run the command, if this host may reach neither
+local function end_to_disable(choice, decision)
+  local near, far = decision.link, assert(decision.link.peer)
+  if hops_to(far) < hops_to(near) then
+    near, far = far, near
   end
-  local function hops(port)
-    return select(2, (port.route or ""):gsub(",", ""))
+  local origin = near.fabric.origin
+  if not origin or reached_from(choice, origin)[near.node] then
+    return near, nil
+  elseif reached_from(choice, origin)[far.node] then
+    return far, nil
   end
-  return hops(peer) < hops(link) and peer or link
+
+  for _, adapter in ipairs(choice.case:routes():impact(near).behind) do
+    if adapter.node.host and reached_from(choice, adapter)[decision.lower.node] then
+      return decision.lower, adapter.node.host
+    end
+  end
+  return near, nil
 end
 
 ---Takes from a finding what an earlier choice has given it.
@@ -165,7 +197,7 @@ local function withdraw(finding)
     local at = finding.advice:find(" " .. opening, 1, true)
     finding.advice = at and finding.advice:sub(1, at - 1) or finding.advice
   end
-  finding.disable_command, finding.must_stay, finding.cuts_off = nil, nil, nil
+  finding.disable_command, finding.disable_from, finding.must_stay, finding.cuts_off = nil, nil, nil, nil
   finding.uplinks, finding.uplinks_left = nil, nil
 end
 
@@ -183,22 +215,26 @@ local function sentence(choice, decision, finding)
 
   local count = choice.uplinks:at(decision.lower)
   local others = count.present - count.left > 1 and "with the other commands " or ""
-  return ("`%s` takes it out of service, and %sleaves %s %d of %d uplinks."):format(
+  local text = ("`%s` takes it out of service, and %sleaves %s %d of %d uplinks."):format(
     finding.disable_command, others, decision.lower.node.label, count.left, count.planned)
+  if finding.disable_from then
+    return ("%s Run it on %s, since this host may have no route to that switch."):format(text, finding.disable_from)
+  end
+  return text
 end
 
 ---@param choice Choice
 ---@param decision Decision
 ---@param finding Finding changed in place
----@param is_reached table<Node, boolean>
-local function advise(choice, decision, finding, is_reached)
+local function advise(choice, decision, finding)
   local count = choice.uplinks:at(decision.lower)
   finding.uplinks = count.present
   finding.uplinks_left = decision.must_stay and count.left - 1 or count.left
   finding.must_stay = decision.must_stay
   finding.cuts_off = decision.cuts_off
   if not decision.must_stay then
-    local port = end_to_disable(decision.link, is_reached)
+    local port, host = end_to_disable(choice, decision)
+    finding.disable_from = host
     finding.disable_command = ("ibportstate -G %s %d disable"):format(port.guid, port.number)
   end
   finding.advice = finding.advice .. " " .. sentence(choice, decision, finding)
@@ -252,18 +288,15 @@ function disable.choose(case)
     uplinks = uplinks.of(case.after),
     partial_view = partial_view_of(found),
     decisions = {},
+    reached = {},
   }
   for _, finding in ipairs(wanting) do
     local link = link_of[finding]
     choice.decisions[link] = choice.decisions[link] or decide(choice, link)
   end
 
-  local is_reached = {}
-  for _, node in ipairs(found.origin and choice.outage:reaches(found.origin) or {}) do
-    is_reached[node] = true
-  end
   for _, finding in ipairs(wanting) do
-    advise(choice, choice.decisions[link_of[finding]], finding, is_reached)
+    advise(choice, choice.decisions[link_of[finding]], finding)
   end
 end
 

@@ -37,6 +37,7 @@ local findings = {}
 ---@field hosts? string those, as a hostlist
 ---@field jobs? string the running jobs that it hurts, with commas
 ---@field disable_command? string what would take its link out of service; those of one run are safe together
+---@field disable_from? string a host to run that on, if this one may have no route to the switch
 ---@field must_stay? string why its link has no such command: cuts-off, no-path, few-uplinks or partial-view
 ---@field uplinks? integer of the switch below that link
 ---@field uplinks_left? integer how many it would have without that link and those that have a command
@@ -67,7 +68,7 @@ local LAST_RANK = 1000
 local RECORDED = {
   "message", "evidence", "advice", "counter", "value", "level", "command", "bit_error_rate", "serial", "peer_serial",
   "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing",
-  "in_record", "key", "per_hour", "gbps", "adapter_guid", "must_stay",
+  "in_record", "key", "per_hour", "gbps", "adapter_guid", "must_stay", "disable_from",
 }
 
 ---@param draft Draft

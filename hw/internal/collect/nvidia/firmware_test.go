@@ -25,6 +25,7 @@ const (
 	linkDown    page = "PDDR 0x5031\t0x06"
 	bins        page = "PPHCR 0x503e\t-"
 	portMap     page = "PLIB 0x500a\t-"
+	labels      page = "PLLP 0x504a\t-"
 	laneMap     page = "PMLP 0x5002\t-"
 	chipHeat    page = "MTMP 0x900a\t-"
 )
@@ -80,7 +81,7 @@ func pageOf(m *mad.Message) (page, []byte) {
 	case 0x5031:
 		return page(fmt.Sprintf("PDDR 0x5031\t0x%02x", data[7])), data
 	}
-	return map[uint32]page{0x503e: bins, 0x500a: portMap, 0x5002: laneMap, 0x900a: chipHeat}[m.Modifier()], data
+	return map[uint32]page{0x503e: bins, 0x500a: portMap, 0x504a: labels, 0x5002: laneMap, 0x900a: chipHeat}[m.Modifier()], data
 }
 
 // answer rewrites a reply, if the test has said what its page holds.
