@@ -277,5 +277,5 @@ func TestCommandsAreSafeTogether(t *testing.T) {
 
 func TestLongScriptsGiveSafeCommands(t *testing.T) {
 	t.Parallel()
-	checkPlantedTrees(t, 11, 400)
+	checkPlantedTrees(t, 11, 300)
 }

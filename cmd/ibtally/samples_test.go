@@ -76,3 +76,23 @@ func TestSamplesLargeFabricMatchesTheRealTools(t *testing.T) {
 		t.Errorf("without OpenSM: status %d\n%s", after.status, cmp.Diff(before.stdout, after.stdout))
 	}
 }
+
+func TestSamplesHaveTheirTiers(t *testing.T) {
+	const countByTier = `local counts = {}
+		for _, node in ipairs(fabric.discover():nodes { type = "switch" }) do counts[node.tier] = (counts[node.tier] or 0) + 1 end
+		io.write(table.concat(counts, " "))`
+	// The first two have leaves with no hosts, and the fourth has hosts on a spine.
+	for name, want := range map[string]string{
+		"hdr-director-2021":       "160 160 80",
+		"hdr-selene-storage-2021": "64 64 32",
+		"ndr-topograph-2025":      "31 9",
+		"qdr-fdr10-2014":          "6 2",
+		"mixed-fdr-hdr-lab-2021":  "2",
+		"qdr-sun-2002clock":       "1",
+	} {
+		path, _ := sample(t, "topologies/"+name+".topo")
+		if got := ibtally(t, "--fabric", path, "-e", countByTier).stdout; got != want {
+			t.Errorf("%s: the tiers have %s switches, want %s", name, got, want)
+		}
+	}
+}

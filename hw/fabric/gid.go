@@ -14,11 +14,11 @@ const localBit = 0x02 << 56
 // It gives the lower half.
 func parseGID(text string) (lower uint64, isGID bool, err error) {
 	bare, _, _ := strings.Cut(text, "<")
-	address, notIP := netip.ParseAddr(bare)
+	address, _ := netip.ParseAddr(bare) // what is none may be a name
 	switch {
-	case notIP != nil && strings.HasPrefix(strings.ToLower(text), "fe80:"):
+	case !address.IsValid() && strings.HasPrefix(strings.ToLower(text), "fe80:"):
 		return 0, true, fmt.Errorf("%q is not a GID: write it whole, as in fe80::b8ce:f603:a0:b02", text)
-	case notIP != nil, address.Is4() && bare == text:
+	case !address.IsValid(), address.Is4() && bare == text:
 		return 0, false, nil
 	case address.Is4(), address.Is4In6():
 		return 0, true, fmt.Errorf("%q is an IPv4 address, which the fabric does not know: give that host's name or its GID", text)

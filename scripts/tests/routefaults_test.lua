@@ -98,6 +98,16 @@ for _, between in ipairs { { "m1" }, { "m1", "m2", "m3" } } do
   end)
 end
 
+test.case("leaves that share no spine need no route through a leaf with no hosts", function()
+  sim.fat_tree { leaves = 3, spines = 2, hosts = 1 }
+  sim.unplug { port = "leaf01/3" }
+  sim.unplug { port = "leaf02/2" }
+  sim.power_off { node = "gpu003" }
+  unroute("leaf01", "gpu002")
+  unroute("leaf02", "gpu001")
+  test.equal(faults(), "")
+end)
+
 test.case("management hosts on two spines need no route to each other, but to the leaves", function()
   sim.fat_tree { leaves = 3, spines = 2, hosts = 2, spare = 1 }
   hosts_on("spine01", "ufm1")
