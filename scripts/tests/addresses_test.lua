@@ -84,16 +84,19 @@ end)
 
 -- A switch of some model, with adapters on some ports.
 local function load_switch(device, count, hosts)
-  local switch = { ('devid=%s\nSwitch\t%d "S-b8599f0300fc1000"\t# "leaf01" base port 0 lid 1 lmc 0'):format(device, count) }
-  local adapters = {}
-  for i, host in ipairs(hosts) do
-    local guid = ("b8599f03000000%d0"):format(i)
-    table.insert(switch, ('[%d]\t"H-%s"[1](%s)\t# "%s mlx5_0" lid %d 2xHDR'):format(host[2], guid, guid, host[1], i + 1))
-    table.insert(adapters, ('\nvendid=0x2c9\ndevid=0x101b\nCa\t1 "H-%s"\t# "%s mlx5_0"'):format(guid, host[1]))
-    table.insert(adapters, ('[1](%s)\t"S-b8599f0300fc1000"[%d]\t# lid %d lmc 0 "leaf01" lid 1 2xHDR'):format(
-      guid, host[2], i + 1))
+  local switch = 'vendid=0x2c9\ndevid=%s\nSwitch\t%d "S-b8599f0300fc1000"\t# "leaf01" base port 0 lid 1 lmc 0\n'
+  local to_adapter = '[$port]\t"H-$guid"[1]($guid)\t# "$name mlx5_0" lid $lid 2xHDR\n'
+  local adapter = '\nvendid=0x2c9\ndevid=0x101b\nCa\t1 "H-$guid"\t# "$name mlx5_0"\n'
+    .. '[1]($guid)\t"S-b8599f0300fc1000"[$port]\t# lid $lid lmc 0 "leaf01" lid 1 2xHDR\n'
+
+  local text = switch:format(device, count)
+  for _, lines in ipairs { to_adapter, adapter } do
+    for i, host in ipairs(hosts) do
+      local values = { name = host[1], port = host[2], lid = i + 1, guid = ("b8599f03000000%d0"):format(i) }
+      text = text .. lines:gsub("%$(%a+)", values)
+    end
   end
-  sim.load(test.file("one.topo", ("vendid=0x2c9\n%s\n%s\n"):format(table.concat(switch, "\n"), table.concat(adapters, "\n"))))
+  sim.load(test.file("one.topo", text))
 end
 
 local function against_plan(...)
