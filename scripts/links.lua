@@ -51,7 +51,11 @@ function main(args)
   scope.report_caveat(options.scope)
 
   local has_yardstick = options.expect_gbps or options.expect and options.expect.fabric
-  if not fabric.traits().link_limits and not has_yardstick then
+  local has_no_limits = not fabric.traits().link_limits and not has_yardstick
+  if has_no_limits and options.expect then
+    local message = "Neither file says what the ports allow, so give --expect-rate to have the rates judged too."
+    out.record("coverage", { message = message, text = message })
+  elseif has_no_limits then
     local message = "a saved topology does not say what its ports allow: give --expect-rate or --expect"
     out.unchecked { kind = "no-limits", message = message }
   end

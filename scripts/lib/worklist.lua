@@ -1,5 +1,6 @@
 -- The work list for a crew: one job for each cable or part that needs hands, and how the recent repairs have fared.
 local catalog = require "ibtally.diagnose.catalog"
+local disable = require "ibtally.diagnose.disable"
 local findings = require "ibtally.diagnose.findings"
 local held = require "ibtally.track.held"
 local parts = require "ibtally.memory.parts"
@@ -31,13 +32,17 @@ local worklist = {}
 ---@field peer_serial? string
 ---@field plan? PlannedCable
 
----Lists the open faults of a memory.
+---Lists the open faults of a memory. Only a watch that is still running knows what is safe to disable.
 ---@param kept Store
 ---@return Defect[]
 function worklist.remembered(kept)
+  local _, is_current = past.last_watched(kept)
   local defects = {}
   for _, fault in pairs(past.faults(kept)) do
     if fault.is_open and fault.seen.subject then
+      if not is_current then
+        disable.withdraw(fault.seen --[[@as Finding]])
+      end
       local struck = tracker.last_struck(fault)
       table.insert(defects, { finding = fault.seen, since = fault.opened, struck = struck > 0 and struck or nil })
     end

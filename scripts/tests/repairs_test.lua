@@ -254,3 +254,21 @@ test.case("the CSV is one plain table, with the cages and the plan's rack and la
   })
   test.contains(run("repairs", "--plan", plan).output, "Rack: A07; Label: H-3.")
 end)
+
+test.case("it says whom a module cuts off that holds all of a leaf's uplinks", function()
+  sim.fat_tree { leaves = 2, spines = 2, hosts = 4, rate = "4xNDR" }
+  sim.traffic { load = 0.1 }
+  sim.bad_cable { port = "leaf02/5", ber = 1e-9 }
+  local job = jobs()[1]
+  test.contains(job.action, "Pulling the module in leaf02/5 cuts off")
+  assert(job.interrupts == "gpu[005-008]" or job.interrupts == "gpu[001-004]", job.interrupts)
+end)
+
+case("the memory of a watch that has stopped gives no command", function()
+  sim.bad_cable { port = "leaf01/3", ber = 1e-9 }
+  run("watch", "--count", "3", "--folder", test.file("own"))
+  test.contains(jobs("--folder", test.file("own"))[1].action, "ibportstate")
+  clock.sleep(DAY)
+  test.equal(jobs("--folder", test.file("own"))[1].action,
+    "Reseat and clean both ends; if it goes on, replace the cable.")
+end)

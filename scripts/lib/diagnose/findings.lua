@@ -35,14 +35,16 @@ local findings = {}
 ---@field peer_serial? string of the module at the other end
 ---@field failed_before? string where one of those modules has failed before, in a sentence
 ---@field also_carries? string the other links that those modules carry
----@field also_hosts? string[] the hosts at the ends of those
+---@field also_hosts? string[] the hosts at the ends of those, and those that pulling a module cuts off
 ---@field host_names? string[] the hosts that it hurts
 ---@field hosts? string those, as a hostlist
 ---@field jobs? string the running jobs that it hurts, with commas
----@field disable_command? string what would take its link out of service
+---@field disable_command? string what would take its link out of service; those of one run are safe together
+---@field disable_from? string a host to run that on, if this one may have no route to the switch
+---@field must_stay? string why its link has no such command: cuts-off, no-path, few-uplinks or partial-view
 ---@field uplinks? integer of the switch below that link
----@field uplinks_left? integer how many it would have then
----@field cuts_off? string the hosts that the command would cut off
+---@field uplinks_left? integer how many it would have without that link and those that have a command
+---@field cuts_off? string the hosts that disabling it would cut off
 ---@field in_record? boolean only the totals show it, and not the window
 ---@field ack? table its acknowledgement, from `acks.covering`
 ---@field first_seen? string with a history, when it began
@@ -69,7 +71,7 @@ local LAST_RANK = 1000
 local RECORDED = {
   "message", "evidence", "advice", "counter", "value", "level", "command", "bit_error_rate", "serial", "peer_serial",
   "hosts", "jobs", "disable_command", "uplinks", "uplinks_left", "cuts_off", "first_seen", "last_seen", "ongoing",
-  "in_record", "key", "per_hour", "gbps", "adapter_guid", "failed_before", "also_carries",
+  "in_record", "key", "per_hour", "gbps", "adapter_guid", "must_stay", "disable_from", "failed_before", "also_carries",
 }
 
 ---@param draft Draft

@@ -1,4 +1,6 @@
 -- Finds the other links that a cable's modules carry, since those go down too when a module is pulled.
+local impact = require "ibtally.diagnose.impact"
+
 local twins = {}
 
 -- The ports of one cage are neighbours, in a block of at most this many.
@@ -58,30 +60,84 @@ function twins.share_module(case, port, other)
   return own.module_serial ~= nil and own.module_serial == others.module_serial
 end
 
----Notes in a finding which other links its modules carry.
+---Gives what the fabric would lose while the links of one module are all down.
+---@param case Case
+---@param ports Port[]
+---@return table|nil loss as from Outage:take
+local function loss_without(case, ports)
+  local outage
+  for _, port in ipairs(case.options.whole ~= false and ports or {}) do
+    local joins_switches = port.peer and port.node.type == "switch" and port.peer.node.type == "switch"
+    if joins_switches and port.fabric == case.after.fabric and port.role then
+      outage = outage or case:routes():outage()
+      local loss = outage:take(port)
+      if loss then
+        return loss
+      end
+    end
+  end
+  return nil
+end
+
+---@param port Port
+---@param loss table
+---@param hosts string[] gains those that are cut off
+---@return string
+local function loss_text(port, loss, hosts)
+  local cut_off = impact.hosts_of(loss.cut_off or {})
+  for _, host in ipairs(cut_off) do
+    table.insert(hosts, host)
+  end
+  if #cut_off > 0 then
+    return ("Pulling the module in %s cuts off %s."):format(port.label, impact.short(fabric.fold(cut_off), #cut_off))
+  end
+  local text = "Pulling the module in %s leaves no route between %s and %s."
+  return text:format(port.label, loss.from.label, loss.to.label)
+end
+
+---@param case Case
+---@param port Port
+---@param candidates Port[]
+---@param is_listed table<Port, boolean> by link; changed in place
+---@return Port[]
+local function others_in_module(case, port, candidates, is_listed)
+  local others = {}
+  for _, other in ipairs(candidates) do
+    if not is_listed[other.link] and twins.share_module(case, port, other) then
+      is_listed[other.link] = true
+      table.insert(others, other)
+    end
+  end
+  return others
+end
+
+---Notes in a finding which other links its modules carry, and whom it cuts off to pull one.
 ---@param case Case
 ---@param finding Finding changed in place
 ---@param ends Port[]
 ---@param candidates table<Port, Port[]>
 function twins.annotate(case, finding, ends, candidates)
-  local warnings, links, hosts, is_listed = {}, {}, {}, {}
-  for _, port in ipairs(ends) do
-    local own = {}
-    for _, other in ipairs(candidates[port] or {}) do
-      if not is_listed[other.link] and twins.share_module(case, port, other) then
-        is_listed[other.link] = true
-        table.insert(own, other.peer and ("%s <-> %s"):format(other.label, other.peer.label) or other.label)
-        table.insert(links, own[#own])
-        hosts[#hosts + 1] = other.node.host or other.peer and other.peer.node.host
-      end
+  local carried, losses, links, hosts, is_listed = {}, {}, {}, {}, {}
+  for i, port in ipairs(ends) do
+    local others, names = others_in_module(case, port, candidates[port] or {}, is_listed), {}
+    for j, other in ipairs(others) do
+      names[j] = other.peer and ("%s <-> %s"):format(other.label, other.peer.label) or other.label
+      table.insert(links, names[j])
+      hosts[#hosts + 1] = other.node.host or other.peer and other.peer.node.host
     end
-    if #own > 0 then
-      local warning = #warnings == 0 and "The module in %s also carries %s" or "that in %s carries %s"
-      table.insert(warnings, warning:format(port.label, table.concat(own, " and ")))
+    if #others > 0 then
+      local template = #carried == 0 and "The module in %s also carries %s" or "that in %s carries %s"
+      table.insert(carried, template:format(port.label, table.concat(names, " and ")))
     end
+    local loss = #losses == 0 and (#others > 0 or i == #ends) and loss_without(case, { port, unpack(others) })
+    losses[#losses + 1] = loss and loss_text(port, loss, hosts) or nil
   end
 
-  finding.facts.twins = warnings[1] and table.concat(warnings, ", and ") .. ": pulling it interrupts that too."
+  local sentences = {}
+  sentences[1] = carried[1] and table.concat(carried, ", and ") .. ": pulling it interrupts that too."
+  -- A link that must stay by itself gets those words from the choice of commands.
+  sentences[#sentences + 1] = (carried[1] or finding.severity == "minor") and losses[1] or nil
+  finding.facts.twins = sentences[1] and table.concat(sentences, " ")
   finding.also_carries = links[1] and table.concat(links, "; ")
   finding.also_hosts = hosts[1] and hosts
 end

@@ -47,10 +47,8 @@ local function disruption(finding)
       table.insert(stopped, host)
     end
   end
-  local lists = {}
-  lists[#lists + 1] = finding.cuts_off
-  lists[#lists + 1] = stopped[1] and fabric.fold(stopped)
-  return lists[1] and table.concat(lists, ","), is_between_switches and finding.hosts or nil
+  local interrupts = stopped[1] and fabric.fold(stopped) or finding.cuts_off
+  return interrupts, is_between_switches and finding.hosts or nil
 end
 
 ---@param job Job
