@@ -1460,6 +1460,11 @@ function out.summary(fields) end
 ---@param text? { line: string, counter: string, heading?: string, after?: function } the text form of a sweep's records
 function out.record(type, fields, text) end
 
+---Reports a list of records, whose text form is one table. On a terminal it shortens long text, and names the columns that do not fit. What is not known is `?`. A field named `type` becomes `row_type` beside the record's own.
+---@param rows table<string, any>|Sweep records, ports or nodes. The list's own field `columns` may name its columns, and `integers` those in which a string of digits is a number
+---@param options? { columns?: string[], type?: string }
+function out.table(rows, options) end
+
 ---Makes a table of numbers a field like a sample: a column for each in CSV, and a series for each for Prometheus.
 ---@param numbers table by name
 ---@return Counters counters
@@ -1708,10 +1713,22 @@ function term.key(timeout) end
 function term.ask_secret(prompt) end
 
 ---Draws some numbers as one character each. What is not known is a space.
----@param values table numbers; false for one that is not known
----@param options? { low?: number, high?: number }
+---@param values table numbers, with false for one that is not known; or rows, such as a query's
+---@param options? { value?: string, low?: number, high?: number }
 ---@return string line
 function term.sparkline(values, options) end
+
+---Draws a bar for each number, from 0. A row's other columns are its label. What is not known is `?`, and has no bar.
+---@param values table numbers, in a list or by name; or rows, such as a query's
+---@param options? { value?: string, width?: integer }
+---@return string text
+function term.bars(values, options) end
+
+---Draws how many numbers lie in each range, from its start to just below its end. It also counts those that are not known.
+---@param values table numbers, with false for one that is not known; or rows, such as a query's
+---@param options? { value?: string, width?: integer, bins?: integer, log?: boolean }
+---@return string text
+function term.histogram(values, options) end
 
 ---Runs commands, with no shell in between, so that a node's name can never become a command.
 process = {}

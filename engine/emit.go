@@ -98,16 +98,20 @@ func (c Call) checkRecordType(kind string) {
 	}
 }
 
+func (c Call) checkOwnType(kind string) {
+	if kind == record.Finding || kind == record.Unchecked || kind == record.Summary {
+		c.Raise("%q is not a type of the script's own: use out.%[1]s", kind)
+	}
+	c.checkRecordType(kind)
+}
+
 func (it *Interpreter) needsFields() bool {
 	return it.out.format != "text" || it.options.Observe != nil
 }
 
 // EmitOwn reports a record that leaves the exit status alone. It asks for only the forms that the output needs.
 func (c Call) EmitOwn(kind string, fields func() []record.Field, text func() []byte) {
-	if kind == record.Finding || kind == record.Unchecked || kind == record.Summary {
-		c.Raise("%q is not a type of the script's own: use out.%[1]s", kind)
-	}
-	c.checkRecordType(kind)
+	c.checkOwnType(kind)
 	if c.out.format == "text" {
 		c.printBytes(text())
 	}
@@ -221,11 +225,7 @@ func (c Call) emit(kind string, table *lua.LTable, excused bool) {
 			c.unchecked++
 		}
 	}
-	for _, watcher := range c.watchers[kind] {
-		c.L.Push(watcher)
-		c.L.Push(table)
-		c.L.Call(1, 0)
-	}
+	c.tellWatchers(kind, table)
 	if c.out.format == "text" || kind == record.Unchecked && c.out.csv.LeavesOut(kind) {
 		c.writeText(kind, table, excused)
 	}
@@ -259,6 +259,14 @@ func (c Call) Watch(kind string, watcher lua.LValue) {
 		c.watchers = map[string][]lua.LValue{}
 	}
 	c.watchers[kind] = append(c.watchers[kind], watcher)
+}
+
+func (c Call) tellWatchers(kind string, fields lua.LValue) {
+	for _, watcher := range c.watchers[kind] {
+		c.L.Push(watcher)
+		c.L.Push(fields)
+		c.L.Call(1, 0)
+	}
 }
 
 // write sends a record to everything but the text output.

@@ -14,6 +14,7 @@ import (
 	"github.com/ibtally/ibtally/engine/internal/mend"
 	"github.com/ibtally/ibtally/engine/record"
 	lua "github.com/yuin/gopher-lua"
+	"golang.org/x/term"
 )
 
 // Options set up one interpreter. The zero value runs a trusted script on the process's own streams, as text.
@@ -186,6 +187,16 @@ func (it *Interpreter) Terminal() *os.File {
 		return it.options.Stderr.(*os.File)
 	}
 	return it.options.Stdout.(*os.File)
+}
+
+// TerminalWidth gives the columns of that terminal, or 0. One that does not know its size has 80.
+func (it *Interpreter) TerminalWidth() int {
+	terminal := it.Terminal()
+	if terminal == nil {
+		return 0
+	}
+	columns, _, _ := term.GetSize(int(terminal.Fd()))
+	return cmp.Or(max(columns, 0), helpWidth)
 }
 
 // Warn writes a diagnostic to standard error.

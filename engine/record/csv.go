@@ -36,10 +36,18 @@ func (c *CSV) Plain(kind string, columns []string) {
 		return
 	}
 	*c = CSV{only: kind, index: map[string]int{}}
-	for _, name := range columns {
+	c.AddColumns(columns)
+}
+
+// AddColumns puts some names in the header, unless that has been written.
+func (c *CSV) AddColumns(names []string) {
+	for _, name := range names {
 		c.column(name)
 	}
 }
+
+// IsPlain reports whether it is a table of one type of record.
+func (c *CSV) IsPlain() bool { return c.only != "" }
 
 // LeavesOut reports whether a type of record has no place in the table.
 func (c *CSV) LeavesOut(kind string) bool { return c.only != "" && kind != c.only }
@@ -55,7 +63,7 @@ func (c *CSV) Add(r *Record) {
 	put = func(f Field) {
 		if f.Kind == Counters {
 			for _, item := range f.Items {
-				if f.Name != "counters" {
+				if f.Name != CountersField {
 					item.Name = f.Name + "." + item.Name
 				}
 				put(item)

@@ -22,6 +22,9 @@ func AppendJSON(b []byte, v Value) []byte {
 	case Bool:
 		return strconv.AppendBool(b, v.Bits != 0)
 	case Exact:
+		if v.Negative {
+			b = append(b, '-')
+		}
 		return strconv.AppendUint(b, v.Bits, 10)
 	case Number:
 		if n := v.Float(); !math.IsNaN(n) && !math.IsInf(n, 0) {

@@ -14,6 +14,9 @@ const (
 	Metric    = "metric"
 )
 
+// CountersField holds the sample whose counters are columns under their own names.
+const CountersField = "counters"
+
 // Kind is the type of a Value.
 type Kind uint8
 
@@ -31,11 +34,12 @@ const (
 
 // Value is a JSON value, with exact 64-bit integers.
 type Value struct {
-	Kind  Kind
-	Doubt bool   // a counter that is stuck, which Prometheus must not take a rate of
-	Bits  uint64 // Bool, Exact, or the bits of a Number
-	Text  string
-	Items []Field // a List's have no names
+	Kind     Kind
+	Doubt    bool   // a counter that is stuck, which Prometheus must not take a rate of
+	Negative bool   // an Exact below 0
+	Bits     uint64 // Bool, Exact, or the bits of a Number
+	Text     string
+	Items    []Field // a List's have no names
 }
 
 // Field is a named value.
@@ -74,8 +78,14 @@ func (v Value) Float() float64 {
 	if v.Kind == Number {
 		return math.Float64frombits(v.Bits)
 	}
+	if v.Negative {
+		return -float64(v.Bits)
+	}
 	return float64(v.Bits)
 }
+
+// IsNumeric reports whether it is a Number or an Exact.
+func (v Value) IsNumeric() bool { return v.Kind == Number || v.Kind == Exact }
 
 // Get finds a field by name; a missing one is Null.
 func (r *Record) Get(name string) Value {

@@ -37,11 +37,10 @@ type Shape struct {
 	Excused bool     // it is a finding or an unchecked record that has been acknowledged
 }
 
-// AddAs is Add with a shape.
-func (m *Metrics) AddAs(script string, r *Record, shape Shape) error {
-	labels, numbers := []Field{Text("script", script)}, []Field(nil)
+// split sorts a record's fields into those that are labels and those that are series.
+func (shape Shape) split(r *Record) (labels, numbers []Field) {
 	for _, f := range r.Fields {
-		switch numeric := f.Kind == Number || f.Kind == Exact; {
+		switch numeric := f.IsNumeric(); {
 		case shape.Labels != nil && slices.Contains(shape.Labels, f.Name) && f.Name != "script":
 			labels = append(labels, f)
 		case shape.Labels != nil && (f.Kind == String || identifies(f.Name)), shape.Excused && strings.HasPrefix(f.Name, "ack"):
@@ -52,6 +51,13 @@ func (m *Metrics) AddAs(script string, r *Record, shape Shape) error {
 			numbers = append(numbers, f)
 		}
 	}
+	return labels, numbers
+}
+
+// AddAs is Add with a shape.
+func (m *Metrics) AddAs(script string, r *Record, shape Shape) error {
+	labels, numbers := shape.split(r)
+	labels = append(labels, Text("script", script))
 	set, err := m.Labels(labels)
 	if err != nil {
 		return err

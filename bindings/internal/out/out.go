@@ -2,6 +2,7 @@
 package out
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
@@ -59,6 +60,19 @@ func Module() *engine.Module {
 out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "traffic" }),
   { heading = "{node}", line = "  port {port}:{counters}", counter = " {name}={scaled}" })`,
 			Run: emitOwn,
+		}, {
+			Name: "table",
+			Summary: "Reports a list of records, whose text form is one table. On a terminal it shortens long text, and names " +
+				"the columns that do not fit. What is not known is `?`. A field named `type` becomes `row_type` beside the record's own.",
+			Params: bind.Params{
+				engine.P("rows", "table|Sweep", "records, ports or nodes. The list's own field `columns` may name its columns, "+
+					"and `integers` those in which a string of digits is a number"),
+				engine.P("options?", "table", "",
+					engine.P("columns?", "string[]", "the fields to report, in order; by default all, as first seen"),
+					engine.P("type?", "string", "the records' type; row by default")),
+			},
+			Example: `out.table { { rack = "A1", hosts = 16 }, { rack = "A2", hosts = 9 } }`,
+			Run:     procedure(emitTable),
 		}, {
 			Name:    "counters",
 			Summary: "Makes a table of numbers a field like a sample: a column for each in CSV, and a series for each for Prometheus.",
@@ -214,6 +228,16 @@ func emitOwn(c engine.Call) bind.Results {
 		emitSweep(c)
 	}
 	return nil
+}
+
+func emitTable(c engine.Call) {
+	lists, options := []*lua.LTable{c.Options(1).LTable}, c.Options(2)
+	if holder, isTabular := engine.As[engine.Tabular](c.Arg(1)); isTabular {
+		lists = holder.Tables(c)
+	}
+	for _, list := range lists {
+		c.EmitRows(cmp.Or(options.Text("type"), "row"), c.Rows(list, engine.Strings(options.Get("columns"))))
+	}
 }
 
 func emitMetric(c engine.Call) {
