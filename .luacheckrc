@@ -3,7 +3,7 @@ max_line_length = 120
 globals = { "main" }
 read_globals = {
   "script", "fabric", "pma", "smp", "sa", "rdma", "acm", "history", "out", "clock", "json", "config", "term", "process",
-  "state", "html", "sim", "test", "phy", "routes", "csv", "journal", "acks", "http", "strings", "sqlite",
+  "state", "html", "sim", "test", "phy", "routes", "csv", "journal", "acks", "http", "strings", "sql", "sqlite",
 }
 exclude_files = { ".tools", "dist" }
 -- The stubs define the globals that scripts only read, with empty bodies.

@@ -15,6 +15,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/luatest"
 	"github.com/ibtally/ibtally/bindings/internal/out"
 	"github.com/ibtally/ibtally/bindings/internal/process"
+	"github.com/ibtally/ibtally/bindings/internal/query"
 	"github.com/ibtally/ibtally/bindings/internal/routes"
 	"github.com/ibtally/ibtally/bindings/internal/session"
 	"github.com/ibtally/ibtally/bindings/internal/sqlite"
@@ -43,11 +44,14 @@ func (s *Session) Modules() []*engine.Module {
 // modulesOf gives all but the test module, which runs scripts on sessions of their own.
 func modulesOf(s *session.Session) []*engine.Module {
 	book := acks.NewBook(s)
-	return slices.Concat(
+	sources := slices.Concat(
 		[]*engine.Module{subnet.Module(s), sweeps.PMAModule(s), sweeps.SMPModule(s), sweeps.SAModule(s), sweeps.PHYModule(s)},
 		[]*engine.Module{routes.Module(s), history.Module(s)},
 		localhost.Modules(s.Host),
-		[]*engine.Module{state.Module(s), sqlite.Module(s), book.Module()},
+	)
+	return slices.Concat(
+		sources,
+		[]*engine.Module{query.Module(sources), state.Module(s), sqlite.Module(s), book.Module()},
 		General(),
 		[]*engine.Module{s.SimModule()},
 	)

@@ -77,15 +77,6 @@ local function needs_doing(open, only_cables)
   return false
 end
 
----@param kept Store
-local function report_stopped(kept)
-  local time, is_current = past.last_watched(kept)
-  if not is_current then
-    local last = time and "since " .. units.time(time) or "lately"
-    out.unchecked { kind = "not-watched", message = ("nothing has been watched %s: is `watch` running?"):format(last) }
-  end
-end
-
 ---@param args table
 function main(args)
   local folder = args.folder or memory.usual_folder()
@@ -114,7 +105,7 @@ function main(args)
     if asked.since then
       past.report_gaps(kept, { since = asked.since, finish = asked.finish })
     elseif not asked.has_end then
-      report_stopped(kept)
+      past.report_stopped(kept)
     end
   end
   if asked.has_end and has_found or not asked.has_end and needs_doing(open, args.worst) then

@@ -33,11 +33,7 @@ local worklist = require "ibtally.worklist"
 
 ---@param kept Store
 local function report_blind_spots(kept)
-  local time, is_current = past.last_watched(kept)
-  if not is_current then
-    local last = time and "since " .. units.time(time) or "lately"
-    out.unchecked { kind = "not-watched", message = ("nothing has been watched %s: is `watch` running?"):format(last) }
-  end
+  past.report_stopped(kept)
   local cables = past.unchecked_cables(kept)
   if cables > 0 then
     local message = ("the watch cannot check %s: `ibtally health` says why"):format(units.count(cables, "cable"))

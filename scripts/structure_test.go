@@ -10,7 +10,7 @@ import (
 
 // flow lists the parts of lib in the order of the data. Each may require only itself and those before it.
 var flow = []string{
-	"common", "read", "measure", "checks", "diagnose", "faults", "memory", "track", "readings", "diagnosis", "worklist",
+	"common", "read", "measure", "checks", "diagnose", "faults", "memory", "track", "readings", "diagnosis", "worklist", "tables",
 	"show", "report", "dropin", "fleet",
 }
 

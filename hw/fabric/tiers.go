@@ -17,10 +17,11 @@ type Role string
 
 // The roles. A port with no cable has "".
 const (
-	Up       Role = "up"       // to a higher tier, as an adapter's cable does
+	Up       Role = "up"       // from a switch to one of a higher tier
 	Down     Role = "down"     // to a switch of a lower tier
 	Across   Role = "across"   // to its own tier
 	ToHost   Role = "host"     // from a switch to an adapter or a router
+	Adapter  Role = "adapter"  // from an adapter or a router
 	Internal Role = "internal" // between a switch and its aggregation node
 )
 
@@ -33,6 +34,8 @@ func (t Tiers) Role(p *Port) Role {
 	switch {
 	case p.Node.IsAggregator(), p.Peer.Node.IsAggregator():
 		return Internal
+	case p.Node.Type != Switch:
+		return Adapter
 	case far == own:
 		return Across
 	case far > own:

@@ -152,7 +152,7 @@ func TestRoles(t *testing.T) {
 	for _, p := range s.Named("leaf01").Ports {
 		got = append(got, tiers.Role(p), tiers.Role(p.Peer))
 	}
-	want := []fabric.Role{"", "", "host", "up", "up", "down", "across", "across", "internal", "internal", "", ""}
+	want := []fabric.Role{"", "", "host", "adapter", "up", "down", "across", "across", "internal", "internal", "", ""}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

@@ -34,6 +34,7 @@ local diagnosis = {}
 ---@field remembered? Remembered
 ---@field open? Fault[] those of a watch, which know what was where a port is down now; their commands are renewed
 ---@field modules_due? Port[] those whose modules it is time to read and judge
+---@field leaves_memory? boolean read the memory, and enter nothing
 ---@field has_spans? boolean longer spans will be judged too, which settle what is too few in this one
 ---@field quiet? boolean report nothing as unchecked
 ---@field visit? fun(step: Taken) gets each step of a history
@@ -199,6 +200,7 @@ function diagnosis.with_memory(declared, options, taken)
   end
 
   local is_writer = options.checks == catalog.fabric and recall.is_lasting() and not options.scope
+    and not options.leaves_memory
   local kept = is_writer and memory_to_write(found) or (since or recall.is_lasting()) and recall.find(found) or nil
   if since and not (kept and past.last_watched(kept)) then
     out.reject("--since with a duration needs the memory of a `watch` on this fabric, or --history DIR")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -34,7 +35,7 @@ func (d *database) prepare(sql string) (*sqlite3.Stmt, error) {
 	if statement == nil {
 		return nil, mistakef("the SQL has no statement")
 	}
-	if d.hasStatement(rest) {
+	if HasStatement(d.conn, rest) {
 		_ = statement.Close() // it has not run
 		return nil, errSeveral
 	}
@@ -45,9 +46,9 @@ func (d *database) prepare(sql string) (*sqlite3.Stmt, error) {
 	return statement, nil
 }
 
-// hasStatement reports whether some SQL is more than spaces and comments.
-func (d *database) hasStatement(sql string) bool {
-	statement, _, err := d.conn.Prepare(sql)
+// HasStatement reports whether some SQL is more than spaces and comments.
+func HasStatement(conn *sqlite3.Conn, sql string) bool {
+	statement, _, err := conn.Prepare(sql)
 	_ = statement.Close() // it has not run
 	return statement != nil || err != nil
 }
@@ -66,7 +67,8 @@ func needValues(statement *sqlite3.Stmt, given int) error {
 	return nil
 }
 
-func bindAll(statement *sqlite3.Stmt, values []lua.LValue) error {
+// BindAll gives a statement exactly the values that it takes.
+func BindAll(statement *sqlite3.Stmt, values []lua.LValue) error {
 	if err := needValues(statement, len(values)); err != nil {
 		return err
 	}
@@ -139,7 +141,7 @@ func (d *database) run(c engine.Call) bind.Results {
 		if err != nil {
 			return err
 		}
-		if err := bindAll(statement, values); err != nil {
+		if err := BindAll(statement, values); err != nil {
 			return err
 		}
 		return statement.Exec()
@@ -152,20 +154,21 @@ func (d *database) rows(c engine.Call) bind.Results {
 		if err != nil {
 			return nil, err
 		}
-		if err := bindAll(statement, argumentsFrom(c, 3)); err != nil {
+		if err := BindAll(statement, argumentsFrom(c, 3)); err != nil {
 			return nil, err
 		}
-		return readRows(c, statement)
+		return ReadRows(c, statement)
 	})
 }
 
-func readRows(c engine.Call, statement *sqlite3.Stmt) (*lua.LTable, error) {
+// ReadRows runs a statement, and gives its rows as Lua tables.
+func ReadRows(c engine.Call, statement *sqlite3.Stmt) (*lua.LTable, error) {
 	rows := c.L.NewTable()
 	var names []string
 	for statement.Step() {
 		// The first step compiles the statement again if the schema has changed, and its columns may change with that.
 		if names == nil {
-			names = columnNames(statement)
+			names = ColumnNames(statement)
 		}
 		row := c.L.CreateTable(0, len(names))
 		for i, name := range names {
@@ -176,10 +179,14 @@ func readRows(c engine.Call, statement *sqlite3.Stmt) (*lua.LTable, error) {
 	return rows, cmp.Or(statement.Err(), statement.Reset())
 }
 
-func columnNames(statement *sqlite3.Stmt) []string {
+// ColumnNames names the columns of a result. A name that comes again gets a number, so that no value is lost.
+func ColumnNames(statement *sqlite3.Stmt) []string {
 	names := make([]string, statement.ColumnCount())
 	for i := range names {
 		names[i] = statement.ColumnName(i)
+		for number := 2; slices.Contains(names[:i], names[i]); number++ {
+			names[i] = statement.ColumnName(i) + "_" + strconv.Itoa(number)
+		}
 	}
 	return names
 }

@@ -163,8 +163,8 @@ var portType = &engine.Type{
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Peer) }),
 		bind.Field("link", "Port", "the end that stands for its cable: the same for both ends, and a switch's if there is one",
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Link()) }),
-		bind.Field("role", "string|nil", "where its cable leads: up, down or across the tiers, from a switch to a host, "+
-			"or internal, for an aggregation node; nil with no peer, or no `tier`", portRole),
+		bind.Field("role", "string|nil", "where a switch's cable leads: up, down or across the tiers, or to a host; adapter, "+
+			"for any other node's port; or internal, for an aggregation node; nil with no peer, or no `tier`", portRole),
 		bind.Field("state", "string|nil", "Down, Initialize, Armed or Active",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(stateOf(p.Port)) }),
 		bind.Field("physical_state", "string|nil", "such as LinkUp, Polling or Disabled", physicalState),

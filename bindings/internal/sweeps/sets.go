@@ -27,6 +27,9 @@ var shortSets = map[string][]*reading.Set{
 	"all":     {reading.Errors, reading.Traffic},
 }
 
+// FindSet is findSet for other modules.
+func FindSet(c engine.Call, v lua.LValue) *reading.Set { return findSet(c, v) }
+
 // findSet reads a set's name, or a declared attribute.
 func findSet(c engine.Call, v lua.LValue) *reading.Set {
 	if own, isDeclared := engine.As[*attribute](v); isDeclared {

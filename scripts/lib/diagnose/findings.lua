@@ -184,6 +184,17 @@ function findings.from_record(record)
   return finding
 end
 
+---Names the fields that a record may have after its kind and severity, apart from those of a check's own.
+---@return string[]
+function findings.record_fields()
+  local names = { unpack(RECORDED) }
+  for _, name in ipairs(subjects.FIELDS) do
+    table.insert(names, name)
+  end
+  table.insert(names, "facts")
+  return names
+end
+
 ---Gives the fields of a finding's record.
 ---@param finding Finding
 ---@return table

@@ -120,6 +120,16 @@ function past.last_watched(kept)
   return last and last.finish, #kept:rows(sql, clock.now(), 5 * SLACK) > 0
 end
 
+---Reports as unchecked that no watcher is running.
+---@param kept Store
+function past.report_stopped(kept)
+  local time, is_current = past.last_watched(kept)
+  if not is_current then
+    local last = time and "since " .. units.time(time) or "lately"
+    out.unchecked { kind = "not-watched", message = ("nothing has been watched %s: is `watch` running?"):format(last) }
+  end
+end
+
 ---Words some gaps for an unchecked record.
 ---@param gaps Span[]
 ---@return string
