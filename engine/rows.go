@@ -198,12 +198,12 @@ func (c Call) recordFields(name string, v lua.LValue) []record.Field {
 }
 
 // EmitRows reports each row as a record of the script's own type. Their text form is one table.
-func (c Call) EmitRows(kind string, rows Rows) {
+func (c Call) EmitRows(kind string, rows Rows, withText bool) {
 	c.checkOwnType(kind)
 	for _, row := range rows.items {
 		c.tellWatchers(kind, row)
 	}
-	if c.out.format == "text" {
+	if c.out.format == "text" && withText {
 		c.Print(c.rowsText(rows))
 	}
 	if !c.needsFields() {

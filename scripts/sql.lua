@@ -14,6 +14,7 @@ and NAME_rate that for each second. What is not known is NULL, and unchecked. `i
     { "--table", repeated = true, placeholder = "NAME=FILE", help = "make a table of a CSV file with headings" },
     { "--bars", help = "draw the last column as bars" },
     { "--histogram", help = "draw how the values of the last column are spread" },
+    { "--log", help = "with --histogram, one range for each power of ten" },
     { "--tables", help = "list the tables" },
     { "--columns", placeholder = "TABLE", help = "list a table's columns" },
     { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
@@ -104,12 +105,32 @@ local function answer(args)
   return sql.rows(args.query, unpack(values))
 end
 
+---Draws the last column in the text format. The other formats still get the rows.
+---@param rows table[]
+---@param args table
+local function draw(rows, args)
+  local options = args.histogram and { log = args.log } or nil
+  local is_drawn, picture = pcall(args.bars and term.bars or term.histogram, rows, options)
+  if not is_drawn then
+    out.reject("the last column cannot be drawn: " .. tostring(picture):gsub("^.-term%.%a+: ", ""))
+  end
+  out.text(picture)
+  out.table(rows, { text = false })
+end
+
 ---@param args table
 function main(args)
   for _, option in ipairs(args.table or {}) do
     add_file(option)
   end
+  if args.bars and args.histogram then
+    out.reject("--bars and --histogram are two pictures: give only one")
+  end
   out.columns("row", {})
   local rows = answer(args)
-  for _, row in ipairs(rows) do out.record("row", row) end
+  if args.bars or args.histogram then
+    draw(rows, args)
+  else
+    out.table(rows)
+  end
 end

@@ -13,7 +13,7 @@ var scriptGroups = []struct {
 	title string
 	names []string
 }{
-	{"Find what is wrong", []string{"doctor", "health", "cables", "inspect", "links", "route", "report", "unstick"}},
+	{"Find what is wrong", []string{"doctor", "health", "cables", "inspect", "links", "route", "report", "sql", "unstick"}},
 	{"Follow traffic and jobs", []string{"top", "perfreport", "job"}},
 	{"Watch over time", []string{"watch", "events", "ack", "repairs", "repaired", "retire", "metrics"}},
 	{"Keep and compare", []string{"snapshot", "diff", "inventory"}},

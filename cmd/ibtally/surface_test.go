@@ -85,7 +85,7 @@ func (s surface) addRecords(t *testing.T) {
 		"|health|perfreport --port leaf05/13|top --count 1|links --all|snapshot snap|diff cache|job --hosts gpu058 --output /dev/stdout true|doctor|metrics --host|report --output report"+
 		"|cables|inspect leaf06/19|inventory|inventory --all|route gpu001 gpu040 --window 1s|metrics --phy|links --symmetry"+
 		"|inspect leaf01|route --all|unstick --dry-run|metrics --fabric stuck.lua"+
-		"|repaired gpu058|repairs --window 1s|retire --list|watch --count 2|events|events --since 1h|events --worst|ack gpu058 --for 1h|ack --list"+
+		"|repaired gpu058|repairs --window 1s|sql --tables|retire --list|watch --count 2|events|events --since 1h|events --worst|ack gpu058 --for 1h|ack --list"+
 		"|rdmastat|rdmastat qp|rdmastat qp mode|rdmastat show mr|rdmastat mode|acmperf -P all|acmperf -e|hostcheck", "|") {
 		words := strings.Fields(line)
 		ran[words[0]] = true

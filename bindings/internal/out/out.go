@@ -69,7 +69,8 @@ out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "
 					"and `integers` those in which a string of digits is a number"),
 				engine.P("options?", "table", "",
 					engine.P("columns?", "string[]", "the fields to report, in order; by default all, as first seen"),
-					engine.P("type?", "string", "the records' type; row by default")),
+					engine.P("type?", "string", "the records' type; row by default"),
+					engine.P("text?", "boolean", "false leaves them out of the text format")),
 			},
 			Example: `out.table { { rack = "A1", hosts = 16 }, { rack = "A2", hosts = 9 } }`,
 			Run:     procedure(emitTable),
@@ -235,8 +236,9 @@ func emitTable(c engine.Call) {
 	if holder, isTabular := engine.As[engine.Tabular](c.Arg(1)); isTabular {
 		lists = holder.Tables(c)
 	}
+	withText := options.Get("text") != lua.LFalse
 	for _, list := range lists {
-		c.EmitRows(cmp.Or(options.Text("type"), "row"), c.Rows(list, engine.Strings(options.Get("columns"))))
+		c.EmitRows(cmp.Or(options.Text("type"), "row"), c.Rows(list, engine.Strings(options.Get("columns"))), withText)
 	}
 }
 

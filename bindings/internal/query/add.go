@@ -114,7 +114,7 @@ func commonType(records []lua.LValue, name string) string {
 			return "TEXT"
 		}
 	}
-	return "NUMERIC"
+	return numeric
 }
 
 func portOf(item lua.LValue) *subnet.Port {

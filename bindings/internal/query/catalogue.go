@@ -101,7 +101,7 @@ func (b binding) define(c engine.Call) bind.Results {
 
 func (b binding) listTables(c engine.Call) bind.Results {
 	return engine.Return(engine.List(c, catalogueOf(c).tables, func(d *definition) lua.LValue {
-		return bind.Table(c, bind.Named("name", bind.String(d.name)), bind.Named("summary", bind.Optional(d.summary)))
+		return bind.Table(c, bind.Named("name", bind.String(d.name)), bind.Named("summary", bind.String(d.summary)))
 	}))
 }
 
@@ -115,7 +115,7 @@ func (b binding) listColumns(c engine.Call) bind.Results {
 	return engine.Return(engine.List(c, plain, func(col column) lua.LValue {
 		return bind.Table(c,
 			bind.Named("name", bind.String(col.name)),
-			bind.Named("set", bind.Optional(col.set)),
-			bind.Named("summary", bind.Optional(col.summary)))
+			bind.Named("set", bind.String(col.set)),
+			bind.Named("summary", bind.String(col.summary)))
 	}))
 }

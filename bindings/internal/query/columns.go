@@ -39,6 +39,9 @@ const (
 
 func (col *column) needsWindow() bool { return col.form == rise || col.form == rate }
 
+// numeric is the type of a column of whole or real numbers.
+const numeric = "NUMERIC"
+
 var sqlTypes = map[string]string{"string": "TEXT", "integer": "INTEGER", "number": "REAL", "boolean": "INTEGER"}
 
 func sqlTypeOf(field *engine.Field) string { return sqlTypes[strings.TrimSuffix(field.Type, "|nil")] }
@@ -152,7 +155,7 @@ func hasWindow(gauge string) bool { return strings.HasSuffix(gauge, "_ber") }
 // fieldColumns gives the columns of a counter or a gauge. The ending of a name says what it is, so none can be taken for another.
 func fieldColumns(f counter.Field, set string) []column {
 	info, _ := samples.Describe(f.Name)
-	plain := column{name: f.Name, sqlType: "NUMERIC", summary: info.Meaning, field: f.Name, set: set, isHidden: true}
+	plain := column{name: f.Name, sqlType: numeric, summary: info.Meaning, field: f.Name, set: set, isHidden: true}
 	if info.Unit != "" {
 		plain.summary += " In " + info.Unit + "."
 	}

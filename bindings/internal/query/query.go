@@ -45,7 +45,7 @@ func Module(others []*engine.Module) *engine.Module {
 			Summary: "Runs one query.",
 			Params:  bind.Params{engine.P("query", "string", ""), optionsParam},
 			Results: bind.Params{engine.P("rows", "table[]", "each by column name, and those names in `rows.columns`. "+
-				"NULL is nil, and an integer beyond 2^53 is a string")},
+				"NULL is nil, and an integer beyond 2^53 is a string, in a column that `rows.integers` names")},
 			Example: `for _, row in ipairs(sql.rows("select label, speed from ports where node = ? limit 3", "leaf01")) do
   print(row.label, row.speed)
 end`,
@@ -76,7 +76,7 @@ print(sql.rows("select count(*) as switches from switches")[1].switches)`,
 			Name:    "columns",
 			Summary: "Lists the columns of a table, without the endings that a counter can have.",
 			Params:  bind.Params{engine.P("name", "string", "")},
-			Results: bind.Params{engine.P("columns", "table[]", "each has a `name`, and perhaps a `set` and a `summary`")},
+			Results: bind.Params{engine.P("columns", "table[]", "each has a `name`, a `set` and a `summary`, which may be empty")},
 			Example: `print(sql.columns("ports")[1].name)`,
 			Run:     b.listColumns,
 		}},

@@ -67,9 +67,16 @@ func (b binding) rows(c engine.Call) bind.Results {
 
 	r.noteJoined(c.Text(1))
 	r.load()
-	rows, err := sqlite.ReadRows(c, statement)
+	rows, integers, err := sqlite.ReadRows(c, statement)
 	r.check(err)
-	rows.RawSetString("columns", engine.List(c, sqlite.ColumnNames(statement), bind.String))
+	names := sqlite.ColumnNames(statement)
+	for i, name := range names {
+		if statement.ColumnDeclType(i) == numeric {
+			integers = append(integers, name) // a count from 2^63 on is text in SQLite too
+		}
+	}
+	rows.RawSetString("columns", engine.List(c, names, bind.String))
+	rows.RawSetString("integers", engine.List(c, integers, bind.String))
 	r.reportUnknown()
 	return engine.Return(rows)
 }

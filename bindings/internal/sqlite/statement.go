@@ -157,13 +157,14 @@ func (d *database) rows(c engine.Call) bind.Results {
 		if err := BindAll(statement, argumentsFrom(c, 3)); err != nil {
 			return nil, err
 		}
-		return ReadRows(c, statement)
+		rows, _, err := ReadRows(c, statement)
+		return rows, err
 	})
 }
 
-// ReadRows runs a statement, and gives its rows as Lua tables.
-func ReadRows(c engine.Call, statement *sqlite3.Stmt) (*lua.LTable, error) {
-	rows := c.L.NewTable()
+// ReadRows runs a statement, and gives its rows as Lua tables. It also names the columns in which an integer became a string.
+func ReadRows(c engine.Call, statement *sqlite3.Stmt) (rows *lua.LTable, integers []string, err error) {
+	rows = c.L.NewTable()
 	var names []string
 	for statement.Step() {
 		// The first step compiles the statement again if the schema has changed, and its columns may change with that.
@@ -172,11 +173,15 @@ func ReadRows(c engine.Call, statement *sqlite3.Stmt) (*lua.LTable, error) {
 		}
 		row := c.L.CreateTable(0, len(names))
 		for i, name := range names {
-			row.RawSetString(name, column(statement, i))
+			value := column(statement, i)
+			row.RawSetString(name, value)
+			if value.Type() == lua.LTString && statement.ColumnType(i) == sqlite3.INTEGER && !slices.Contains(integers, name) {
+				integers = append(integers, name)
+			}
 		}
 		rows.Append(row)
 	}
-	return rows, cmp.Or(statement.Err(), statement.Reset())
+	return rows, integers, cmp.Or(statement.Err(), statement.Reset())
 }
 
 // ColumnNames names the columns of a result. A name that comes again gets a number, so that no value is lost.

@@ -166,6 +166,7 @@ sql.define("qp_counters", {
 sql.define("acm_endpoints", {
   summary = "an endpoint of ibacm on this host",
   of = "Endpoint",
+  columns = { { name = "addresses" } },
   counters = {
     "error_count", "resolve_count", "no_data", "addr_query_count", "addr_cache_count", "route_query_count",
     "route_cache_count",
