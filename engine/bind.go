@@ -166,13 +166,21 @@ type Unique struct{ data lua.LUserData }
 func (u *Unique) unique() *Unique { return u }
 
 // Wrap hands an object to Lua.
-func (it *Interpreter) Wrap(object Object) *lua.LUserData {
+func (it *Interpreter) Wrap(object Object) lua.LValue {
+	if keyed, isKeyed := object.(keyedObject); isKeyed {
+		return it.wrapKeyed(keyed)
+	}
 	var data *lua.LUserData
 	if holder, ok := object.(interface{ unique() *Unique }); !ok {
 		data = new(lua.LUserData)
 	} else if data = &holder.unique().data; data.Value != nil {
 		return data
 	}
+	data.Value, data.Metatable = object, it.metatableOf(object)
+	return data
+}
+
+func (it *Interpreter) metatableOf(object Object) *lua.LTable {
 	meta := it.metatables[object.TypeName()]
 	if meta == nil {
 		t := it.engine.typeNamed(object.TypeName())
@@ -182,8 +190,7 @@ func (it *Interpreter) Wrap(object Object) *lua.LUserData {
 		meta = it.metatable(t)
 		it.metatables[t.Name] = meta
 	}
-	data.Value, data.Metatable = object, meta
-	return data
+	return meta
 }
 
 func (it *Interpreter) metatable(t *Type) *lua.LTable {

@@ -95,9 +95,7 @@ func Strings(v lua.LValue) (texts []string) {
 
 // As gives the Go object in a Lua value, if it is a T.
 func As[T Object](v lua.LValue) (object T, ok bool) {
-	if data, isData := v.(*lua.LUserData); isData {
-		object, ok = data.Value.(T)
-	}
+	object, ok = objectIn(v).(T)
 	return object, ok
 }
 
@@ -116,7 +114,16 @@ func List[T any](c Call, items []T, convert func(T) lua.LValue) *lua.LTable {
 // Iterator makes a function for a generic for loop. It ends when next gives no values.
 func (c Call) Iterator(next func(Call) []lua.LValue) lua.LValue {
 	c.lastIterator = c.L.NewFunction(func(L *lua.LState) int { return push(L, next(Call{L, c.Interpreter, c.name})) })
+	c.lastNames = nil
 	return c.lastIterator
+}
+
+// RowIterator is an Iterator that ends without waiting, so that the REPL can show it as a table. Each of its values has
+// the name of a column, or "" to be left out.
+func (c Call) RowIterator(names []string, next func(Call) []lua.LValue) lua.LValue {
+	iterator := c.Iterator(next)
+	c.lastNames = names
+	return iterator
 }
 
 func push(L *lua.LState, values []lua.LValue) int {

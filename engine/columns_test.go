@@ -14,10 +14,6 @@ const (
 func TestTextIsMeasuredInColumns(t *testing.T) {
 	gap := strings.Repeat(" ", 22)
 	for name, c := range map[string]struct{ got, want string }{
-		"columns": {
-			Columns([][]string{{"leaf1", "a"}, {wideWord, "b"}, {accentedWord, "c"}}, ""),
-			"leaf1  a\n" + wideWord + "   b\n" + accentedWord + "   c\n",
-		},
 		"wrapping":     {Wrap(wideWord+" "+accentedWord+" x", 9, 0), wideWord + " " + accentedWord + "\nx"},
 		"a help's row": {HelpRow(wideWord, "text"), "  " + wideWord + gap + "text\n"},
 		"a cut":        {Cut(accentedWord+wideWord, 7), accentedWord + "機"},

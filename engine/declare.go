@@ -22,6 +22,9 @@ type Module struct {
 	Terms func() []Term
 	// Names lists what the source calls its things, such as nodes, for completion inside a string.
 	Names func(Call) []string
+	// CompleteQuery lists the words, such as tables and columns, that can come next in a REPL line of SQL. It gets the line
+	// up to the cursor. Those that do not fit the word begun there are dropped.
+	CompleteQuery func(c Call, line string) []string
 	// Excuser, which one module at most may have, sees every finding and unchecked record before it is reported.
 	Excuser Excuser
 }
@@ -91,9 +94,9 @@ type Recordable interface {
 	Fields(name string) []record.Field
 }
 
-// Viewable is an Object with a longer form for the REPL.
+// Viewable is an Object with a longer form for the REPL. The width is the terminal's, or 0.
 type Viewable interface {
-	View() string
+	View(width int) string
 }
 
 // FlagType is a type of command-line value.

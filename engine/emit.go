@@ -39,8 +39,8 @@ func (c Call) value(v lua.LValue, depth int) record.Value {
 			return record.Value{Kind: record.List, Items: fields}
 		}
 		return record.Value{Kind: record.Object, Items: fields}
-	case *lua.LUserData:
-		if object, ok := v.Value.(Recordable); ok {
+	default:
+		if object, ok := objectIn(v).(Recordable); ok {
 			name := strings.ToLower(describe(v))
 			fields := object.Fields(name)
 			if fields[0].Name == name && (len(fields) == 1 || fields[0].Kind == record.Counters) {
@@ -62,15 +62,13 @@ func (c Call) fields(table *lua.LTable, depth int, top bool) (fields []record.Fi
 		if top && (name == "type" || key.Type() != lua.LTString) {
 			c.Raise("a record's fields need names, and \"type\" is taken: found %q", name)
 		}
-		if data, ok := v.(*lua.LUserData); ok && top {
-			if object, ok := data.Value.(Recordable); ok {
-				for _, f := range object.Fields(name) {
-					if f.Name == name || table.RawGetString(f.Name) == lua.LNil {
-						fields = setField(fields, f)
-					}
+		if object, ok := objectIn(v).(Recordable); ok && top {
+			for _, f := range object.Fields(name) {
+				if f.Name == name || table.RawGetString(f.Name) == lua.LNil {
+					fields = setField(fields, f)
 				}
-				continue
 			}
+			continue
 		}
 		if !top {
 			fields = append(fields, record.Field{Name: name, Value: c.value(v, depth)})

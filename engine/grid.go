@@ -15,6 +15,9 @@ const (
 	narrowest   = 20
 	unknownMark = "?"
 
+	// maxExact is the greatest integer up to which a Lua number holds them all.
+	maxExact = 1 << 53
+
 	// The significant digits of a fraction.
 	terminalDigits = 4
 	pipeDigits     = 6
@@ -220,7 +223,6 @@ func cellText(v record.Value, digits int) string {
 }
 
 func shortNumber(n float64, digits int) string {
-	const maxExact = 1 << 53
 	switch size := math.Abs(n); {
 	case math.IsNaN(n):
 		return unknownMark

@@ -89,6 +89,8 @@ type Interpreter struct {
 	progressShown    bool
 	quiet            bool
 	lastIterator     lua.LValue // which the REPL may show
+	lastNames        []string   // of its values, if it is over rows
+	hasKept          bool       // the REPL's entry has put a script's records in _
 
 	cleanupMutex sync.Mutex
 	cleanups     []func()

@@ -9,6 +9,12 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
+// The fields in which a list describes its rows.
+const (
+	columnsField  = "columns"
+	integersField = "integers"
+)
+
 // Listed is an Object that is one row when it is in a list.
 type Listed interface {
 	Row() []record.Field
@@ -43,14 +49,16 @@ func isRow(v lua.LValue) bool {
 // Rows reads a list of records. With no columns given, it has those of the list's own field "columns", or else every
 // field, in the order first seen.
 func (c Call) Rows(list *lua.LTable, columns []string) Rows {
-	own := Strings(list.RawGetString("columns"))
-	rows := Rows{items: Items(list), columns: columns, integers: Strings(list.RawGetString("integers"))}
+	own := Strings(list.RawGetString(columnsField))
+	rows := Rows{items: Items(list), columns: columns, integers: Strings(list.RawGetString(integersField))}
 	for i, item := range rows.items {
 		if !isRow(item) {
 			c.Raise("row %d must be a table, not %s", i+1, describe(item))
 		}
 	}
-	if first, _ := list.Next(lua.LNil); len(rows.items) == 0 && own == nil && first != lua.LNil && first != lua.LString("columns") {
+	first, _ := list.Next(lua.LNil)
+	isDescribed := list.RawGetString(columnsField) != lua.LNil || list.RawGetString(record.Summary) != lua.LNil
+	if len(rows.items) == 0 && first != lua.LNil && !isDescribed {
 		c.Raise("the rows must be a list, and this table has the key %q", c.ToString(first))
 	}
 	for _, name := range columns {
@@ -149,6 +157,10 @@ func (c Call) Grid(rows Rows) *Grid {
 			spread[name] = true
 			return spreadCells(name, many)
 		}
+		if counters, isTable := v.(*lua.LTable); isTable && name == record.CountersField {
+			spread[name] = true
+			return c.tableCells(counters)
+		}
 		return []record.Field{{Name: name, Value: c.Cell(v)}}
 	}
 	for i := range rows.items {
@@ -170,6 +182,13 @@ func spreadCells(name string, object Spread) []record.Field {
 		for i := range cells {
 			cells[i].Name = name + "." + cells[i].Name
 		}
+	}
+	return cells
+}
+
+func (c Call) tableCells(table *lua.LTable) (cells []record.Field) {
+	for key, v := table.Next(lua.LNil); key != lua.LNil; key, v = table.Next(key) {
+		cells = append(cells, record.Field{Name: c.ToString(key), Value: c.Cell(v)})
 	}
 	return cells
 }

@@ -2,49 +2,78 @@ package engine
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 )
 
-// tabular is an Object that the REPL shows as one row when it is in a list.
-type tabular interface {
-	Row() (headings, cells []string)
-}
-
 // printable is an Object of which print shows more than tostring does.
 type printable interface{ Printed() string }
 
-// viewRows lays out a list of objects of one type in columns, if they have any.
-func viewRows(list *lua.LTable) (text string, isRows bool) {
+// isRows reports whether a table is a list of records, or of objects that are rows.
+func (c Call) isRows(list *lua.LTable) bool {
+	isOther := func(item lua.LValue) bool {
+		table, isTable := item.(*lua.LTable)
+		if !isTable {
+			return !isRow(item)
+		}
+		isModule := c.topics[item] != ""
+		return isModule || table.Len() > 0 || c.L.GetMetaField(item, "__tostring") != lua.LNil
+	}
 	items := Items(list)
-	if len(items) == 0 {
-		return "", false
-	}
-	first, _ := As[Object](items[0])
-	var rows [][]string
-	for i, item := range items[:min(len(items), MaxViewRows)] {
-		object, _ := As[Object](item)
-		row, hasRow := object.(tabular)
-		if !hasRow || object.TypeName() != first.TypeName() {
-			return "", false
-		}
-		headings, cells := row.Row()
-		if i == 0 {
-			rows = append(rows, append([]string{""}, headings...))
-		}
-		rows = append(rows, append([]string{strconv.Itoa(i + 1)}, cells...))
-	}
-	text = Columns(rows, "")
-	if more := len(items) - MaxViewRows; more > 0 {
-		text += fmt.Sprintf("... %d more, %d in all", more, len(items))
-	}
-	return strings.TrimSuffix(text, "\n"), true
+	hasColumns := Strings(list.RawGetString(columnsField)) != nil
+	return !slices.ContainsFunc(items, isOther) && (hasColumns || len(c.fieldNames(items)) > 0)
 }
 
-// showIterator prints what a for loop would get from an iterator, row by row, since one may never end.
-func (c Call) showIterator(iterator lua.LValue) {
+// viewRows lays out the first rows of a list, and says what else the list holds.
+func (c Call) viewRows(list *lua.LTable) string {
+	rows := c.Rows(list, nil)
+	total := len(rows.items)
+	rows.items = rows.items[:min(total, maxViewRows)]
+	lines := []string{c.rowsText(rows)}
+	if total > maxViewRows {
+		lines = append(lines, fmt.Sprintf("... %d more, %d in all: out.table(_) shows them", total-maxViewRows, total))
+	}
+
+	var others []string
+	for key, _ := list.Next(lua.LNumber(total)); key != lua.LNil; key, _ = list.Next(key) {
+		if name := c.ToString(key); name != columnsField && name != integersField {
+			others = append(others, name)
+		}
+	}
+	if others != nil {
+		lines = append(lines, "The list also has: "+strings.Join(others[:min(len(others), maxViewRows)], ", "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// gather makes a record of each step of an iterator whose values have names.
+func (c Call) gather(iterator lua.LValue, names []string) *lua.LTable {
+	list := c.L.NewTable()
+	for {
+		c.Check(c.ctx.Err())
+		base := c.L.GetTop()
+		c.L.Push(iterator)
+		c.L.Call(0, len(names))
+		if c.Arg(base+1) == lua.LNil {
+			c.L.SetTop(base)
+			break
+		}
+		row := c.L.CreateTable(0, len(names))
+		for i, name := range names {
+			if name != "" {
+				row.RawSetString(name, c.Arg(base+1+i))
+			}
+		}
+		c.L.SetTop(base)
+		list.Append(row)
+	}
+	return list
+}
+
+// showSteps prints what a for loop would get from an iterator that may wait, or never end.
+func (c Call) showSteps(iterator lua.LValue) {
 	for row := 0; ; row++ {
 		base := c.L.GetTop()
 		c.L.Push(iterator)
@@ -57,12 +86,9 @@ func (c Call) showIterator(iterator lua.LValue) {
 		c.L.SetTop(base)
 
 		switch {
-		case hasEnded && row == 0:
-			c.Print("no rows")
-			return
 		case hasEnded:
 			return
-		case row == MaxViewRows:
+		case row == maxViewRows:
 			c.Print("... and more, which a for loop gives")
 			return
 		}
@@ -70,12 +96,25 @@ func (c Call) showIterator(iterator lua.LValue) {
 	}
 }
 
+// viewObject gives an object's longest form.
+func (c Call) viewObject(object Object) string {
+	lines := []string{object.String()}
+	switch object := object.(type) {
+	case Viewable:
+		return object.View(c.TerminalWidth())
+	case Tabular:
+		for _, list := range object.Tables(c) {
+			lines = append(lines, c.viewRows(list))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // view gives a value as the REPL shows it.
 func (c Call) view(v lua.LValue, depth int) string {
-	if object, ok := As[Object](v); ok {
-		if long, ok := object.(Viewable); ok && depth == 0 {
-			return strings.TrimSuffix(long.View(), "\n")
-		}
+	if object, ok := As[Object](v); ok && depth == 0 {
+		return c.viewObject(object)
+	} else if ok {
 		return object.String()
 	}
 	table, isTable := v.(*lua.LTable)
@@ -88,14 +127,13 @@ func (c Call) view(v lua.LValue, depth int) string {
 		return c.ToString(v)
 	case depth > 2:
 		return "{...}"
-	}
-	if text, isRows := viewRows(table); isRows && depth == 0 {
-		return text
+	case depth == 0 && c.isRows(table):
+		return c.viewRows(table)
 	}
 	var rows []string
 	count, length := 0, 0
 	for key, item := table.Next(lua.LNil); key != lua.LNil; key, item = table.Next(key) {
-		if count++; count > MaxViewRows {
+		if count++; count > maxViewRows {
 			continue
 		}
 		row := c.view(item, depth+1)
@@ -106,8 +144,8 @@ func (c Call) view(v lua.LValue, depth int) string {
 		}
 		rows, length = append(rows, row), length+Width(row)+2
 	}
-	if count > MaxViewRows {
-		rows = append(rows, fmt.Sprintf("... %d more, %d in all", count-MaxViewRows, count))
+	if count > maxViewRows {
+		rows = append(rows, fmt.Sprintf("... %d more, %d in all", count-maxViewRows, count))
 	}
 	if count == 0 {
 		return "{}"

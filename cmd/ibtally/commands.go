@@ -181,7 +181,7 @@ func (a *app) repl() int {
 			c.Publish()
 			inner := options
 			inner.Output, inner.DenyResets = "", !options.AllowResets
-			return engine.Return(lua.LNumber(c.Include(a.engine.Run(c.Context(), s, args, inner))))
+			return engine.Return(lua.LNumber(c.RunAtPrompt(s, args, inner)))
 		}})
 	history := ""
 	if home, err := os.UserHomeDir(); err == nil {

@@ -85,6 +85,8 @@ type Layout struct {
 	// all that the device or the file has, and any other is absent.
 	Chosen bool
 	index  map[string]int
+
+	hasErrorRates bool
 }
 
 // NewLayout indexes fields by name.
@@ -92,6 +94,9 @@ func NewLayout(fields []Field) *Layout {
 	l := &Layout{Fields: fields, index: make(map[string]int, len(fields))}
 	for i, f := range fields {
 		l.index[f.Name] = i
+	}
+	for _, rate := range errorRates {
+		l.hasErrorRates = l.hasErrorRates || l.Index(rate.gauge) >= 0
 	}
 	return l
 }

@@ -12,12 +12,14 @@ type Limit struct {
 	real  float64
 }
 
-// newLimit makes a limit from a number that is not negative.
+// IsNegative reports whether it can suit only a gauge.
+func (l Limit) IsNegative() bool { return l.real < 0 }
+
 func newLimit(n float64) Limit {
 	if n >= math.MaxUint64 {
 		return Limit{math.MaxUint64, n}
 	}
-	return Limit{uint64(n), n}
+	return Limit{uint64(max(n, 0)), n}
 }
 
 // ParseLimit reads decimal digits exactly, and any other number as a float.
@@ -26,34 +28,57 @@ func ParseLimit(text string) (Limit, error) {
 		return Limit{n, float64(n)}, nil
 	}
 	n, err := strconv.ParseFloat(text, 64)
-	if err != nil || !(n >= 0) {
-		return Limit{}, fmt.Errorf("%q is not a number of 0 or more", text)
+	if err != nil || math.IsNaN(n) {
+		return Limit{}, fmt.Errorf("%q is not a number", text)
 	}
 	return newLimit(n), nil
 }
 
+// Side says which values a limit picks out.
+type Side uint8
+
+// The sides. A value that is equal to its limit is on neither.
+const (
+	Above Side = iota
+	Below
+)
+
 // Verdict is the outcome of comparing a value with a limit.
 type Verdict uint8
 
-// A value is Undecided when only a lower bound is known and that is Within the limit.
+// A value is Undecided when only a lower bound is known, and that does not settle it.
 const (
 	Within Verdict = iota
-	Over
+	Beyond
 	Undecided
 )
 
-// Compare tests whether value i is strictly above limit. An absent counter is Within.
-func (s *Sample) Compare(i int, limit Limit) Verdict {
+// Compare tests whether value i is strictly on one side of a limit. An absent counter is Within.
+func (s *Sample) Compare(i int, side Side, limit Limit) Verdict {
 	state := s.State(i)
 	switch {
 	case state == Absent:
 		return Within
-	case s.exceeds(i, limit):
-		return Over
+	case state != OK && s.Layout.Fields[i].Setting:
+		return Undecided // a gauge has no lower bound
+	case side == Above && s.exceeds(i, limit):
+		return Beyond
+	case side == Below && !s.fallsShort(i, limit):
+		return Within
 	case state != OK:
 		return Undecided
+	case side == Below:
+		return Beyond
 	}
 	return Within
+}
+
+func (s *Sample) fallsShort(i int, limit Limit) bool {
+	if s.Kind == Rate || !s.Layout.Fields[i].Plain() {
+		return s.Float(i) < limit.real
+	}
+	hasFraction := limit.real > float64(limit.whole)
+	return s.bound(i) < limit.whole || s.bound(i) == limit.whole && hasFraction
 }
 
 func (s *Sample) exceeds(i int, limit Limit) bool {

@@ -33,7 +33,7 @@ func TestADeltaIsLimitedToWhatItsLinkCarries(t *testing.T) {
 func TestATotalBelowZeroLeavesOnlyTheNarrowForm(t *testing.T) {
 	const belowZero = 1<<64 - 25
 	before, after := both(belowZero, 3, 1), both(belowZero+4, 7, 2)
-	if after.Known(0) || !after.Held(0) || after.Float(0) != 7 || after.Compare(0, newLimit(100)) != Undecided {
+	if after.Known(0) || !after.Held(0) || after.Float(0) != 7 || after.Compare(0, Above, newLimit(100)) != Undecided {
 		t.Errorf("the total is %v, and at least %v", after.cell(0), after.Float(0))
 	}
 	if delta, _ := after.Since(before, make([]uint64, 1)); delta.cell(0) != (cell{4, Impossible}) {

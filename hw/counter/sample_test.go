@@ -19,28 +19,28 @@ func TestDeltasAndVerdicts(t *testing.T) {
 		overTen       Verdict
 	}{
 		{16, 5, 15, OK, 10, Within},
-		{16, 5, 16, OK, 11, Over},
-		{64, 1<<53 + 1, 1<<53 + 12, OK, 11, Over},
+		{16, 5, 16, OK, 11, Beyond},
+		{64, 1<<53 + 1, 1<<53 + 12, OK, 11, Beyond},
 		{16, 65535, 65535, Saturated, 0, Undecided},
 		{16, 65530, 65535, Saturated, 5, Undecided},
-		{16, 0, 65535, Saturated, 65535, Over},
+		{16, 0, 65535, Saturated, 65535, Beyond},
 		{4, 15, 3, Reset, 3, Undecided},
-		{16, 900, 50, Reset, 50, Over},
+		{16, 900, 50, Reset, 50, Beyond},
 		{0, 0, 0, Absent, 0, Within},
 	} {
 		d, err := reading(c.bits, c.after, 2).Since(reading(c.bits, c.before, 1), make([]uint64, 1))
-		if err != nil || d.State(0) != c.state || d.Values[0] != c.bound || d.Compare(0, newLimit(10)) != c.overTen || d.Known(0) != (c.state == OK) {
-			t.Errorf("%+v: %v %d %v %v", c, d.State(0), d.Values[0], d.Compare(0, newLimit(10)), err)
+		if err != nil || d.State(0) != c.state || d.Values[0] != c.bound || d.Compare(0, Above, newLimit(10)) != c.overTen || d.Known(0) != (c.state == OK) {
+			t.Errorf("%+v: %v %d %v %v", c, d.State(0), d.Values[0], d.Compare(0, Above, newLimit(10)), err)
 		}
 	}
 }
 
 func TestLimitsAreExact(t *testing.T) {
 	limit, _ := ParseLimit("9007199254740993")
-	if reading(64, 1<<53+1, 0).Compare(0, limit) != Within || reading(64, 1<<53+2, 0).Compare(0, limit) != Over {
+	if reading(64, 1<<53+1, 0).Compare(0, Above, limit) != Within || reading(64, 1<<53+2, 0).Compare(0, Above, limit) != Beyond {
 		t.Error("a limit above 2^53 was rounded")
 	}
-	if reading(4, 15, 0).Compare(0, newLimit(15)) != Undecided {
+	if reading(4, 15, 0).Compare(0, Above, newLimit(15)) != Undecided {
 		t.Error("a stuck counter cannot be within a limit that it cannot pass")
 	}
 }

@@ -69,6 +69,9 @@ func (s *Sample) Since(before *Sample, values []uint64) (Sample, error) {
 		delta.unwrapBits(before)
 		delta.unwrap(before)
 	}
+	if s.Layout.hasErrorRates {
+		delta.rateErrors(s)
+	}
 	return delta, nil
 }
 

@@ -209,6 +209,9 @@ func (p *Port) Agent() *Port {
 // HasCounters is false for the port 0 of a switch that is not enhanced, and for a port that is Uncounted.
 func (p *Port) HasCounters() bool { return !p.Uncounted && (p.Number != 0 || p.Node.EnhancedPort0()) }
 
+// IsDown reports whether the port is known to have no link.
+func (p *Port) IsDown() bool { return p.Known && p.State() <= StateDown }
+
 // CountedPorts lists the ports that have counters, node by node.
 func (f *Fabric) CountedPorts() []*Port {
 	ports := make([]*Port, 0, f.ports)

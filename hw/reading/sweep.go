@@ -270,6 +270,7 @@ func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 			return nil, err
 		}
 		sample.LimitTo(Capacity(now.Port, then.Port))
+		sample.AllowForNoBits(now.Port)
 		delta.Sample, delta.Missed = sample, slices.Concat(now.Missed, then.Missed)
 	}
 

@@ -14,7 +14,7 @@ import (
 // What follows from a missing value depends on why it is missing:
 //
 //   - Nobody asked for it. Using it is a mistake in the script, and raises.
-//   - The device or the file does not have it. A comparison says so once, and the status does not change.
+//   - The device or the file does not have it. A comparison says so once, and the status changes only if it judged nothing.
 //   - It is stuck, was reset, is impossible or could not be read. Unless the script asks why, that is reported as unchecked.
 
 // cell identifies one value of one reading. A delta and its rate share theirs.
@@ -40,6 +40,9 @@ type ledger struct {
 
 	lacking     []string // counters that a comparison passed over since the last report
 	lackingSaid map[string]bool
+	// A script that compares sample by sample has judged nothing until one of them has a counter.
+	unjudged  []string
+	hasJudged bool
 
 	// The value that the script last got as nil.
 	nilIn      *Sample
@@ -114,6 +117,20 @@ func NoteLacking(c engine.Call, name string) {
 	}
 }
 
+// noteCompared notes one comparison of a single sample.
+func (l *ledger) noteCompared(t *Threshold, state counter.State) {
+	if state != counter.Absent {
+		l.hasJudged = true
+	} else if !t.optional && !slices.Contains(l.unjudged, t.Name) {
+		l.unjudged = append(l.unjudged, t.Name)
+	}
+}
+
+// forgetLacking leaves some counters out of the next coverage record, since more has been said of them.
+func (l *ledger) forgetLacking(names []string) {
+	l.lacking = slices.DeleteFunc(l.lacking, func(name string) bool { return slices.Contains(names, name) })
+}
+
 // Report emits one record for each cause, listing its ports.
 func (l *ledger) Report(c engine.Call) {
 	var causes []cause
@@ -127,16 +144,24 @@ func (l *ledger) Report(c engine.Call) {
 		}
 		subjects[d.cause] = append(subjects[d.cause], d.subject)
 	}
+	unjudged := l.unjudged
+	if l.hasJudged {
+		unjudged = nil
+	}
+	l.forgetLacking(unjudged)
 	lacking := l.lacking
-	l.doubts, l.lacking = nil, nil
+	l.doubts, l.lacking, l.unjudged = nil, nil, nil
 	clear(l.noted)
 	clear(l.explained)
 
 	for _, why := range causes {
 		reportDoubt(c, why, subjects[why])
 	}
-	if lacking != nil {
+	if len(lacking) > 0 {
 		reportLacking(c, lacking)
+	}
+	if unjudged != nil {
+		reportUnjudged(c, noneHas(unjudged))
 	}
 }
 
@@ -188,6 +213,15 @@ func labels(subjects []engine.Object) string {
 		}
 	}
 	return bind.Some(names)
+}
+
+func noneHas(counters []string) string { return "no port that was read has " + bind.Some(counters) }
+
+func reportUnjudged(c engine.Call, why string) {
+	c.Emit(record.Unchecked, bind.Table(c,
+		bind.Named("kind", bind.String("nothing-judged")),
+		bind.Named("message", bind.String(why+", so nothing was judged")),
+	))
 }
 
 func reportLacking(c engine.Call, counters []string) {

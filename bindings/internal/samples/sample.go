@@ -36,6 +36,7 @@ type Identified interface{ Identity() *Identity }
 
 // OnLink is a Subject that knows the most bits a second that it can have carried since an earlier reading of it.
 type OnLink interface {
+	counter.Link
 	CapacitySince(earlier engine.Object) float64
 }
 

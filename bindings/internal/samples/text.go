@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/counter"
 	lua "github.com/yuin/gopher-lua"
 )
@@ -40,8 +41,8 @@ func format(c engine.Call) bind.Results {
 // chosen gives the places of the counters that the filter of `format` names.
 func (s *Sample) chosen(c engine.Call, filter engine.Table) (places []int) {
 	if limits, isTable := filter.Get("over").(*lua.LTable); isTable {
-		for _, t := range s.thresholds(c, limits, engine.Table{}) {
-			if s.Compare(t.Index, t.limit) == counter.Over {
+		for _, t := range s.thresholds(c, counter.Above, limits, engine.Table{}) {
+			if s.Compare(t.Index, t.side, t.limit) == counter.Beyond {
 				places = append(places, t.Index)
 			}
 		}
@@ -94,6 +95,8 @@ func (s *Sample) appendValue(b []byte, i int) []byte {
 		return append(b, s.Text(i)...)
 	case f.Hex != 0:
 		return fmt.Appendf(b, "0x%0*x", int(f.Hex), s.Values[i])
+	case f.Real && math.Abs(s.Float(i)) < 0.001:
+		return strconv.AppendFloat(b, s.Float(i), 'g', 3, 64) // three decimals would make a bit error rate 0
 	case s.Kind == counter.Rate || !f.Plain():
 		return strconv.AppendFloat(b, math.Round(s.Float(i)*1000)/1000, 'f', -1, 64)
 	}
@@ -149,28 +152,49 @@ func (s *Sample) perSecond() string {
 	return ""
 }
 
+// Cells gives the values that it has, for a table. One that is not known says why.
+func (s *Sample) Cells() (cells []record.Field) {
+	for i := range s.Layout.Fields {
+		if s.State(i) != counter.Absent {
+			cells = append(cells, s.cell(i))
+		}
+	}
+	return cells
+}
+
+func (s *Sample) cell(i int) record.Field {
+	cell := s.recordField(i)
+	switch f := &s.Layout.Fields[i]; {
+	case s.State(i) != counter.OK:
+		cell.Value = record.Value{Text: s.stateName(i)}
+	case f.Hex != 0:
+		cell = record.Text(f.Name, string(s.appendValue(nil, i)))
+	}
+	return cell
+}
+
 // View lists every value, for the REPL.
-func (s *Sample) View() string {
-	var rows [][]string
+func (s *Sample) View(width int) string {
+	var grid engine.Grid
 	for i := range s.Layout.Fields {
 		if s.State(i) == counter.Absent {
 			continue
 		}
-		f := &s.Layout.Fields[i]
-		value := string(s.appendValue(nil, i))
-		if f.Text {
-			value = strconv.Quote(value)
+		value := s.cell(i)
+		if s.Held(i) && s.State(i) != counter.OK {
+			value = record.Integer("", s.Values[i]) // its state stands beside it
 		}
-		rows = append(rows, []string{f.Name, value, s.unit(i)})
+		value.Name = "value"
+		grid.Add(record.Text("counter", s.Layout.Fields[i].Name), value, record.Text("unit", s.unit(i)))
 	}
-	if rows == nil {
+	if grid.Rows == 0 {
 		return s.String()
 	}
-	return s.String() + "\n" + bind.AllColumns(rows)
+	return s.String() + "\n" + grid.Text(width)
 }
 
 // Printed is what print shows.
-func (s *Sample) Printed() string { return strings.TrimSuffix(s.View(), "\n") }
+func (s *Sample) Printed() string { return s.View(0) }
 
 func (s *Sample) unit(i int) string {
 	f := &s.Layout.Fields[i]

@@ -10,11 +10,14 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// What `over` is, for a sample and for a sweep.
+// What `over` and `under` are, for a sample and for a sweep.
 var (
 	OverSummary = "Iterates over the counters that are strictly above their thresholds. " +
 		"One that is saturated, was reset or could not be read counts if even its lower bound is above, " +
-		"and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record."
+		"and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record. " +
+		"If nothing at all could be compared, that is `unchecked`."
+	UnderSummary = "Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. " +
+		"One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough."
 	OverParams = bind.Params{
 		engine.P("thresholds", "table", "counter names and limits; give a limit above 2^53 as a string"),
 		engine.P("options?", "table", "",
@@ -27,6 +30,7 @@ type Threshold struct {
 	Name     string
 	Index    int // in the layout that Thresholds.For was given, or -1
 	limit    counter.Limit
+	side     counter.Side
 	optional bool
 }
 
@@ -34,7 +38,7 @@ type Threshold struct {
 type Thresholds []Threshold
 
 // ReadThresholds reads a table of counter names and limits, and the options of `over`.
-func ReadThresholds(c engine.Call, limits *lua.LTable, options engine.Table) (list Thresholds) {
+func ReadThresholds(c engine.Call, side counter.Side, limits *lua.LTable, options engine.Table) (list Thresholds) {
 	optional := engine.Strings(options.Get("optional"))
 	for key, value := limits.Next(lua.LNil); key != lua.LNil; key, value = limits.Next(key) {
 		if key.Type() != lua.LTString {
@@ -45,9 +49,26 @@ func ReadThresholds(c engine.Call, limits *lua.LTable, options engine.Table) (li
 		if err != nil {
 			c.Raise("the threshold of %s: %v", name, err)
 		}
-		list = append(list, Threshold{Name: name, limit: limit, optional: slices.Contains(optional, name)})
+		list = append(list, Threshold{Name: name, limit: limit, side: side, optional: slices.Contains(optional, name)})
 	}
 	return list
+}
+
+// ReportUnjudged says that a comparison of some number of ports and rows has judged none.
+func (list Thresholds) ReportUnjudged(c engine.Call, subjects int) {
+	var names []string
+	for _, t := range list {
+		names = append(names, t.Name)
+	}
+	switch {
+	case len(list) == 0:
+		reportUnjudged(c, "no threshold was given")
+	case subjects == 0:
+		reportUnjudged(c, "the sweep has no ports to compare "+bind.Some(names)+" on")
+	default:
+		reportUnjudged(c, noneHas(names))
+	}
+	ledgerOf(c).forgetLacking(names)
 }
 
 // For finds the counters in a layout, and gives them in its order.
@@ -61,39 +82,50 @@ func (list Thresholds) For(layout *counter.Layout) Thresholds {
 }
 
 // thresholds reads limits for this sample, and raises for a counter that it cannot be compared on.
-func (s *Sample) thresholds(c engine.Call, limits *lua.LTable, options engine.Table) Thresholds {
-	list := ReadThresholds(c, limits, options).For(s.Layout)
+func (s *Sample) thresholds(c engine.Call, side counter.Side, limits *lua.LTable, options engine.Table) Thresholds {
+	list := ReadThresholds(c, side, limits, options).For(s.Layout)
 	for _, t := range list {
 		s.NeedAsked(c, t.Name, IndexOf(c, s.Layout, t.Name))
 	}
 	return list
 }
 
-// Exceeds compares one counter, and reports it if that cannot be decided.
-func (s *Sample) Exceeds(c engine.Call, t *Threshold) bool {
-	switch state := s.State(t.Index); state {
-	case counter.OK:
-		return s.Compare(t.Index, t.limit) == counter.Over
-	case counter.Absent:
+// IsBeyond compares one counter, and reports it if that cannot be decided.
+func (s *Sample) IsBeyond(c engine.Call, t *Threshold) bool {
+	state := s.State(t.Index)
+	if state == counter.Absent {
 		if !t.optional {
 			NoteLacking(c, t.Name)
 		}
 		return false
+	}
+	if f := &s.Layout.Fields[t.Index]; f.Text {
+		c.Raise("%s is text, and has no threshold", t.Name)
+	} else if t.limit.IsNegative() && f.Plain() {
+		c.Raise("the threshold of %s must be a number of 0 or more", t.Name)
+	}
+
+	verdict := s.Compare(t.Index, t.side, t.limit)
+	switch state {
+	case counter.OK:
 	case counter.Saturated, counter.Reset:
 		s.explain(c, t.Index)
-		if s.Compare(t.Index, t.limit) == counter.Over {
-			return true
+		if verdict == counter.Undecided {
+			s.reportUndecided(c, t, state)
 		}
-		s.reportUndecided(c, t.Name, state)
-		return false
+	default:
+		s.Doubt(c, t.Index)
 	}
-	s.Doubt(c, t.Index)
-	return s.Compare(t.Index, t.limit) == counter.Over
+	return verdict == counter.Beyond
 }
 
-func (s *Sample) reportUndecided(c engine.Call, name string, state counter.State) {
+func (s *Sample) reportUndecided(c engine.Call, t *Threshold, state counter.State) {
+	name := t.Name
 	message := name + " is saturated, so it may be over its threshold"
-	if state == counter.Reset {
+	switch {
+	case s.Layout.Fields[t.Index].Setting, t.side == counter.Below:
+		message = cause{name, state}.String() + ", so its value is not known"
+	case state == counter.Reset:
 		message = name + " was reset between the readings, so its rise is not known"
 	}
 	fields := bind.Table(c, bind.Named("kind", bind.String(state.String())))
@@ -105,21 +137,25 @@ func (s *Sample) reportUndecided(c engine.Call, name string, state counter.State
 	c.Emit(record.Unchecked, fields)
 }
 
-func over(c engine.Call) bind.Results {
-	s := self(c)
-	// All is decided now, so that a loop that ends early cannot hide an unchecked counter.
-	var hits Thresholds
-	for _, t := range s.thresholds(c, c.Options(2).LTable, c.Options(3)) {
-		if s.Exceeds(c, &t) {
-			hits = append(hits, t)
+// beyond makes the method over, or under.
+func beyond(side counter.Side) func(engine.Call) bind.Results {
+	return func(c engine.Call) bind.Results {
+		s := self(c)
+		// All is decided now, so that a loop that ends early cannot hide an unchecked counter.
+		var hits Thresholds
+		for _, t := range s.thresholds(c, side, c.Options(2).LTable, c.Options(3)) {
+			ledgerOf(c).noteCompared(&t, s.State(t.Index))
+			if s.IsBeyond(c, &t) {
+				hits = append(hits, t)
+			}
 		}
+		return engine.Return(c.RowIterator(counterColumns, func(engine.Call) bind.Results {
+			if len(hits) == 0 {
+				return nil
+			}
+			hit := hits[0]
+			hits = hits[1:]
+			return engine.Return(bind.String(hit.Name), bind.Number(s.Float(hit.Index)))
+		}))
 	}
-	return engine.Return(c.Iterator(func(engine.Call) bind.Results {
-		if len(hits) == 0 {
-			return nil
-		}
-		hit := hits[0]
-		hits = hits[1:]
-		return engine.Return(bind.String(hit.Name), bind.Number(s.Float(hit.Index)))
-	}))
 }

@@ -19,6 +19,8 @@ const (
 
 var counterParam = bind.Params{engine.P("counter", "string", "")}
 
+var counterColumns = []string{"counter", "value"}
+
 // Type declares Sample. Live says whether the source can give a later reading.
 func Type(live func() bool) *engine.Type {
 	return &engine.Type{
@@ -40,8 +42,9 @@ func Type(live func() bool) *engine.Type {
 				func(_ engine.Call, s *Sample) lua.LValue { return bind.Optional(s.Attribute) }),
 		},
 		Methods: []engine.Func{{
-			Name:    "since",
-			Summary: "Gives what was counted after an earlier reading of the same port, link or endpoint.",
+			Name: "since",
+			Summary: "Gives what was counted after an earlier reading of the same port, link or endpoint. " +
+				"Its bit error rates are those of that window.",
 			Params:  bind.Params{engine.P("earlier", "Sample", "")},
 			Results: bind.Params{engine.P("delta", "Sample", "")},
 			Example: readTwo + `print(pma.read("gpu001"):since(before).PortXmitPkts)`,
@@ -58,7 +61,14 @@ func Type(live func() bool) *engine.Type {
 			Params:  OverParams,
 			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value")},
 			Example: readOne + `for counter, value in sample:over { PortXmitPkts = 0 } do print(counter, value) end`,
-			Run:     over,
+			Run:     beyond(counter.Above),
+		}, {
+			Name:    "under",
+			Summary: UnderSummary,
+			Params:  OverParams,
+			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value")},
+			Example: `for gauge, dbm in phy.read("leaf01/17"):under { rx_power_lane0 = -6 } do print(gauge, dbm) end`,
+			Run:     beyond(counter.Below),
 		}, {
 			Name:    "each",
 			Summary: "Walks the counters that it has, in the device's order.",
@@ -177,6 +187,7 @@ func since(c engine.Call, live bool) bind.Results {
 	CheckOrder(c, err, live)
 	if port, isPort := now.Subject.(OnLink); isPort && now.Owner == nil {
 		values.LimitTo(port.CapacitySince(before.Subject))
+		values.AllowForNoBits(port)
 	}
 	delta := now.derive(values)
 	delta.FailureSaid = now.FailureSaid || before.FailureSaid
@@ -290,7 +301,7 @@ func names(c engine.Call) bind.Results {
 
 func each(c engine.Call) bind.Results {
 	s, i := self(c), -1
-	return engine.Return(c.Iterator(func(c engine.Call) bind.Results {
+	return engine.Return(c.RowIterator(counterColumns, func(c engine.Call) bind.Results {
 		for i++; i < len(s.Layout.Fields); i++ {
 			if name := s.Layout.Fields[i].Name; s.isIn(i, "") {
 				return engine.Return(bind.String(name), s.value(c, name, i))

@@ -33,13 +33,14 @@ func object(fields ...record.Field) record.Value {
 
 // encode raises for whatever would not come back as it went in.
 func encode(c engine.Call, v lua.LValue, depth int) record.Value {
-	switch v := v.(type) {
-	case *lua.LUserData:
-		sample, isSample := v.Value.(*samples.Sample)
+	if v.Type() == lua.LTUserData {
+		sample, isSample := engine.As[*samples.Sample](v)
 		if !isSample || sample.Kind != counter.Total {
 			c.Raise("%s cannot be saved: of all objects, only samples of totals can", c.ToString(v))
 		}
 		return object(record.Field{Name: sampleKey, Value: encodeSample(sample)})
+	}
+	switch v := v.(type) {
 	case lua.LNumber:
 		if staysExact := math.Abs(float64(v)) < 1<<53; !staysExact {
 			c.Raise("the number %v would not stay exact: save it as a string", v)

@@ -3,6 +3,7 @@ package subnet
 import (
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/session"
@@ -18,6 +19,7 @@ import (
 type Fabric struct {
 	engine.Unique
 	*fabric.Fabric
+	serial uint64 // tells it from the process's other topologies
 	ports  []Port // by Port.Index
 	nodes  map[*fabric.Node]*Node
 	shard  fabric.Shard
@@ -28,11 +30,13 @@ type Fabric struct {
 	labelled map[*fabric.Node]bool // the switches that have been asked for their labels
 }
 
+var lastSerial atomic.Uint64
+
 // New hands a topology to a script, with the site's names for its nodes.
 func New(c engine.Call, s *session.Session, f *fabric.Fabric) *Fabric {
 	f.Rename(s.Names(c))
 	return &Fabric{Fabric: f, ports: make([]Port, f.PortCount()), nodes: map[*fabric.Node]*Node{}, shard: s.Shard(),
-		labelled: map[*fabric.Node]bool{}}
+		labelled: map[*fabric.Node]bool{}, serial: lastSerial.Add(1)}
 }
 
 // keptKey is where an interpreter holds the object of the source's kept topology.
@@ -79,6 +83,14 @@ func (f *Fabric) Port(p *fabric.Port) *Port {
 		object.Port, object.Owner = p, f
 	}
 	return object
+}
+
+// portAt gives the object of the port that an address has led to.
+func (f *Fabric) portAt(address fabric.Address, p *fabric.Port) *Port {
+	if p.Number == 0 && address.Port < 0 && p.Node.Type == fabric.Switch {
+		return &Port{Port: p, Owner: f, standsForSwitch: true}
+	}
+	return f.Port(p)
 }
 
 // Node gives the object of one of its nodes.
@@ -187,7 +199,7 @@ func fabricType(s *session.Session) *engine.Type {
 			Run:     onFabric(listPorts),
 		}, {
 			Name:    "links",
-			Summary: "Lists each cable once, as the port that is its `link`.",
+			Summary: "Lists each cable once, as the port that is its `link`. A sweep of this very list reads both ends of each.",
 			Params:  bind.Params{engine.P("filter?", "table", "", name, hosts)},
 			Results: bind.Params{engine.P("ports", "Port[]", "")},
 			Example: `for _, port in ipairs(fabric.discover():links()) do print(port, port.peer) end`,
@@ -277,7 +289,9 @@ func listLinks(c engine.Call, f *Fabric) bind.Results {
 			links = append(links, p.Link())
 		}
 	}
-	return engine.Return(f.WrapPorts(c, links))
+	list := f.WrapPorts(c, links)
+	c.L.SetMetatable(list, bind.Table(c, bind.Named(cablesMark, lua.LTrue)))
+	return engine.Return(list)
 }
 
 func listMissingHosts(c engine.Call, f *Fabric) bind.Results {
@@ -301,7 +315,7 @@ func (b binding) find(c engine.Call, f *Fabric) bind.Results {
 	if err != nil {
 		return engine.Return(lua.LNil, bind.String(err.Error()))
 	}
-	return engine.Return(f.WrapPort(c, port))
+	return engine.Return(c.Wrap(f.portAt(address, port)))
 }
 
 func digest(_ engine.Call, f *Fabric) bind.Results {

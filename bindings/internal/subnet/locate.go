@@ -59,7 +59,7 @@ func locate(c engine.Call, s *session.Session, address fabric.Address, how sourc
 		if !found.Whole {
 			f.ReportProblems(c)
 		}
-		return f.Port(found.Port), nil
+		return f.portAt(address, found.Port), nil
 	case found.Whole && errors.Is(failure, fabric.ErrNotFound):
 		f.ReportProblems(c)
 	case found.Whole:

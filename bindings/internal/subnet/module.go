@@ -189,6 +189,9 @@ func (b binding) locate(c engine.Call) bind.Results {
 	if err != nil {
 		return Fail(c, nil, err)
 	}
+	if c.Arg(1) == lua.LNil {
+		port = port.Owner.Port(port.Port) // on a switch, port 0 itself is the local port
+	}
 	return engine.Return(c.Wrap(port))
 }
 

@@ -2,7 +2,6 @@ package subnet
 
 import (
 	"fmt"
-	"strconv"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
@@ -35,25 +34,19 @@ func (n *Node) Fields(name string) []record.Field {
 func (n *Node) Label() string { return n.owner.label(n.Node) }
 
 // View lists its ports, for the REPL.
-func (n *Node) View() string {
-	rows := [][]string{{"port", "lid", "state", "rate", "peer"}}
+func (n *Node) View(width int) string {
+	var grid engine.Grid
 	for _, port := range n.Ports {
-		if port == nil {
-			continue
+		if port != nil {
+			grid.Add(n.owner.Port(port).Row()...)
 		}
-		peer := ""
-		if port.Peer != nil {
-			peer = n.owner.Port(port.Peer).Label()
-		}
-		number, lid := strconv.Itoa(int(port.Number)), strconv.Itoa(int(port.LID()))
-		rows = append(rows, []string{number, lid, stateOf(port), rateOf(port), peer})
 	}
-	return fmt.Sprintf("%v, a %s with %d ports\n%s", n.Node, n.Type, n.NumPorts(), bind.Columns(rows, len(rows)-1))
+	return fmt.Sprintf("%v, a %s with %d ports\n%s", n.Node, n.Type, n.NumPorts(), grid.Text(width))
 }
 
-// Row describes the node in a list, for the REPL.
-func (n *Node) Row() (headings, cells []string) {
-	return []string{"node", "type", "guid"}, []string{n.owner.label(n.Node), n.Type.String(), bind.GUID(n.GUID)}
+// Row describes the node in a table.
+func (n *Node) Row() []record.Field {
+	return []record.Field{record.Text("node", n.Label()), record.Text("type", n.Type.String()), record.Text("guid", bind.GUID(n.GUID))}
 }
 
 func nodeGUID(_ engine.Call, n *Node) lua.LValue {

@@ -15,12 +15,33 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// Port is a fabric.Port as a script holds it.
+// Port is a fabric.Port as a script holds it: one discovery's view of it, which in Lua equals every other's.
 type Port struct {
-	engine.Unique
+	engine.Keyed
 	*fabric.Port
 	Owner *Fabric
 	node  *Node // once a script has asked for it
+
+	// standsForSwitch marks a port 0 that an address gave because it named only the switch.
+	standsForSwitch bool
+}
+
+// LuaKey is the node's GUID and the port's number. A node with no GUID of its own is known only within its discovery.
+func (p *Port) LuaKey() engine.Key {
+	if p.Node.Duplicate || p.Node.GUID == 0 {
+		const pastPortNumbers = 1 << 8
+		return engine.Key{p.Owner.serial, pastPortNumbers + uint64(p.Index)}
+	}
+	return engine.Key{p.Node.GUID, uint64(p.Number)}
+}
+
+// NeedOnePort stops the script if the port stands for a whole switch, for which port 0's quiet counters would pass.
+func (p *Port) NeedOnePort(c engine.Call) {
+	if p.standsForSwitch {
+		name := p.Owner.label(p.Node)
+		c.Reject(fmt.Errorf("%s is a switch, and each of its ports has counters of its own: name one, as in %[1]s/1, "+
+			"or sweep its node for all of them. Its management port is %[1]s/0", name))
+	}
 }
 
 // PortList reads a list of ports, or of nodes, which stand for their ports that have counters.
@@ -40,6 +61,29 @@ func PortList(list lua.LValue) []*Port {
 		}
 	}
 	return ports
+}
+
+// cablesMark is in the metatable of a list whose ports stand for their cables.
+const cablesMark = "ibtally.cables"
+
+// PortsToRead is PortList, with the far end after each port of a list that Fabric:links gave.
+func PortsToRead(c engine.Call, list lua.LValue) []*Port {
+	ports := PortList(list)
+	if c.L.GetMetaField(list, cablesMark) == lua.LNil {
+		return ports
+	}
+	listed := make(map[*fabric.Port]bool, len(ports))
+	for _, port := range ports {
+		listed[port.Port] = true
+	}
+	ends := make([]*Port, 0, 2*len(ports))
+	for _, port := range ports {
+		ends = append(ends, port)
+		if far := port.Peer; far != nil && far.HasCounters() && !listed[far] {
+			ends = append(ends, port.Owner.Port(far))
+		}
+	}
+	return ends
 }
 
 // Bare gives the ports as package hw takes them.
@@ -101,27 +145,27 @@ func endFields(prefix string, port *fabric.Port) []record.Field {
 }
 
 // View describes the port, for the REPL.
-func (p *Port) View() string {
+func (p *Port) View(int) string {
 	peer := "none"
 	if p.Peer != nil {
 		peer = p.Peer.String()
 	}
-	return p.String() + "\n" + bind.Columns([][]string{
-		{"guid", bind.GUID(p.GUID)},
-		{"lid", strconv.Itoa(int(p.LID()))},
-		{"state", stateOf(p.Port)},
-		{"rate", rateOf(p.Port)},
-		{"peer", peer},
-	}, 0)
+	const form = "%v\n  guid   %s\n  lid    %d\n  state  %s\n  rate   %s\n  peer   %s"
+	return fmt.Sprintf(form, p, bind.GUID(p.GUID), p.LID(), stateOf(p.Port), rateOf(p.Port), peer)
 }
 
-// Row describes the port in a list, for the REPL.
-func (p *Port) Row() (headings, cells []string) {
-	peer := "none"
+// Row describes the port in a table.
+func (p *Port) Row() []record.Field {
+	peer := ""
 	if p.Peer != nil {
 		peer = p.Owner.Port(p.Peer).Label()
 	}
-	return []string{"port", "state", "rate", "peer"}, []string{p.Label(), stateOf(p.Port), rateOf(p.Port), peer}
+	state := record.Field{Name: "state"}
+	if p.Known {
+		state = record.Text("state", stateOf(p.Port))
+	}
+	return []record.Field{record.Text("port", p.Label()), record.Integer("lid", uint64(p.LID())), state,
+		record.Text("rate", rateOf(p.Port)), record.Text("peer", peer)}
 }
 
 func stateOf(p *fabric.Port) string {
@@ -141,7 +185,8 @@ func rateOf(p *fabric.Port) string {
 var portType = &engine.Type{
 	Name: "Port",
 	Summary: "One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, " +
-		"`port_guid` and `lid`, and the first four again with `peer_` in front for the other end.",
+		"`port_guid` and `lid`, and the first four again with `peer_` in front for the other end. " +
+		"A port is equal to itself in another discovery, and the same key in a table, although each shows its own state.",
 	Fields: append([]engine.Field{
 		bind.Field("node", "Node", "its node", portNode),
 		bind.Field("fabric", "Fabric", "the topology that it belongs to",

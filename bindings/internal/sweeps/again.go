@@ -71,7 +71,7 @@ func (w *Sweep) Topology(c engine.Call) *subnet.Fabric {
 }
 
 // follow takes the next of a series of readings of the whole fabric.
-func (b binding) follow(c engine.Call, options reading.SweepOptions) *Sweep {
+func (b binding) follow(c engine.Call, options reading.SweepOptions, given engine.Table) *Sweep {
 	if options.Sums {
 		c.Raise("sums cannot go with follow, which needs each port's own counters")
 	}
@@ -88,7 +88,7 @@ func (b binding) follow(c engine.Call, options reading.SweepOptions) *Sweep {
 	w := Of(subnet.Kept(c, b.Session, taken.Fabric), restore(taken.Sweep))
 	w.cost = &taken.Cost
 	w.fabric.ReportProblems(c)
-	w.Report(c, c.Options(2))
+	w.Report(c, given)
 	return w
 }
 

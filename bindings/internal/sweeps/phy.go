@@ -108,7 +108,7 @@ func (b binding) readPHY(c engine.Call) bind.Results {
 }
 
 func (b binding) sweepPHY(c engine.Call) bind.Results {
-	ports := subnet.PortList(c.Arg(1))
+	ports := subnet.PortsToRead(c, c.Arg(1))
 	c.Progress(fmt.Sprintf("reading the PHY data of %d ports", len(ports)))
 	w := b.readPorts(c, ports, phyOptions(c, c.Options(2), findPHYSet(c, "errors")))
 	c.Progress("")

@@ -2,6 +2,7 @@ package sweeps
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
@@ -21,6 +22,7 @@ var (
 	targetParam = engine.P("target", "Port|string|integer", "a port, or its address: "+subnet.AddressForms)
 	portOption  = engine.P("port?", "integer", "another port of the same node; 255 means all of them. "+
 		"With a LID as the target, nothing else is asked of the node")
+	portsParam = engine.P("ports", "Port[]|Node[]|string", `or "all", which discovers the fabric and reads it at the same time`)
 	sweepParam = engine.P("options?", "table", "", setsOption, countersOption, fecOption,
 		engine.P("sums?", "boolean", "read each switch's all-port sum first, and skip its ports if that is zero"),
 		engine.P("patient?", "boolean", "where there was no answer, ask once more and wait three times as long"),
@@ -41,7 +43,7 @@ func PMAModule(s *session.Session) *engine.Module {
 		Terms:   samples.Terms,
 		Funcs: []engine.Func{{
 			Name: "read",
-			Summary: "Reads one port's counters. An error counter is read in both widths where the port has them: " +
+			Summary: "Reads one port's counters; of a switch, the address must name a port. An error counter is read in both widths where the port has them: " +
 				"its total is the greater, and a rise in either counts.",
 			Params:  bind.Params{targetParam, engine.P("options?", "table", "", setsOption, countersOption, fecOption)},
 			Results: sampleOrFailure,
@@ -51,14 +53,11 @@ func PMAModule(s *session.Session) *engine.Module {
 			Name: "sweep",
 			Summary: "Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. " +
 				"The loss of a set other than errors and traffic costs only that set.",
-			Params: bind.Params{
-				engine.P("ports", "Port[]|Node[]|string", `or "all", which discovers the fabric and reads it at the same time`),
-				sweepParam,
-			},
+			Params:  bind.Params{portsParam, sweepParam},
 			Results: bind.Params{engine.P("sweep", "Sweep", "")},
 			Example: `print(pma.sweep("all", { sets = { "errors", "PortXmitDiscardDetails" } }))`,
 			Run:     b.sweep,
-		}, {
+		}, b.measureFunc(), {
 			Name:    "query",
 			Summary: "Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.",
 			Params: bind.Params{
@@ -117,9 +116,16 @@ func (b binding) ask(c engine.Call, clears bool, request func(source.Source) err
 	from.WithResets(func() { b.Conclude(c, request(from)) })
 }
 
+// countsForOnePort leaves out the PHY's sets, which a port 0 does not have unless they describe its node.
+func countsForOnePort(set *reading.Set) bool { return set.Of == reading.Ports && !isPHY(set) }
+
 func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options reading.SweepOptions) *Sweep {
 	var prepared *subnet.Fabric
+	readsCounters := slices.ContainsFunc(options.Sets.Sets(), countsForOnePort)
 	for _, port := range ports {
+		if readsCounters {
+			port.NeedOnePort(c)
+		}
 		if port.Owner != prepared {
 			prepared = port.Owner
 			prepared.Prepare(c, b.Session)
@@ -155,26 +161,31 @@ func (b binding) readOne(c engine.Call, options reading.SweepOptions) bind.Resul
 }
 
 func (b binding) sweep(c engine.Call) bind.Results {
-	options := sweepOptions(c, c.Options(2))
+	return engine.Return(c.Wrap(b.take(c, c.Options(2))))
+}
+
+// take sweeps the ports of argument 1.
+func (b binding) take(c engine.Call, given engine.Table) *Sweep {
+	options := sweepOptions(c, given)
 	if c.Arg(1).Type() == lua.LTString {
 		if c.Text(1) != "all" {
 			c.Raise(`ports must be a list or "all", not %q: to read one port, use pma.read`, c.Text(1))
 		}
-		if c.Options(2).Flag("follow") {
-			return engine.Return(c.Wrap(b.follow(c, options)))
+		if given.Flag("follow") {
+			return b.follow(c, options, given)
 		}
-		return engine.Return(c.Wrap(b.readAll(c, c.Options(2))))
+		return b.readAll(c, given)
 	}
-	if c.Options(2).Flag("follow") {
+	if given.Flag("follow") {
 		c.Raise(`follow goes with "all": to follow some ports, use Sweep:again`)
 	}
 
-	ports := subnet.PortList(c.Arg(1))
+	ports := subnet.PortsToRead(c, c.Arg(1))
 	c.Progress(fmt.Sprintf("reading %d ports", len(ports)))
 	w := b.readPorts(c, ports, options)
 	c.Progress("")
-	w.Report(c, c.Options(2))
-	return engine.Return(c.Wrap(w))
+	w.Report(c, given)
+	return w
 }
 
 func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {

@@ -3,6 +3,7 @@ package sweeps
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
@@ -79,6 +80,10 @@ func (b binding) get(c engine.Call, query reading.Query, number int) bind.Result
 	t, failure := b.findTarget(c, number)
 	if failure != nil {
 		return subnet.Fail(c, nil, failure)
+	}
+	isCounter := func(f *attr.Field) bool { return f.Counter }
+	if number == ownPort && query.Attribute.Class == attr.ClassPMA && slices.ContainsFunc(query.Attribute.Fields, isCounter) {
+		t.port.NeedOnePort(c)
 	}
 	var reply reading.Reply
 	b.ask(c, query.Clears, func(from source.Source) (err error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
-	"github.com/ibtally/ibtally/hw/collect"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/reading"
@@ -96,9 +95,9 @@ func (w *Sweep) rowSet(c engine.Call, v lua.LValue) string {
 }
 
 // iterateRows yields the owner of each row of a set that is wanted, what describe makes of it, its set and its part.
-func (w *Sweep) iterateRows(c engine.Call, wanted func(*reading.Row) bool, describe func(i int) engine.Object) lua.LValue {
+func (w *Sweep) iterateRows(c engine.Call, column string, wanted func(*reading.Row) bool, describe func(i int) engine.Object) lua.LValue {
 	set, next := w.rowSet(c, c.Arg(2)), 0
-	return c.Iterator(func(c engine.Call) bind.Results {
+	return c.RowIterator([]string{"owner", column, "set", "part"}, func(c engine.Call) bind.Results {
 		for next < len(w.Rows) {
 			i, row := next, &w.Rows[next]
 			next++
@@ -112,12 +111,12 @@ func (w *Sweep) iterateRows(c engine.Call, wanted func(*reading.Row) bool, descr
 
 func eachRow(c engine.Call, w *Sweep) lua.LValue {
 	isRead := func(row *reading.Row) bool { return row.Err == nil }
-	return w.iterateRows(c, isRead, func(i int) engine.Object { return w.RowSample(i) })
+	return w.iterateRows(c, record.CountersField, isRead, func(i int) engine.Object { return w.RowSample(i) })
 }
 
 func eachRowFailure(c engine.Call, w *Sweep) lua.LValue {
 	hasFailed := func(row *reading.Row) bool { return row.Err != nil }
-	return w.iterateRows(c, hasFailed, func(i int) engine.Object { return settled(w.Rows[i].Err) })
+	return w.iterateRows(c, "error", hasFailed, func(i int) engine.Object { return settled(w.Rows[i].Err) })
 }
 
 func (w *Sweep) getRow(c engine.Call, owner Owner) lua.LValue {
@@ -136,30 +135,6 @@ func (w *Sweep) getRow(c engine.Call, owner Owner) lua.LValue {
 
 func sweepLinks(c engine.Call, w *Sweep) lua.LValue {
 	return engine.List(c, w.Links, func(link *reading.HostLink) lua.LValue { return c.Wrap(w.owners[reading.Owner{Link: link}]) })
-}
-
-// hit is a value that is over its threshold, in an entry or a row.
-type hit struct {
-	place, field int32
-	isRow        bool
-}
-
-// rowsOver compares each row with the thresholds of the counters that it has, or that its set declares.
-func (w *Sweep) rowsOver(c engine.Call, thresholds samples.Thresholds) (hits []hit) {
-	for i := range w.Rows {
-		row := &w.Rows[i]
-		if row.Err != nil {
-			continue
-		}
-		sample, set := w.RowSample(i), collect.FindSet(row.Set)
-		for _, t := range thresholds.For(sample.Layout) {
-			applies := t.Index >= 0 || set != nil && set.Has(t.Name)
-			if applies && sample.Exceeds(c, &t) {
-				hits = append(hits, hit{int32(i), int32(t.Index), true})
-			}
-		}
-	}
-	return hits
 }
 
 // countOwners counts the owners that have a row which was read, and fits.

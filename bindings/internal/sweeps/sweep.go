@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
@@ -134,31 +133,4 @@ func (b *byLayout[T]) get(layout *counter.Layout) T {
 	}
 	b.last, b.ofLast = layout, result
 	return result
-}
-
-// View gives a line for each of the first ports, for the REPL.
-func (w *Sweep) View() string {
-	rows := [][]string{{"port", "sent", "received", "errors above 0"}}
-	for i := range w.Entries[:min(len(w.Entries), engine.MaxViewRows)] {
-		label := w.Ports[i].Label()
-		if err := w.Entries[i].Err; err != nil {
-			rows = append(rows, []string{label, "", "", "not read: " + reading.KindOf(err)})
-			continue
-		}
-		s := w.Sample(i)
-		sent, received := s.Data(s.Layout.Index("PortXmitData")), s.Data(s.Layout.Index("PortRcvData"))
-		rows = append(rows, []string{label, sent, received, errorsAboveZero(s)})
-	}
-	return w.String() + "\n" + bind.Columns(rows, len(w.Entries))
-}
-
-func errorsAboveZero(s *samples.Sample) string {
-	template := samples.ParseTemplate("{name}={value} ")
-	var text []byte
-	for i, f := range s.Layout.Fields {
-		if f.Set == "errors" && f.Name != "PortXmitWait" && s.Values[i] != 0 {
-			text = s.AppendTemplate(text, template, i)
-		}
-	}
-	return string(text)
 }

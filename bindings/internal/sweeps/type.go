@@ -8,6 +8,7 @@ import (
 	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/collect"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/reading"
@@ -43,7 +44,7 @@ func (b binding) sweepType() *engine.Type {
 			Name: "since",
 			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, " +
 				"whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, " +
-				"one whose host has restarted, and one that was not read later.",
+				"one whose host has restarted, and one that was not read later. A delta's bit error rates are those of its window.",
 			Params: bind.Params{
 				engine.P("earlier", "Sweep", ""),
 				engine.P("options?", "table", "", engine.P("report?", "boolean",
@@ -62,11 +63,18 @@ func (b binding) sweepType() *engine.Type {
 			Name:    "over",
 			Summary: samples.OverSummary,
 			Params:  samples.OverParams,
-			Results: bind.Params{engine.P("iterator", "function",
-				"gives the port, the counter, its value and the port's sample; for a row its owner comes first, and its set and part last")},
+			Results: hitResults,
 			Example: sweepAll +
 				`for port, counter, value in sweep:over { SymbolErrorCounter = 100 } do print(port, counter, value) end`,
-			Run: onSweep(over),
+			Run: onSweep(beyond(counter.Above)),
+		}, {
+			Name:    "under",
+			Summary: samples.UnderSummary,
+			Params:  samples.OverParams,
+			Results: hitResults,
+			Example: `local sweep = phy.sweep(fabric.discover():links(), { sets = { "module" } })
+for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`,
+			Run: onSweep(beyond(counter.Below)),
 		}, {
 			Name:    "each",
 			Summary: "Iterates over the ports that were read.",
@@ -179,16 +187,19 @@ func sweepFabric(c engine.Call, w *Sweep) lua.LValue {
 }
 
 func (b binding) since(c engine.Call, now *Sweep) lua.LValue {
-	before := bind.Object[*Sweep](c.Arg(2))
+	return c.Wrap(b.subtract(c, now, bind.Object[*Sweep](c.Arg(2)), c.Options(3).Get("report") != lua.LFalse))
+}
+
+func (b binding) subtract(c engine.Call, now, before *Sweep, report bool) *Sweep {
 	samples.NeedKind(c, max(now.Kind, before.Kind), counter.Total)
 	entries, err := now.Since(before.Sweep)
 	samples.CheckOrder(c, err, b.live())
 	deltas := now.with(entries, before)
 	deltas.Kind = counter.Delta
-	if c.Options(3).Get("report") != lua.LFalse {
+	if report {
 		deltas.reportFailures(c)
 	}
-	return c.Wrap(deltas)
+	return deltas
 }
 
 func perSecond(c engine.Call, deltas *Sweep) lua.LValue {
@@ -198,61 +209,10 @@ func perSecond(c engine.Call, deltas *Sweep) lua.LValue {
 	return c.Wrap(&rates)
 }
 
-func over(c engine.Call, w *Sweep) lua.LValue {
-	thresholds := samples.ReadThresholds(c, c.Options(2).LTable, c.Options(3))
-	for _, t := range thresholds {
-		w.needAsked(c, t.Name)
-	}
-
-	// All is decided now, so that a loop that ends early cannot hide an unchecked port.
-	hits := append(w.portsOver(c, thresholds), w.rowsOver(c, thresholds)...)
-	return c.Iterator(func(c engine.Call) bind.Results {
-		if len(hits) == 0 {
-			return nil
-		}
-		next := hits[0]
-		hits = hits[1:]
-		return w.describeHit(c, next)
-	})
-}
-
-func (w *Sweep) portsOver(c engine.Call, thresholds samples.Thresholds) (hits []hit) {
-	isOfRows := func(t samples.Threshold) bool {
-		return !w.AskedOfPorts(t.Name) || w.IsStored() && w.AskedOfRows(t.Name)
-	}
-	placed := forEachLayout(slices.DeleteFunc(slices.Clone(thresholds), isOfRows).For)
-	for i := range w.Entries {
-		if w.Entries[i].Err != nil {
-			continue
-		}
-		sample := w.Sample(i)
-		list := placed.get(sample.Layout)
-		for j := range list {
-			if sample.Exceeds(c, &list[j]) {
-				hits = append(hits, hit{place: int32(i), field: int32(list[j].Index)})
-			}
-		}
-	}
-	return hits
-}
-
-func (w *Sweep) describeHit(c engine.Call, h hit) bind.Results {
-	place, field := int(h.place), int(h.field)
-	describe := func(owner engine.Object, sample *samples.Sample) bind.Results {
-		name := bind.String(sample.Layout.Fields[field].Name)
-		return engine.Return(c.Wrap(owner), name, bind.Number(sample.Float(field)), c.Wrap(sample))
-	}
-	if !h.isRow {
-		return describe(w.Ports[place], w.Sample(place))
-	}
-	row := &w.Rows[place]
-	return append(describe(w.owners[row.Owner], w.RowSample(place)), bind.String(row.Set), bind.Optional(row.Part))
-}
-
 // iterate yields the port of each entry that is wanted, with what describe makes of it.
-func (w *Sweep) iterate(c engine.Call, wanted func(*reading.Entry) bool, describe func(i int) engine.Object) lua.LValue {
+func (w *Sweep) iterate(c engine.Call, column string, wanted func(*reading.Entry) bool, describe func(i int) engine.Object) lua.LValue {
 	next := 0
-	return c.Iterator(func(c engine.Call) bind.Results {
+	return c.RowIterator([]string{"port", column}, func(c engine.Call) bind.Results {
 		for next < len(w.Entries) {
 			i := next
 			next++
@@ -287,12 +247,12 @@ func each(c engine.Call, w *Sweep) lua.LValue {
 		notable := func(i int) bool { return e.Sample.Values[i] != 0 || e.Sample.State(i).Doubtful() }
 		return slices.ContainsFunc(places.get(e.Sample.Layout), notable)
 	}
-	return w.iterate(c, wanted, func(i int) engine.Object { return w.Sample(i) })
+	return w.iterate(c, record.CountersField, wanted, func(i int) engine.Object { return w.Sample(i) })
 }
 
 func eachFailure(c engine.Call, w *Sweep) lua.LValue {
 	failed := func(e *reading.Entry) bool { return e.Err != nil }
-	return w.iterate(c, failed, func(i int) engine.Object { return settled(w.Entries[i].Err) })
+	return w.iterate(c, "error", failed, func(i int) engine.Object { return settled(w.Entries[i].Err) })
 }
 
 // settled converts a failure that needs no report.
@@ -312,7 +272,7 @@ func get(c engine.Call, w *Sweep) lua.LValue {
 }
 
 func only(c engine.Call, w *Sweep) lua.LValue {
-	wanted, owners := w.chosen(c.Arg(2))
+	wanted, owners := w.chosen(c, c.Arg(2))
 	places := make([]int, 0, len(wanted))
 	part := *w
 	part.Ports = make([]*subnet.Port, 0, len(wanted))
@@ -327,7 +287,7 @@ func only(c engine.Call, w *Sweep) lua.LValue {
 }
 
 // chosen reads a list of ports, nodes or hosts' links.
-func (w *Sweep) chosen(list lua.LValue) (ports []*subnet.Port, owners []reading.Owner) {
+func (w *Sweep) chosen(c engine.Call, list lua.LValue) (ports []*subnet.Port, owners []reading.Owner) {
 	for _, item := range engine.Items(list) {
 		link, isOwner := engine.As[Owner](item)
 		if !isOwner || link.RowOwner().Link == nil {
@@ -338,7 +298,7 @@ func (w *Sweep) chosen(list lua.LValue) (ports []*subnet.Port, owners []reading.
 	if owners != nil {
 		return nil, owners
 	}
-	ports = subnet.PortList(list)
+	ports = subnet.PortsToRead(c, list)
 	if len(w.Rows) > 0 {
 		owners = reading.OwnersAround(subnet.Bare(ports))
 	}

@@ -21,9 +21,9 @@ var (
 		perLane(reading.Counter("phy_raw_errors_lane", counter.LineBits, "", "Bits that arrived wrong on lane #, before FEC.")),
 		reading.Counter("phy_effective_errors", counter.LineBits, "phy_effective_errors", "Bits that FEC could not repair."),
 		reading.Counter("phy_symbol_errors", counter.LineBits, "phy_symbol_errors", "Bits still wrong after FEC and retransmission."),
-		reading.Gauge("raw_ber", "errors for each bit", "The device's own raw bit error rate, since the last clear."),
-		reading.Gauge("effective_ber", "errors for each bit", "The device's own bit error rate after FEC, since the last clear."),
-		reading.Gauge("symbol_ber", "errors for each bit", "The device's own bit error rate after all repair, since the last clear."),
+		reading.Gauge("raw_ber", "errors for each bit", "The raw bit error rate: since the last clear, or in a delta over its window."),
+		reading.Gauge("effective_ber", "errors for each bit", "The bit error rate after FEC: since the last clear, or in a delta over its window."),
+		reading.Gauge("symbol_ber", "errors for each bit", "The bit error rate after all repair: since the last clear, or in a delta over its window."),
 	)
 	PHYHistogram = reading.NewSet("phy_histogram",
 		numbered(PHYBins, reading.Counter("fec_bin", counter.Codewords, "", "FEC blocks whose number of bad symbols falls into bin #.")),
