@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -199,17 +200,58 @@ func (e *Engine) terms() (terms []Term) {
 	return terms
 }
 
-// moduleHelp lists the modules.
-func (e *Engine) moduleHelp() (text string) {
-	for _, m := range slices.Concat(e.Modules, e.libraries()) {
-		if m.isShown() {
-			text += HelpRow(m.Name, firstSentence(m.Summary))
+// TopicNames lists the topics that have a page of their own.
+func (e *Engine) TopicNames() (names []string) {
+	if e.Topics == nil {
+		return nil
+	}
+	files, _ := fs.Glob(e.Topics, "*"+topicSuffix) // the pattern is valid
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(file, topicSuffix))
+	}
+	return names
+}
+
+const topicSuffix = ".txt"
+
+const promptHelp = `help(x) explains a module, function, object, "CounterName", "script" or topic.
+?x is short for it. Tab completes, _ is the last result, and Ctrl-D leaves.
+
+  health --window 1s                       runs a script; _ has its records
+  select label, state from ports limit 5   asks in SQL
+  found = fabric.discover()                finds the nodes and cables
+  found:ports { name = "leaf0*" }          lists some ports
+  pma.read("leaf01/3")                     reads one port's counters
+  pma.measure("all", "5s")                 gives what rises in 5 seconds
+  _:over { SymbolErrorCounter = 0 }        picks what is above a limit
+  out.table(_)                             shows every row
+`
+
+// overview is the help that fits one screen.
+func (e *Engine) overview() string {
+	var modules, libraries []string
+	for _, m := range e.Modules {
+		modules = append(modules, m.Name)
+	}
+	for _, library := range e.libraries() {
+		if library.isShown() {
+			libraries = append(libraries, library.Name)
 		}
 	}
+	text := promptHelp
+	list := func(title string, names []string) {
+		const indent = 11
+		if len(names) > 0 {
+			text += "\n" + Pad(title, indent) + Wrap(strings.Join(names, ", "), helpWidth, indent)
+		}
+	}
+	list("Modules:", modules)
+	list("Libraries:", libraries)
+	list("Topics:", e.TopicNames())
 	return text
 }
 
-// Help explains a module, function, type, method, term or script.
+// Help explains a module, function, type, method, term, topic or script.
 func (e *Engine) Help(topic string) (string, error) {
 	var known []string
 	var exact, loose func() string
@@ -221,8 +263,17 @@ func (e *Engine) Help(topic string) (string, error) {
 			loose = text
 		}
 	})
+	known = append(known, e.TopicNames()...)
+	var pages []string
+	if slices.Contains(e.TopicNames(), topic) {
+		page, _ := fs.ReadFile(e.Topics, topic+topicSuffix) // it is listed
+		pages = append(pages, string(page))
+	}
 	if exact != nil {
-		return exact(), nil
+		pages = append(pages, exact())
+	}
+	if pages != nil {
+		return strings.Join(pages, "\n"), nil
 	}
 	s, err := e.Find(topic)
 	if err == nil {
@@ -253,7 +304,7 @@ var helpFunc = Func{
 			topic = object.TypeName()
 		}
 		if c.Arg(1) == lua.LNil {
-			c.Print("help(x) explains a module, function, object, \"CounterName\" or \"script\". The modules:\n\n" + c.engine.moduleHelp())
+			c.Print(c.engine.overview())
 			return nil
 		} else if topic == "" {
 			c.Print("That is plain Lua: see the Lua 5.1 reference manual.")

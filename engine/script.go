@@ -31,6 +31,8 @@ type Engine struct {
 	Bundled fs.FS
 	// SearchPath lists the folders of site scripts and libraries. Relative ones are ignored.
 	SearchPath []string
+	// Topics holds NAME.txt for each further topic of help. It may be nil.
+	Topics fs.FS
 }
 
 // Script is a parsed script.

@@ -201,7 +201,7 @@ local function find_ports(args)
     return port, { port }
   elseif not args.port and node.enhanced_port0 then
     out.warn("watching the switch's port 0, which has no cable: give a port, or 255 for all")
-    return port, { port }
+    return port, { node:port(0) }
   end
   return port, node:ports()
 end

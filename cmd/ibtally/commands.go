@@ -51,7 +51,7 @@ func argument(name, help string, required, repeated bool) engine.Flag {
 func commands() []command {
 	return []command{
 		describe("list", "List the scripts, and where each comes from", (*app).list),
-		describe("help", "Explain a script, module, function or counter", (*app).help, argument("topic", "also api, counters, stubs and man, which print whole documents", false, false)),
+		describe("help", "Explain a script, module, function or counter", (*app).help, argument("topic", "also headers and checks, and api, counters, stubs and man, which print whole documents", false, false)),
 		describe("show", "Print a script's or a library's source", (*app).show, argument("script", "such as health, ibtally.dropin or demo", true, false)),
 		describe("new", "Write a working script and its test", (*app).newScript, argument("name", "writes NAME.lua and NAME_test.lua", true, false)),
 		describe("check", "Find mistakes in scripts without running them", (*app).check, argument("file", "", true, true)),

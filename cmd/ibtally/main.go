@@ -76,7 +76,7 @@ func strayName(name string) error {
 func newApp(ctx context.Context) *app {
 	session := bindings.NewSession()
 	return &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, program: "ibtally", session: session, mKey: takeSecret("IBTALLY_M_KEY"),
-		engine: &engine.Engine{Modules: session.Modules(), Bundled: scripts.FS, SearchPath: searchPath()}}
+		engine: &engine.Engine{Modules: session.Modules(), Bundled: scripts.FS, SearchPath: searchPath(), Topics: helpTopics()}}
 }
 
 // takeSecret takes a variable out of the environment, so that no child inherits it, however it is started.

@@ -70,6 +70,7 @@ func (a *app) overview() string {
 	for _, m := range a.engine.Modules {
 		modules = append(modules, m.Name)
 	}
-	topics := "`ibtally help TOPIC` explains a script, a counter, a function, a library such as ibtally.diagnosis, or a module: "
+	topics := "`ibtally help TOPIC` explains " + strings.Join(a.engine.TopicNames(), ", ") +
+		", a script, a counter, a function, a library such as ibtally.diagnosis, or a module: "
 	return text + "\n" + engine.Wrap(topics+strings.Join(modules, ", ")+".", 80, 0) + "\n\n" + exitStatuses
 }
