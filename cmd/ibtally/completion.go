@@ -80,6 +80,9 @@ func (a *app) complete(words []string) int {
 		for _, entry := range a.engine.List() {
 			candidates = append(candidates, entry.Name)
 		}
+		if name == "help" {
+			candidates = append(candidates, a.engine.TopicNames()...)
+		}
 	default:
 		candidates = flags[0].Choices
 	}

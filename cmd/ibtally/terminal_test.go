@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -130,6 +131,23 @@ func TestREPLOnATerminal(t *testing.T) {
 	s.ends(143)
 }
 
+func TestREPLFitsATerminal(t *testing.T) {
+	t.Parallel()
+	s := startTerminal(t, t.TempDir())
+	s.exchange("", freshPrompt)
+	expectScreen(t, s.exchange("?\r", "\n", freshPrompt), "Modules:", "Topics:", "headers")
+
+	table := s.exchange("phy.sweep(fabric.discover():links { name = 'gpu00*' }, { se\t = { 'mod\t' } })\r", "ports read\r\n", freshPrompt)
+	if !strings.Contains(table, "module_medium") || !strings.Contains(table, "No room for: ") || !strings.Contains(table, "tx_bias_high") {
+		t.Errorf("some column is neither shown nor named:\n%s", table)
+	}
+	if rowsOf(table) > strings.Count(table, "\n")+1 {
+		t.Errorf("some line is too wide:\n%s", table)
+	}
+	s.exchange("\x04")
+	s.ends(0)
+}
+
 func TestTopOnATerminal(t *testing.T) {
 	t.Parallel()
 	s := startTerminal(t, t.TempDir(), "top", "--every", "100ms")
@@ -154,7 +172,7 @@ func TestTopOnATerminal(t *testing.T) {
 func rowsOf(screen string) (rows int) {
 	codes := regexp.MustCompile(`.*\r\x1b\[K|\x1b\[\d+m|\r`)
 	for line := range strings.Lines(codes.ReplaceAllString(screen, "")) {
-		rows += max((len(strings.TrimSuffix(line, "\n"))+79)/80, 1)
+		rows += max((utf8.RuneCountInString(strings.TrimSuffix(line, "\n"))+79)/80, 1)
 	}
 	return rows
 }

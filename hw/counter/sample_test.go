@@ -51,3 +51,26 @@ func TestSumsStick(t *testing.T) {
 		t.Errorf("%d (%v), %d", narrow.Values[0], narrow.State(0), wide.Values[0])
 	}
 }
+
+func TestLowerLimits(t *testing.T) {
+	for _, c := range []struct {
+		bits  uint8
+		value uint64
+		limit string
+		want  Verdict
+	}{
+		{64, 2, "3", Beyond},
+		{64, 3, "3", Within},
+		{64, 2, "2.5", Beyond},
+		{64, 3, "2.5", Within},
+		{64, 1 << 53, "9007199254740993", Beyond},
+		{64, 1<<53 + 1, "9007199254740993", Within},
+		{4, 15, "15", Within},
+		{4, 15, "16", Undecided},
+	} {
+		limit, _ := ParseLimit(c.limit)
+		if got := reading(c.bits, c.value, 0).Compare(0, Below, limit); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
