@@ -36,6 +36,8 @@ func BenchmarkLoad400Lines(b *testing.B) {
 func BenchmarkStatement(b *testing.B) {
 	for _, c := range [][2]string{
 		{"call", "f(i)"},
+		{"multiply", "x = i * 7"},
+		{"modulo", "x = i % 7"},
 		{"concat", "x = 'port ' .. i .. ':'"},
 		{"format", "x = string.format('%s %5d', 'port', i)"},
 		{"gsub", "x = ('mlx5_0 port 1'):gsub('%s+', '-')"},

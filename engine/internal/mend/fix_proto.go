@@ -42,9 +42,8 @@ func (in *interpreter) finishProto(proto *lua.FunctionProto) {
 
 // hasJump counts forward jumps too, as an overflowed jump no longer shows its direction.
 func hasJump(proto *lua.FunctionProto) bool {
-	const opcodeShift = 26
-	for _, instruction := range proto.Code {
-		if op := int(instruction >> opcodeShift); op == lua.OP_JMP || op == lua.OP_FORLOOP {
+	for _, code := range proto.Code {
+		if op := opcodeOf(code); op == lua.OP_JMP || op == lua.OP_FORLOOP {
 			return true
 		}
 	}

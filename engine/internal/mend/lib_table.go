@@ -1,6 +1,8 @@
 package mend
 
 import (
+	"math"
+	"slices"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -15,7 +17,7 @@ func (in *interpreter) openTable(L *lua.LState) {
 		{"insert", insertItem},
 		{"maxn", highestKey},
 		{"remove", removeItem},
-		{"sort", sortItems},
+		{"sort", in.sortItems},
 	})
 }
 
@@ -118,7 +120,7 @@ type sorter struct {
 	comparisons int
 }
 
-func sortItems(L *lua.LState) int {
+func (in *interpreter) sortItems(L *lua.LState) int {
 	table := checkTable(L, 1)
 	items := make([]lua.LValue, table.Len())
 	for i := range items {
@@ -128,11 +130,21 @@ func sortItems(L *lua.LState) int {
 	if L.Get(2) != lua.LNil {
 		s.order = checkFunction(L, 2)
 	}
+	if s.order == nil && slices.ContainsFunc(items, isNaN) {
+		L.RaiseError("%s", sortedNaN)
+	}
+	in.sorts++
+	defer func() { in.sorts-- }()
 	s.sort(items)
 	for i, item := range items {
 		table.RawSetInt(i+1, item)
 	}
 	return 0
+}
+
+func isNaN(v lua.LValue) bool {
+	n, isNumber := v.(lua.LNumber)
+	return isNumber && math.IsNaN(float64(n))
 }
 
 func (s *sorter) sort(items []lua.LValue) {

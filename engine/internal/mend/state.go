@@ -57,6 +57,7 @@ type interpreter struct {
 	helpers       map[helper]*lua.LFunction
 	patterns      map[patternKey]*pattern
 	loaded        *lua.LTable
+	sorts         int // that are running
 }
 
 const interpreterKey = "mend.interpreter"
@@ -80,6 +81,7 @@ func NewState(options Options) *lua.LState {
 	L.G.Registry.RawSetString("_LOADED", in.loaded)
 	in.helpers = map[helper]*lua.LFunction{
 		concatHelper:     L.NewFunction(in.concat),
+		notANumberHelper: L.NewFunction(in.comparedNaN),
 		loopBoundHelper:  L.NewFunction(loopBound),
 		iteratorHelper:   L.NewFunction(checkIterator),
 		popHelper:        L.NewFunction(popItem),
