@@ -2,6 +2,7 @@ std = "lua51"
 max_line_length = 120
 globals = { "main" }
 read_globals = {
+  "bit",
   "script", "fabric", "pma", "smp", "sa", "rdma", "acm", "history", "out", "clock", "json", "config", "term", "process",
   "state", "html", "sim", "test", "phy", "routes", "csv", "journal", "acks", "http", "strings", "sqlite",
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibtally/ibtally/bindings/internal/acks"
+	"github.com/ibtally/ibtally/bindings/internal/bit"
 	"github.com/ibtally/ibtally/bindings/internal/clock"
 	"github.com/ibtally/ibtally/bindings/internal/config"
 	"github.com/ibtally/ibtally/bindings/internal/csv"
@@ -31,7 +32,7 @@ import (
 func General() []*engine.Module {
 	return []*engine.Module{
 		out.Module(), clock.Module(), json.Module(), csv.Module(), config.Module(), journal.Module(), term.Module(),
-		process.Module(), html.Module(), text.Module(), web.Module(),
+		process.Module(), html.Module(), text.Module(), web.Module(), bit.Module(),
 	}
 }
 

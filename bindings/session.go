@@ -83,11 +83,11 @@ func (s *Session) StartTests(file string, config Config) engine.Clock {
 	return s.inner.StartTests(file, config.internal())
 }
 
-// TestStandIn gives engine.Options.StandIn for the test file that has just been started. If that is isolated, it
-// refuses every command and request that has no stand-in.
-func (s *Session) TestStandIn(isolated bool) func(engine.Call, engine.Errand) engine.Answer {
-	s.tests.Isolated = isolated
-	return s.tests.StandIn
+// TestIsolation gives engine.Options.Isolation for the test file that has just been started. With always, none of its
+// tests can opt out.
+func (s *Session) TestIsolation(always bool) engine.Isolation {
+	s.tests.AlwaysIsolated = always
+	return s.tests.Isolation(s.inner)
 }
 
 // Source names the source as the user gave it.

@@ -14,10 +14,16 @@ type input struct {
 }
 
 // Reads notes that the run depends on a file, which nothing may then replace. It stops the run if its output would.
-func (c Call) Reads(path string) { c.noteInput(input{path: path}) }
+func (c Call) Reads(path string) {
+	c.Uses(path, Reading)
+	c.noteInput(input{path: path})
+}
 
 // Loads is Reads for a file that may be the script's own, which it can save again.
-func (c Call) Loads(path string) { c.noteInput(input{path: path, isOwn: true}) }
+func (c Call) Loads(path string) {
+	c.Uses(path, Reading)
+	c.noteInput(input{path: path, isOwn: true})
+}
 
 func (c Call) noteInput(file input) {
 	if !slices.Contains(c.inputs, file) {
@@ -38,6 +44,7 @@ func (c Call) Replaces(path string) {
 
 // Saves is Replaces for data, which may take the place of what the script has loaded by itself.
 func (c Call) Saves(path string) {
+	c.Uses(path, Changing)
 	for _, file := range c.inputs {
 		if !file.isOwn {
 			c.Reject(RefuseToReplace(path, file.path))
@@ -75,7 +82,7 @@ func isSameDestination(a, b string) bool {
 // noteInputs notes the files that a run is known to read before it starts.
 func (c Call) noteInputs(s *Script, args *Arguments) {
 	if s.fromFile {
-		c.Reads(s.File)
+		c.noteInput(input{path: s.File})
 	}
 	for _, path := range c.options.Inputs {
 		c.Reads(path)

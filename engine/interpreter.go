@@ -43,8 +43,8 @@ type Options struct {
 	Round   int
 	Publish func(page []byte)
 
-	// StandIn, if set, is asked before each command and HTTP request. See Call.StandIn.
-	StandIn func(Call, Errand) Answer
+	// Isolation is set in a test.
+	Isolation Isolation
 
 	// Observe, if set, sees every record.
 	Observe func(*record.Record)
@@ -114,7 +114,7 @@ func (e *Engine) start(o Options, libraries *Engine) (*Interpreter, error) {
 		Stdout: printer{it, false}, Stderr: printer{it, true}, Stdin: o.Stdin, ChildStdout: child, Flush: it.flush,
 		Now: o.Clock.Now, Sandbox: o.Sandbox, MaxString: int(o.MaxMemory / 2),
 		Exit: func(status int) { it.stop(exit{status: status}) },
-		Path: libraries.packagePath(), StandIn: it.shellStandIn,
+		Path: libraries.packagePath(), StandIn: it.shellStandIn, UsesFile: it.usesFile, TemporaryFolder: it.temporaryFolder,
 		Find: func(name string) ([]byte, string, error) {
 			source, file, err := libraries.findLibrary(name)
 			it.sources[file] = source

@@ -136,7 +136,7 @@ func (a *app) test(args settings) int {
 			continue
 		}
 		options.Clock = a.session.StartTests(file, config)
-		options.StandIn = a.session.TestStandIn(args.has("--isolated"))
+		options.Isolation = a.session.TestIsolation(args.has("--isolated"))
 		before := passed
 		result := a.engine.Run(a.ctx, s, nil, options)
 		if failed += result.Findings; result.Status > 128 {

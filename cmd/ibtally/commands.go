@@ -57,7 +57,7 @@ func commands() []command {
 		describe("check", "Find mistakes in scripts without running them", (*app).check, argument("file", "", true, true)),
 		describe("test", "Run the *_test.lua files, on simulated fabrics", (*app).test,
 			argument("path", "files or folders (default: the working directory)", false, true),
-			engine.Flag{Names: []string{"--isolated"}, Help: "refuse every command and HTTP request that has no stand-in"}),
+			engine.Flag{Names: []string{"--isolated"}, Help: "isolate even the tests that opt out"}),
 		serveCommand(),
 		describe("simulate", "Serve a simulated fabric to ibsim's clients", (*app).simulate),
 		completionCommand(),

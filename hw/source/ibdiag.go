@@ -34,6 +34,9 @@ func (a Access) WithIbdiag(file string) (Access, error) {
 func (l *Live) readSiteAccess() {
 	user := l.config.Access
 	l.usual = user
+	if l.config.NoSiteAccess {
+		return
+	}
 	file := sitefile.SystemPath("infiniband-diags/ibdiag.conf")
 	err := unix.Access(file, unix.R_OK)
 	if errors.Is(err, fs.ErrPermission) {

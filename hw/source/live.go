@@ -24,10 +24,12 @@ type Config struct {
 	Kind Kind
 	// Elsewhere says that the fabric is not the site's, so that the adapter which ibdiag.conf names is not on it.
 	Elsewhere bool
-	Sim       *sim.Sim // what answers, unless the kind is Hardware or Ibsim
-	Sysfs     string   // the folder that stands for /sys
-	Clock     mad.Clock
-	Access    Access // as the user set it
+	// NoSiteAccess leaves ibdiag.conf unread, as a test does.
+	NoSiteAccess bool
+	Sim          *sim.Sim // what answers, unless the kind is Hardware or Ibsim
+	Sysfs        string   // the folder that stands for /sys
+	Clock        mad.Clock
+	Access       Access // as the user set it
 	// KeepTopology, if set, is how long a server keeps a topology that is not seen to change.
 	KeepTopology time.Duration
 	Shard        fabric.Shard

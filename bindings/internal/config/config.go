@@ -74,7 +74,7 @@ func libraries(c engine.Call) bind.Results {
 }
 
 func systemFile(c engine.Call) bind.Results {
-	if c.Settings().Sandbox {
+	if c.Settings().Sandbox || c.IsIsolated() {
 		return engine.Return(lua.LNil)
 	}
 	path := sitefile.SystemPath(c.Text(1))

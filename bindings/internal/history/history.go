@@ -166,6 +166,7 @@ func (b binding) add(c engine.Call) bind.Results {
 	keep, err := parseKeep(c.Options(3).Text("keep"))
 	c.Reject(err)
 	folder, taken := c.Text(1), b.snapshot(c, c.Arg(2), c.Options(3))
+	c.Uses(folder, engine.Changing)
 	file, writeErr := writeInto(folder, taken)
 	// Thinning may be what makes room for the next one.
 	deleted, thinErr := snapshot.Thin(folder, taken.Time.Truncate(time.Millisecond), keep)
@@ -236,6 +237,7 @@ func (b binding) convert(c engine.Call, file string, stored *reading.Reading) *l
 }
 
 func list(c engine.Call) bind.Results {
+	c.Uses(c.Text(1), engine.Reading)
 	stored, err := snapshot.List(c.Text(1))
 	c.Reject(err)
 	since := int64(c.Number(2) * 1000)

@@ -150,6 +150,7 @@ func Lines(file, content string, format engine.FileFormat, newest int) (lines []
 }
 
 func read(c engine.Call) bind.Results {
+	c.Uses(c.Text(1), engine.Reading)
 	entries := c.L.NewTable()
 	for _, file := range []string{olderPart(c.Text(1)), c.Text(1)} {
 		content, err := Read(file)

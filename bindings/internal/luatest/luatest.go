@@ -19,10 +19,9 @@ import (
 
 // File is the state of the test file that is running.
 type File struct {
-	Path     string
-	Isolated bool     // in all its tests
-	warned   []string // the commands and servers that it has really used
-
+	Path           string
+	AlwaysIsolated bool // no test can opt out
+	optedOut       bool // of isolation, for the tests that follow
 	// Of the test that is running:
 	lastOutput string
 	outside    outside
@@ -106,7 +105,7 @@ func Module(s *session.Session, file *File, modules func(*session.Session) []*en
 			Params:  bind.Params{engine.P("time", "number", "seconds since 1970")},
 			Example: example("test.set_clock(clock.now() - 3600)"),
 			Run:     b.setClock,
-		}}, b.standInFuncs()...),
+		}, b.isolateFunc()}, b.standInFuncs()...),
 	}
 }
 
@@ -147,7 +146,7 @@ func (b binding) runCase(c engine.Call) bind.Results {
 
 func (b binding) endCase() {
 	b.EndCase()
-	b.file.lastOutput, b.file.outside = "", outside{}
+	b.file.lastOutput, b.file.outside = "", outside{optedOut: b.file.optedOut}
 }
 
 func (b binding) fillDisk(c engine.Call) bind.Results {

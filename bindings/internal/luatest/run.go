@@ -76,16 +76,16 @@ func (b binding) run(c engine.Call, e *engine.Engine, script *engine.Script) *ou
 		return ran
 	}
 	ended := e.Run(c.Context(), script, args, engine.Options{
-		Stdin:   strings.NewReader(""),
-		Stdout:  &ran.output,
-		Stderr:  &ran.diagnostics,
-		Format:  cmp.Or(globalValue(args, "--format"), "text"),
-		FailOn:  globalValue(args, "--fail-on"),
-		StandIn: func(inner engine.Call, errand engine.Errand) engine.Answer { return b.file.standIn(c, inner, errand) },
-		Clock:   b.Clock(),
-		Source:  b.Name(),
-		Sandbox: c.Settings().Sandbox,
-		Observe: func(r *record.Record) { ran.records = append(ran.records, record.AppendLine(nil, r)) },
+		Stdin:     strings.NewReader(""),
+		Stdout:    &ran.output,
+		Stderr:    &ran.diagnostics,
+		Format:    cmp.Or(globalValue(args, "--format"), "text"),
+		FailOn:    globalValue(args, "--fail-on"),
+		Isolation: isolation{b.Session, b.file, &c},
+		Clock:     b.Clock(),
+		Source:    b.Name(),
+		Sandbox:   c.Settings().Sandbox,
+		Observe:   func(r *record.Record) { ran.records = append(ran.records, record.AppendLine(nil, r)) },
 	})
 	c.Check(c.Context().Err())
 	ran.status = ended.Status

@@ -22,7 +22,7 @@ type standIn struct {
 
 // outside is what one test has said about the world outside.
 type outside struct {
-	isolated bool
+	optedOut bool // of isolation
 	standIns []standIn
 	// fault fails the test, even if the script caught the error or the test expected it to stop.
 	fault string
@@ -31,12 +31,6 @@ type outside struct {
 func (b binding) standInFuncs() []engine.Func {
 	const replies = "what it answers, or a function that gets the call and returns that"
 	return []engine.Func{{
-		Name: "isolate",
-		Summary: "Refuses every command and HTTP request that has no stand-in, and fails the test that tries one. " +
-			"At the top of a file it holds for all its tests. A test that has a stand-in is always isolated.",
-		Example: "test.isolate()\n" + example("test.equal(result.status, 0)"),
-		Run:     b.isolate,
-	}, {
 		Name: "command",
 		Summary: "Stands in for a program until the test ends, in `process`, `os.execute` and `io.popen`. " +
 			"A shell's line goes by its first word, and none of it is run.",
@@ -71,14 +65,6 @@ end)`,
 	}}
 }
 
-func (b binding) isolate(engine.Call) bind.Results {
-	if b.Sim() == nil {
-		b.file.Isolated = true
-	}
-	b.file.outside.isolated = true
-	return nil
-}
-
 func (b binding) addStandIn(c engine.Call, added standIn) bind.Results {
 	if b.Sim() == nil {
 		c.Raise("a stand-in belongs inside test.case")
@@ -87,7 +73,6 @@ func (b binding) addStandIn(c engine.Call, added standIn) bind.Results {
 		c.Raise("say what it stands in for")
 	}
 	added.reply, added.calls = c.Arg(2), c.L.NewTable()
-	b.file.outside.isolated = true
 	b.file.outside.standIns = append(b.file.outside.standIns, added)
 	return engine.Return(added.calls)
 }
@@ -97,31 +82,6 @@ func (s standIn) fits(errand engine.Errand) bool {
 		return s.program == filepath.Base(errand.Command[0])
 	}
 	return s.url != "" && strings.HasPrefix(errand.URL, s.url)
-}
-
-// StandIn is engine.Options.StandIn for the test file's own calls.
-func (f *File) StandIn(c engine.Call, errand engine.Errand) engine.Answer {
-	return f.standIn(c, c, errand)
-}
-
-// standIn decides about an errand of a script. Replies and records belong to the test, which may have another Lua state.
-func (f *File) standIn(test, script engine.Call, errand engine.Errand) engine.Answer {
-	for _, s := range slices.Backward(f.outside.standIns) {
-		if s.fits(errand) {
-			return f.answer(test, s, errand)
-		}
-	}
-
-	what, remedy := describeErrand(errand)
-	if f.Isolated || f.outside.isolated {
-		f.outside.fault = fmt.Sprintf("%s has no stand-in, and the test is isolated: add %s", what, remedy)
-		script.Raise("%s", f.outside.fault)
-	}
-	if !slices.Contains(f.warned, what) {
-		f.warned = append(f.warned, what)
-		test.Warn(fmt.Sprintf("warning: %s really uses %s: add %s, or test.isolate()", f.Path, what, remedy))
-	}
-	return nil
 }
 
 func describeErrand(errand engine.Errand) (what, remedy string) {

@@ -66,6 +66,8 @@ func (all batches) start(c engine.Call) bind.Results {
 		inputs = append(inputs, input{c.ToString(fields.Get("id")), fields.Text("input")})
 	}
 	timeout, progress, printed := time.Minute, options.Text("progress"), options.Text("printed")
+	c.Uses(progress, engine.Changing)
+	c.Uses(printed, engine.Changing)
 	if options.Has("timeout") {
 		timeout = bind.Duration(c, options.Get("timeout"))
 	}

@@ -24,7 +24,7 @@ func (s *Session) Names(c engine.Call) map[uint64]string {
 	path := s.source.Access().NodeNameMap
 	if path == "" {
 		path = sitefile.SystemPath("rdma/ib-node-name-map")
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || c.IsIsolated() {
 			return nil
 		}
 	}

@@ -85,6 +85,7 @@ func (s *Session) Load(c engine.Call, file string) {
 		c.Check(s.runScenario(c.Context(), demoName, demo.Scenario))
 		return
 	}
+	c.Uses(s.Beside(file), engine.Reading)
 	content, err := source.OpenReading(s.Beside(file))
 	c.Reject(err)
 	s.files = append(s.files, content.Path)

@@ -57,7 +57,8 @@ func New() *Session {
 func (s *Session) sourceConfig() source.Config {
 	config := s.config.Config
 	config.Clock = s.config.Clock
-	config.Elsewhere = s.testing || s.config.Name == demoName
+	config.Elsewhere = s.config.Name == demoName
+	config.NoSiteAccess = s.testing
 	return config
 }
 

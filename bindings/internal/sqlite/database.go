@@ -57,6 +57,7 @@ func open(c engine.Call, s *session.Session) bind.Results {
 		wait = bind.Duration(c, options.Get("wait"))
 	}
 	if d.file != inMemory {
+		c.Uses(d.file, engine.FileUse(!options.Flag("read_only")))
 		c.Loads(d.file)
 	}
 
@@ -68,6 +69,9 @@ func open(c engine.Call, s *session.Session) bind.Results {
 	if s.Testing() && d.file != inMemory {
 		d.conn.CommitHook(func() bool { return !s.DiskIsFull() })
 		c.Check(d.conn.Exec("PRAGMA synchronous = OFF")) // a test's files need not outlast a loss of power
+	}
+	if s.Testing() {
+		c.Check(d.conn.SetAuthorizer(isolatedAttach(c)))
 	}
 	c.OnClose(d.close)
 	return engine.Return(c.Wrap(d))

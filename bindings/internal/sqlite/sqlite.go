@@ -119,6 +119,7 @@ print(db:add_ports("INSERT INTO sent VALUES (?, ?, ?, ?)", pma.sweep("all"), { "
 
 func list(c engine.Call) bind.Results {
 	folder := c.Text(1)
+	c.Uses(folder, engine.Reading)
 	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return c.Fail((&database{file: folder}).failure(err))

@@ -91,6 +91,7 @@ func decodeText(c engine.Call, text []byte) bind.Results {
 
 func (m *memory) lock(c engine.Call) bind.Results {
 	folder := filepath.Clean(c.Text(1))
+	c.Uses(folder, engine.Changing)
 	if err := m.Hold(folder, func() (*os.File, error) { return lockFolder(folder) }); err != nil {
 		return engine.Return(lua.LFalse, bind.String(err.Error()))
 	}

@@ -99,6 +99,7 @@ func path(c engine.Call, s *session.Session) bind.Results {
 }
 
 func save(c engine.Call) bind.Results {
+	c.Uses(c.Text(1), engine.Changing)
 	having := c.Options(3).Text("having")
 	if having != "" && c.L.GetField(c.Arg(2), having) == lua.LNil {
 		c.Raise("the data has no %q, so it could not be loaded again", having)
@@ -111,6 +112,7 @@ func save(c engine.Call) bind.Results {
 }
 
 func isFile(c engine.Call) bind.Results {
+	c.Uses(c.Text(1), engine.Reading)
 	return engine.Return(lua.LBool(engine.FormatOfFile(c.Text(1)) == formatName))
 }
 

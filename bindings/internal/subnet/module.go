@@ -164,6 +164,7 @@ func (b binding) discover(c engine.Call) bind.Results {
 
 // Open reads a file that holds a topology, and warns of what is odd about it.
 func Open(c engine.Call, path string) (*reading.Reading, error) {
+	c.Uses(path, engine.Reading)
 	content, err := source.OpenReading(path)
 	if err != nil {
 		return nil, err

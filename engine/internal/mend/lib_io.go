@@ -117,11 +117,12 @@ var openFlags = map[string]int{
 	"a": os.O_WRONLY | os.O_CREATE | os.O_APPEND, "a+": os.O_RDWR | os.O_CREATE | os.O_APPEND,
 }
 
-func openFile(path, mode string) (*file, error) {
+func (f *files) openFile(L *lua.LState, path, mode string) (*file, error) {
 	flags, ok := openFlags[strings.NewReplacer("b", "", "t", "").Replace(mode)]
 	if !ok {
 		return nil, syscall.EINVAL
 	}
+	f.UsesFile(L, path, flags != os.O_RDONLY)
 	disk, err := os.OpenFile(path, flags, 0o666)
 	if err != nil {
 		return nil, err
@@ -140,7 +141,7 @@ func diskFile(disk *os.File) *file {
 
 func (f *files) open(L *lua.LState) int {
 	path := checkString(L, 1)
-	opened, err := openFile(path, optionalString(L, 2, "r"))
+	opened, err := f.openFile(L, path, optionalString(L, 2, "r"))
 	if err != nil {
 		return pushOutcome(L, err, path)
 	}
@@ -148,9 +149,9 @@ func (f *files) open(L *lua.LState) int {
 }
 
 // openOrRaise opens the file named by argument 1.
-func openOrRaise(L *lua.LState, mode string) *file {
+func (f *files) openOrRaise(L *lua.LState, mode string) *file {
 	path := checkString(L, 1)
-	opened, err := openFile(path, mode)
+	opened, err := f.openFile(L, path, mode)
 	if err != nil {
 		message, _ := systemMessage(err)
 		argumentError(L, 1, path+": "+message)
@@ -171,7 +172,7 @@ func (f *files) temporaryFile(L *lua.LState) int {
 
 func (f *files) redirect(L *lua.LState, current **lua.LUserData, mode string) int {
 	if v := L.Get(1); lua.LVCanConvToString(v) {
-		*current = f.handle(openOrRaise(L, mode))
+		*current = f.handle(f.openOrRaise(L, mode))
 	} else if v != lua.LNil {
 		checkFile(L, v)
 		*current = v.(*lua.LUserData)

@@ -63,7 +63,7 @@ func (f *files) lines(L *lua.LState) int {
 	if L.Get(1) == lua.LNil {
 		return f.lineIterator(L, checkFile(L, f.input), false)
 	}
-	return f.lineIterator(L, openOrRaise(L, "r"), true)
+	return f.lineIterator(L, f.openOrRaise(L, "r"), true)
 }
 
 func (f *files) lineIterator(L *lua.LState, opened *file, closeAtEnd bool) int {

@@ -18,14 +18,17 @@ func (in *interpreter) openSystem(L *lua.LState, osTable *lua.LTable) {
 		{"getenv", getEnvironmentVariable},
 		{"remove", func(L *lua.LState) int {
 			path := checkString(L, 1)
+			in.UsesFile(L, path, true)
 			return pushOutcome(L, os.Remove(path), path)
 		}},
 		{"rename", func(L *lua.LState) int {
-			path := checkString(L, 1)
-			return pushOutcome(L, os.Rename(path, checkString(L, 2)), path)
+			from, to := checkString(L, 1), checkString(L, 2)
+			in.UsesFile(L, from, true)
+			in.UsesFile(L, to, true)
+			return pushOutcome(L, os.Rename(from, to), from)
 		}},
 		{"setlocale", setLocale},
-		{"tmpname", temporaryName},
+		{"tmpname", in.temporaryName},
 	}.addTo(L, osTable)
 	library{{"dofile", in.doFile}, {"loadfile", in.loadFile}}.addTo(L, L.G.Global)
 }
@@ -81,8 +84,8 @@ func setLocale(L *lua.LState) int {
 	return push(L, lua.LNil)
 }
 
-func temporaryName(L *lua.LState) int {
-	file, err := os.CreateTemp("", "lua_")
+func (in *interpreter) temporaryName(L *lua.LState) int {
+	file, err := os.CreateTemp(in.TemporaryFolder(L), "lua_")
 	raiseIfFailed(L, err)
 	raiseIfFailed(L, file.Close())
 	return pushString(L, file.Name())
@@ -93,6 +96,7 @@ func (in *interpreter) compileFile(L *lua.LState) (*lua.LFunction, error) {
 	name, reader := "stdin", in.Stdin
 	if L.Get(1) != lua.LNil {
 		name = checkString(L, 1)
+		in.UsesFile(L, name, false)
 		file, err := os.Open(name)
 		if err != nil {
 			return nil, fileError("cannot open", name, err)

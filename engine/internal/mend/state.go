@@ -40,6 +40,10 @@ type Options struct {
 	Path string
 	// StandIn, if set, gives what answers in place of a shell command, or nil if that is to be run.
 	StandIn func(L *lua.LState, line string) Answer
+	// UsesFile, if set, is called before a file is read or changed. It may raise.
+	UsesFile func(L *lua.LState, path string, changes bool)
+	// TemporaryFolder, if set, says where os.tmpname makes its files. "" is the usual place.
+	TemporaryFolder func(L *lua.LState) string
 }
 
 // interpreter is what all the threads of one state share.
@@ -124,6 +128,12 @@ func (o Options) withDefaults() Options {
 	}
 	if o.Now == nil {
 		o.Now = time.Now
+	}
+	if o.UsesFile == nil {
+		o.UsesFile = func(*lua.LState, string, bool) {}
+	}
+	if o.TemporaryFolder == nil {
+		o.TemporaryFolder = func(*lua.LState) string { return "" }
 	}
 	if o.MaxString <= 0 {
 		o.MaxString = 1 << 30
