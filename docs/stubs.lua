@@ -5,6 +5,44 @@
 ---@param header table
 function script(header) end
 
+---@alias NodeType string|"switch"|"ca"|"router"
+
+---@alias PortRole string|"up"|"down"|"across"|"host"|"internal"
+
+---@alias PortState string|"Down"|"Initialize"|"Armed"|"Active"
+
+---@alias PhysicalState string|"Sleep"|"Polling"|"Disabled"|"PortConfigurationTraining"|"LinkUp"|"LinkErrorRecovery"|"PhyTest"
+
+---@alias LinkWidth string|"1X"|"2X"|"4X"|"8X"|"12X"
+
+---@alias LinkSpeed string|"SDR"|"DDR"|"QDR"|"FDR10"|"FDR"|"EDR"|"HDR"|"NDR"|"XDR"
+
+---@alias SourceKind string|"hardware"|"ibsim"|"scenario"|"topology"|"snapshot"|"dump"
+
+---@alias SampleKind string|"total"|"delta"|"rate"
+
+---@alias SetName string|"errors"|"traffic"|"fec"|"dump_errors"|"adapter"|"port_counters"|"counters"|"net_counters"|"managers"|"settings"|"phy_errors"|"phy_histogram"|"phy_retries"|"phy_link"|"phy_module"|"phy_uptime"|"phy_node"|"switch_identity"|"power_supplies"|"fans"|"fan_speeds"|"chip_temperature"|"board_temperatures"|"switch_registers"|"NodeRecord"|"PortInfoRecord"|"SMInfoRecord"|"LinkRecord"|"MCMemberRecord"|"ClassPortInfo"|"PortSamplesControl"|"PortSamplesResult"|"PortCounters"|"PortRcvErrorDetails"|"PortXmitDiscardDetails"|"PortOpRcvCounters"|"PortFlowCtlCounters"|"PortVLOpPackets"|"PortVLOpData"|"PortVLXmitFlowCtlUpdateErrors"|"PortVLXmitWaitCounters"|"PortCountersExtended"|"PortExtendedSpeedsCounters"|"PortExtendedSpeedsCountersRSFEC"|"SwPortVLCongestion"|"PortRcvConCtrl"|"PortSLRcvFECN"|"PortSLRcvBECN"|"PortXmitConCtrl"|"PortVLXmitTimeCong"|"PortXmitDataSL"|"PortRcvDataSL"|"NodeDescription"|"NodeInfo"|"SwitchInfo"|"PortInfo"|"PortInfoExtended"|"MlnxExtPortInfo"|"SMInfo"|"PKeyTable"|"SLToVLTable"|"VLArbitrationTable"
+
+---@alias CounterChoice string|"all"|"errors"|"traffic"
+
+---@alias PMAAttributeName string|"ClassPortInfo"|"PortSamplesControl"|"PortSamplesResult"|"PortCounters"|"PortRcvErrorDetails"|"PortXmitDiscardDetails"|"PortOpRcvCounters"|"PortFlowCtlCounters"|"PortVLOpPackets"|"PortVLOpData"|"PortVLXmitFlowCtlUpdateErrors"|"PortVLXmitWaitCounters"|"PortCountersExtended"|"PortExtendedSpeedsCounters"|"PortExtendedSpeedsCountersRSFEC"|"SwPortVLCongestion"|"PortRcvConCtrl"|"PortSLRcvFECN"|"PortSLRcvBECN"|"PortXmitConCtrl"|"PortVLXmitTimeCong"|"PortXmitDataSL"|"PortRcvDataSL"
+
+---@alias CounterState string|"ok"|"absent"|"saturated"|"reset"|"wrapped"|"impossible"|"failed"|"unasked"
+
+---@alias SMPAttributeName string|"NodeDescription"|"NodeInfo"|"SwitchInfo"|"PortInfo"|"PortInfoExtended"|"MlnxExtPortInfo"|"SMInfo"|"PKeyTable"|"SLToVLTable"|"VLArbitrationTable"
+
+---@alias SARecordName string|"NodeRecord"|"PortInfoRecord"|"SMInfoRecord"|"LinkRecord"|"PKeyTableRecord"|"PathRecord"|"MCMemberRecord"
+
+---@alias PHYSetName string|"errors"|"phy_errors"|"histogram"|"phy_histogram"|"retries"|"phy_retries"|"link"|"phy_link"|"module"|"phy_module"|"uptime"|"phy_uptime"|"node"|"phy_node"
+
+---@alias LinkLayer string|"InfiniBand"|"Ethernet"|"Unknown"
+
+---@alias HostSetName string|"adapter"|"port_counters"|"counters"|"net_counters"
+
+---@alias FindingSeverity string|"critical"|"major"|"minor"
+
+---@alias TextStyle string|"bold"|"dim"|"green"|"plain"|"red"|"reverse"|"yellow"
+
 ---Finds the nodes, ports and cables of the subnet.
 fabric = {}
 
@@ -41,7 +79,7 @@ function fabric.manager() end
 function fabric.device() end
 
 ---Names the kind of source that the script is reading. To decide what to do, use `fabric.traits`.
----@return string kind
+---@return SourceKind kind
 function fabric.source() end
 
 ---Says what the source can do.
@@ -74,12 +112,12 @@ function fabric.gbps(rate) end
 local Fabric = {}
 
 ---Lists nodes.
----@param filter? { type?: string, name?: string, hosts?: string|string[], all_shards?: boolean }
+---@param filter? { type?: NodeType, name?: string, hosts?: string|string[], all_shards?: boolean }
 ---@return Node[] nodes
 function Fabric:nodes(filter) end
 
 ---Lists the ports that have counters, down ones included. With `hosts` and no `type`, it adds the switch ends of their cables.
----@param filter? { type?: string, name?: string, hosts?: string|string[], linked?: boolean }
+---@param filter? { type?: NodeType, name?: string, hosts?: string|string[], linked?: boolean }
 ---@return Port[] ports
 function Fabric:ports(filter) end
 
@@ -130,7 +168,7 @@ function Fabric:save_cache(file) end
 ---@field label string the short name, with the end of the GUID if other nodes have that name too
 ---@field host string|nil the first word of an adapter's name
 ---@field description string as the node gave it: any bytes
----@field type string switch, ca or router
+---@field type NodeType switch, ca or router
 ---@field tier integer|nil by the fabric's shape: 1 for a leaf, 2 for a spine and so on, and 0 for what is no switch; nil if only a part of the fabric was discovered
 ---@field port_count integer the number of external ports
 ---@field system_guid string shared by the nodes of one chassis
@@ -162,11 +200,11 @@ function Node:port(number) end
 ---@field lmc integer it answers to 2^lmc LIDs
 ---@field peer Port|nil the other end of its cable
 ---@field link Port the end that stands for its cable: the same for both ends, and a switch's if there is one
----@field role string|nil where its cable leads: up, down or across the tiers, from a switch to a host, or internal, for an aggregation node; nil with no peer, or no `tier`
----@field state string|nil Down, Initialize, Armed or Active
----@field physical_state string|nil such as LinkUp, Polling or Disabled
----@field width string|nil 1X to 12X, or unknown(CODE); nil while down
----@field speed string|nil SDR to XDR, or unknown(CODES); nil while down
+---@field role PortRole|nil where its cable leads: up, down or across the tiers, from a switch to a host, or internal, for an aggregation node; nil with no peer, or no `tier`
+---@field state PortState|nil Down, Initialize, Armed or Active
+---@field physical_state PhysicalState|nil such as LinkUp, Polling or Disabled
+---@field width LinkWidth|nil 1X to 12X, or unknown(CODE); nil while down
+---@field speed LinkSpeed|nil SDR to XDR, or unknown(CODES); nil while down
 ---@field gbps number|nil data capacity in each direction, if known
 ---@field route string|nil a directed route to it
 ---@field shares_lid_with Port|nil another port that answers to its LID
@@ -182,8 +220,8 @@ local Port = {}
 
 ---Gives the best rate that both ends of its cable support and have enabled.
 ---@param options? { enabled?: boolean }
----@return string|nil width
----@return string|nil speed
+---@return LinkWidth|nil width
+---@return LinkSpeed|nil speed
 ---@return number|nil gbps
 function Port:best(options) end
 
@@ -192,20 +230,20 @@ pma = {}
 
 ---Reads one port's counters. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
----@param options? { sets?: table, counters?: string, fec?: boolean }
+---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean }
 ---@return Sample|nil sample
 ---@return Error? err
 function pma.read(target, options) end
 
 ---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
----@param options? { sets?: table, counters?: string, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
 
 ---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
----@param attribute string|Attribute a name from `pma.attributes()`, or the result of `pma.declare`
+---@param attribute PMAAttributeName|Attribute a name from `pma.attributes()`, or the result of `pma.declare`
 ---@param options? { port?: integer, modifier?: integer }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -220,7 +258,7 @@ function pma.capabilities(target) end
 ---Clears counters. It needs `resets = true` in the header, or `--allow-reset`. All output is flushed first, and a known port must first prove that its LID is still its own.
 ---@param target Port|Port[]|string|integer one port or many
 ---@param counters string[]|nil cleared in every attribute that holds them
----@param options? { port?: integer, attribute?: string, mask?: string }
+---@param options? { port?: integer, attribute?: PMAAttributeName, mask?: string }
 ---@return boolean|nil done
 ---@return Error? err
 function pma.reset(target, counters, options) end
@@ -231,12 +269,12 @@ function pma.reset(target, counters, options) end
 function pma.declare(attribute) end
 
 ---Lists the standard attributes, or the fields of one.
----@param attribute? string
+---@param attribute? PMAAttributeName
 ---@return string[] names
 function pma.attributes(attribute) end
 
 ---Lists the counters and gauges of a set.
----@param set string|Attribute one that `pma.sweep` or `rdma.sweep` takes
+---@param set SetName|Attribute one that `pma.sweep` or `rdma.sweep` takes
 ---@return string[] names
 function pma.counters(set) end
 
@@ -248,7 +286,7 @@ function pma.describe(counter) end
 ---One reading of a set of counters, or the difference between two. Each counter is a field under its standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in a record. Using a counter that was not asked for raises. Reading one as nil because it is in doubt (stuck, reset, wrapped, impossible or failed) is reported as `unchecked`, unless the script asks why with `state` or `names`.
 ---@class Sample
 ---@field time number when it was read, in seconds since 1970
----@field kind string total, delta or rate
+---@field kind SampleKind total, delta or rate
 ---@field seconds number the measured time that a delta or rate covers
 ---@field attribute string|nil the attribute that a query read
 ---@field SymbolErrorCounter number?
@@ -785,16 +823,16 @@ function Sample:per_second() end
 ---Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
----@return function iterator
+---@return (fun(): string, number) iterator
 function Sample:over(thresholds, options) end
 
 ---Walks the counters that it has, in the device's order.
----@return function iterator
+---@return (fun(): string, any) iterator
 function Sample:each() end
 
 ---Says how far a counter can be trusted. What follows from that is then the script's to report.
 ---@param counter string
----@return string state
+---@return CounterState state
 function Sample:state(counter) end
 
 ---Gives a data counter in bytes, or nil if it is not known.
@@ -818,7 +856,7 @@ function Sample:at_least(counter) end
 function Sample:bits(counter) end
 
 ---Lists the counters that it has, in the device's order.
----@param state? string only those in this state; absent includes failed
+---@param state? CounterState only those in this state; absent includes failed
 ---@return string[] names
 function Sample:names(state) end
 
@@ -835,7 +873,7 @@ function Sample:format(template, filter) end
 
 ---One sample for each of many ports, and rows for the sets that belong to a node, a host's link or the subnet. What could not be read has been reported as `unchecked`.
 ---@class Sweep
----@field kind string total, delta or rate
+---@field kind SampleKind total, delta or rate
 ---@field count integer the number of ports that were read
 ---@field failed integer the number that were not
 ---@field time number|nil when its last port or row was read
@@ -847,7 +885,7 @@ function Sample:format(template, filter) end
 local Sweep = {}
 
 ---Reads the same ports again, patiently, unless their topology no longer holds. It always reads the set errors, which shows the links to ask about.
----@param options? { sets?: table, phy_optional?: boolean, module_age?: number|string, follow?: boolean }
+---@param options? { sets?: (SetName|any)[], phy_optional?: boolean, module_age?: number|string, follow?: boolean }
 ---@return Sweep|nil sweep
 function Sweep:again(options) end
 
@@ -864,22 +902,22 @@ function Sweep:per_second() end
 ---Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
----@return function iterator
+---@return (fun(): Port|Node|HostLink|Fabric, string, number, Sample, string, string|nil) iterator
 function Sweep:over(thresholds, options) end
 
 ---Iterates over the ports that were read.
 ---@param counters? string[] only the ports where one of these is above 0, or in doubt
----@return function iterator
+---@return (fun(): Port, Sample) iterator
 function Sweep:each(counters) end
 
 ---Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.
----@param set? string only this set's
----@return function iterator
+---@param set? SetName only this set's
+---@return (fun(): Port|Node|HostLink|Fabric, Sample, string, string|nil) iterator
 function Sweep:rows(set) end
 
 ---Iterates over the rows that were not read, or have no delta.
----@param set? string only this set's
----@return function iterator
+---@param set? SetName only this set's
+---@return (fun(): Port|Node|HostLink|Fabric, Error, string, string|nil) iterator
 function Sweep:row_failures(set) end
 
 ---Reports what could not be read, of a sweep that was taken with `report = false` or comes from `history.recall`.
@@ -887,12 +925,12 @@ function Sweep:row_failures(set) end
 function Sweep:report(options) end
 
 ---Iterates over the ports that were not read.
----@return function iterator
+---@return (fun(): Port, Error) iterator
 function Sweep:failures() end
 
 ---Gives one port's sample, or one row's, if it was read.
 ---@param owner Port|Node|HostLink|Fabric
----@param set? string which row, if the owner has several
+---@param set? SetName which row, if the owner has several
 ---@param part? string which of that set's
 ---@return Sample|nil sample
 function Sweep:get(owner, set, part) end
@@ -926,7 +964,7 @@ smp = {}
 
 ---Reads one attribute of a port or of its node. PortInfo's M_Key and SMInfo's key are never given.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
----@param attribute string|Attribute NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo, SMInfo, PKeyTable, SLToVLTable, VLArbitrationTable, or the result of `smp.declare`
+---@param attribute SMPAttributeName|Attribute NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo, SMInfo, PKeyTable, SLToVLTable, VLArbitrationTable, or the result of `smp.declare`
 ---@param options? { part?: integer }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -947,7 +985,7 @@ function smp.declare(attribute) end
 sa = {}
 
 ---Gives all the records of one kind that match a filter. A table that was cut short is an error. No key is ever given.
----@param record string NodeRecord, PortInfoRecord, SMInfoRecord, LinkRecord, PKeyTableRecord, PathRecord, MCMemberRecord
+---@param record SARecordName NodeRecord, PortInfoRecord, SMInfoRecord, LinkRecord, PKeyTableRecord, PathRecord, MCMemberRecord
 ---@param filter? table values by their fields' names. CapMask matches the ports that have those bits. PathRecord needs SLID, DLID, SGID or DGID
 ---@param options? { key?: string|integer }
 ---@return table[]|nil records
@@ -955,7 +993,7 @@ sa = {}
 function sa.query(record, filter, options) end
 
 ---Lists the fields of a record.
----@param record string
+---@param record SARecordName
 ---@return string[] names
 function sa.fields(record) end
 
@@ -964,19 +1002,19 @@ phy = {}
 
 ---Reads one port; by default, every set.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
----@param options? { sets?: string[], phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: PHYSetName[], phy_optional?: boolean, module_age?: number|string }
 ---@return Sample|nil sample
 ---@return Error? err
 function phy.read(target, options) end
 
 ---Reads many ports, one request at a time for each node; by default, the set errors.
 ---@param ports Port[]|Node[]
----@param options? { sets?: string[], phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: PHYSetName[], phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function phy.sweep(ports, options) end
 
 ---Lists the fields of a set. `pma.describe` explains each.
----@param set string
+---@param set PHYSetName
 ---@return string[] names
 function phy.fields(set) end
 
@@ -1152,7 +1190,7 @@ function rdma.links(name, options) end
 
 ---Reads many links at once, into rows that belong to them. What fails becomes an `unchecked` record, and what the driver does not have is left out.
 ---@param links HostLink[]
----@param options? { sets?: string[], report?: boolean }
+---@param options? { sets?: HostSetName[], report?: boolean }
 ---@return Sweep sweep
 function rdma.sweep(links, options) end
 
@@ -1240,9 +1278,9 @@ function rdma.host() end
 ---@field device string
 ---@field number integer the port's number
 ---@field index integer|nil the kernel's number for the device; nil without netlink
----@field state string|nil Down, Initialize, Armed or Active; nil if it cannot be read
----@field physical_state string|nil such as LinkUp or Polling
----@field link_layer string|nil InfiniBand, or Ethernet for RoCE and iWARP
+---@field state PortState|nil Down, Initialize, Armed or Active; nil if it cannot be read
+---@field physical_state PhysicalState|nil such as LinkUp or Polling
+---@field link_layer LinkLayer|nil InfiniBand, or Ethernet for RoCE and iWARP
 ---@field rate string|nil in the kernel's words, such as 200 Gb/sec (4X HDR)
 ---@field gbps number|nil the rate in Gb/s
 ---@field lid integer|nil
@@ -1557,7 +1595,7 @@ function clock.sleep(duration) end
 ---Repeats a loop at a steady pace, starting at once. It does not drift, and skips the beats that a slow round has missed. Each round's output is flushed.
 ---@param period number|string seconds, or a string such as "500ms" or "5m"
 ---@param count? integer how many rounds; for ever by default
----@return function iterator
+---@return (fun(): integer) iterator
 function clock.every(period, count) end
 
 ---Does the work of a script that goes on, such as a watcher, round after round. A round in which the source fails is `unchecked`, and the next one tries again. Under `serve`, the server's rounds take the place of `every` and `count`, and the script stays alive between them.
@@ -1660,7 +1698,7 @@ function term.size() end
 
 ---Marks text up, unless the output is no terminal or `NO_COLOR` is set.
 ---@param text string
----@param style string bold, dim, reverse, red, green or yellow
+---@param style TextStyle bold, dim, reverse, red, green or yellow
 ---@return string text
 function term.style(text, style) end
 
@@ -1808,6 +1846,63 @@ http = {}
 ---@return Error? err
 function http.request(options) end
 
+---Works on the bits of unsigned 64-bit values. A value is a whole number, or a string such as a GUID, a mask or the digits of `Sample:exact`. A result below 2^53 is a number, and a greater one is a string of `0x` and 16 digits.
+bit = {}
+
+---Gives the bits that all the values have.
+---@param value integer|string
+---@param ... integer|string
+---@return integer|string result
+function bit.band(value, ...) end
+
+---Gives the bits that any of the values has.
+---@param value integer|string
+---@param ... integer|string
+---@return integer|string result
+function bit.bor(value, ...) end
+
+---Gives the bits that an odd number of the values have.
+---@param value integer|string
+---@param ... integer|string
+---@return integer|string result
+function bit.bxor(value, ...) end
+
+---Inverts all 64 bits.
+---@param value integer|string
+---@return integer|string result
+function bit.bnot(value) end
+
+---Tells whether the values have a bit in common.
+---@param value integer|string
+---@param ... integer|string
+---@return boolean shared
+function bit.btest(value, ...) end
+
+---Shifts to the left.
+---@param value integer|string
+---@param places integer from 0 to 64
+---@return integer|string result
+function bit.lshift(value, places) end
+
+---Shifts to the right, and fills with zeros.
+---@param value integer|string
+---@param places integer from 0 to 64
+---@return integer|string result
+function bit.rshift(value, places) end
+
+---Gives some neighbouring bits, as a value of their own.
+---@param value integer|string
+---@param lowest integer the first of them; bit 0 is the least significant
+---@param bits? integer how many; 1 by default
+---@return integer|string result
+function bit.extract(value, lowest, bits) end
+
+---Writes a value in hexadecimal, without `0x`.
+---@param value integer|string
+---@param digits? integer how many of the last digits; by default 8, or 16 if it needs more
+---@return string text
+function bit.tohex(value, digits) end
+
 ---Builds a simulated fabric and schedules its faults, in a scenario file or a test. Ports and nodes are given by address, such as "leaf01/3" or "gpu007".
 sim = {}
 
@@ -1820,7 +1915,7 @@ function sim.fat_tree(options) end
 function sim.load(file) end
 
 ---Adds one node.
----@param options? { name: string, type?: string, ports?: integer, guid?: string }
+---@param options? { name: string, type?: NodeType, ports?: integer, guid?: string }
 function sim.node(options) end
 
 ---Joins two nodes.
@@ -2000,7 +2095,7 @@ function sim.misroute(options) end
 function sim.mads(options) end
 
 ---Adds or changes a port of the local host. The host starts with mlx5_0/1, which is the first adapter's port in the fabric and shares its state and counters.
----@param options? { link?: string, link_layer?: string, state?: string, rate?: string, at?: number|string, lasting?: number|string }
+---@param options? { link?: string, link_layer?: string, state?: PortState, rate?: string, at?: number|string, lasting?: number|string }
 function sim.host_port(options) end
 
 ---Makes a host port's hardware counters rise at steady rates.
@@ -2072,8 +2167,9 @@ function test.full_disk(full) end
 ---@param time number seconds since 1970
 function test.set_clock(time) end
 
----Refuses every command and HTTP request that has no stand-in, and fails the test that tries one. At the top of a file it holds for all its tests. A test that has a stand-in is always isolated.
-function test.isolate() end
+---Turns isolation off, or on again. An isolated test fails if it uses a command or a server that has no stand-in, changes a file outside its scratch folder, or reads one outside that and the test file's folder. At the top of a file it holds for the tests that follow, and inside a test for that one.
+---@param isolated? boolean true by default
+function test.isolate(isolated) end
 
 ---Stands in for a program until the test ends, in `process`, `os.execute` and `io.popen`. A shell's line goes by its first word, and none of it is run.
 ---@param program string its name, without a folder

@@ -28,6 +28,9 @@ func (c Call) Text(n int) string { return c.Options(0).text(c.Arg(n)) }
 // Number gives a number argument, or 0 for nil.
 func (c Call) Number(n int) float64 { return float64(lua.LVAsNumber(c.Arg(n))) }
 
+// Field reads a field of argument n as a script would, so it raises for one that the object's Type lacks.
+func (c Call) Field(n int, name string) lua.LValue { return c.L.GetField(c.Arg(n), name) }
+
 // Options gives a table argument, which may be nil.
 func (c Call) Options(n int) Table {
 	table, _ := c.L.Get(n).(*lua.LTable)

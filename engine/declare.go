@@ -40,6 +40,8 @@ type Func struct {
 	Example         string // a complete program
 	// Trusted functions reach files, processes or the environment, so the sandbox takes them away.
 	Trusted bool
+	// DeclaresTerms says that each `name` in its arguments becomes a Term of the script's own.
+	DeclaresTerms bool
 	// Run gets arguments that fit Params. In a method, argument 1 is the object.
 	Run func(Call) []lua.LValue
 }
@@ -52,11 +54,29 @@ type Param struct {
 	Type    string
 	Summary string
 	Fields  []Param // if set, a table may hold these keys and no others
+
+	// The rest is for `check` and the stubs. It does not decide what a call accepts.
+	Enum         *Enum
+	Usual        []Param // the keys that mean something, in a table that may hold any others
+	KeyedByTerms bool    // a table's keys are Terms
+	Yields       []Param // what an iterator gives in each round
 }
 
 // P is short for a Param literal.
 func P(name, luaType, summary string, fields ...Param) Param {
-	return Param{name, luaType, summary, fields}
+	return Param{Name: name, Type: luaType, Summary: summary, Fields: fields}
+}
+
+// Yielding says what an iterator gives in each round.
+func (p Param) Yielding(values ...Param) Param {
+	p.Yields = values
+	return p
+}
+
+// ByTerm says that a table's keys are Terms.
+func (p Param) ByTerm() Param {
+	p.KeyedByTerms = true
+	return p
 }
 
 func (p Param) key() string    { return strings.TrimSuffix(p.Name, "?") }
@@ -70,13 +90,18 @@ type Type struct {
 	// Index, if set, gives the fields that vary from one object to the next, and Keys lists them.
 	Index func(c Call, self Object, key string) (lua.LValue, bool)
 	Keys  func(self Object) []string
+	// OtherKeys, if set, lists what Index may know beside the Terms, so that `check` takes none of it for a slip.
+	OtherKeys func() []string
 }
 
 // Field declares a read-only field of a Type.
 type Field struct {
 	Name, Type, Summary string
 	Get                 func(c Call, self Object) lua.LValue
+	Enum                *Enum
 }
+
+func (f Field) param() Param { return P(f.Name, f.Type, f.Summary).Of(f.Enum) }
 
 // Object is a Go value that scripts hold.
 type Object interface {

@@ -46,10 +46,11 @@ var ErrorType = &Type{
 	Name:    "Error",
 	Summary: "Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.",
 	Fields: []Field{
-		{"kind", "string", "timeout, unreliable, busy, redirect, unsupported, refused, impossible, no-lid, duplicate-lid, moved, unpaired, " +
+		{Name: "kind", Type: "string", Summary: "timeout, unreliable, busy, redirect, unsupported, refused, impossible, no-lid, duplicate-lid, moved, unpaired, " +
 			"not-found, no-counters, not-in-dump, damaged, full, unavailable, input or failed",
-			func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Kind) }},
-		{"message", "string", "the cause, in words", func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Message) }},
+			Get: func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Kind) }},
+		{Name: "message", Type: "string", Summary: "the cause, in words",
+			Get: func(_ Call, e Object) lua.LValue { return lua.LString(e.(*Error).Message) }},
 	},
 	Methods: []Func{{
 		Name: "dismiss", Summary: "Says that the failure was expected, so that it is not reported and leaves the exit status alone.",

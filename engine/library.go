@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -46,6 +47,8 @@ func readLibrary(name, source string) *Module {
 		function.Name = block[3]
 		switch {
 		case class.Name != "":
+			// A field with no explanation is not promised.
+			class.Fields = slices.DeleteFunc(class.Fields, func(f Field) bool { return f.Summary == "" })
 			types[class.Name] = class
 			library.Types = append(library.Types, class)
 		case types[owner] != nil:
@@ -57,7 +60,7 @@ func readLibrary(name, source string) *Module {
 	return library
 }
 
-// readComment reads a comment both as a function's and as a class's. A field with no explanation is not promised.
+// readComment reads a comment both as a function's and as a class's.
 func readComment(comment string) (function Func, class *Type) {
 	class = &Type{}
 	var sentences []string
@@ -70,7 +73,7 @@ func readComment(comment string) (function Func, class *Type) {
 			sentences = append(sentences, strings.TrimPrefix(line, "---"))
 		case tag[1] == "class":
 			class.Name = tag[2]
-		case tag[1] == "field" && tag[4] != "":
+		case tag[1] == "field":
 			class.Fields = append(class.Fields, Field{Name: tag[2], Type: tag[3], Summary: tag[4]})
 		case tag[1] == "param":
 			function.Params = append(function.Params, P(tag[2], tag[3], tag[4]))

@@ -53,12 +53,22 @@ func stubType(p Param) string {
 	if p.Type == "table|Sweep" {
 		return "table<string, any>|Sweep" // or else every table is checked as a Sweep
 	}
+	if p.Yields != nil {
+		var values []string
+		for _, value := range p.Yields {
+			values = append(values, stubType(value))
+		}
+		return "(fun(): " + strings.Join(values, ", ") + ")"
+	}
+	if p.Enum != nil {
+		return strings.NewReplacer("string", p.Enum.Name, "table", "("+p.Enum.Name+"|any)[]").Replace(p.Type)
+	}
 	if p.Fields == nil {
 		return p.Type
 	}
 	var fields []string
 	for _, f := range p.Fields {
-		fields = append(fields, f.Name+": "+f.Type)
+		fields = append(fields, f.Name+": "+stubType(f))
 	}
 	return "{ " + strings.Join(fields, ", ") + " }" + strings.TrimPrefix(p.Type, "table")
 }
@@ -67,6 +77,10 @@ func stubType(p Param) string {
 func (e *Engine) Stubs() string {
 	var page strings.Builder
 	page.WriteString("---@meta\n-- Editor stubs, written by `ibtally help stubs`.\n\n---Describes the script and its arguments.\n---@param header table\nfunction script(header) end\n")
+	for _, enum := range e.enums() {
+		// With string among them, a value that a script computes fits too.
+		fmt.Fprintf(&page, "\n---@alias %s string|\"%s\"\n", enum.Name, strings.Join(enum.Values, `"|"`))
+	}
 	funcs := func(prefix string, list []Func) {
 		for _, f := range list {
 			fmt.Fprintf(&page, "\n---%s\n", f.Summary)
@@ -85,7 +99,7 @@ func (e *Engine) Stubs() string {
 		for _, t := range m.Types {
 			fmt.Fprintf(&page, "\n---%s\n---@class %s\n", t.Summary, t.Name)
 			for _, f := range t.Fields {
-				page.WriteString(strings.TrimSpace(fmt.Sprintf("---@field %s %s %s", f.Name, f.Type, f.Summary)) + "\n")
+				page.WriteString(strings.TrimSpace(fmt.Sprintf("---@field %s %s %s", f.Name, stubType(f.param()), f.Summary)) + "\n")
 			}
 			if t.Index != nil {
 				for _, term := range e.terms() {

@@ -27,6 +27,10 @@ var (
 
 	scriptName = regexp.MustCompile(`^\w[\w-]*$`)
 	usesSim    = regexp.MustCompile(`(?m)^\s*sim\.\w+`)
+
+	checksFolder = regexp.MustCompile(`/checks(/host)?$`)
+	setsKinds    = regexp.MustCompile(`\bkinds\s*=`)
+	definesRun   = regexp.MustCompile(`\brun\s*=`)
 )
 
 func (a *app) newScript(args settings) int {
@@ -56,9 +60,23 @@ func asPath(file string) string {
 	return "./" + file
 }
 
+// purposeOf tells tests, scenarios and checks from other Lua.
+func purposeOf(file string, s *engine.Script) engine.CheckOptions {
+	path, _ := filepath.Abs(file) // without a working directory, its text alone decides
+	switch {
+	case strings.HasSuffix(file, testSuffix):
+		return engine.CheckOptions{Role: bindings.RoleTest}
+	case usesSim.Match(s.Source):
+		return engine.CheckOptions{Role: bindings.RoleScenario}
+	case checksFolder.MatchString(filepath.Dir(path)), setsKinds.Match(s.Source) && definesRun.Match(s.Source):
+		return engine.CheckOptions{Returns: "Check"}
+	}
+	return engine.CheckOptions{}
+}
+
 func (a *app) check(args settings) int {
 	var report strings.Builder
-	status := engine.StatusClean
+	status, check := engine.StatusClean, a.engine.Checker()
 	for _, file := range args.all("file") {
 		if _, err := os.Stat(file); err == nil {
 			file = asPath(file)
@@ -66,13 +84,7 @@ func (a *app) check(args settings) int {
 		s, err := a.find(file)
 		var problems []error
 		if err == nil {
-			role := ""
-			if strings.HasSuffix(file, testSuffix) {
-				role = bindings.RoleTest
-			} else if usesSim.Match(s.Source) {
-				role = bindings.RoleScenario
-			}
-			problems, err = a.engine.Check(s, role)
+			problems, err = check(s, purposeOf(file, s))
 		}
 		if err = errors.Join(append(problems, err)...); err != nil {
 			status = engine.StatusWrong

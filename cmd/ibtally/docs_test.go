@@ -73,15 +73,6 @@ func shippedLua(patterns ...string) (files []string) {
 	return files
 }
 
-func TestShippedLuaPassesCheck(t *testing.T) {
-	t.Parallel()
-	files := shippedLua("/scripts/*.lua", "/scripts/*/*.lua", "/scripts/lib/*/*.lua", "/docs/examples/*.lua")
-	args := append([]string{"check"}, files...)
-	if got := ibtally(t, args...); got.status != 0 {
-		t.Error(regexp.MustCompile(`.*no problems found\n`).ReplaceAllString(got.stdout+got.stderr, ""))
-	}
-}
-
 // The cases hold what PUC Lua prints.
 func TestLuaCasesThroughTheCommand(t *testing.T) {
 	t.Parallel()

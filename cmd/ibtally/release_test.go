@@ -80,6 +80,7 @@ func TestReleasedHostcheckStateIsCompared(t *testing.T) {
 	t.Parallel()
 	dir, _ := storedFiles(t)
 	write(t, dir+"/state_test.lua", fmt.Sprintf(`
+		test.isolate(false)
 		test.case("the stored count is the starting point", function()
 		  sim.fat_tree {}
 		  sim.set_counters { port = "gpu001", counters = { SymbolErrorCounter = 10 } }

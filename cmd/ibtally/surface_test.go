@@ -271,6 +271,7 @@ func TestPublicSurface(t *testing.T) {
 	now.addRules(t)
 	now.addLibraryResults(t, now.addLibraries(t))
 	now.addShownFiles(t)
+	now.addGoNames(t)
 	quoted := now.addSource(t)
 	pages := readManual(t)
 

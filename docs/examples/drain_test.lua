@@ -1,5 +1,3 @@
-test.isolate()
-
 local function two_bad_hosts()
   sim.fat_tree {}
   sim.bad_cable { port = "leaf01/2" }

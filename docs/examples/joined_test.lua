@@ -1,5 +1,3 @@
-test.isolate()
-
 test.case("retries are blamed on the cable only when it damages packets", function()
   sim.fat_tree {}
   test.equal(test.run("./joined.lua").status, 0)

@@ -1,5 +1,3 @@
-test.isolate()
-
 test.case("a declared attribute is a sample like any other", function()
   sim.fat_tree {}
   sim.rise { port = "leaf01/3", counters = { SymbolErrorCounter = 5, PortXmitDiscards = 5 } }

@@ -1,5 +1,3 @@
-test.isolate()
-
 local function sheet()
   return test.file("racks.csv", "Host;Rack\r\ngpu001;A1\r\ngpu002;A1\r\ngpu005;B7\r\n")
 end

@@ -1,5 +1,3 @@
-test.isolate()
-
 test.case("an unplugged uplink is found", function()
   sim.fat_tree { spines = 4 }
   test.equal(test.run("./uplinks.lua").status, 0)

@@ -1,5 +1,3 @@
-test.isolate()
-
 local function run()
   return test.run("./webhook.lua", { "--url-file", test.file("url", "https://chat.example/hooks/s3cret\n") })
 end

@@ -1,7 +1,10 @@
 // Package counter holds exact counter readings and the arithmetic on them, whatever their source.
 package counter
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // State says how far a value can be trusted.
 type State uint8
@@ -23,6 +26,9 @@ const (
 var stateNames = [...]string{"ok", "absent", "saturated", "reset", "wrapped", "impossible", "failed"}
 
 func (s State) String() string { return stateNames[s] }
+
+// StateNames lists what String gives.
+func StateNames() []string { return slices.Clone(stateNames[:]) }
 
 // ParseState reads what String writes.
 func ParseState(name string) (State, bool) {

@@ -109,12 +109,24 @@ func named(code int, names ...string) string {
 	return names[code-1]
 }
 
+// The names of the logical and the physical states, in the order of their codes.
+var (
+	StateNames         = []string{"Down", "Initialize", "Armed", "Active"}
+	PhysicalStateNames = []string{"Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp", "LinkErrorRecovery", "PhyTest"}
+)
+
 // StateName spells a LinkState.
-func StateName(state int) string { return named(state, "Down", "Initialize", "Armed", "Active") }
+func StateName(state int) string { return named(state, StateNames...) }
 
 // PhysicalStateName spells a PhysLinkState.
-func PhysicalStateName(state int) string {
-	return named(state, "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp", "LinkErrorRecovery", "PhyTest")
+func PhysicalStateName(state int) string { return named(state, PhysicalStateNames...) }
+
+// WidthNames lists what WidthName gives for a width that is known.
+func WidthNames() (names []string) {
+	for _, lanes := range slices.Sorted(slices.Values(laneCounts)) {
+		names = append(names, strconv.Itoa(lanes)+"X")
+	}
+	return names
 }
 
 // laneCounts gives the lanes for each bit of a width mask. The top bit is not the widest.

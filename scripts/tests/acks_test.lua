@@ -241,6 +241,7 @@ end)
 -- How one ends
 
 fabric_case("--exec is told once when an acknowledgement runs out while its fault is open", function()
+  test.isolate(false) -- the command really runs
   local paged = test.file("paged", "")
   ack("gpu007", "--for", "5m")
   sim.power_off { node = "gpu007", at = 60 }

@@ -58,6 +58,7 @@ test.case("a clear capability bit makes the counter absent", function()
 end)
 
 test.case("no read-only command sends a Set", function()
+  test.command("true")
   sim.load("demo")
   local saved = test.file("saved")
   for _, line in ipairs {
@@ -110,6 +111,7 @@ test.case("discovery goes on while the SA stays silent", function()
 end)
 
 test.case("errors on the switch end alone, and on the last port alone, are reported", function()
+  test.command("true")
   sim.fat_tree { leaves = 2, hosts = 4, spines = 2 }
   sim.rise { port = "leaf02/1", counters = { SymbolErrorCounter = 50 } }
   sim.rise { port = "leaf02/6", counters = { SymbolErrorCounter = 50 } }

@@ -2,8 +2,6 @@
 local merge = require "ibtally.fleet.merge"
 local transport = require "ibtally.fleet.transport"
 
-test.isolate()
-
 test.case("a task's number counts among the hosts that srun was given, without the skipped ones", function()
   test.command("sinfo", { output = "a1 drain\na2 idle\na3 idle\n" })
   local options = { via = { "srun" }, program = { "ibtally" }, timeout = 60 }

@@ -145,6 +145,7 @@ test.case("a history says when each fault first appeared, past a damaged snapsho
 end)
 
 test.case("--hosts narrows every report, and a host that matches nothing is an error", function()
+  test.command("true")
   sim.fat_tree {}
   sim.bad_cable { port = "leaf02/1" }
   sim.degrade { port = "leaf02/1", rate = "1xHDR" }

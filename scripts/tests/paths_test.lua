@@ -189,6 +189,7 @@ test.case("a link that is down at the first reading still counts, if it is on th
 end)
 
 test.case("every script with a scope takes --paths and --switch", function()
+  test.command("true")
   pod()
   sim.degrade { port = "su1-leaf1/34", rate = "2xNDR" }
   local commands = {

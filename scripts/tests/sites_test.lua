@@ -73,6 +73,7 @@ end)
 -- Jobs
 
 test.case("a host that is not found does not stop a job, and the others are read", function()
+  test.isolate(false) -- the command really runs
   star { "n1 HCA-1", "n2 HCA-1", "MT4129 ConnectX7   Mellanox Technologies" }
   sim.bad_cable { port = "n2", ber = 1e-7 }
   local proof = test.file("ran")

@@ -43,6 +43,7 @@ test.case("without PHY data a full FEC counter is unchecked, in one record for a
 end)
 
 test.case("stuck waits are unchecked in every script, and their port is named", function()
+  test.command("true")
   sim.fat_tree {}
   sim.model { error_bits = 32 }
   sim.traffic { noise = 0 }
@@ -456,6 +457,7 @@ test.case("a cable's ends come in one order, whichever has the errors", function
 end)
 
 test.case("diff and job put the verdict first, and the worst first", function()
+  test.command("true")
   sim.fat_tree { leaves = 3 }
   local before = test.file("before")
   test.run("snapshot", { before })

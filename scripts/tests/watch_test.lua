@@ -117,6 +117,7 @@ test.case("a journal is bounded", function()
 end)
 
 test.case("--exec gets each event once, also one that it failed on at first", function()
+  test.isolate(false) -- the command really runs
   sim.fat_tree {}
   sim.degrade { port = "leaf01/3", rate = "2xHDR" }
   sim.degrade { port = "leaf01/4", rate = "2xHDR" }

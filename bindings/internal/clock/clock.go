@@ -37,7 +37,7 @@ func Module() *engine.Module {
 				engine.P("period", "number|string", span),
 				engine.P("count?", "integer", "how many rounds; for ever by default"),
 			},
-			Results: bind.Params{engine.P("iterator", "function", "gives the round's number")},
+			Results: bind.Params{engine.P("iterator", "function", "gives the round's number").Yielding(engine.P("round", "integer", ""))},
 			Example: `for round in clock.every(1, 3) do print(round) end`,
 			Run:     every,
 		}, roundsFunc, typedFunc, {

@@ -73,6 +73,9 @@ func (l *hostLink) failure(c engine.Call, err error) *engine.Error {
 	return newError(c, l, "link", err)
 }
 
+// linkLayers are the kernel's words.
+var linkLayers = &engine.Enum{Name: "LinkLayer", Values: []string{"InfiniBand", "Ethernet", "Unknown"}}
+
 func hostLinkType() *engine.Type {
 	return &engine.Type{
 		Name: "HostLink",
@@ -89,10 +92,10 @@ func hostLinkType() *engine.Type {
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.String(l.Device) }),
 			bind.Field("number", "integer", "the port's number", linkNumber),
 			bind.Field("index", "integer|nil", "the kernel's number for the device; nil without netlink", linkIndex),
-			bind.Field("state", "string|nil", "Down, Initialize, Armed or Active; nil if it cannot be read", linkState),
-			bind.Field("physical_state", "string|nil", "such as LinkUp or Polling", linkPhysicalState),
+			bind.Field("state", "string|nil", "Down, Initialize, Armed or Active; nil if it cannot be read", linkState).Of(bind.PortStates),
+			bind.Field("physical_state", "string|nil", "such as LinkUp or Polling", linkPhysicalState).Of(bind.PhysicalStates),
 			bind.Field("link_layer", "string|nil", "InfiniBand, or Ethernet for RoCE and iWARP",
-				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.LinkLayer) }),
+				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.LinkLayer) }).Of(linkLayers),
 			bind.Field("rate", "string|nil", "in the kernel's words, such as 200 Gb/sec (4X HDR)",
 				func(_ engine.Call, l *hostLink) lua.LValue { return bind.Optional(l.Rate) }),
 			bind.Field("gbps", "number|nil", "the rate in Gb/s", linkGbps),

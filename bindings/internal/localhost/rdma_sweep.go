@@ -22,7 +22,7 @@ func (b binding) sweepFunc() engine.Func {
 			engine.P("links", "HostLink[]", ""),
 			engine.P("options?", "table", "",
 				engine.P("sets?", "string[]", "any of adapter, port_counters, counters and net_counters, which hold what the "+
-					"functions of those names give; by default, all. net_counters has a part for each network device"),
+					"functions of those names give; by default, all. net_counters has a part for each network device").Of(bind.HostSets),
 				engine.P("report?", "boolean", "false leaves it to `Sweep:report` to say what could not be read")),
 		},
 		Results: bind.Params{engine.P("sweep", "Sweep", "")},

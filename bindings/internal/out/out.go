@@ -21,6 +21,11 @@ var (
 	typeParam   = engine.P("type", "string", "")
 )
 
+var findingParam = engine.Param{Name: "fields", Type: "table", Summary: fieldsSummary, Usual: bind.Params{
+	engine.P("kind", "string", ""),
+	engine.P("severity?", "string", "").Of(engine.SeverityEnum),
+}}
+
 // Module declares out.
 func Module() *engine.Module {
 	return &engine.Module{
@@ -30,7 +35,7 @@ func Module() *engine.Module {
 		Funcs: []engine.Func{{
 			Name:    "finding",
 			Summary: "Reports something that is wrong. The exit status becomes 1, unless the site has acknowledged it.",
-			Params:  bind.Params{fieldsParam},
+			Params:  bind.Params{findingParam},
 			Example: `out.finding { kind = "too-warm", message = "check the fans", celsius = 71 } -- status 1`,
 			Run:     procedure(func(c engine.Call) { c.Emit(record.Finding, c.Options(1).LTable) }),
 		}, {

@@ -62,6 +62,16 @@ func Terms() (terms []engine.Term) {
 	return terms
 }
 
+// attributeFields lists the fields of the standard attributes, of which most are no counters.
+func attributeFields() (names []string) {
+	for _, a := range attr.All {
+		for _, f := range a.Fields {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
 // CheckName raises for a name that is neither a known counter nor one of some others.
 func CheckName(c engine.Call, name string, others ...string) {
 	if _, known := Describe(name); known || slices.Contains(others, name) {

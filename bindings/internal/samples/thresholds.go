@@ -16,7 +16,7 @@ var (
 		"One that is saturated, was reset or could not be read counts if even its lower bound is above, " +
 		"and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record."
 	OverParams = bind.Params{
-		engine.P("thresholds", "table", "counter names and limits; give a limit above 2^53 as a string"),
+		engine.P("thresholds", "table", "counter names and limits; give a limit above 2^53 as a string").ByTerm(),
 		engine.P("options?", "table", "",
 			engine.P("optional?", "string[]", "counters that some devices are expected to lack, which need no mention")),
 	}

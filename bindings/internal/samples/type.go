@@ -19,6 +19,12 @@ const (
 
 var counterParam = bind.Params{engine.P("counter", "string", "")}
 
+// The variables of a loop over counters.
+var (
+	LoopCounter = engine.P("counter", "string", "")
+	LoopValue   = engine.P("value", "number", "")
+)
+
 // Type declares Sample. Live says whether the source can give a later reading.
 func Type(live func() bool) *engine.Type {
 	return &engine.Type{
@@ -27,13 +33,14 @@ func Type(live func() bool) *engine.Type {
 			"standard name: a number, rounded above 2^53, or nil if it is not known. The sample itself is exact, also in " +
 			"a record. Using a counter that was not asked for raises. Reading one as nil because it is in doubt " +
 			"(stuck, reset, wrapped, impossible or failed) is reported as `unchecked`, unless the script asks why with `state` or `names`.",
-		Index: index,
-		Keys:  func(o engine.Object) []string { return FieldNames(o.(*Sample).Layout) },
+		Index:     index,
+		OtherKeys: attributeFields,
+		Keys:      func(o engine.Object) []string { return FieldNames(o.(*Sample).Layout) },
 		Fields: []engine.Field{
 			bind.Field("time", "number", "when it was read, in seconds since 1970",
 				func(_ engine.Call, s *Sample) lua.LValue { return bind.Time(s.Time) }),
 			bind.Field("kind", "string", "total, delta or rate",
-				func(_ engine.Call, s *Sample) lua.LValue { return bind.String(s.Kind.String()) }),
+				func(_ engine.Call, s *Sample) lua.LValue { return bind.String(s.Kind.String()) }).Of(bind.SampleKinds),
 			bind.Field("seconds", "number", "the measured time that a delta or rate covers",
 				func(_ engine.Call, s *Sample) lua.LValue { return bind.Number(s.Span.Seconds()) }),
 			bind.Field("attribute", "string|nil", "the attribute that a query read",
@@ -56,13 +63,14 @@ func Type(live func() bool) *engine.Type {
 			Name:    "over",
 			Summary: OverSummary,
 			Params:  OverParams,
-			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value")},
+			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value").Yielding(LoopCounter, LoopValue)},
 			Example: readOne + `for counter, value in sample:over { PortXmitPkts = 0 } do print(counter, value) end`,
 			Run:     over,
 		}, {
 			Name:    "each",
 			Summary: "Walks the counters that it has, in the device's order.",
-			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value, which is nil if it is not known")},
+			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value, which is nil if it is not known").
+				Yielding(LoopCounter, engine.P("value", "any", ""))},
 			Example: readOne + `for counter, value in sample:each() do print(counter, value) end`,
 			Run:     each,
 		}, {
@@ -71,7 +79,7 @@ func Type(live func() bool) *engine.Type {
 			Params:  counterParam,
 			Results: bind.Params{engine.P("state", "string",
 				"ok; absent; unasked; saturated (stuck at its maximum); impossible; failed (it could not be read); "+
-					"or, in a delta, reset or wrapped (a 32-bit traffic counter that may have)")},
+					"or, in a delta, reset or wrapped (a 32-bit traffic counter that may have)").Of(bind.CounterStates)},
 			Example: readOne + `print(sample:state("PortXmitWait"))`,
 			Run:     ofCounter(state),
 		}, {
@@ -105,7 +113,7 @@ func Type(live func() bool) *engine.Type {
 		}, {
 			Name:    "names",
 			Summary: "Lists the counters that it has, in the device's order.",
-			Params:  bind.Params{engine.P("state?", "string", "only those in this state; absent includes failed")},
+			Params:  bind.Params{engine.P("state?", "string", "only those in this state; absent includes failed").Of(bind.CounterStates)},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: readOne + `print(table.concat(sample:names("saturated"), " "))`,
 			Run:     names,
@@ -124,7 +132,7 @@ func Type(live func() bool) *engine.Type {
 					"text with {name}, {value} (exact; hexadecimal for a mask) and {scaled} (in powers of 1024, data as bytes)"),
 				engine.P("filter?", "table", "",
 					engine.P("counters?", "string[]", "only these, in this order"),
-					engine.P("over?", "table", "only those above these thresholds"),
+					engine.P("over?", "table", "only those above these thresholds").ByTerm(),
 					engine.P("nonzero?", "boolean", "only those above 0")),
 			},
 			Results: bind.Params{engine.P("text", "string", "")},

@@ -53,7 +53,7 @@ var hostPort = event{
 	options: bind.Params{
 		linkOption,
 		engine.P("link_layer?", "string", "InfiniBand or Ethernet"),
-		engine.P("state?", "string", "Down, Initialize, Armed or Active"),
+		engine.P("state?", "string", "Down, Initialize, Armed or Active").Of(bind.PortStates),
 		engine.P("rate?", "string", "as sysfs words it"),
 	},
 	example: `link = "mlx5_1/1", link_layer = "Ethernet", rate = "100 Gb/sec (4X EDR)"`,

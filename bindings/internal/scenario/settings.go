@@ -52,7 +52,7 @@ var node = setting{
 	summary: "Adds one node.",
 	options: bind.Params{
 		engine.P("name", "string", "its description"),
-		engine.P("type?", "string", "ca (the default), switch or router"),
+		engine.P("type?", "string", "ca (the default), switch or router").Of(bind.NodeTypes),
 		engine.P("ports?", "integer", "1, or 40 for a switch"),
 		engine.P("guid?", "string", ""),
 	},

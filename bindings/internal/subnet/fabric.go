@@ -157,7 +157,7 @@ func (f *Fabric) filter(c engine.Call) fabric.Filter {
 func fabricType(s *session.Session) *engine.Type {
 	hosts := engine.P("hosts?", "string|string[]",
 		"only the adapters of these hosts, as a hostlist or a list; a host that has none is an error")
-	nodeType := engine.P("type?", "string", "switch, ca or router")
+	nodeType := engine.P("type?", "string", "switch, ca or router").Of(bind.NodeTypes)
 	name := engine.P("name?", "string", `only the nodes of this name or host, with * and ? as wildcards, as in "leaf0*"; none is an error`)
 	return &engine.Type{
 		Name:    "Fabric",

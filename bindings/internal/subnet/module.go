@@ -84,7 +84,7 @@ func Module(s *session.Session) *engine.Module {
 		}, {
 			Name:    "source",
 			Summary: "Names the kind of source that the script is reading. To decide what to do, use `fabric.traits`.",
-			Results: bind.Params{engine.P("kind", "string", "hardware, ibsim, scenario, topology, snapshot or dump")},
+			Results: bind.Params{engine.P("kind", "string", "hardware, ibsim, scenario, topology, snapshot or dump").Of(sourceKinds)},
 			Example: `print(fabric.source())`,
 			Run:     b.kind,
 		}, {
@@ -260,4 +260,9 @@ func gbps(c engine.Call) bind.Results {
 	lanes, speed, err := bind.Rate(c.Text(1))
 	c.Reject(err)
 	return engine.Return(bind.Number(float64(lanes) * speed.LaneBits() / 1e9))
+}
+
+var sourceKinds = &engine.Enum{
+	Name:   "SourceKind",
+	Values: bind.Names(source.Hardware, source.Ibsim, source.Scenario, source.Topology, source.Snapshot, source.Dump),
 }

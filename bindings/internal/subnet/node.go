@@ -87,7 +87,7 @@ var nodeType = &engine.Type{
 		bind.Field("description", "string", "as the node gave it: any bytes",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Description) }),
 		bind.Field("type", "string", "switch, ca or router",
-			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Type.String()) }),
+			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Type.String()) }).Of(bind.NodeTypes),
 		bind.Field("tier", "integer|nil", "by the fabric's shape: 1 for a leaf, 2 for a spine and so on, and 0 for what is no switch; "+
 			"nil if only a part of the fabric was discovered", nodeTier),
 		bind.Field("port_count", "integer", "the number of external ports",

@@ -35,8 +35,9 @@ var attributeType = &engine.Type{
 }
 
 var declareFunc = engine.Func{
-	Name:    "declare",
-	Summary: "Describes an attribute that ibtally does not know, such as a vendor's counters. It can be read, and never set.",
+	Name:          "declare",
+	DeclaresTerms: true,
+	Summary:       "Describes an attribute that ibtally does not know, such as a vendor's counters. It can be read, and never set.",
 	Params: bind.Params{engine.P("attribute", "table", "",
 		engine.P("name", "string", "for messages"),
 		engine.P("id", "integer", "the attribute ID"),

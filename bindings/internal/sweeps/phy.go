@@ -21,7 +21,7 @@ var (
 	moduleAgeOption = engine.P("module_age?", "number|string", "use a module's data again until they are this old")
 
 	phyParam = engine.P("options?", "table", "",
-		engine.P("sets?", "string[]", "any of errors, histogram, retries, link, module, uptime and node"),
+		engine.P("sets?", "string[]", "any of errors, histogram, retries, link, module, uptime and node").Of(phySetNames),
 		phyOptionalOption, moduleAgeOption)
 )
 
@@ -57,7 +57,7 @@ end`,
 		}, {
 			Name:    "fields",
 			Summary: "Lists the fields of a set. `pma.describe` explains each.",
-			Params:  bind.Params{engine.P("set", "string", "")},
+			Params:  bind.Params{engine.P("set", "string", "").Of(phySetNames)},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(phy.fields("module"), " "))`,
 			Run:     func(c engine.Call) bind.Results { return fieldNames(c, findPHYSet(c, c.Text(1))) },
@@ -76,6 +76,14 @@ func phySets() (sets []*reading.Set) {
 	}
 	return sets
 }
+
+var phySetNames = func() *engine.Enum {
+	names := &engine.Enum{Name: "PHYSetName"}
+	for _, set := range phySets() {
+		names.Values = append(names.Values, strings.TrimPrefix(set.Name, phyPrefix), set.Name)
+	}
+	return names
+}()
 
 func findPHYSet(c engine.Call, name string) *reading.Set {
 	var known []string

@@ -63,7 +63,7 @@ func PMAModule(s *session.Session) *engine.Module {
 			Summary: "Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.",
 			Params: bind.Params{
 				targetParam,
-				engine.P("attribute", "string|Attribute", "a name from `pma.attributes()`, or the result of `pma.declare`"),
+				engine.P("attribute", "string|Attribute", "a name from `pma.attributes()`, or the result of `pma.declare`").Of(bind.PMAAttributes),
 				engine.P("options?", "table", "", portOption, engine.P("modifier?", "integer", "the attribute modifier")),
 			},
 			Results: sampleOrFailure,
@@ -83,14 +83,14 @@ func PMAModule(s *session.Session) *engine.Module {
 		}, b.resetFunc(), declareFunc, {
 			Name:    "attributes",
 			Summary: "Lists the standard attributes, or the fields of one.",
-			Params:  bind.Params{engine.P("attribute?", "string", "")},
+			Params:  bind.Params{engine.P("attribute?", "string", "").Of(bind.PMAAttributes)},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(pma.attributes("PortRcvErrorDetails"), " "))`,
 			Run:     listAttributes,
 		}, {
 			Name:    "counters",
 			Summary: "Lists the counters and gauges of a set.",
-			Params:  bind.Params{engine.P("set", "string|Attribute", "one that `pma.sweep` or `rdma.sweep` takes")},
+			Params:  bind.Params{engine.P("set", "string|Attribute", "one that `pma.sweep` or `rdma.sweep` takes").Of(bind.Sets)},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(pma.counters("errors"), " "))`,
 			Run:     listCounters,

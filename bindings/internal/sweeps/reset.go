@@ -22,7 +22,7 @@ func (b binding) resetFunc() engine.Func {
 			engine.P("target", "Port|Port[]|string|integer", "one port or many"),
 			engine.P("counters", "string[]|nil", "cleared in every attribute that holds them"),
 			engine.P("options?", "table", "", portOption,
-				engine.P("attribute?", "string", "only in this attribute; with no counters, all of it"),
+				engine.P("attribute?", "string", "only in this attribute; with no counters, all of it").Of(bind.PMAAttributes),
 				engine.P("mask?", "string", "with an attribute: CounterSelect, and CounterSelect2 above bit 15")),
 		},
 		Results: bind.Params{

@@ -22,7 +22,7 @@ func SAModule(s *session.Session) *engine.Module {
 			Name:    "query",
 			Summary: "Gives all the records of one kind that match a filter. A table that was cut short is an error. No key is ever given.",
 			Params: bind.Params{
-				engine.P("record", "string", strings.Join(recordNames(), ", ")),
+				engine.P("record", "string", strings.Join(recordNames(), ", ")).Of(recordEnum),
 				engine.P("filter?", "table", "values by their fields' names. CapMask matches the ports that have those bits. "+
 					"PathRecord needs SLID, DLID, SGID or DGID"),
 				engine.P("options?", "table", "", engine.P("key?", "string|integer", "the SA's key, which PKeyTableRecord needs")),
@@ -35,7 +35,7 @@ end`,
 		}, {
 			Name:    "fields",
 			Summary: "Lists the fields of a record.",
-			Params:  bind.Params{engine.P("record", "string", "")},
+			Params:  bind.Params{engine.P("record", "string", "").Of(recordEnum)},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(sa.fields("LinkRecord"), " "))`,
 			Run: func(c engine.Call) bind.Results {
@@ -45,6 +45,8 @@ end`,
 		}},
 	}
 }
+
+var recordEnum = &engine.Enum{Name: "SARecordName", Values: recordNames()}
 
 func recordNames() (names []string) {
 	for _, kind := range attr.Records {

@@ -1,6 +1,7 @@
 package sweeps
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
@@ -16,8 +17,8 @@ import (
 // The options that choose what is read.
 var (
 	setsOption = engine.P("sets?", "table", "what to read: any of errors, traffic and fec, the sets of `phy`, names of standard "+
-		"attributes, and results of `pma.declare`. By default, errors and traffic")
-	countersOption = engine.P("counters?", "string", "short for the sets errors, traffic, or both (all)")
+		"attributes, and results of `pma.declare`. By default, errors and traffic").Of(bind.Sets)
+	countersOption = engine.P("counters?", "string", "short for the sets errors, traffic, or both (all)").Of(shortSetNames)
 	fecOption      = engine.P("fec?", "boolean", "short for adding the set fec: the RS-FEC counters, where a port has them")
 )
 
@@ -26,6 +27,8 @@ var shortSets = map[string][]*reading.Set{
 	"traffic": {reading.Traffic},
 	"all":     {reading.Errors, reading.Traffic},
 }
+
+var shortSetNames = &engine.Enum{Name: "CounterChoice", Values: slices.Sorted(maps.Keys(shortSets))}
 
 // findSet reads a set's name, or a declared attribute.
 func findSet(c engine.Call, v lua.LValue) *reading.Set {

@@ -36,7 +36,7 @@ func SMPModule(s *session.Session) *engine.Module {
 			Summary: "Reads one attribute of a port or of its node. PortInfo's M_Key and SMInfo's key are never given.",
 			Params: bind.Params{
 				targetParam,
-				engine.P("attribute", "string|Attribute", strings.Join(attr.Names(attr.ClassSMP), ", ")+", or the result of `smp.declare`"),
+				engine.P("attribute", "string|Attribute", strings.Join(attr.Names(attr.ClassSMP), ", ")+", or the result of `smp.declare`").Of(bind.SMPAttributes),
 				engine.P("options?", "table", "", engine.P("part?", "integer", partHelp+". By default the first")),
 			},
 			Results: bind.Params{engine.P("sample", "Sample|nil", "GUIDs and NodeDesc are strings"), bind.Failure},
@@ -51,8 +51,9 @@ func SMPModule(s *session.Session) *engine.Module {
 			Example: `print(pma.read("leaf01/3", { sets = { smp.part("SLToVLTable", 5) } }).VLOfSL1_5)`,
 			Run:     namePart,
 		}, {
-			Name:    "declare",
-			Summary: "Describes an SMP attribute that ibtally does not know. It can be read, and never set.",
+			Name:          "declare",
+			DeclaresTerms: true,
+			Summary:       "Describes an SMP attribute that ibtally does not know. It can be read, and never set.",
 			Params: bind.Params{engine.P("attribute", "table", "",
 				engine.P("name", "string", "for messages"),
 				engine.P("id", "integer", "the attribute ID"),

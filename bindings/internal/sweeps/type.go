@@ -25,7 +25,7 @@ func (b binding) sweepType() *engine.Type {
 			"What could not be read has been reported as `unchecked`.",
 		Fields: []engine.Field{
 			bind.Field("kind", "string", "total, delta or rate",
-				func(_ engine.Call, w *Sweep) lua.LValue { return bind.String(w.Kind.String()) }),
+				func(_ engine.Call, w *Sweep) lua.LValue { return bind.String(w.Kind.String()) }).Of(bind.SampleKinds),
 			bind.Field("count", "integer", "the number of ports that were read",
 				func(_ engine.Call, w *Sweep) lua.LValue { return bind.Number(w.Count()) }),
 			bind.Field("failed", "integer", "the number that were not",
@@ -63,7 +63,8 @@ func (b binding) sweepType() *engine.Type {
 			Summary: samples.OverSummary,
 			Params:  samples.OverParams,
 			Results: bind.Params{engine.P("iterator", "function",
-				"gives the port, the counter, its value and the port's sample; for a row its owner comes first, and its set and part last")},
+				"gives the port, the counter, its value and the port's sample; for a row its owner comes first, and its set and part last").
+				Yielding(loopOwner, samples.LoopCounter, samples.LoopValue, loopSample, loopSet, loopPart)},
 			Example: sweepAll +
 				`for port, counter, value in sweep:over { SymbolErrorCounter = 100 } do print(port, counter, value) end`,
 			Run: onSweep(over),
@@ -71,21 +72,24 @@ func (b binding) sweepType() *engine.Type {
 			Name:    "each",
 			Summary: "Iterates over the ports that were read.",
 			Params:  bind.Params{engine.P("counters?", "string[]", "only the ports where one of these is above 0, or in doubt")},
-			Results: bind.Params{engine.P("iterator", "function", "gives a port and its sample")},
+			Results: bind.Params{engine.P("iterator", "function", "gives a port and its sample").
+				Yielding(loopPort, loopSample)},
 			Example: sweepAll + `for port, sample in sweep:each { "LinkDownedCounter" } do print(port, sample.LinkDownedCounter) end`,
 			Run:     onSweep(each),
 		}, {
 			Name:    "rows",
 			Summary: "Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.",
-			Params:  bind.Params{engine.P("set?", "string", "only this set's")},
-			Results: bind.Params{engine.P("iterator", "function", "gives the owner, a sample, its set, and its part if the set has parts")},
+			Params:  bind.Params{engine.P("set?", "string", "only this set's").Of(bind.Sets)},
+			Results: bind.Params{engine.P("iterator", "function", "gives the owner, a sample, its set, and its part if the set has parts").
+				Yielding(loopOwner, loopSample, loopSet, loopPart)},
 			Example: sweepHost + `for link, sample, set, part in sweep:rows() do print(link, set, part, #sample:names()) end`,
 			Run:     onSweep(eachRow),
 		}, {
 			Name:    "row_failures",
 			Summary: "Iterates over the rows that were not read, or have no delta.",
-			Params:  bind.Params{engine.P("set?", "string", "only this set's")},
-			Results: bind.Params{engine.P("iterator", "function", "gives the owner, an Error, the set and the part")},
+			Params:  bind.Params{engine.P("set?", "string", "only this set's").Of(bind.Sets)},
+			Results: bind.Params{engine.P("iterator", "function", "gives the owner, an Error, the set and the part").
+				Yielding(loopOwner, loopError, loopSet, loopPart)},
 			Example: sweepHost + `for link, err, set in sweep:row_failures() do print(link, set, err.kind) end`,
 			Run:     onSweep(eachRowFailure),
 		}, {
@@ -100,7 +104,8 @@ func (b binding) sweepType() *engine.Type {
 		}, {
 			Name:    "failures",
 			Summary: "Iterates over the ports that were not read.",
-			Results: bind.Params{engine.P("iterator", "function", "gives a port and an Error")},
+			Results: bind.Params{engine.P("iterator", "function", "gives a port and an Error").
+				Yielding(loopPort, loopError)},
 			Example: sweepAll + `for port, err in sweep:failures() do print(port, err.kind) end`,
 			Run:     onSweep(eachFailure),
 		}, {
@@ -108,7 +113,7 @@ func (b binding) sweepType() *engine.Type {
 			Summary: "Gives one port's sample, or one row's, if it was read.",
 			Params: bind.Params{
 				engine.P("owner", "Port|Node|HostLink|Fabric", ""),
-				engine.P("set?", "string", "which row, if the owner has several"),
+				engine.P("set?", "string", "which row, if the owner has several").Of(bind.Sets),
 				engine.P("part?", "string", "which of that set's"),
 			},
 			Results: bind.Params{engine.P("sample", "Sample|nil", "")},

@@ -30,7 +30,7 @@ func Module() *engine.Module {
 			Summary: "Marks text up, unless the output is no terminal or `NO_COLOR` is set.",
 			Params: bind.Params{
 				engine.P("text", "string", ""),
-				engine.P("style", "string", "bold, dim, reverse, red, green or yellow"),
+				engine.P("style", "string", "bold, dim, reverse, red, green or yellow").Of(styles),
 			},
 			Results: bind.Params{engine.P("text", "string", "")},
 			Example: `out.text(term.style("Findings", "bold"))`,
@@ -141,3 +141,5 @@ func cut(c engine.Call) bind.Results {
 	columns := int(min(max(c.Number(2), 0), math.MaxInt32))
 	return engine.Return(bind.String(engine.Cut(c.Text(1), columns)))
 }
+
+var styles = &engine.Enum{Name: "TextStyle", Values: slices.Sorted(maps.Keys(record.Styles))}

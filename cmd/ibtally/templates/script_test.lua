@@ -1,5 +1,3 @@
-test.isolate() -- no command or request is real: test.command and test.endpoint stand in for them
-
 test.case("a healthy fabric has no findings", function()
   sim.fat_tree { leaves = 2, hosts = 4 }
   sim.traffic {}

@@ -1,5 +1,6 @@
 -- Goes on where release 4e05312 stopped: on its fabric, at its time, and with its files.
 -- release_test.go runs this as a test file, in a copy of that release's folder.
+test.isolate(false) -- it changes the copies beside it
 local function start_at(time)
   dofile("site.lua")
   clock.sleep(time)

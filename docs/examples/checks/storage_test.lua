@@ -1,5 +1,3 @@
-test.isolate()
-
 test.case("health finds discards towards storage, and no others", function()
   sim.fat_tree { spare = 1 }
   sim.node { name = "store1" }

@@ -71,7 +71,7 @@ function Case.new(taken, options, rules, latest)
 end
 
 ---Adds a finding, unless its subject already has one of that kind, or the site has switched the kind off.
----@param kind string
+---@param kind KindName
 ---@param draft Draft
 ---@return Finding finding the subject's finding of that kind
 function Case:add(kind, draft)
@@ -148,7 +148,7 @@ function Case:find(port, trait)
 end
 
 ---Has one more set read of some ports, which lands in the latest reading. A check sends nothing itself.
----@param set string
+---@param set SetName
 ---@param ports Port[]
 ---@param even_outside? boolean also those that the reading does not cover
 function Case:ask(set, ports, even_outside)
@@ -158,7 +158,7 @@ function Case:ask(set, ports, even_outside)
 end
 
 ---Lists the ports of which `ask` has got a set.
----@param set string
+---@param set SetName
 ---@return Port[]
 function Case:asked(set)
   return more.ports(self.latest, set)
@@ -179,7 +179,7 @@ function Case:look_again(ports)
 end
 
 ---Gives the known values of a set that `ask` has got of a port. The table is empty if there are none.
----@param set string
+---@param set SetName
 ---@param port Port|nil
 ---@return Values
 function Case:values(set, port)

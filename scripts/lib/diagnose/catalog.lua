@@ -43,6 +43,9 @@ local catalog = {}
 ---@field may_stay? boolean such a change may be meant, so a watcher lets it clear
 ---@field remains? fun(finding: Finding, reading: Reading): table<Draft, string> what is left of it when it clears
 
+---Named by the keys of `kinds`, in all the checks.
+---@alias KindName string
+
 ---@alias Severity "critical"|"major"|"minor"
 
 ---Some checks that are run together, and those of the site's that cannot be.

@@ -63,6 +63,9 @@ local findings = {}
 ---@field link? HostLink
 ---@field subject? Subject
 ---@field part? string tells apart several findings of one kind on one subject
+---@field severity? Severity
+---@field facts? table
+---@field weight? number
 ---@field [string] any
 
 local LAST_RANK = 1000

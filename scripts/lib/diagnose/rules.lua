@@ -5,6 +5,7 @@ local catalog = require "ibtally.diagnose.catalog"
 local rulebook = {}
 
 ---Each setting by its name, and for each kind a KindRule.
+---Named by the keys of `settings`, in all the checks.
 ---@alias Rules table<string, any>
 
 ---@class KindRule

@@ -35,7 +35,7 @@ local reading = {}
 ---@field scope? Scope
 ---@field expect? Expectation a host that this has may have gone
 
----@alias CheckSet string|Attribute
+---@alias CheckSet SetName|Attribute
 
 ---Gives a fabric's ports that are the same as some of another's. Those that have gone are left out.
 ---@param found Fabric

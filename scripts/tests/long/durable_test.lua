@@ -157,6 +157,7 @@ test.case("on a full disk the page goes out, and `events` is no pass", function(
 end)
 
 test.case("a page is tried until it is delivered, also across a restart", function()
+  test.isolate(false) -- the command really runs
   sim.fat_tree {}
   sim.degrade { port = "leaf01/3", rate = "2xHDR" }
   local got = test.file("got")
@@ -167,6 +168,7 @@ test.case("a page is tried until it is delivered, also across a restart", functi
 end)
 
 test.case("a page that could not be delivered is dropped once its fault has cleared", function()
+  test.isolate(false) -- the command really runs
   sim.fat_tree {}
   sim.power_off { node = "gpu003", at = 40, lasting = 100 }
   test.contains(watch(12, "--every", "30s", "--quiet", "1m", "--exec", "exit 7").errors, "its fault has cleared")
