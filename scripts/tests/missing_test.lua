@@ -75,7 +75,8 @@ end)
 test.case("a counter that the device lacks is named once, and leaves the status alone", function()
   sim.fat_tree {}
   sim.model { xmit_wait = false }
-  local result = lua([[for _ = 1, 2 do pma.sweep("all"):over { PortXmitWait = 0 } clock.sleep(1) end]])
+  local result = lua([[
+    for _ = 1, 2 do pma.sweep("all"):over { PortXmitWait = 0, PortRcvErrors = 0 } clock.sleep(1) end]])
   test.equal({ result.status, #result.records }, { 0, 2 })
   test.contains(result.records, { type = "coverage", lacking = { "PortXmitWait" } })
 end)

@@ -19,7 +19,7 @@ var (
 	UnderSummary = "Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. " +
 		"One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough."
 	OverParams = bind.Params{
-		engine.P("thresholds", "table", "counter names and limits; give a limit above 2^53 as a string"),
+		engine.P("thresholds", "table", "counter names and limits; give a limit above 2^53 as a string").ByTerm(),
 		engine.P("options?", "table", "",
 			engine.P("optional?", "string[]", "counters that some devices are expected to lack, which need no mention")),
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 var hitResults = bind.Params{engine.P("iterator", "function",
-	"gives the port, the counter, its value and the port's sample; for a row its owner comes first, and its set and part last")}
+	"gives the port, the counter, its value and the port's sample; for a row its owner comes first, and its set and part last").
+	Yielding(loopOwner, samples.LoopCounter, samples.LoopValue, loopSample, loopSet, loopPart)}
 
 // hit is a value that is beyond its threshold, in an entry or a row.
 type hit struct {
