@@ -46,8 +46,18 @@ func (c Call) RunAtPrompt(s *Script, args *Arguments, o Options) int {
 	return c.Include(result)
 }
 
+// leading are the fields that say most of a record, and so come first in a table.
+var leading = []string{"type", "kind", "severity", "node", "port", "message"}
+
 func (c Call) recordTable(r record.Record) lua.LValue {
 	fields := slices.Concat([]record.Field{record.Text("type", r.Type)}, r.Fields)
+	rank := func(f record.Field) int {
+		if i := slices.Index(leading, f.Name); i >= 0 {
+			return i
+		}
+		return len(leading)
+	}
+	slices.SortStableFunc(fields, func(a, b record.Field) int { return rank(a) - rank(b) })
 	return c.luaValue(record.Value{Kind: record.Object, Items: fields})
 }
 

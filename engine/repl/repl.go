@@ -69,7 +69,7 @@ func Run(ctx context.Context, it *engine.Interpreter, historyFile string) int {
 	for _, entry := range t.history.load() {
 		t.line.AppendHistory(entry)
 	}
-	fmt.Fprintln(streams.Stdout, `Lua 5.1. Try fabric.discover(), health, or ? for help. Tab completes; Ctrl-D leaves.`)
+	fmt.Fprintln(streams.Stdout, `Lua 5.1. Try health, fabric.discover(), or ? for help. Ctrl-D leaves.`)
 	return loop(ctx, it, t, true)
 }
 

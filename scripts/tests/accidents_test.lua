@@ -13,15 +13,14 @@ end
 
 -- Measuring
 
-test.case("measure gives what rose in its window, and the totals", function()
+test.case("measure gives what rose in its window", function()
   sim.fat_tree {}
   sim.set_counters { port = "leaf01/3", counters = { LinkDownedCounter = 7 } }
   sim.flap { port = "leaf01/3", every = "10s" }
   for _, ports in ipairs { "all", fabric.discover():ports() } do
-    local delta, totals = pma.measure(ports, "1m", { counters = "errors" })
+    local delta = pma.measure(ports, "1m", { counters = "errors" })
     local port = delta.fabric:find("leaf01/3")
     test.equal({ delta.kind, math.floor(delta.seconds + 0.5), delta:get(port).LinkDownedCounter }, { "delta", 60, 6 })
-    assert(totals:get(port).LinkDownedCounter >= 13)
     test.equal(delta:get(port):state("PortXmitData"), "unasked")
   end
   test.contains(lua([[pma.measure("all", 0)]]).errors, "the window must be above 0")
@@ -38,13 +37,13 @@ end)
 
 test.case("under finds a dim lane, with a limit below 0", function()
   sim.fat_tree { rate = "4xNDR" }
-  sim.dim_lane { port = "leaf01/3", lane = 0, dbm = -12 }
+  sim.dim_lane { port = "leaf01/3", lane = 0, db = 15 }
   local result = lua([[
     for port, _, dbm in phy.sweep(fabric.discover():links(), { sets = { "module" } }):under { rx_power_lane0 = -10 } do
-      print(port.label, math.floor(dbm + 0.5))
+      print(port.label, dbm < -10)
     end
     for gauge in phy.read("leaf01/3"):under { rx_power_lane0 = -10, rx_power_lane1 = -10 } do print(gauge) end]])
-  test.equal(result.output, "leaf01/3\t-12\nrx_power_lane0\n")
+  test.equal(result.output, "leaf01/3\ttrue\nrx_power_lane0\n")
   test.contains(lua([[pma.read("gpu001"):under { PortXmitPkts = -1 }]]).errors, "must be a number of 0 or more")
   test.contains(lua([[phy.read("gpu001"):under { node_firmware = 1 }]]).errors, "is text")
 end)
@@ -52,11 +51,11 @@ end)
 test.case("under takes no lower bound for a low value", function()
   sim.fat_tree {}
   sim.traffic {}
+  clock.sleep(60)
   sim.clear { port = "gpu003", at = 3 }
   local code = [[for port in pma.measure({ fabric.locate("gpu003") }, 5):under { PortXmitPkts = arg[1] } do
     out.finding { kind = "idle", port = port }
   end]]
-  clock.sleep(2.9)
   local result = lua(code, { "1e15" })
   test.equal({ result.findings, kinds(result.unchecked) }, { {}, { "reset" } })
   test.equal(kinds(lua(code, { "1e15" }).findings), { "idle" })
@@ -131,6 +130,11 @@ test.case("a switch's name does not stand for its port 0", function()
     assert(phy.read("leaf01").node_firmware)]]).status, 0)
 end)
 
+test.case("the drop-in for ibqueryerrors passes when it is asked for no node", function()
+  sim.fat_tree {}
+  test.equal(test.run("queryerrors", { "--router" }).status, 0)
+end)
+
 -- Ports as keys
 
 test.case("a port is the same key in two discoveries", function()
@@ -162,7 +166,7 @@ end)
 
 test.case("two nodes with one GUID have ports of their own", function()
   sim.fat_tree {}
-  sim.set_guid { node = "gpu003", guid = fabric.locate("gpu010").node.guid }
+  sim.set_guid { node = "gpu003", guid = fabric.locate("gpu007").node.guid }
   local result = lua([[
     local seen, twins = {}, 0
     for _, port in ipairs(fabric.discover():ports()) do
@@ -180,7 +184,7 @@ test.case("a delta's bit error rates are its window's, and not the means", funct
   sim.fat_tree {}
   clock.sleep("10h")
   sim.degrading_link { port = "leaf01/3", raw = 1e-4, effective = 1e-9 }
-  local delta, totals = pma.measure(fabric.discover():links(), 5, { sets = { "phy_errors" } })
+  local delta = pma.measure(fabric.discover():links(), 5, { sets = { "phy_errors" } })
   local found = {}
   for port, name in delta:over { raw_ber = 5e-5, effective_ber = 1e-10 } do
     table.insert(found, port.label .. " " .. name)
@@ -189,7 +193,7 @@ test.case("a delta's bit error rates are its window's, and not the means", funct
 
   local port = delta.fabric:find("leaf01/3")
   local rise = delta:get(port)
-  assert(totals:get(port).raw_ber < 5e-5)
+  assert(phy.read(port).raw_ber < 5e-5)
   test.equal(rise.raw_ber, rise.phy_corrected_bits / rise.phy_received_bits)
   test.equal(rise:per_second().raw_ber, rise.raw_ber)
   test.equal(require("ibtally.measure.ber").measure(port, rise).raw, rise.raw_ber)

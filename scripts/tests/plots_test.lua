@@ -13,6 +13,7 @@ end)
 test.case("a plot takes the last column, or the one that is named", function()
   local rows = { { n = 1, rack = "A1" }, { n = 9, rack = "A2" } }
   test.equal(term.sparkline(rows, { value = "n" }), "▁█")
+  test.equal(term.sparkline { { n = 1 }, { n = "18446744073709551615" } }, "▁█")
   local _, why = pcall(term.bars, rows)
   test.equal(why:match('value 1 is "A1"'), 'value 1 is "A1"')
 end)

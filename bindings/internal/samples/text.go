@@ -152,14 +152,20 @@ func (s *Sample) perSecond() string {
 	return ""
 }
 
-// Cells gives the values that it has, for a table. One that is not known says why.
-func (s *Sample) Cells() (cells []record.Field) {
+// Cells gives the values that it has, for a table. One that is not known says why. The gauges come first, so that a
+// narrow terminal shows the bit error rates rather than the counts behind them.
+func (s *Sample) Cells() []record.Field {
+	var gauges, counters []record.Field
 	for i := range s.Layout.Fields {
-		if s.State(i) != counter.Absent {
-			cells = append(cells, s.cell(i))
+		switch {
+		case s.State(i) == counter.Absent:
+		case s.Layout.Fields[i].Setting:
+			gauges = append(gauges, s.cell(i))
+		default:
+			counters = append(counters, s.cell(i))
 		}
 	}
-	return cells
+	return append(gauges, counters...)
 }
 
 func (s *Sample) cell(i int) record.Field {

@@ -19,7 +19,7 @@ func (b binding) measureFunc() engine.Func {
 			engine.P("window", "number|string", `how long to wait: seconds, or a string such as "5s"`),
 			sweepParam,
 		},
-		Results: bind.Params{engine.P("deltas", "Sweep", ""), engine.P("totals", "Sweep", "the second sweep")},
+		Results: bind.Params{engine.P("deltas", "Sweep", "")},
 		Example: `for port, counter, rise in pma.measure("all", "1s"):over { SymbolErrorCounter = 0 } do print(port, counter, rise) end`,
 		Run:     b.measure,
 	}
@@ -39,6 +39,5 @@ func (b binding) measure(c engine.Call) bind.Results {
 	c.Progress(fmt.Sprintf("waiting %v for the second reading", window))
 	c.Check(c.Settings().Clock.Sleep(c.Context(), window))
 	after := b.take(c, given)
-	deltas := b.subtract(c, after, before, given.Get("report") != lua.LFalse)
-	return engine.Return(c.Wrap(deltas), c.Wrap(after))
+	return engine.Return(c.Wrap(b.subtract(c, after, before, given.Get("report") != lua.LFalse)))
 }

@@ -2,7 +2,9 @@ package term
 
 import (
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
@@ -52,6 +54,8 @@ var plots = []engine.Func{{
 	Example: `print(term.histogram { 41, 44, 45, 47, 48, 52, 71 })`,
 	Run:     histogram,
 }}
+
+var wholeNumber = regexp.MustCompile(`^-?\d{16,20}$`)
 
 // series is the numbers to draw, with the columns that name them.
 type series struct {
@@ -107,6 +111,11 @@ func plainSeries(c engine.Call, list *lua.LTable) series {
 func (s series) numbers(c engine.Call) []float64 {
 	numbers := make([]float64, len(s.values.Cells))
 	for i, cell := range s.values.Cells {
+		// A query gives an integer beyond 2^53 as text.
+		if n, err := strconv.ParseFloat(cell.Text, 64); err == nil && wholeNumber.MatchString(cell.Text) {
+			numbers[i] = n
+			continue
+		}
 		isUnknown := cell.Kind == record.Null || cell.Kind == record.Bool && cell.Float() == 0
 		if !cell.IsNumeric() && !isUnknown {
 			c.Raise("value %d is %q: give numbers, and false for one that is not known", i+1, cell.String())

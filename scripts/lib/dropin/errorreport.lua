@@ -176,6 +176,10 @@ end
 ---@return integer bad_ports
 ---@return integer checked_ports
 function report.errors(sweep, nodes, limits, args)
+  -- As for ibqueryerrors, it is no failure that the options have chosen no node or no counter.
+  if #nodes == 0 or next(limits) == nil then
+    return 0, 0, count_checked_ports(sweep, nodes)
+  end
   local bad_nodes = 0
   local bad_ports = 0
   local last_node, last_port
