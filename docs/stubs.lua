@@ -7,7 +7,7 @@ function script(header) end
 
 ---@alias NodeType string|"switch"|"ca"|"router"
 
----@alias PortRole string|"up"|"down"|"across"|"host"|"internal"
+---@alias PortRole string|"up"|"down"|"across"|"host"|"adapter"|"internal"
 
 ---@alias PortState string|"Down"|"Initialize"|"Armed"|"Active"
 
@@ -121,7 +121,7 @@ function Fabric:nodes(filter) end
 ---@return Port[] ports
 function Fabric:ports(filter) end
 
----Lists each cable once, as the port that is its `link`.
+---Lists each cable once, as the port that is its `link`. A sweep of this very list reads both ends of each.
 ---@param filter? { name?: string, hosts?: string|string[] }
 ---@return Port[] ports
 function Fabric:links(filter) end
@@ -188,7 +188,7 @@ function Node:ports() end
 ---@return Port|nil port
 function Node:port(number) end
 
----One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, `port_guid` and `lid`, and the first four again with `peer_` in front for the other end.
+---One end of a cable, or a switch's port 0. In a record, `port = port` gives `node`, `node_guid`, `port`, `port_guid` and `lid`, and the first four again with `peer_` in front for the other end. A port is equal to itself in another discovery, and the same key in a table, although each shows its own state.
 ---@class Port
 ---@field node Node its node
 ---@field fabric Fabric the topology that it belongs to
@@ -200,7 +200,7 @@ function Node:port(number) end
 ---@field lmc integer it answers to 2^lmc LIDs
 ---@field peer Port|nil the other end of its cable
 ---@field link Port the end that stands for its cable: the same for both ends, and a switch's if there is one
----@field role PortRole|nil where its cable leads: up, down or across the tiers, from a switch to a host, or internal, for an aggregation node; nil with no peer, or no `tier`
+---@field role PortRole|nil where a switch's cable leads: up, down or across the tiers, or to a host; adapter, for any other node's port; or internal, for an aggregation node; nil with no peer, or no `tier`
 ---@field state PortState|nil Down, Initialize, Armed or Active
 ---@field physical_state PhysicalState|nil such as LinkUp, Polling or Disabled
 ---@field width LinkWidth|nil 1X to 12X, or unknown(CODE); nil while down
@@ -228,7 +228,7 @@ function Port:best(options) end
 ---Reads port counters from the performance management agents. Nothing here but `reset` changes a counter.
 pma = {}
 
----Reads one port's counters. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
+---Reads one port's counters; of a switch, the address must name a port. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
 ---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean }
 ---@return Sample|nil sample
@@ -240,6 +240,13 @@ function pma.read(target, options) end
 ---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
+
+---Sweeps some ports, waits, sweeps them again, and gives what they counted in between.
+---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
+---@param window number|string how long to wait: seconds, or a string such as "5s"
+---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
+---@return Sweep deltas
+function pma.measure(ports, window, options) end
 
 ---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
 ---@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
@@ -811,7 +818,7 @@ function pma.describe(counter) end
 ---@field sa_record number?
 local Sample = {}
 
----Gives what was counted after an earlier reading of the same port, link or endpoint.
+---Gives what was counted after an earlier reading of the same port, link or endpoint. Its bit error rates are those of that window.
 ---@param earlier Sample
 ---@return Sample delta
 function Sample:since(earlier) end
@@ -820,11 +827,17 @@ function Sample:since(earlier) end
 ---@return Sample rate
 function Sample:per_second() end
 
----Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record.
+---Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record. If nothing at all could be compared, that is `unchecked`.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
 ---@return (fun(): string, number) iterator
 function Sample:over(thresholds, options) end
+
+---Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough.
+---@param thresholds table counter names and limits; give a limit above 2^53 as a string
+---@param options? { optional?: string[] }
+---@return (fun(): string, number) iterator
+function Sample:under(thresholds, options) end
 
 ---Walks the counters that it has, in the device's order.
 ---@return (fun(): string, any) iterator
@@ -889,7 +902,7 @@ local Sweep = {}
 ---@return Sweep|nil sweep
 function Sweep:again(options) end
 
----Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, one whose host has restarted, and one that was not read later.
+---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, one whose host has restarted, and one that was not read later. A delta's bit error rates are those of its window.
 ---@param earlier Sweep
 ---@param options? { report?: boolean }
 ---@return Sweep deltas
@@ -899,11 +912,17 @@ function Sweep:since(earlier, options) end
 ---@return Sweep rates
 function Sweep:per_second() end
 
----Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record.
+---Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record. If nothing at all could be compared, that is `unchecked`.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
 ---@return (fun(): Port|Node|HostLink|Fabric, string, number, Sample, string, string|nil) iterator
 function Sweep:over(thresholds, options) end
+
+---Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough.
+---@param thresholds table counter names and limits; give a limit above 2^53 as a string
+---@param options? { optional?: string[] }
+---@return (fun(): Port|Node|HostLink|Fabric, string, number, Sample, string, string|nil) iterator
+function Sweep:under(thresholds, options) end
 
 ---Iterates over the ports that were read.
 ---@param counters? string[] only the ports where one of these is above 0, or in doubt
@@ -1325,6 +1344,34 @@ function acm.resolve(destination, options) end
 ---@field pkey string such as 0xffff
 ---@field provider string
 ---@field addresses string[] its names and IP addresses
+
+---Asks the fabric, this host and the memory in SQL. A query reads only what it names, changes nothing, and opens no file. What is not known is NULL.
+sql = {}
+
+---Runs one query.
+---@param query string
+---@param ... any a value for each `?`, and last perhaps a table of options: `window` (5s) or `since`, which rises and rates cover; `hosts`, a list to narrow the fabric to; and the watcher's `folder`
+---@return table[] rows
+function sql.rows(query, ...) end
+
+---Makes a table of some records, or of the ports of a sweep. A delta's counters end in `_rise` and `_rate`.
+---@param name string letters, digits and _; it replaces a table of that name
+---@param rows table[]|Sweep
+function sql.add(name, rows) end
+
+---Makes a table that is read anew for each query that names it, as the standard ones are.
+---@param name string letters, digits and _; it replaces a table of that name
+---@param definition { summary?: string, columns?: table[]|function, of?: string, sets?: table, counters?: string[], both_ends?: boolean, load?: function, database?: function }
+function sql.define(name, definition) end
+
+---Lists the tables.
+---@return table[] tables
+function sql.tables() end
+
+---Lists the columns of a table, without the endings that a counter can have.
+---@param name string
+---@return table[] columns
+function sql.columns(name) end
 
 ---Keeps a little data from one run to the next.
 state = {}
