@@ -902,7 +902,7 @@ function Sweep:per_second() end
 ---Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
----@return (fun(): Port|Node|HostLink|Fabric, string, number, Sample, string, string|nil) iterator
+---@return (fun(): Port|Node|HostLink|Fabric|any, string, number, Sample, string, string|nil) iterator
 function Sweep:over(thresholds, options) end
 
 ---Iterates over the ports that were read.
@@ -912,12 +912,12 @@ function Sweep:each(counters) end
 
 ---Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.
 ---@param set? SetName only this set's
----@return (fun(): Port|Node|HostLink|Fabric, Sample, string, string|nil) iterator
+---@return (fun(): Port|Node|HostLink|Fabric|any, Sample, string, string|nil) iterator
 function Sweep:rows(set) end
 
 ---Iterates over the rows that were not read, or have no delta.
 ---@param set? SetName only this set's
----@return (fun(): Port|Node|HostLink|Fabric, Error, string, string|nil) iterator
+---@return (fun(): Port|Node|HostLink|Fabric|any, Error, string, string|nil) iterator
 function Sweep:row_failures(set) end
 
 ---Reports what could not be read, of a sweep that was taken with `report = false` or comes from `history.recall`.

@@ -56,7 +56,11 @@ func stubType(p Param) string {
 	if p.Yields != nil {
 		var values []string
 		for _, value := range p.Yields {
-			values = append(values, stubType(value))
+			luaType := stubType(value)
+			if strings.Contains(strings.TrimSuffix(luaType, "|nil"), "|") {
+				luaType += "|any" // the script knows which it gets, and should need no cast to say so
+			}
+			values = append(values, luaType)
 		}
 		return "(fun(): " + strings.Join(values, ", ") + ")"
 	}
