@@ -28,6 +28,9 @@ func (c Call) Text(n int) string { return c.Options(0).text(c.Arg(n)) }
 // Number gives a number argument, or 0 for nil.
 func (c Call) Number(n int) float64 { return float64(lua.LVAsNumber(c.Arg(n))) }
 
+// Field reads a field of argument n as a script would, so it raises for one that the object's Type lacks.
+func (c Call) Field(n int, name string) lua.LValue { return c.L.GetField(c.Arg(n), name) }
+
 // Options gives a table argument, which may be nil.
 func (c Call) Options(n int) Table {
 	table, _ := c.L.Get(n).(*lua.LTable)
@@ -95,9 +98,7 @@ func Strings(v lua.LValue) (texts []string) {
 
 // As gives the Go object in a Lua value, if it is a T.
 func As[T Object](v lua.LValue) (object T, ok bool) {
-	if data, isData := v.(*lua.LUserData); isData {
-		object, ok = data.Value.(T)
-	}
+	object, ok = objectIn(v).(T)
 	return object, ok
 }
 
@@ -116,7 +117,16 @@ func List[T any](c Call, items []T, convert func(T) lua.LValue) *lua.LTable {
 // Iterator makes a function for a generic for loop. It ends when next gives no values.
 func (c Call) Iterator(next func(Call) []lua.LValue) lua.LValue {
 	c.lastIterator = c.L.NewFunction(func(L *lua.LState) int { return push(L, next(Call{L, c.Interpreter, c.name})) })
+	c.lastNames = nil
 	return c.lastIterator
+}
+
+// RowIterator is an Iterator that ends without waiting, so that the REPL can show it as a table. Each of its values has
+// the name of a column, or "" to be left out.
+func (c Call) RowIterator(names []string, next func(Call) []lua.LValue) lua.LValue {
+	iterator := c.Iterator(next)
+	c.lastNames = names
+	return iterator
 }
 
 func push(L *lua.LState, values []lua.LValue) int {

@@ -22,6 +22,9 @@ type Module struct {
 	Terms func() []Term
 	// Names lists what the source calls its things, such as nodes, for completion inside a string.
 	Names func(Call) []string
+	// CompleteQuery lists the words, such as tables and columns, that can come next in a REPL line of SQL. It gets the line
+	// up to the cursor. Those that do not fit the word begun there are dropped.
+	CompleteQuery func(c Call, line string) []string
 	// Excuser, which one module at most may have, sees every finding and unchecked record before it is reported.
 	Excuser Excuser
 }
@@ -40,6 +43,8 @@ type Func struct {
 	Example         string // a complete program
 	// Trusted functions reach files, processes or the environment, so the sandbox takes them away.
 	Trusted bool
+	// DeclaresTerms says that each `name` in its arguments becomes a Term of the script's own.
+	DeclaresTerms bool
 	// Run gets arguments that fit Params. In a method, argument 1 is the object.
 	Run func(Call) []lua.LValue
 }
@@ -52,11 +57,29 @@ type Param struct {
 	Type    string
 	Summary string
 	Fields  []Param // if set, a table may hold these keys and no others
+
+	// The rest is for `check` and the stubs. It does not decide what a call accepts.
+	Enum         *Enum
+	Usual        []Param // the keys that mean something, in a table that may hold any others
+	KeyedByTerms bool    // a table's keys are Terms
+	Yields       []Param // what an iterator gives in each round
 }
 
 // P is short for a Param literal.
 func P(name, luaType, summary string, fields ...Param) Param {
-	return Param{name, luaType, summary, fields}
+	return Param{Name: name, Type: luaType, Summary: summary, Fields: fields}
+}
+
+// Yielding says what an iterator gives in each round.
+func (p Param) Yielding(values ...Param) Param {
+	p.Yields = values
+	return p
+}
+
+// ByTerm says that a table's keys are Terms.
+func (p Param) ByTerm() Param {
+	p.KeyedByTerms = true
+	return p
 }
 
 func (p Param) key() string    { return strings.TrimSuffix(p.Name, "?") }
@@ -70,13 +93,18 @@ type Type struct {
 	// Index, if set, gives the fields that vary from one object to the next, and Keys lists them.
 	Index func(c Call, self Object, key string) (lua.LValue, bool)
 	Keys  func(self Object) []string
+	// OtherKeys, if set, lists what Index may know beside the Terms, so that `check` takes none of it for a slip.
+	OtherKeys func() []string
 }
 
 // Field declares a read-only field of a Type.
 type Field struct {
 	Name, Type, Summary string
 	Get                 func(c Call, self Object) lua.LValue
+	Enum                *Enum
 }
+
+func (f Field) param() Param { return P(f.Name, f.Type, f.Summary).Of(f.Enum) }
 
 // Object is a Go value that scripts hold.
 type Object interface {
@@ -91,9 +119,9 @@ type Recordable interface {
 	Fields(name string) []record.Field
 }
 
-// Viewable is an Object with a longer form for the REPL.
+// Viewable is an Object with a longer form for the REPL. The width is the terminal's, or 0.
 type Viewable interface {
-	View() string
+	View(width int) string
 }
 
 // FlagType is a type of command-line value.

@@ -51,13 +51,13 @@ func argument(name, help string, required, repeated bool) engine.Flag {
 func commands() []command {
 	return []command{
 		describe("list", "List the scripts, and where each comes from", (*app).list),
-		describe("help", "Explain a script, module, function or counter", (*app).help, argument("topic", "also api, counters, stubs and man, which print whole documents", false, false)),
+		describe("help", "Explain a script, module, function or counter", (*app).help, argument("topic", "also headers and checks, and api, counters, stubs and man, which print whole documents", false, false)),
 		describe("show", "Print a script's or a library's source", (*app).show, argument("script", "such as health, ibtally.dropin or demo", true, false)),
 		describe("new", "Write a working script and its test", (*app).newScript, argument("name", "writes NAME.lua and NAME_test.lua", true, false)),
 		describe("check", "Find mistakes in scripts without running them", (*app).check, argument("file", "", true, true)),
 		describe("test", "Run the *_test.lua files, on simulated fabrics", (*app).test,
 			argument("path", "files or folders (default: the working directory)", false, true),
-			engine.Flag{Names: []string{"--isolated"}, Help: "refuse every command and HTTP request that has no stand-in"}),
+			engine.Flag{Names: []string{"--isolated"}, Help: "isolate even the tests that opt out"}),
 		serveCommand(),
 		describe("simulate", "Serve a simulated fabric to ibsim's clients", (*app).simulate),
 		completionCommand(),
@@ -181,7 +181,7 @@ func (a *app) repl() int {
 			c.Publish()
 			inner := options
 			inner.Output, inner.DenyResets = "", !options.AllowResets
-			return engine.Return(lua.LNumber(c.Include(a.engine.Run(c.Context(), s, args, inner))))
+			return engine.Return(lua.LNumber(c.RunAtPrompt(s, args, inner)))
 		}})
 	history := ""
 	if home, err := os.UserHomeDir(); err == nil {

@@ -84,7 +84,7 @@ func Module(s *session.Session) *engine.Module {
 		}, {
 			Name:    "source",
 			Summary: "Names the kind of source that the script is reading. To decide what to do, use `fabric.traits`.",
-			Results: bind.Params{engine.P("kind", "string", "hardware, ibsim, scenario, topology, snapshot or dump")},
+			Results: bind.Params{engine.P("kind", "string", "hardware, ibsim, scenario, topology, snapshot or dump").Of(sourceKinds)},
 			Example: `print(fabric.source())`,
 			Run:     b.kind,
 		}, {
@@ -164,6 +164,7 @@ func (b binding) discover(c engine.Call) bind.Results {
 
 // Open reads a file that holds a topology, and warns of what is odd about it.
 func Open(c engine.Call, path string) (*reading.Reading, error) {
+	c.Uses(path, engine.Reading)
 	content, err := source.OpenReading(path)
 	if err != nil {
 		return nil, err
@@ -188,6 +189,9 @@ func (b binding) locate(c engine.Call) bind.Results {
 	port, err := locate(c, b.Session, address, how)
 	if err != nil {
 		return Fail(c, nil, err)
+	}
+	if c.Arg(1) == lua.LNil {
+		port = port.Owner.Port(port.Port) // on a switch, port 0 itself is the local port
 	}
 	return engine.Return(c.Wrap(port))
 }
@@ -259,4 +263,9 @@ func gbps(c engine.Call) bind.Results {
 	lanes, speed, err := bind.Rate(c.Text(1))
 	c.Reject(err)
 	return engine.Return(bind.Number(float64(lanes) * speed.LaneBits() / 1e9))
+}
+
+var sourceKinds = &engine.Enum{
+	Name:   "SourceKind",
+	Values: bind.Names(source.Hardware, source.Ibsim, source.Scenario, source.Topology, source.Snapshot, source.Dump),
 }

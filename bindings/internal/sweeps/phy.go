@@ -21,7 +21,7 @@ var (
 	moduleAgeOption = engine.P("module_age?", "number|string", "use a module's data again until they are this old")
 
 	phyParam = engine.P("options?", "table", "",
-		engine.P("sets?", "string[]", "any of errors, histogram, retries, link, module, uptime and node"),
+		engine.P("sets?", "string[]", "any of errors, histogram, retries, link, module, uptime and node").Of(phySetNames),
 		phyOptionalOption, moduleAgeOption)
 )
 
@@ -57,7 +57,7 @@ end`,
 		}, {
 			Name:    "fields",
 			Summary: "Lists the fields of a set. `pma.describe` explains each.",
-			Params:  bind.Params{engine.P("set", "string", "")},
+			Params:  bind.Params{engine.P("set", "string", "").Of(phySetNames)},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: `print(table.concat(phy.fields("module"), " "))`,
 			Run:     func(c engine.Call) bind.Results { return fieldNames(c, findPHYSet(c, c.Text(1))) },
@@ -76,6 +76,14 @@ func phySets() (sets []*reading.Set) {
 	}
 	return sets
 }
+
+var phySetNames = func() *engine.Enum {
+	names := &engine.Enum{Name: "PHYSetName"}
+	for _, set := range phySets() {
+		names.Values = append(names.Values, strings.TrimPrefix(set.Name, phyPrefix), set.Name)
+	}
+	return names
+}()
 
 func findPHYSet(c engine.Call, name string) *reading.Set {
 	var known []string
@@ -108,7 +116,7 @@ func (b binding) readPHY(c engine.Call) bind.Results {
 }
 
 func (b binding) sweepPHY(c engine.Call) bind.Results {
-	ports := subnet.PortList(c.Arg(1))
+	ports := subnet.PortsToRead(c, c.Arg(1))
 	c.Progress(fmt.Sprintf("reading the PHY data of %d ports", len(ports)))
 	w := b.readPorts(c, ports, phyOptions(c, c.Options(2), findPHYSet(c, "errors")))
 	c.Progress("")
