@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"github.com/ibtally/ibtally/engine"
+	"github.com/ibtally/ibtally/scripts"
 )
 
 func TestCompletionKnowsItsPlace(t *testing.T) {
 	session := NewSession()
-	columns := &engine.Module{Name: "columns", CompleteQuery: func(engine.Call, string) []string { return []string{"Zebra", "zone"} }}
-	it, err := (&engine.Engine{Modules: append(session.Modules(), columns)}).Start(engine.Options{})
+	it, err := (&engine.Engine{Modules: session.Modules(), Bundled: scripts.FS}).Start(engine.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,8 +29,10 @@ func TestCompletionKnowsItsPlace(t *testing.T) {
 		`sweep:under { rx_power_l`:                         {"rx_power_lane0", "rx_power_lane1", "rx_power_lane2", "rx_power_lane3", "rx_power_low"},
 		`pma.sweep("all", { patient = tostr`:               {"tostring"},
 		`x = { tostr`:                                      {"tostring"},
-		`select z`:                                         {"Zebra", "zone"},
-		`WITH a as (select p.ze`:                           {"Zebra"},
+		`select module_se`:                                 {"module_serial", "module_serial_state"},
+		`select * from ca`:                                 {"cables"},
+		`select 1 from stays where first`:                  {"first_seen"},
+		`WITH a as (select p.peer_h`:                       {"peer_host"},
 		`select("#", tostr`:                                {"tostring"},
 	} {
 		if _, got := it.Complete(line); !slices.Equal(got, want) {

@@ -40,6 +40,7 @@ func Module(others []*engine.Module) *engine.Module {
 		Name: "sql",
 		Summary: "Asks the fabric, this host and the memory in SQL. A query reads only what it names, changes nothing, and opens no file. " +
 			"What is not known is NULL.",
+		CompleteQuery: complete,
 		Funcs: []engine.Func{{
 			Name:    "rows",
 			Summary: "Runs one query.",
