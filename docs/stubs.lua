@@ -921,7 +921,7 @@ function Sweep:over(thresholds, options) end
 ---Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
----@return (fun(): Port|Node|HostLink|Fabric, string, number, Sample, string, string|nil) iterator
+---@return (fun(): Port|Node|HostLink|Fabric|any, string, number, Sample, string, string|nil) iterator
 function Sweep:under(thresholds, options) end
 
 ---Iterates over the ports that were read.
@@ -1547,7 +1547,7 @@ function out.record(type, fields, text) end
 
 ---Reports a list of records, whose text form is one table. On a terminal it shortens long text, and names the columns that do not fit. What is not known is `?`. A field named `type` becomes `row_type` beside the record's own.
 ---@param rows table<string, any>|Sweep records, ports or nodes. The list's own field `columns` may name its columns, and `integers` those in which a string of digits is a number
----@param options? { columns?: string[], type?: string }
+---@param options? { columns?: string[], type?: string, text?: boolean }
 function out.table(rows, options) end
 
 ---Makes a table of numbers a field like a sample: a column for each in CSV, and a series for each for Prometheus.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"reflect"
 	"unsafe"
 
@@ -36,7 +37,7 @@ type keyedContents struct {
 }
 
 func (keyedValue) Type() lua.LValueType { return lua.LTUserData }
-func (keyedValue) String() string       { return "userdata" }
+func (v keyedValue) String() string     { return fmt.Sprintf("userdata: %x", v.key) }
 
 // newKeyedValue goes through reflect, which copies every byte. An assignment need not copy a blank field.
 func newKeyedValue(object keyedObject) lua.LValue {

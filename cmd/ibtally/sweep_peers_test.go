@@ -57,7 +57,7 @@ func TestPeerSlotIsGivenBackOnASignal(t *testing.T) {
 	t.Parallel()
 	s := startIbsim(t, smallFabric)
 	for i := range 12 {
-		command := s.command(binary(), "-e", `pma.read(1); print("attached"); clock.sleep("1h")`)
+		command := s.command(binary(), "-e", `pma.capabilities(1); print("attached"); clock.sleep("1h")`)
 		stdout, _ := command.StdoutPipe()
 		if err := command.Start(); err != nil {
 			t.Fatal(err)

@@ -107,7 +107,8 @@ test.case("a sweep of links() reads both ends, each once", function()
   local links = fabric.discover():links()
   local ends = 2 * #links
   table.insert(links, links[1].peer)
-  test.equal({ pma.sweep(links).count, phy.sweep(links).count, pma.sweep("all"):only(links).count }, { ends, ends, ends })
+  test.equal({ pma.sweep(links).count, phy.sweep(links).count, pma.sweep("all"):only(links).count },
+    { ends, ends, ends })
 end)
 
 test.case("a switch's name does not stand for its port 0", function()
@@ -160,7 +161,8 @@ test.case("a port that has changed is still that key, and each discovery keeps i
   local after = fabric.discover():find("leaf01/3")
   assert(before == after and before ~= after.node:port(4) and before.fabric ~= after.fabric)
   test.equal(({ [before] = "noted" })[after], "noted")
-  test.equal({ before.state, before.peer.node.host, after.state, after.peer or "none" }, { "Active", "gpu003", "Down", "none" })
+  test.equal({ before.state, before.peer.node.host, after.state, after.peer or "none" },
+    { "Active", "gpu003", "Down", "none" })
   test.equal(type(after), "userdata")
 end)
 

@@ -3,8 +3,9 @@ local function lines(...)
 end
 
 test.case("bars start at 0, and what is not known has none", function()
-  local rows = { columns = { "rack", "sent" }, { rack = "A1", sent = 8 }, { rack = "A2" }, { rack = "A3", sent = 0.001 } }
-  test.equal(term.bars(rows, { width = 22 }), lines("rack   sent", "A1        8  ████████", "A2        ?", "A3    0.001  ▏"))
+  local rows = { { rack = "A1", sent = 8 }, { rack = "A2" }, { rack = "A3", sent = 0.001 } }
+  test.equal(term.bars(rows, { width = 22 }),
+    lines("rack   sent", "A1        8  ████████", "A2        ?", "A3    0.001  ▏"))
   test.equal(term.bars({ up = 4, down = -2 }, { width = 23 }), lines("up     4      ████████", "down  -2  ████"))
   test.equal(term.bars { 0, false }, lines("1  0", "2  ?"))
   test.equal(term.bars { columns = { "rack", "sent" } }, "no values")

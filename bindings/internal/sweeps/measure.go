@@ -20,7 +20,7 @@ func (b binding) measureFunc() engine.Func {
 			sweepParam,
 		},
 		Results: bind.Params{engine.P("deltas", "Sweep", "")},
-		Example: `for port, counter, rise in pma.measure("all", "1s"):over { SymbolErrorCounter = 0 } do print(port, counter, rise) end`,
+		Example: `for port, counter, rise in pma.measure("all", "1s"):over { PortRcvErrors = 0 } do print(port, counter, rise) end`,
 		Run:     b.measure,
 	}
 }
