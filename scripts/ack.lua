@@ -31,8 +31,8 @@ local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
 local faults = require "ibtally.faults"
+local hostlinks = require "ibtally.read.hostlinks"
 local hosts = require "ibtally.read.hosts"
-local hostselect = require "ibtally.read.hostselect"
 local lastrun = require "ibtally.track.lastrun"
 local memory = require "ibtally.track.memory"
 local places = require "ibtally.track.places"
@@ -290,21 +290,15 @@ local function look_at_this_host(args, atlas)
   if not devices then
     return assert(err):dismiss()
   end
-  local function is_wanted()
-    return true
-  end
 
   local last, rules = lastrun.load(), diagnosis.rules(args)
-  local all, in_use = hostselect.links(devices, is_wanted, { sysfs = true }), {}
-  for _, link in ipairs(all) do
-    in_use[#in_use + 1] = (last.samples[link.name] or not hostselect.role(link, all)) and link or nil
-  end
+  local in_use, expected = hostlinks.choose({}, rules, last.host.name, last.samples)
   local now = hosts.reading(rdma.sweep(in_use, { sets = catalog.sets(catalog.host, rules) }))
-  local gbps = args.expect_rate and fabric.gbps(args.expect_rate) or rate_above_slow_links(in_use, atlas)
+  expected.gbps = args.expect_rate and fabric.gbps(args.expect_rate) or rate_above_slow_links(in_use, atlas)
   local _, case = diagnosis.run(last.reading and hosts.pair(last.reading, now) or reading.alone(now), {
     checks = catalog.host,
     rules = rules,
-    host = { name = last.host.name, named = {}, gbps = gbps, is_wanted = is_wanted },
+    host = expected,
     only_records = true,
     quiet = true,
   })

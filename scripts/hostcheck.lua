@@ -2,7 +2,7 @@ script {
   summary = "Check this host's ports and error counters, for Slurm or NHC",
   description = [[
 Every selected port must be active, and its error counters must not have risen since the last run. The first run after
-a boot only records them. It never opens an excluded device. Unless they are expected, it leaves out disabled spare
+a boot only records them. It never opens an excluded device. Unless they are expected, it leaves out spare
 ports, unassigned virtual functions, a multi-plane adapter's management half, and what manages NVSwitches.]],
   examples = { "hostcheck --ports 2", "hostcheck --expect mlx5_0/1=200 --exclude 'mlx5_bond*'" },
   args = {
@@ -25,6 +25,7 @@ local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
 local faults = require "ibtally.faults"
 local findings = require "ibtally.diagnose.findings"
+local hostlinks = require "ibtally.read.hostlinks"
 local hosts = require "ibtally.read.hosts"
 local hostselect = require "ibtally.read.hostselect"
 local lastrun = require "ibtally.track.lastrun"
@@ -36,47 +37,19 @@ local units = require "ibtally.common.units"
 -- Without --hold, a rise is kept this long for a run that has it.
 local RISES_KEPT = 86400
 
----Gives the selected links. Sysfs is read device by device, so that an excluded one is never opened.
----@param is_selected fun(device: string, port: integer|nil): boolean
----@return HostLink[]
-local function find_links(is_selected)
-  local devices = rdma.devices { sysfs = true }
-  if not devices then
-    return {}
-  end
-
-  local links = hostselect.links(devices, is_selected, { sysfs = true })
-  if #links == 0 then
-    out.unchecked { kind = "not-found", message = "no port is selected: this host has " .. table.concat(devices, ", ") }
-  end
-  return links
-end
-
----Leaves out what is of another layer, and what nobody uses unless it is expected or has been in use in this boot.
----@param all HostLink[]
----@param args table
----@param named HostExpectation[]
----@param last LastRun
----@return HostLink[] links
----@return table<string, boolean> is_left_out by name
-local function links_in_use(all, args, named, last)
-  local is_needed = {}
-  for _, expectation in ipairs(named) do
-    is_needed[hostselect.name_of(expectation)] = true
-  end
-
-  local links, is_left_out = {}, {}
-  for _, link in ipairs(all) do
-    local role = hostselect.role(link, all)
-    local was_in_use = last.samples[link.name] ~= nil and (role == "spare" or role == "unassigned")
-    local is_of_layer = not args.link_layer or (link.link_layer or ""):lower() == args.link_layer
-    if is_needed[link.name] or is_needed[link.device] or is_of_layer and (not role or was_in_use) then
-      table.insert(links, link)
-    else
-      is_left_out[link.name] = true
+---Gives the rules that choose the links. Until those are read, any new name in the file may be one of their counters.
+---@param threshold_file string|nil
+---@return Rules
+local function rules_of_choice(threshold_file)
+  local rules, new_names = rulebook.load(), {}
+  if threshold_file then
+    for _, setting in ipairs(config.read(threshold_file)) do
+      local is_new = rules[setting.name] == nil and not setting.name:find(".", 1, true)
+      new_names[#new_names + 1] = is_new and setting.name or nil
     end
+    rulebook.override(rules, threshold_file, new_names)
   end
-  return links, is_left_out
+  return rules
 end
 
 ---A limit can be set for any counter that ibtally knows, or that a port has.
@@ -175,44 +148,23 @@ local function closing_text(links, has_compared)
     .. "in this boot: run it again in a minute."
 end
 
----@param named HostExpectation[]
----@param is_selected fun(device: string, port: integer|nil): boolean
-local function reject_contradiction(named, is_selected)
-  for _, expectation in ipairs(named) do
-    if not is_selected(expectation.device, expectation.port) then
-      out.reject(hostselect.name_of(expectation) .. " is both expected and left out: drop one of the two")
-    end
-  end
-end
-
 ---@param args table
 function main(args)
-  local is_selected = hostselect.selector(args.include, args.exclude)
-  local named = hostselect.expectations(args.expect)
-  reject_contradiction(named, is_selected)
   local rules = rulebook.load()
   local checks = args.links_only and catalog.without_counters(catalog.host, rules) or catalog.host
 
   local last = args.links_only and lastrun.none() or lastrun.load(args.state)
-  local all = find_links(is_selected)
-  local links, is_left_out = links_in_use(all, args, named, last)
+  local links, expected = hostlinks.choose(args, rules_of_choice(args.threshold_file), last.host.name, last.samples)
   local now = hosts.reading(rdma.sweep(links, { sets = catalog.sets(checks, rules) }))
   adjust_limits(rules, args, now)
 
-  local expected = {
-    name = last.host.name,
-    named = named,
-    ports = args.ports,
-    gbps = args.rate,
-    wanted_sort = #all > 0 and (args.link_layer or "usable") or nil,
-    is_wanted = function(device, port)
-      return is_selected(device, port) and not is_left_out[device .. "/" .. port]
-    end,
-  }
   local taken = last.reading and hosts.pair(last.reading, now) or reading.alone(now)
   local found, case = diagnosis.run(taken, { checks = checks, rules = rules, host = expected, only_records = true })
   for _, finding in ipairs(found) do
     report(finding)
+  end
+  for _, note in ipairs(case.notes) do
+    out.record("note", { message = note, text = term.size() and term.style(note, "dim") or false })
   end
   if args.links_only then
     out.summary { ports = #links, text = false }

@@ -327,7 +327,11 @@ local function export_stats(prefix, sample, labels)
   end
   for _, counter in ipairs(sample:names("ok")) do
     labels.counter = counter
-    out.metric(prefix .. "stat_total", sample[counter], labels, "A count, under the name that its source gives it.")
+    if (pma.describe(counter) or {}).unit == "objects" then
+      out.metric(prefix .. "stat_objects", sample[counter], labels, "A level, under the name that its source gives it.")
+    else
+      out.metric(prefix .. "stat_total", sample[counter], labels, "A count, under the name that its source gives it.")
+    end
   end
   export_saturated(prefix .. "stat_saturated", sample, labels)
   for _, state in ipairs { "failed", "impossible" } do
@@ -350,10 +354,10 @@ local function export_host_link(link)
     { "state_id", STATES[link.state], "1 Down, 2 Initialize, 3 Armed, 4 Active." },
     { "rate_bytes_per_second", link.gbps and link.gbps * BYTES_PER_GBIT, "The link's rate, as the kernel gives it." },
     { "pcie_lanes", adapter.pcie_width, "The width of the adapter's PCIe link." },
-    { "best_pcie_lanes", adapter.best_pcie_width, "The width that the adapter can do." },
+    { "best_pcie_lanes", adapter.slot_pcie_width, "The width that the adapter and its slot can do." },
     { "pcie_transfers_per_second", adapter.pcie_speed and adapter.pcie_speed * 1e9, "The speed of each PCIe lane." },
-    { "best_pcie_transfers_per_second", adapter.best_pcie_speed and adapter.best_pcie_speed * 1e9,
-      "The speed that the adapter can do." },
+    { "best_pcie_transfers_per_second", adapter.slot_pcie_speed and adapter.slot_pcie_speed * 1e9,
+      "The speed that the adapter and its slot can do." },
   } do
     if gauge[2] then
       out.metric("ibtally_rdma_port_" .. gauge[1], gauge[2], labels, gauge[3])

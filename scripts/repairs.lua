@@ -47,7 +47,7 @@ local function from_memory(args)
   local list = {}
   for _, kept in ipairs(memory.load(args.folder or memory.usual_folder()).stores) do
     local time, is_current = past.last_watched(kept)
-    if args.folder or is_current and not kept:get("scope") then
+    if args.folder or is_current and not kept:get("scope") and not kept:get("host") then
       report_blind_spots(kept)
       local last = args.plan and kept:reading("last")
       local source = time and "by the watch up to " .. units.time(time) or "by the memory"

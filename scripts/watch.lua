@@ -11,6 +11,7 @@ It runs the checks of `health` on each reading and the one before, and remembers
     { "--folder", placeholder = "DIR", help = "where to keep the memory; by default /var/lib/ibtally/watch for root" },
     { "--quiet", type = "duration", help = "clear a fault not seen for this long (default 15m; 25h for a bad link)" },
     { "--hosts", type = "hostlist", help = "only these hosts' cables, and the paths between them" },
+    { "--host-only", help = "watch this host's own links as `hostcheck` would, with no fabric: for RoCE" },
     { "--threshold-file", type = "file", help = "overrides of the rules; by default /etc/ibtally/health.conf" },
     { "--no-phy", help = "do not read NVIDIA's PHY counters, nor any module" },
   },
@@ -18,10 +19,13 @@ It runs the checks of `health` on each reading and the one before, and remembers
 }
 
 local cabling = require "ibtally.common.cabling"
+local catalog = require "ibtally.diagnose.catalog"
 local collect = require "ibtally.read.collect"
 local diagnosis = require "ibtally.diagnosis"
 local endings = require "ibtally.track.acknowledged"
 local faults = require "ibtally.faults"
+local hosts = require "ibtally.read.hosts"
+local hostwatch = require "ibtally.track.hostwatch"
 local memory = require "ibtally.track.memory"
 local outbox = require "ibtally.track.outbox"
 local published = require "ibtally.report.published"
@@ -60,16 +64,49 @@ local LAST_EXEC_WAIT = 60
 ---@field was_blind? boolean
 ---@field has_ended? boolean
 
+---@param watch Watch changed in place
+---@param kept Memory
+local function adopt(watch, kept)
+  kept.log.wants_outbox = watch.args.exec ~= nil
+  outbox.resume(kept)
+  watch.kept = kept
+end
+
 ---Takes up what an earlier watch has saved. A scenario has started anew since then.
 ---@param watch Watch
 ---@param now Reading
 ---@return Reading|nil last
 local function resume(watch, now)
-  local kept = memory.open(watch.args.folder or memory.usual_folder(), now)
-  kept.log.wants_outbox = watch.args.exec ~= nil
-  outbox.resume(kept)
-  watch.kept = kept
-  return recall.is_lasting() and kept:last_reading(now.time) or nil
+  adopt(watch, memory.open(watch.args.folder or memory.usual_folder(), now))
+  return recall.is_lasting() and watch.kept:last_reading(now.time) or nil
+end
+
+---Opens, updates and clears the faults of one round.
+---@param watch Watch
+---@param case Case
+local function track(watch, case)
+  local kept, quiet = assert(watch.kept), watch.args.quiet
+  local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
+  local has_counted, struck = tracker.enter(kept.book, case, policy)
+  kept.log.has_counted = kept.log.has_counted or has_counted
+  for key, times in pairs(struck) do
+    kept.log:note_occurrence(case, kept.book.faults[key], tonumber(times))
+  end
+end
+
+---Saves a round, and then tells of its events.
+---@param watch Watch
+---@param must_save boolean
+---@param change? fun() of the memory
+local function commit(watch, must_save, change)
+  local kept = assert(watch.kept)
+  endings.review(kept.book, clock.now())
+  for _, event in ipairs(kept:commit(watch.last, must_save, change)) do
+    out.record("event", event)
+  end
+  if watch.args.exec then
+    outbox.deliver(kept, watch.args.exec, watch.has_ended and LAST_EXEC_WAIT or EXEC_WAIT)
+  end
 end
 
 ---@param watch Watch
@@ -113,7 +150,7 @@ end
 ---@return Case case
 ---@return fun() change of the memory
 local function judge(watch, before, now, options)
-  local kept, quiet = assert(watch.kept), watch.args.quiet
+  local kept = assert(watch.kept)
   options.open = kept.book:open()
   options.has_spans = true
   options.remembered = recall.of(kept.store, now)
@@ -127,12 +164,7 @@ local function judge(watch, before, now, options)
     end
   end
 
-  local policy = { quiet = quiet or QUIET, own_quiet = not quiet, is_alerting = true }
-  local has_counted, struck = tracker.enter(kept.book, case, policy)
-  kept.log.has_counted = kept.log.has_counted or has_counted
-  for key, times in pairs(struck) do
-    kept.log:note_occurrence(case, kept.book.faults[key], tonumber(times))
-  end
+  track(watch, case)
   judge_spans(watch, before, now, options)
   return case, change
 end
@@ -174,15 +206,44 @@ local function watch_round(watch, options)
   watch.last = is_blind and before or now
   watch.was_blind = is_blind and true or false
 
-  endings.review(kept.book, now.time)
-  for _, event in ipairs(kept:commit(watch.last, watch.has_ended or not before, change)) do
-    out.record("event", event)
-  end
-  if watch.args.exec then
-    outbox.deliver(kept, watch.args.exec, watch.has_ended and LAST_EXEC_WAIT or EXEC_WAIT)
-  end
+  commit(watch, watch.has_ended or not before, change)
   if case then
     published.update(case, kept.book:open())
+  end
+end
+
+---@param watch Watch
+---@param options DiagnosisOptions
+local function host_round(watch, options)
+  local is_resumed = not watch.kept
+  if is_resumed then
+    adopt(watch, memory.open_host(watch.args.folder or memory.usual_folder(), hostwatch.host().name))
+    watch.last = recall.is_lasting() and hostwatch.last_reading(watch.kept.store) or nil
+  end
+  local kept = assert(watch.kept)
+  local now, before = hostwatch.next(watch.last, options)
+  local _, case = diagnosis.run(before and hosts.pair(before, now) or reading.alone(now), options)
+  track(watch, case)
+  if before and #now.sweep.links > 0 and not (is_resumed and now.time - before.time > LONGEST_RESTART) then
+    kept.log:note_watched(case, watch.unchecked)
+  end
+
+  watch.last = now
+  commit(watch, watch.has_ended or not before, function()
+    hostwatch.keep(kept.store, now)
+  end)
+end
+
+---@param args table
+local function check_source(args)
+  if not args.host_only then
+    if not fabric.traits().live then
+      out.reject("watch needs a live fabric: for a file, use `health`")
+    end
+  elseif args.hosts or args.expect then
+    out.reject("--host-only watches this host: name its ports with expect_port in health.conf")
+  elseif not args.folder and fabric.source() == "hardware" and hostwatch.host().source ~= "hardware" then
+    out.reject("a copy of sysfs must not enter this host's memory: give it a --folder of its own")
   end
 end
 
@@ -193,7 +254,8 @@ local said = { now = {}, before = {} }
 ---@return string|false
 local function unchecked_text(record)
   local subject = record.port or record.node
-  local text = subject and subject.label .. ": " .. record.message or record.message
+  local name = record.link and record.link.name or subject and subject.label
+  local text = name and name .. ": " .. record.message or record.message
   said.now[text] = true
   return not said.before[text] and text
 end
@@ -247,10 +309,10 @@ end
 
 ---@param args table
 function main(args)
-  if not fabric.traits().live then
-    out.reject("watch needs a live fabric: for a file, use `health`")
-  end
-  local options = diagnosis.options(args)
+  check_source(args)
+  local options = diagnosis.options(args, args.host_only and catalog.host or nil)
+  options.only_records = args.host_only
+  local do_round = args.host_only and host_round or watch_round
   local watch = { args = args, span_starts = {}, unchecked = {} }
 
   out.watch("unchecked", function(record)
@@ -272,7 +334,7 @@ function main(args)
       if round > 1 then
         diagnosis.refresh(options, args)
       end
-      watch_round(watch, options)
+      do_round(watch, options)
     end,
     conclude = function()
       return conclude(watch)

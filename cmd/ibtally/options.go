@@ -46,6 +46,7 @@ var globalFlags = []engine.Flag{
 	option("--device", "NAME", "the local adapter (default: the first with an active InfiniBand port)"),
 	integer("--device-port", 1, 254, "its port"),
 	{Names: []string{"--m-key"}, Type: "mask", Placeholder: "KEY", Help: "the M_Key; IBTALLY_M_KEY keeps it off the command line"},
+	{Names: []string{"--m-keys"}, Type: "file", Help: "each port's own M_Key (default /var/cache/opensm/guid2mkey)"},
 	{Names: []string{"--vs-keys"}, Type: "file", Help: "the keys for PHY data (default /var/cache/opensm/guid2vskey)"},
 	integer("--pkey-index", 0, 65535, "the P_Key index of PMA and SA requests"),
 	integer("--service-level", 0, 15, "use this SL, and do not ask the SA"),
@@ -117,7 +118,7 @@ func (a *app) access() (bindings.Access, error) {
 		SMPWindow: int(g.number("--smp-window")), PMAWindow: int(g.number("--pma-window")), PMAWindowPerLID: int(g.number("--pma-window-per-lid")),
 		Timeout: g.duration("--mad-timeout"), Attempts: int(g.number("--mad-attempts")), PKeyIndex: uint16(g.number("--pkey-index")),
 	}}
-	access.VSKeys = g.text("--vs-keys")
+	access.VSKeys, access.MKeys = g.text("--vs-keys"), g.text("--m-keys")
 	if g.has("--service-level") {
 		access.Level = new(uint8(g.number("--service-level")))
 	}
@@ -176,6 +177,6 @@ func (a *app) start(adjust func(*bindings.Config)) (engine.Options, error) {
 	for _, warning := range a.session.Warnings() {
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.program, record.Printable(warning, false))
 	}
-	options.Inputs = slices.Concat(a.session.Files(), a.globals.all("--node-name-map"), a.globals.all("--vs-keys"))
+	options.Inputs = slices.Concat(a.session.Files(), a.globals.all("--node-name-map"), a.globals.all("--vs-keys"), a.globals.all("--m-keys"))
 	return options, nil
 }

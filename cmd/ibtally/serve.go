@@ -23,6 +23,7 @@ import (
 func serveCommand() command {
 	c := describe("serve", "Run scripts on a schedule, and serve their records to Prometheus", (*app).serve,
 		argument("script", "a script, in quotes with its own arguments if it has any (default metrics and watch)", false, true),
+		engine.Flag{Names: []string{"--host-only"}, Help: "run the default scripts on this host's own links, and send no MAD"},
 		option("--listen", "ADDR", "where to serve /metrics, /healthz and /report (default "+defaultListen+")"),
 		period("--interval", "from one round of the scripts to the next (default 30s)"),
 		period("--rediscover", "keep a topology that is not seen to change for this long (default 10m)"),
@@ -117,6 +118,8 @@ func parseShard(args settings) (shard, shards int, err error) {
 func scriptsOf(args settings, shards int) []string {
 	lines := args.all("script")
 	switch {
+	case lines == nil && args.has("--host-only"):
+		return []string{"metrics --host-only", "watch --host-only"}
 	case lines == nil && shards > 1:
 		return []string{"metrics"}
 	case lines == nil:

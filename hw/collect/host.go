@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/ibtally/ibtally/hw/attr"
 	"github.com/ibtally/ibtally/hw/counter"
@@ -23,10 +24,18 @@ var (
 		reading.Gauge("pcie_width", "lanes", "The width of the adapter's PCIe link."),
 		reading.Gauge("best_pcie_speed", "GT/s", "The PCIe speed that the adapter can do."),
 		reading.Gauge("best_pcie_width", "lanes", "The PCIe width that the adapter can do."),
+		reading.Gauge("slot_pcie_speed", "GT/s", "The PCIe speed that both the adapter and its slot can do."),
+		reading.Gauge("slot_pcie_width", "lanes", "The PCIe width that both the adapter and its slot can do."),
+		reading.Gauge("slow_hop_speed", "GT/s", "The speed of the slowest PCIe link on the adapter's path that runs below what its ends allow."),
+		reading.Gauge("slow_hop_width", "lanes", "The width of that link."),
+		reading.Gauge("slow_hop_best_speed", "GT/s", "The speed that its ends allow."),
+		reading.Gauge("slow_hop_best_width", "lanes", "The width that its ends allow."),
+		reading.Text("slow_hop_address", "The PCI address of its lower end; absent if that is the adapter."),
+		reading.Text("dead_members", "The members of the port's bond that have no link, with spaces between them."),
 		reading.Code("virtual", "1 if the adapter is a virtual function; otherwise absent."),
 		reading.Code("manages_nvswitch", "1 if the port only manages the host's NVSwitches; otherwise absent."),
 		reading.Code("sends_smps", "1 if the port can send SMPs; otherwise absent."),
-		reading.Code("netdev_enabled", "1 if the port's network device has been set up; otherwise absent."),
+		reading.Code("netdev_enabled", "1 if the port's network device, or IPoIB on it, has been set up; otherwise absent."),
 	)
 	PortCounters   = reading.NewRowSet(reading.HostLinks, "port_counters", standardCounters())
 	DriverCounters = reading.NewRowSet(reading.HostLinks, "counters", reading.Counters(rdma.DriverCounters()))
@@ -90,11 +99,20 @@ func adapterValues(adapter rdma.Adapter) *reading.Values {
 	values := Adapter.NewValues()
 	values.Text("firmware", adapter.Firmware)
 	values.Text("board", adapter.Board)
+	slow := adapter.SlowHop()
+	values.Text("slow_hop_address", slow.Address)
+	values.Text("dead_members", strings.Join(adapter.DeadMembers, " "))
 	for name, value := range map[string]float64{
-		"pcie_speed":      adapter.PCIe.Speed,
-		"pcie_width":      float64(adapter.PCIe.Width),
-		"best_pcie_speed": adapter.BestPCIe.Speed,
-		"best_pcie_width": float64(adapter.BestPCIe.Width),
+		"slot_pcie_speed":     adapter.Slot().Speed,
+		"slot_pcie_width":     float64(adapter.Slot().Width),
+		"slow_hop_speed":      slow.Now.Speed,
+		"slow_hop_width":      float64(slow.Now.Width),
+		"slow_hop_best_speed": slow.Allowed.Speed,
+		"slow_hop_best_width": float64(slow.Allowed.Width),
+		"pcie_speed":          adapter.PCIe.Speed,
+		"pcie_width":          float64(adapter.PCIe.Width),
+		"best_pcie_speed":     adapter.BestPCIe.Speed,
+		"best_pcie_width":     float64(adapter.BestPCIe.Width),
 	} {
 		if value != 0 {
 			values.Gauge(name, value)

@@ -45,7 +45,7 @@ type discovery struct {
 func Discover(ctx context.Context, client *mad.Client, options Options) (*Fabric, error) {
 	d, err := explore(ctx, client, options, &Port{Routed: true}, -1)
 	if errors.Is(err, ErrNoAnswer) {
-		return nil, fmt.Errorf("the local port %w; if the fabric is protected, give its M_Key", err)
+		return nil, fmt.Errorf("the local port %w; if the fabric is protected, give its M_Key, or the manager's file of them with --m-keys", err)
 	} else if err != nil {
 		return nil, err
 	}

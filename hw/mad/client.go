@@ -59,6 +59,7 @@ type Client struct {
 	config    Config
 	stats     Stats
 	silences  *Silences // may be nil
+	keys      *PortKeys // likewise
 
 	smps, general *lane
 	flying        map[uint32]*Request
@@ -126,7 +127,7 @@ func (c *Client) Submit(r *Request) {
 		c.general.add(key, r)
 		return
 	}
-	binary.BigEndian.PutUint64(r.Message[24:], c.config.MKey)
+	binary.BigEndian.PutUint64(r.Message[24:], c.keyFor(r))
 	c.smps.add(key, r)
 }
 

@@ -1,6 +1,10 @@
 package rdma
 
-import "github.com/ibtally/ibtally/hw/counter"
+import (
+	"strings"
+
+	"github.com/ibtally/ibtally/hw/counter"
+)
 
 const (
 	findLoss    = "Packets are being lost or delayed on the way: look for errors and discards along the path, and on RoCE check PFC and ECN."
@@ -11,7 +15,7 @@ const (
 	congestion  = "Some is normal under load. If it rises fast, look for many senders to one receiver."
 )
 
-// DriverCounters describes the counters of the mlx5, rxe and EFA drivers. Any other passes through under its own name.
+// DriverCounters describes the counters of the mlx5, rxe, EFA, bnxt_re and ionic drivers. Any other passes through under its own name.
 func DriverCounters() (infos []counter.Info) {
 	for _, c := range [][4]string{
 		{"rx_write_requests", "requests", "RDMA writes arrived."},
@@ -57,6 +61,19 @@ func DriverCounters() (infos []counter.Info) {
 		{"impaired_remote_conn_events", "events", "An EFA adapter slowed a connection that kept failing.", checkPeer},
 		{"rdma_read_wr_err", "requests", "RDMA reads of an EFA adapter ended in an error.", checkPeer},
 		{"rdma_write_wr_err", "requests", "RDMA writes of an EFA adapter ended in an error.", checkPeer},
+		{"to_retransmits", "events", "A Broadcom adapter got no acknowledgement in time, and sent again.", findLoss},
+		{"seq_err_naks_rcvd", "events", "A peer of a Broadcom adapter reported a gap in what it sent.", findLoss},
+		{"max_retry_exceeded", "events", "A queue pair of a Broadcom adapter gave up after its last retry.", checkPeer},
+		{"rx_roce_discards", "packets", "A Broadcom adapter dropped RoCE packets that had arrived.", findLoss},
+		{"tx_roce_discards", "packets", "A Broadcom adapter dropped RoCE packets instead of sending them.", findLoss},
+		{"tx_rdma_ack_timeout", "events", "An AMD adapter got no acknowledgement in time, and sent again.", findLoss},
+		{"req_rx_pkt_seq_err", "events", "A peer of an AMD adapter reported a gap in what it sent.", findLoss},
+		{"req_rx_impl_nak_seq_err", "events", "An acknowledgement to an AMD adapter skipped a response, which was therefore lost.", findLoss},
+		{"req_tx_retry_excd_err", "events", "A queue pair of an AMD adapter gave up after its last retry.", checkPeer},
+		{"tx_rdma_retx_pkts", "packets", "An AMD adapter sent packets again.", findLoss},
+		{"resp_rx_outof_buf", "packets", "An AMD adapter dropped packets because no receive buffer was posted.", postBuffers},
+		{"tx_rdma_ucast_bytes", "bytes", "Data that an AMD adapter sent."},
+		{"rx_rdma_ucast_bytes", "bytes", "Data that arrived at an AMD adapter."},
 		{"sent_pkts", "packets", "Soft-RoCE packets sent."},
 		{"rcvd_pkts", "packets", "Soft-RoCE packets received."},
 		{"out_of_seq_request", "packets", "Requests arrived with a gap before them.", findLoss},
@@ -74,5 +91,15 @@ func DriverCounters() (infos []counter.Info) {
 	} {
 		infos = append(infos, counter.Info{Name: c[0], Unit: c[1], Meaning: c[2], Advice: c[3]})
 	}
+	for _, things := range []string{"pds", "ahs", "qps", "rc_qps", "ud_qps", "srqs", "cqs", "mrs", "mws"} {
+		infos = append(infos,
+			counter.Info{Name: "active_" + things, Unit: "objects", Meaning: "How many of these a Broadcom adapter has in use. It is a gauge."},
+			counter.Info{Name: "watermark_" + things, Unit: "objects", Meaning: "The most that it has had in use. It is a gauge."})
+	}
 	return infos
+}
+
+// isLevel reports whether a driver's value says how things stand, and counts nothing.
+func isLevel(name string) bool {
+	return strings.HasPrefix(name, "active_") || strings.HasPrefix(name, "watermark_")
 }

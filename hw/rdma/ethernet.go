@@ -60,7 +60,7 @@ const (
 	checkSlot   = "Reseat the adapter, and check its slot and riser."
 )
 
-// EthernetCounters describes mlx5's statistics. A # stands for each of the eight priorities.
+// EthernetCounters describes the statistics of mlx5, and a few of bnxt. A # stands for each of the eight priorities.
 func EthernetCounters() (infos []counter.Info) {
 	for _, c := range [][4]string{
 		{"rx_prio#_pause", "frames", "The switch asked this host to stop sending on priority #."},
@@ -81,8 +81,15 @@ func EthernetCounters() (infos []counter.Info) {
 		{"rx_crc_errors_phy", "packets", "Packets arrived with a bad frame checksum.", checkCable},
 		{"rx_symbol_err_phy", "packets", "Packets were dropped for errors in their line code.", checkCable},
 		{"rx_pcs_symbol_err_phy", "events", "Errors on the line got past FEC, or there is no FEC.", checkCable},
-		{"rx_corrected_bits_phy", "bits", "Bits that FEC repaired. Over rx_bits_phy, this is the raw bit error rate."},
-		{"rx_bits_phy", "bits", "All that arrived on the cable, idle or not."},
+		{"rx_corrected_bits_phy", "bits", "Bits that FEC repaired. Over the bits that the link's rate gives in that time, this is the raw bit error rate."},
+		{"rx_err_lane_0_phy", "bits", "Those of them that arrived on lane 0."},
+		{"rx_err_lane_1_phy", "bits", "Those of them that arrived on lane 1."},
+		{"rx_err_lane_2_phy", "bits", "Those of them that arrived on lane 2."},
+		{"rx_err_lane_3_phy", "bits", "Those of them that arrived on lane 3."},
+		{"rx_fcs_err_frames", "packets", "Packets arrived at a Broadcom adapter with a bad frame checksum.", checkCable},
+		{"rx_stat_discard", "packets", "A Broadcom adapter dropped packets because its buffer was full.", findStall},
+		{"rx_pfc_ena_frames_pri#", "frames", "The switch asked a Broadcom adapter to stop sending on priority #."},
+		{"rx_bits_phy", "bits", "All that arrived on the cable. The kernel's manual lists it, and its driver does not have it."},
 		{"rx_bytes_phy", "bytes", "Data that arrived on the port."},
 		{"tx_bytes_phy", "bytes", "Data that left by the port."},
 		{"link_down_events_phy", "events", "The link went down.", checkCable},
@@ -108,6 +115,11 @@ func EthernetCounters() (infos []counter.Info) {
 
 // wraps reports whether a counter is one of those that mlx5's firmware keeps in 32 bits, and lets wrap.
 func wraps(name string) bool {
+	for _, ionics := range []string{"req_rx_", "req_tx_", "resp_rx_", "resp_tx_"} {
+		if strings.HasPrefix(name, ionics) {
+			return false
+		}
+	}
 	for _, start := range []string{"rx_write_", "rx_read_", "rx_atomic_", "rx_dct_", "out_of_buffer", "out_of_sequence", "duplicate_request",
 		"rnr_nak_", "packet_seq_", "implied_nak_", "local_ack_", "req_", "resp_", "roce_adp_", "roce_slow_"} {
 		if strings.HasPrefix(name, start) {
@@ -117,11 +129,11 @@ func wraps(name string) bool {
 	return false
 }
 
-// withWrapping marks the counters of a driver's sample that wrap.
-func withWrapping(sample *counter.Sample) *counter.Sample {
+// described marks the values of a driver's sample that wrap, and those that are gauges.
+func described(sample *counter.Sample) *counter.Sample {
 	fields := slices.Clone(sample.Layout.Fields)
 	for i := range fields {
-		fields[i].Wraps = wraps(fields[i].Name)
+		fields[i].Wraps, fields[i].Setting = wraps(fields[i].Name), isLevel(fields[i].Name)
 	}
 	sample.Layout = counter.NewLayout(fields)
 	return sample

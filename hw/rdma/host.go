@@ -211,14 +211,14 @@ func (h *Host) Counters(l Link) (sample *counter.Sample, err error) {
 	const what = "hardware counters"
 	if l.Parent.Netlink {
 		if err = h.query(l.Parent, what, nldev.StatGet, 0, func(p *parser, a attributes) { sample = p.sample(a) }, l.argument()); err == nil && len(sample.Values) > 0 {
-			return withWrapping(sample), nil
+			return described(sample), nil
 		}
 	}
 	sample, fallback := h.fromSysfs(l, what, h.Sysfs.HardwareCounters)
 	if fallback != nil {
 		return nil, cmp.Or(err, fallback)
 	}
-	return withWrapping(sample), nil
+	return described(sample), nil
 }
 
 // PortCounters reads the standard counters of a port, which only sysfs has.

@@ -2,13 +2,12 @@ package sim
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"syscall"
 )
 
 // netCounters are on every simulated Ethernet port.
-var netCounters = []string{"rx_crc_errors_phy", "rx_symbol_err_phy", "rx_corrected_bits_phy", "link_down_events_phy", "rx_discards_phy",
+var netCounters = []string{"rx_crc_errors_phy", "rx_symbol_err_phy", "rx_pcs_symbol_err_phy", "rx_corrected_bits_phy", "link_down_events_phy", "rx_discards_phy",
 	"rx_prio3_pause", "rx_prio3_pause_duration", "tx_prio3_pause", "tx_prio3_pause_duration", "tx_pause_storm_error_events",
 	"rx_pci_signal_integrity", "outbound_pci_stalled_wr", "rx0_packets"}
 
@@ -28,22 +27,29 @@ func (s *Sim) NetStats(netdev string) (map[string]uint64, error) {
 	for _, a := range s.machine().adapters {
 		for _, p := range a.ports {
 			if a.removed == 0 && p.LinkLayer == "Ethernet" && netdevOf(a, p) == netdev {
-				return s.netStatsOf(a, p), nil
+				return s.netStatsOf(p), nil
 			}
 		}
 	}
 	return nil, syscall.ENODEV
 }
 
-func (s *Sim) netStatsOf(a *hostAdapter, p *hostPort) map[string]uint64 {
-	number, _, _ := strings.Cut(s.hostView(a, p).Rate, " ")
-	gbps, _ := strconv.ParseFloat(number, 64) // an odd rate counts no bits
-	stats := map[string]uint64{"rx_bits_phy": uint64(gbps * 1e9 * (s.now - s.host.booted).Seconds())}
+func (s *Sim) netStatsOf(p *hostPort) map[string]uint64 {
+	stats := map[string]uint64{}
 	for _, name := range netCounters {
 		stats[name] = 0
 	}
 	for name := range p.netCounters {
 		stats[name] = p.netCounters.value(name, s.now)
+	}
+
+	// The lanes' errors add up to the corrected bits. Those of no lane in particular are shared evenly.
+	even := stats["rx_corrected_bits_phy"] / phyLanes
+	stats["rx_corrected_bits_phy"] = 0
+	for lane := range phyLanes {
+		name := fmt.Sprintf("rx_err_lane_%d_phy", lane)
+		stats[name] += even
+		stats["rx_corrected_bits_phy"] += stats[name]
 	}
 	return stats
 }

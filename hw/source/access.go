@@ -22,6 +22,7 @@ type Access struct {
 	NoFDR10     bool
 	NodeNameMap string
 	VSKeys      string // the file of the keys for NVIDIA's class
+	MKeys       string // the file of each port's M_Key
 	Quiet       bool   // give no notices
 }
 
@@ -30,6 +31,7 @@ func (a Access) overriddenBy(user Access) Access {
 	a.Device = cmp.Or(user.Device, a.Device)
 	a.Port = cmp.Or(user.Port, a.Port)
 	a.VSKeys = cmp.Or(user.VSKeys, a.VSKeys)
+	a.MKeys = cmp.Or(user.MKeys, a.MKeys)
 	a.Level = cmp.Or(user.Level, a.Level)
 	a.NodeNameMap = cmp.Or(user.NodeNameMap, a.NodeNameMap)
 	a.MAD.Timeout = cmp.Or(user.MAD.Timeout, a.MAD.Timeout)

@@ -57,6 +57,7 @@ type Live struct {
 	wishes        wishes
 	silences      mad.Silences
 
+	keysWritten time.Time // when the file of M_Keys was, that the client has
 	learntSince time.Time // the age of sa and reader
 	silentSince time.Time // zero unless the SA is silent
 	notices     []string
@@ -100,6 +101,7 @@ func (l *Live) open() error {
 	}
 	l.transport, l.client = transport, mad.NewClient(transport, l.config.Clock, l.access.MAD)
 	l.client.Remember(&l.silences)
+	l.keysWritten = time.Time{}
 	l.forgetAll()
 	return nil
 }
@@ -107,6 +109,9 @@ func (l *Live) open() error {
 // use runs work on the open device. If the transport fails, it is closed, so that the next use opens it again.
 func (l *Live) use(ctx context.Context, work func() error) error {
 	if err := l.open(); err != nil {
+		return err
+	}
+	if err := l.refreshKeys(); err != nil {
 		return err
 	}
 	l.expire()

@@ -10,38 +10,25 @@ import (
 
 const netDir = "class/net"
 
-// PCIe is the speed of each lane, in GT/s, and their number. What is not known is 0.
-type PCIe struct {
-	Speed float64
-	Width int
-}
-
 // Adapter is what sysfs says about the hardware behind a device.
 type Adapter struct {
 	Firmware, Board string
 	Virtual         bool // it is a virtual function
-	PCIe, BestPCIe  PCIe
+	PCIe, BestPCIe  PCIe // of the card
+	Hops            []Hop
 }
 
 // Adapter reads a device's files.
 func (t Tree) Adapter(device string) Adapter {
 	dir := path.Join(t.devicesDir(), device)
-	pcie := func(prefix string) (link PCIe) {
-		speed, _, _ := strings.Cut(t.Text(dir, "device", prefix+"_link_speed"), " ")
-		link.Speed, _ = strconv.ParseFloat(speed, 64) // "Unknown" leaves it 0
-		link.Width, _ = strconv.Atoi(t.Text(dir, "device", prefix+"_link_width"))
-		if link.Width > 32 || !(link.Speed > 0 && link.Speed < 1000) {
-			return PCIe{} // a function with no link of its own reads as all ones
-		}
-		return link
-	}
 	files, _ := t.List(path.Join(dir, "device"))
 	return Adapter{
 		Firmware: t.Text(dir, "fw_ver"),
 		Board:    t.Text(dir, "board_id"),
 		Virtual:  slices.Contains(files, "physfn"),
-		PCIe:     pcie("current"),
-		BestPCIe: pcie("max"),
+		PCIe:     t.pcie(path.Join(dir, "device"), "current"),
+		BestPCIe: t.pcie(path.Join(dir, "device"), "max"),
+		Hops:     t.hops(device),
 	}
 }
 
@@ -51,14 +38,43 @@ func (t Tree) Netdev(p Port) string {
 	if name := t.Text(dir, "ports", strconv.Itoa(p.Number), "gid_attrs/ndevs/0"); name != "" {
 		return name
 	}
-	// A port that is down has no GID.
-	names, _ := t.List(path.Join(dir, "device/net"))
-	for _, name := range names {
-		if len(names) == 1 || t.Text(dir, "device/net", name, "dev_port") == strconv.Itoa(p.Number-1) {
-			return name
-		}
+	if own := t.ownNetdevs(p); own != nil { // a port that is down has no GID
+		return own[0]
 	}
 	return t.Text(dir, "parent") // of a software device
+}
+
+// ownNetdevs lists the network devices that a port's function has for it.
+func (t Tree) ownNetdevs(p Port) []string {
+	dir := path.Join(t.devicesDir(), p.Device, "device/net")
+	names, _ := t.List(dir)
+	if len(names) == 1 {
+		return names
+	}
+	var own []string
+	for _, name := range names {
+		if t.Text(dir, name, "dev_port") == strconv.Itoa(p.Number-1) {
+			own = append(own, name)
+		}
+	}
+	return own
+}
+
+// HasIPoIB reports whether somebody has set up an IP interface on an InfiniBand port, or on one of its partitions.
+func (t Tree) HasIPoIB(p Port) bool {
+	return p.InfiniBand() && slices.ContainsFunc(t.ownNetdevs(p), t.IsEnabled)
+}
+
+// IsDeadMember reports whether a network device belongs to a bond, and has no link.
+func (t Tree) IsDeadMember(netdev string) bool {
+	status := t.Text(netDir, netdev, "bonding_slave/mii_status")
+	return status != "" && status != "up" || status == "up" && t.Text(netDir, netdev, "carrier") == "0"
+}
+
+// IsOmniPath reports whether a device is Omni-Path's, which calls its link layer InfiniBand too.
+func (t Tree) IsOmniPath(device string) bool {
+	driver := t.followed(path.Join(t.functionDir(device), "driver"))
+	return path.Base(driver) == "hfi1" || strings.HasPrefix(device, "hfi1") || strings.HasPrefix(device, "opa")
 }
 
 // PhysicalNetdevs lists the network devices with cables that lie below one, through any VLANs and bonds.

@@ -18,6 +18,10 @@ type patient struct {
 // returns, the device's other files fail at once.
 func Patient(files fs.FS, limit time.Duration) Tree { return Tree{&patient{FS: files, limit: limit}} }
 
+// ReadLink and Lstat do not reach the firmware.
+func (p *patient) ReadLink(name string) (string, error)   { return fs.ReadLink(p.FS, name) }
+func (p *patient) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(p.FS, name) }
+
 func (p *patient) ReadFile(name string) ([]byte, error) {
 	device, _, _ := strings.Cut(name, "/ports/")
 	late := &fs.PathError{Op: "read", Path: name, Err: os.ErrDeadlineExceeded}

@@ -139,3 +139,33 @@ test.case("bad input is refused", function()
     test.equal(check(unpack(args)).status, 2, table.concat(args, " "))
   end
 end)
+
+local function with_unused_port()
+  for number = 0, 3 do sim.host_port { link = "mlx5_" .. number .. "/1", state = number == 2 and "Down" or "Active" } end
+end
+
+test.case("patterns take brackets, and wrong ones are refused", function()
+  with_unused_port()
+  test.equal(check("--links-only").status, 1)
+  for _, pattern in ipairs { "mlx5_[12]", "mlx5_[1-2]", "mlx5_[2,11]", "mlx5_[!03]", "mlx5_[1,2]/1,mlx5_9" } do
+    clean(check("--links-only", "--exclude", pattern))
+  end
+  test.equal(check("--links-only", "--exclude", "mlx5_[13]").status, 1)
+  test.equal(check("--links-only", "--exclude", "mlx5_[12").status, 2)
+end)
+
+test.case("a port that is not on the list of expected ones may be down", function()
+  with_unused_port()
+  clean(check("--links-only", "--expect", "mlx5_0", "--expect", "mlx5_3"))
+  test.equal(check("--links-only", "--expect", "mlx5_0", "--expect", "mlx5_2").status, 1)
+  test.equal(check("--links-only", "--rate", "200", "--expect", "mlx5_0=100").status, 1)
+  test.equal(check("--links-only", "--ports", "3", "--expect", "mlx5_0").status, 1)
+end)
+
+test.case("a disabled port that a setting expects is no spare", function()
+  with_unused_port()
+  sim.host_file { path = "mlx5_2/ports/1/phys_state", text = "3: Disabled" }
+  clean(check("--links-only"))
+  local expects = test.file("health.conf", "expect_port = mlx5_2/1\n")
+  test.contains(check("--links-only", "--threshold-file", expects).findings, { kind = "port-state" })
+end)

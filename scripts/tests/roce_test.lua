@@ -125,3 +125,18 @@ test.case("a host's reading can be saved and compared", function()
   sim.host_reboot {}
   test.contains(test.run("diff", { file }).errors, "has restarted")
 end)
+
+test.case("errors that FEC could not repair are a bad cable", function()
+  with_roce()
+  sim.host_rise { link = "mlx5_2/1", ethernet = { rx_pcs_symbol_err_phy = 100 } }
+  test.contains(twice().findings, { kind = "bad-cable", counter = "rx_pcs_symbol_err_phy" })
+end)
+
+test.case("the bit error rate names its lane, and has a setting", function()
+  with_roce()
+  sim.host_rise { link = "mlx5_2/1", ethernet = { rx_err_lane_1_phy = 1e6, rx_err_lane_2_phy = 1.9e7 } }
+  test.contains(twice().output, "95% of it on lane 2")
+  clock.sleep(60)
+  local looser = test.file("limits", "roce_bit_error_rate = 1e-4\n")
+  test.equal(test.run("hostcheck", { "--threshold-file", looser }).status, 0)
+end)

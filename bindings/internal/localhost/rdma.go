@@ -73,7 +73,7 @@ func (b binding) rdmaModule() *engine.Module {
 			Summary: "Describes the hardware behind a link.",
 			Params:  bind.Params{link},
 			Results: resultOrFailure("adapter", "table|nil", "where known, `firmware`, `board`, `pcie_speed` (GT/s), `pcie_width`, "+
-				"and the `best_` of those two; and the booleans `virtual`, `manages_nvswitch`, `sends_smps` and `netdev_enabled`"),
+				"the `best_` of those two, which the card can do, and the `slot_`, which its slot can do too; and the booleans `virtual`, `manages_nvswitch`, `sends_smps` and `netdev_enabled`"),
 			Example: `print(rdma.adapter("mlx5_0/1").firmware)`,
 			Run:     b.onLink(adapter),
 		}, {

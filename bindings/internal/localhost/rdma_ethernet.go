@@ -41,6 +41,8 @@ func adapter(c engine.Call, stack *rdma.Host, link *hostLink) (lua.LValue, error
 		bind.Named("pcie_width", bind.Nonzero(found.PCIe.Width)),
 		bind.Named("best_pcie_speed", bind.Nonzero(found.BestPCIe.Speed)),
 		bind.Named("best_pcie_width", bind.Nonzero(found.BestPCIe.Width)),
+		bind.Named("slot_pcie_speed", bind.Nonzero(found.Slot().Speed)),
+		bind.Named("slot_pcie_width", bind.Nonzero(found.Slot().Width)),
 		bind.Named("virtual", lua.LBool(found.Virtual)),
 		bind.Named("manages_nvswitch", lua.LBool(found.ManagesNVSwitch)),
 		bind.Named("sends_smps", lua.LBool(found.SendsSMPs)),

@@ -17,6 +17,7 @@ const (
 	abiVersion  = "5"
 	stateDown   = 1
 	stateActive = 4
+	omniPath    = "Omni-Path"
 )
 
 // Options choose the local port. The zero value takes the first active InfiniBand port that can send SMPs.
@@ -54,6 +55,8 @@ func listPorts(tree sysfs.Tree) (all []sysfs.Port) {
 		for _, p := range ports {
 			if tree.NodeType(device) > 3 && p.InfiniBand() {
 				p.LinkLayer = "not InfiniBand"
+			} else if p.InfiniBand() && tree.IsOmniPath(device) {
+				p.LinkLayer = omniPath
 			}
 			all = append(all, p)
 		}
@@ -71,6 +74,9 @@ func candidates(all []sysfs.Port, options Options) ([]sysfs.Port, error) {
 		return nil, fmt.Errorf("no local port matches the device and port asked for: this host has %s", names(all))
 	}
 	usable := only(wanted, func(p sysfs.Port) bool { return p.InfiniBand() || options.Ethernet })
+	if len(usable) == 0 && wanted[0].LinkLayer == omniPath {
+		return nil, fmt.Errorf("%s: an Omni-Path port, whose fabric ibtally cannot query: `ibtally hostcheck` works there", names(wanted))
+	}
 	if len(usable) == 0 {
 		return nil, fmt.Errorf("%s: link layer %s (RoCE or iWARP), which has no InfiniBand fabric to query: "+
 			"`ibtally rdmastat` and `ibtally hostcheck` work there", names(wanted), wanted[0].LinkLayer)

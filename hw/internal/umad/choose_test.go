@@ -78,6 +78,8 @@ func TestChoice(t *testing.T) {
 		{withNVSwitch(host("mlx5_0/1 4", "mlx5_1/1 4")), Options{Device: "mlx5_0"}, "mlx5_0/1 /dev/infiniband/umad0"},
 		{withNVSwitch(host("mlx5_0/1 4", "mlx5_1/1 1")), Options{}, "the link is down on mlx5_1/1"},
 		{withNVSwitch(host("mlx5_0/1 4")), Options{}, "only manage this host's NVSwitches"},
+		{host("hfi1_0/1 4", "mlx5_0/1 4"), Options{}, "mlx5_0/1 /dev/infiniband/umad1"},
+		{host("hfi1_0/1 4"), Options{}, "an Omni-Path port"},
 		{host(twelve...), Options{}, "smi0/3 /dev/infiniband/umad2 with smi0/3"},
 		{host(twelve...), Options{Port: 12}, "smi0/12 /dev/infiniband/umad11 with smi0/12"},
 		{host(twelve...), Options{Port: 10}, "the link is down on smi0/10"},

@@ -1,4 +1,4 @@
--- What an adapter's PCIe link can carry.
+-- What an adapter's path to the processor can carry.
 local reading = require "ibtally.read.reading"
 
 local pcie = {}
@@ -6,12 +6,13 @@ local pcie = {}
 ---@class PcieShortfall
 ---@field speed number in GT/s
 ---@field width integer
----@field best_speed number
+---@field best_speed number that both its ends allow
 ---@field best_width integer
+---@field address? string of its lower end, unless that is the adapter
 ---@field gbps number what it carries
 ---@field port_gbps number
 
-local FIELDS = { "pcie_speed", "pcie_width", "best_pcie_speed", "best_pcie_width" }
+local FIELDS = { "slow_hop_speed", "slow_hop_width", "slow_hop_best_speed", "slow_hop_best_width", "slow_hop_address" }
 
 ---Gives the Gb/s that a link carries after its line code.
 ---@param speed number
@@ -22,33 +23,39 @@ local function gbps_of(speed, width)
   return speed * width * efficiency
 end
 
----Finds a PCIe link that runs below what the adapter can do, and too slowly for an active RoCE port.
+---Finds a PCIe link that runs below what its ends allow, and too slowly for an active port.
 ---@param link HostLink
 ---@param adapter Sample|nil its row of the set `adapter`
 ---@return PcieShortfall|nil
 function pcie.shortfall(link, adapter)
-  local values = reading.values(adapter, FIELDS)
-  for _, field in ipairs(FIELDS) do
-    if not values[field] then
-      return nil
-    end
-  end
-  if link.link_layer ~= "Ethernet" or link.state ~= "Active" then
+  local hop = reading.values(adapter, FIELDS)
+  if not hop.slow_hop_speed or link.state ~= "Active" then
     return nil
   end
 
-  local gbps = gbps_of(values.pcie_speed, values.pcie_width)
-  if gbps >= gbps_of(values.best_pcie_speed, values.best_pcie_width) or gbps >= (link.gbps or 0) then
+  local gbps = gbps_of(hop.slow_hop_speed, hop.slow_hop_width)
+  if gbps >= (link.gbps or 0) then
     return nil
   end
   return {
-    speed = values.pcie_speed,
-    width = values.pcie_width,
-    best_speed = values.best_pcie_speed,
-    best_width = values.best_pcie_width,
+    speed = hop.slow_hop_speed,
+    width = hop.slow_hop_width,
+    best_speed = hop.slow_hop_best_speed,
+    best_width = hop.slow_hop_best_width,
+    address = hop.slow_hop_address,
     gbps = gbps,
     port_gbps = link.gbps,
   }
+end
+
+---Gives the Gb/s that an adapter's slot allows, if that is all that keeps it below its port's rate.
+---@param link HostLink
+---@param adapter Sample|nil
+---@return number|nil
+function pcie.slot_limit(link, adapter)
+  local slot = reading.values(adapter, { "slot_pcie_speed", "slot_pcie_width" })
+  local gbps = slot.slot_pcie_speed and gbps_of(slot.slot_pcie_speed, slot.slot_pcie_width)
+  return gbps and link.state == "Active" and gbps < (link.gbps or 0) and gbps or nil
 end
 
 return pcie

@@ -227,4 +227,22 @@ function store.of(folder, found, narrowed)
   return not why and made or nil, why
 end
 
+---Opens the memory of this host's own links for writing, or starts one.
+---@param folder string
+---@param name string the host's
+---@return Store|nil
+---@return string|nil why not
+function store.of_host(folder, name)
+  local file = ("%s/host-%s%s"):format(folder, name:gsub("[^%w.-]", "_"), ENDING)
+  local kept, why, kind = store.open(file, true)
+  if kind == "damaged" then
+    store.set_aside(file, assert(why))
+    kept, why = store.open(file, true)
+  end
+  why = why or assert(kept):write(function()
+    assert(kept):remember("host", name)
+  end)
+  return not why and kept or nil, why
+end
+
 return store

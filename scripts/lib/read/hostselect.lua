@@ -6,14 +6,68 @@ local hostselect = {}
 ---@field port integer|nil nil for the device as a whole
 ---@field gbps number|nil the least rate
 
----@param glob string with * and ?
+---Gives what may stand for the text in brackets. With a comma or a range it is numbers, as in a hostlist, and otherwise
+---any one of its characters, as in a shell.
+---@param inner string
+---@return string[] patterns
+local function alternatives(inner)
+  local patterns = {}
+  if inner:match("^[%d,-]+$") and inner:find("[,-]") then
+    local is_list, numbers = pcall(fabric.hostlist, "n[" .. inner .. "]")
+    for i, name in ipairs(is_list and numbers or {}) do
+      patterns[i] = name:sub(2)
+    end
+  elseif inner:match("^[!^]?[%w_-]+$") then
+    patterns[1] = "[" .. inner:gsub("^!", "^") .. "]"
+  end
+  return patterns
+end
+
+---@param glob string with *, ? and brackets
+---@return string[] patterns of Lua's; none if its brackets are wrong
+local function patterns_of(glob)
+  local head, inner, rest = glob:match("^([^%[%]]*)%[([^%[%]]*)%](.*)$")
+  if not head and glob:find("[%[%]]") then
+    return {}
+  end
+  local plain = (head or glob):gsub("[%^%$%(%)%%%.%+%-]", "%%%0"):gsub("%*", ".*"):gsub("%?", ".")
+  if not head then
+    return { plain }
+  end
+
+  local patterns = {}
+  for _, middle in ipairs(alternatives(inner)) do
+    for _, ending in ipairs(patterns_of(rest)) do
+      table.insert(patterns, plain .. middle .. ending)
+    end
+  end
+  return patterns
+end
+
+---@param glob string
 ---@param name string
 ---@return boolean
 local function fits(glob, name)
-  local pattern = glob:gsub("[%^%$%(%)%%%.%[%]%+%-]", "%%%0") -- escapes what is special only to Lua
-  pattern = pattern:gsub("%*", ".*")
-  pattern = pattern:gsub("%?", ".")
-  return name:match("^" .. pattern .. "$") ~= nil
+  for _, pattern in ipairs(patterns_of(glob)) do
+    if name:match("^" .. pattern .. "$") then
+      return true
+    end
+  end
+  return false
+end
+
+---Parts a list at the commas that are not in brackets.
+---@param value string
+---@return string[]
+local function globs_in(value)
+  local masked = value:gsub("%b[]", function(brackets)
+    return (brackets:gsub(",", " "))
+  end)
+  local globs = {}
+  for first, after in masked:gmatch("()[^,]+()") do
+    table.insert(globs, value:sub(first, after - 1))
+  end
+  return globs
 end
 
 ---Says whether a glob takes in all of a device, or the given port of it.
@@ -48,7 +102,7 @@ local function any_glob(values, test, device, port)
     if test(value, device, port) then
       return true
     end
-    for glob in value:gmatch("[^,]+") do
+    for _, glob in ipairs(globs_in(value)) do
       if test(glob, device, port) then
         return true
       end
@@ -57,11 +111,18 @@ local function any_glob(values, test, device, port)
   return false
 end
 
----Makes a test from values such as "mlx5_*" and "mlx5_0/2".
+---Makes a test from values such as "mlx5_*", "mlx5_[2-5]" and "mlx5_0/2", or stops with status 2.
 ---@param include string[] empty for everything
 ---@param exclude string[]
 ---@return fun(device: string, port: integer|nil): boolean wanted without a port: whether to open the device at all
 function hostselect.selector(include, exclude)
+  for _, values in ipairs { include, exclude } do
+    for _, value in ipairs(values) do
+      if #patterns_of(value) == 0 then
+        out.reject(("%q has wrong brackets: write them as in mlx5_[12] or mlx5_[4-11]"):format(value))
+      end
+    end
+  end
   return function(device, port)
     if any_glob(exclude, covers, device, port) then
       return false
@@ -92,14 +153,16 @@ end
 ---Says why a port carries none of the host's traffic, if that is so.
 ---@param link HostLink
 ---@param all HostLink[] the host's others
+---@param others_are_named? boolean the site has said which ports it expects, and this is none of them
 ---@return "spare"|"unassigned"|"management"|"nvswitch"|nil
-function hostselect.role(link, all)
+function hostselect.role(link, all, others_are_named)
   local adapter = rdma.adapter(link) or {}
+  local is_idle = link.state == "Down" and not adapter.netdev_enabled
   if adapter.manages_nvswitch then
     return "nvswitch"
-  elseif link.state == "Down" and adapter.virtual and not adapter.netdev_enabled then
+  elseif is_idle and adapter.virtual then
     return "unassigned"
-  elseif link.state == "Down" and link.physical_state == "Disabled" and not adapter.netdev_enabled then
+  elseif is_idle and (others_are_named or link.physical_state == "Disabled") then
     return "spare" -- a RoCE port that has lost its cable is Disabled too, and its network device is still up
   end
   for _, other in ipairs(adapter.sends_smps and link.guid and all or {}) do
@@ -145,7 +208,7 @@ function hostselect.expectations(values)
   for _, value in ipairs(values) do
     local expectation = parse_expectation(value)
     if not expectation then
-      out.reject(("--expect %q: write DEVICE, DEVICE/PORT or DEVICE/PORT=GB/S, as in mlx5_0/1=400"):format(value))
+      out.reject(("expected port %q: write DEVICE, DEVICE/PORT or DEVICE/PORT=GB/S, as in mlx5_0/1=400"):format(value))
     end
     table.insert(expectations, expectation)
   end

@@ -77,26 +77,49 @@ local function take_over(folder, kept, now)
   end
 end
 
----Takes the memory of a reading's fabric for this watcher. If it cannot be had, the watch goes on without one.
+---Takes a memory for this watcher. If it cannot be had, the watch goes on without one.
 ---Outside `serve`, another watcher on it stops this one with status 2.
----@param folder string
----@param now Reading
----@return Memory
-function memory.open(folder, now)
-  local kept, why = store.of(folder, now.fabric, now.scope and scope.text(now.scope))
+---@param kept Store|nil
+---@param why string|nil there is none
+---@return Store kept
+---@return string|nil why it is in no file
+local function take(kept, why)
   if kept then
     why = select(2, state.lock(kept.file .. ".watcher"))
   end
   if kept and why and not state.round() then
-    out.reject(why .. ": another watch is on this fabric; give this one a --folder of its own")
-  elseif kept and not why then
-    take_over(folder, kept, now)
-  else
-    kept = assert(store.open(":memory:", true))
+    out.reject(why .. ": another watch is on this fabric or host; give this one a --folder of its own")
   end
+  return not why and kept or assert(store.open(":memory:", true)), why
+end
 
-  local own = log.open(assert(kept))
+---@param folder string
+---@param kept Store
+---@param why string|nil
+---@return Memory
+local function hold(folder, kept, why)
+  local own = log.open(kept)
   return setmetatable({ store = kept, log = own, book = own.book, folder = folder, why = why }, Memory)
+end
+
+---Takes the memory of a reading's fabric for this watcher.
+---@param folder string
+---@param now Reading
+---@return Memory
+function memory.open(folder, now)
+  local kept, why = take(store.of(folder, now.fabric, now.scope and scope.text(now.scope)))
+  if not why then
+    take_over(folder, kept, now)
+  end
+  return hold(folder, kept, why)
+end
+
+---Takes the memory of this host's own links for this watcher.
+---@param folder string
+---@param name string the host's
+---@return Memory
+function memory.open_host(folder, name)
+  return hold(folder, take(store.of_host(folder, name)))
 end
 
 ---Gives the path of one of the watcher's small files, or nil if its memory is in no file.
@@ -135,12 +158,13 @@ end
 ---@param self Memory
 ---@param why string
 local function start_anew(self, why)
-  local file, narrowed = self.store.file, self.store:get("scope")
+  local file, narrowed, host = self.store.file, self.store:get("scope"), self.store:get("host")
   self.store.db:close()
   store.set_aside(file, why)
   self.store = store.open(file, true) or assert(store.open(":memory:", true))
   self.store:write(function()
     self.store:remember("scope", narrowed)
+    self.store:remember("host", host)
   end)
   self.log.store = self.store
 end

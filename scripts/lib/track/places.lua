@@ -204,6 +204,18 @@ local function short_name(host)
   return host:lower():match("^[^.]*")
 end
 
+---Leaves one host out of a list.
+---@param hosts string[]
+---@param name string
+---@return string[]
+function places.other_hosts(hosts, name)
+  local others = {}
+  for _, host in ipairs(hosts) do
+    others[#others + 1] = short_name(host) ~= short_name(name) and host or nil
+  end
+  return others
+end
+
 ---Tests whether a fault hurts any of some hosts.
 ---@param hosts string[]
 ---@return PlaceTest
@@ -213,7 +225,7 @@ function places.test_hosts(hosts)
     wanted[short_name(host)] = true
   end
   return function(record)
-    for _, host in ipairs(faults.host_names(record)) do
+    for _, host in ipairs(record.host and { record.host } or faults.host_names(record)) do
       if wanted[short_name(host)] then
         return true
       end

@@ -113,6 +113,9 @@ local function test_hosts(asked, hosts, data)
       unknown = last.fabric:missing_hosts(unknown)
       add_paths(last.fabric, hosts, is_on_path)
       table.insert(knowing, kept)
+    elseif kept:get("host") and places.test_hosts(hosts) { host_names = { kept:get("host") } } then
+      unknown = places.other_hosts(unknown, kept:get("host"))
+      table.insert(knowing, kept)
     end
   end
   asked.stores = #knowing > 0 and knowing or asked.stores

@@ -2,6 +2,14 @@
 
 local SETS = { "port_counters", "counters", "net_counters" }
 
+-- Each driver's count of the queue pairs that gave up after their last retry.
+local GAVE_UP = {
+  req_transport_retries_exceeded = true,
+  max_retry_exceeded = true,
+  req_tx_retry_excd_err = true,
+  retry_exceeded_err = true,
+}
+
 ---One counter of one link.
 ---@class HostCounter
 ---@field link HostLink
@@ -24,13 +32,14 @@ local function add_rise(case, counter, limit)
     actual = ("a rise of %s in %.0f s"):format(rise, delta.seconds),
   }
   local info = pma.describe(name)
-  case:add("counter-rose", {
+  local message = ("%s: expected %s, found %s"):format(name, facts.expected, facts.actual)
+  case:add(GAVE_UP[name] and "gave-up" or "counter-rose", {
     link = counter.link,
     part = name,
     counter = name,
     value = delta:at_least(name),
     facts = facts,
-    message = ("%s: expected %s, found %s"):format(name, facts.expected, facts.actual),
+    message = GAVE_UP[name] and "a queue pair gave up: " .. message or message,
     advice = info and info.advice,
   })
 end
@@ -134,6 +143,19 @@ return {
       implied_nak_seq_err = 10,
       roce_adp_retrans = 100,
       rx_icrc_encapsulated = 0,
+      req_transport_retries_exceeded = 0,
+      -- Broadcom
+      to_retransmits = 1,
+      seq_err_naks_rcvd = 10,
+      rx_roce_discards = 100,
+      tx_roce_discards = 100,
+      max_retry_exceeded = 0,
+      -- AMD
+      tx_rdma_ack_timeout = 1,
+      req_rx_pkt_seq_err = 10,
+      req_rx_impl_nak_seq_err = 10,
+      tx_rdma_retx_pkts = 100,
+      req_tx_retry_excd_err = 0,
       -- EFA
       rx_drops = 100,
       retrans_timeout_events = 1,
@@ -141,6 +163,7 @@ return {
       impaired_remote_conn_events = 1,
       -- soft-RoCE
       link_downed = 0,
+      retry_exceeded_err = 0,
     },
   },
   kinds = {
@@ -148,6 +171,12 @@ return {
       severity = "major",
       rank = 200,
       advice = "Find out what this counter counts; `ibtally health` judges the cable.",
+    },
+    -- It is minor, since the crash of a peer or of its process raises it on every host of the job.
+    ["gave-up"] = {
+      severity = "minor",
+      rank = 199,
+      advice = "Check that the other host and its process are alive, then the path between the two.",
     },
   },
   run = run,

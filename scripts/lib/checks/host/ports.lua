@@ -1,5 +1,6 @@
 -- A host's ports: that they are there, active and fast enough.
 local hostselect = require "ibtally.read.hostselect"
+local reading = require "ibtally.read.reading"
 local subjects = require "ibtally.common.subjects"
 
 ---What a host should have.
@@ -37,6 +38,17 @@ local function judge_link(case, link, least_gbps)
     case:doubt { kind = "unreadable", link = link, message = "its rate cannot be read" }
   elseif least_gbps and link.gbps < least_gbps then
     add(case, "slow-link", subject, { what = "rate", expected = least_gbps .. " Gb/sec", actual = assert(link.rate) })
+  end
+end
+
+---A bond stays Active while one of its members has no link.
+---@param case Case
+---@param link HostLink
+local function judge_bond(case, link)
+  local adapter = reading.values(assert(case.after.sweep):get(link, "adapter"), { "dead_members" })
+  for netdev in (link.state == "Active" and adapter.dead_members or ""):gmatch("%S+") do
+    local message = netdev .. " is down, so its bond has lost a member"
+    case:add("dead-member", { link = link, part = netdev, message = message, fields = { netdev = netdev } })
   end
 end
 
@@ -95,12 +107,25 @@ local function run(case)
   end
   for _, link in ipairs(links) do
     judge_link(case, link, rates[link.name] or rates[link.device] or expected.gbps) -- the most specific wins
+    judge_bond(case, link)
   end
 end
 
 ---@type Check
 return {
+  uses = { "adapter" },
+  -- One line for each, as hostcheck's --expect and --exclude take them.
+  settings = { expect_port = {}, exclude_port = {} },
+  validate = function(rules)
+    hostselect.expectations(rules.expect_port)
+    hostselect.selector({}, rules.exclude_port)
+  end,
   kinds = {
+    ["dead-member"] = {
+      severity = "major",
+      rank = 23,
+      advice = "Check that member's cable, and the switch's port.",
+    },
     ["port-missing"] = {
       severity = "critical",
       rank = 20,
