@@ -8,16 +8,7 @@ import (
 )
 
 // gopher-lua's % is math.Mod, which takes a step for each bit of the quotient.
-// Calling a helper costs as much as it saves, so the instruction itself gets a
-// fast path. It gives the same results, and leaves all else to the original.
-
-type instructionFunc func(L *lua.LState, instruction uint32, baseFrame unsafe.Pointer) int
-
-//go:linkname instructionFuncs github.com/yuin/gopher-lua.jumpTable
-var instructionFuncs [lua.OP_NOP + 1]instructionFunc
-
-//go:linkname registerOrConstant github.com/yuin/gopher-lua.(*LState).rkValue
-func registerOrConstant(L *lua.LState, operand int) lua.LValue
+// This fast path gives the same results, and leaves all else to the original.
 
 func init() {
 	original := instructionFuncs[lua.OP_MOD]

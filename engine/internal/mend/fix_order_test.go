@@ -26,7 +26,7 @@ func TestSortingWithANaNRaises(t *testing.T) {
 	}
 }
 
-func TestANaNComparesAsUsualOutsideASort(t *testing.T) {
+func TestANaNComparesAsUsualElsewhere(t *testing.T) {
 	_, err := execute(NewState(Options{}), `
 		local function count(limit, list, ...)
 		  local below, others = 0, ""
@@ -38,6 +38,7 @@ func TestANaNComparesAsUsualOutsideASort(t *testing.T) {
 		assert(not pcall(table.sort, { 1, 0/0 }, function(a, b) return a < b end))
 		local below, others, ordered, last = count(2, { 1, 0/0, 3, 0 }, "last")
 		assert(below == 2 and others == "23" and ordered and last == "last")
+		table.sort({ 1, 0/0, 2 }, function(a, b) return (a >= 0 and a or -1) < (b >= 0 and b or -1) end)
 		assert(select(3, count(0/0, {})) == false)`)
 	if err != nil {
 		t.Error(err)

@@ -1,24 +1,27 @@
 package mend
 
-import lua "github.com/yuin/gopher-lua"
+import (
+	"unsafe"
 
-// The fields of an instruction.
-const (
-	shiftOpcode = 26
-	shiftA      = 18
-	shiftC      = 9
-	// constantBit marks an operand that is a constant, and not a register.
-	constantBit = 1 << 8
+	lua "github.com/yuin/gopher-lua"
 )
 
-func opcodeOf(code uint32) int { return int(code >> shiftOpcode) }
-func operandA(code uint32) int { return int(code >> shiftA & 0xff) }
+// gopher-lua runs each instruction through a table of functions that it does
+// not export. Two mends wrap entries of that table, because rewriting the
+// source into calls would cost more than the instructions themselves.
+
+type instructionFunc func(L *lua.LState, code uint32, baseFrame unsafe.Pointer) int
+
+//go:linkname instructionFuncs github.com/yuin/gopher-lua.jumpTable
+var instructionFuncs [lua.OP_NOP + 1]instructionFunc
+
+//go:linkname registerOrConstant github.com/yuin/gopher-lua.(*LState).rkValue
+func registerOrConstant(L *lua.LState, operand int) lua.LValue
+
+// constantBit marks an operand that is a constant, and not a register.
+const constantBit = 1 << 8
+
+func opcodeOf(code uint32) int { return int(code >> 26) }
+func operandA(code uint32) int { return int(code >> 18 & 0xff) }
 func operandB(code uint32) int { return int(code & 0x1ff) }
-func operandC(code uint32) int { return int(code >> shiftC & 0x1ff) }
-
-// instruction lets b run on into the place of c, for those that have one wide operand.
-func instruction(opcode, a, b, c int) uint32 {
-	return uint32(opcode<<shiftOpcode | a<<shiftA | c<<shiftC | b)
-}
-
-func jump(from, to int) uint32 { return instruction(lua.OP_JMP, 0, to-from-1+maxJump, 0) }
+func operandC(code uint32) int { return int(code >> 9 & 0x1ff) }

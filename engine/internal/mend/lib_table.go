@@ -1,7 +1,6 @@
 package mend
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -140,11 +139,6 @@ func (in *interpreter) sortItems(L *lua.LState) int {
 		table.RawSetInt(i+1, item)
 	}
 	return 0
-}
-
-func isNaN(v lua.LValue) bool {
-	n, isNumber := v.(lua.LNumber)
-	return isNumber && math.IsNaN(float64(n))
 }
 
 func (s *sorter) sort(items []lua.LValue) {

@@ -67,7 +67,6 @@ func compile(chunk []ast.Stmt, name string) (proto *lua.FunctionProto, err error
 	if err != nil {
 		return nil, explainCompileError(err, name)
 	}
-	guardComparisons(proto)
 	return proto, nil
 }
 

@@ -85,7 +85,6 @@ func NewState(options Options) *lua.LState {
 	L.G.Registry.RawSetString("_LOADED", in.loaded)
 	in.helpers = map[helper]*lua.LFunction{
 		concatHelper:     L.NewFunction(in.concat),
-		notANumberHelper: L.NewFunction(in.comparedNaN),
 		loopBoundHelper:  L.NewFunction(loopBound),
 		iteratorHelper:   L.NewFunction(checkIterator),
 		popHelper:        L.NewFunction(popItem),

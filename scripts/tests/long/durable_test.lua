@@ -53,7 +53,9 @@ end
 local WATCH = debug.getinfo(1, "S").source:match("^@?(.-)tests/long/[^/]*$") .. "watch.lua"
 
 local function dying_watch(steps, count)
+  test.isolate(false) -- only to read the script
   local source = assert(io.open(WATCH)):read("*a")
+  test.isolate()
   local file = test.file("dying.lua", (source:gsub("\nlocal QUIET", function(rest)
     return "\n" .. DYING:format(steps) .. rest
   end)))
