@@ -51,12 +51,12 @@ end
 ]]
 
 local WATCH = debug.getinfo(1, "S").source:match("^@?(.-)tests/long/[^/]*$") .. "watch.lua"
+test.isolate(false) -- only to read the script
+local WATCH_SOURCE = assert(io.open(WATCH)):read("*a")
+test.isolate()
 
 local function dying_watch(steps, count)
-  test.isolate(false) -- only to read the script
-  local source = assert(io.open(WATCH)):read("*a")
-  test.isolate()
-  local file = test.file("dying.lua", (source:gsub("\nlocal QUIET", function(rest)
+  local file = test.file("dying.lua", (WATCH_SOURCE:gsub("\nlocal QUIET", function(rest)
     return "\n" .. DYING:format(steps) .. rest
   end)))
   clock.sleep(2)
@@ -107,7 +107,7 @@ test.case("a watch that dies between two saves counts no link-down twice, and ha
   sim.traffic { age = "30d", noise = 0 }
   sim.unplug { port = "leaf01/3", at = 10, lasting = 1 }
   sim.unplug { port = "leaf01/3", at = 75, lasting = 1 }
-  local source = assert(io.open(WATCH)):read("*a"):gsub("watch.has_ended = is_last", "")
+  local source = WATCH_SOURCE:gsub("watch.has_ended = is_last", "")
   test.run(test.file("unfinished.lua", source), { "--count", "4" })
   test.equal(test.run("events", { "--clean", "leaf01/3", "--since", "25s" }).status, 1)
 
