@@ -38,6 +38,7 @@ func (c Call) RunAtPrompt(s *Script, args *Arguments, o Options) int {
 		c.Warn(fmt.Sprintf("_ has only the last %d of the script's %d records", len(records), total))
 	}
 	list := List(c, records, c.recordTable)
+	list.RawSetString(columnsField, c.recordColumns(list))
 	if summary != nil {
 		list.RawSetString(record.Summary, c.recordTable(*summary))
 	}
@@ -49,15 +50,20 @@ func (c Call) RunAtPrompt(s *Script, args *Arguments, o Options) int {
 // leading are the fields that say most of a record, and so come first in a table.
 var leading = []string{"type", "kind", "severity", "node", "port", "message"}
 
-func (c Call) recordTable(r record.Record) lua.LValue {
-	fields := slices.Concat([]record.Field{record.Text("type", r.Type)}, r.Fields)
-	rank := func(f record.Field) int {
-		if i := slices.Index(leading, f.Name); i >= 0 {
+func (c Call) recordColumns(list *lua.LTable) *lua.LTable {
+	rank := func(name string) int {
+		if i := slices.Index(leading, name); i >= 0 {
 			return i
 		}
 		return len(leading)
 	}
-	slices.SortStableFunc(fields, func(a, b record.Field) int { return rank(a) - rank(b) })
+	names := c.fieldNames(Items(list))
+	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
+	return List(c, names, func(name string) lua.LValue { return lua.LString(name) })
+}
+
+func (c Call) recordTable(r record.Record) lua.LValue {
+	fields := slices.Concat([]record.Field{record.Text("type", r.Type)}, r.Fields)
 	return c.luaValue(record.Value{Kind: record.Object, Items: fields})
 }
 

@@ -57,7 +57,7 @@ func (c Call) Rows(list *lua.LTable, columns []string) Rows {
 		}
 	}
 	first, _ := list.Next(lua.LNil)
-	isDescribed := list.RawGetString(columnsField) != lua.LNil || list.RawGetString(record.Summary) != lua.LNil
+	isDescribed := list.RawGetString(columnsField) != lua.LNil
 	if len(rows.items) == 0 && first != lua.LNil && !isDescribed {
 		c.Raise("the rows must be a list, and this table has the key %q", c.ToString(first))
 	}

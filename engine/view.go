@@ -22,7 +22,7 @@ func (c Call) isRows(list *lua.LTable) bool {
 		return isModule || table.Len() > 0 || c.L.GetMetaField(item, "__tostring") != lua.LNil
 	}
 	items := Items(list)
-	hasColumns := Strings(list.RawGetString(columnsField)) != nil
+	hasColumns := list.RawGetString(columnsField).Type() == lua.LTTable
 	return !slices.ContainsFunc(items, isOther) && (hasColumns || len(c.fieldNames(items)) > 0)
 }
 
