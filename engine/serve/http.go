@@ -62,7 +62,7 @@ func (s *Server) Handler() http.Handler {
 func (s *Server) showReport(w http.ResponseWriter, _ *http.Request) {
 	latest := s.report.Load()
 	if latest == nil {
-		http.Error(w, "There is no report yet. It comes from watch or health, after their second reading.", http.StatusServiceUnavailable)
+		http.Error(w, "There is no report yet. It comes from watch or health on a fabric, after their second reading.", http.StatusServiceUnavailable)
 		return
 	}
 	html := latest.html

@@ -50,3 +50,12 @@ test.case("a port that goes down, and a device that vanishes, are faults", funct
   sim.host_remove { device = "mlx5_1", at = 100 }
   test.equal(events_of(watch(80)), { "opened port-state", "opened port-missing" })
 end)
+
+test.case("a fault that is acknowledged by the host's name changes no status", function()
+  with_roce()
+  sim.host_rise { ethernet = { rx_prio3_pause_duration = 400000 } }
+  test.equal(watch(3).status, 1)
+  test.contains(run("ack", rdma.host().name, "--for", "1d").output, "paused-by-network")
+  clock.sleep(30)
+  test.equal(watch(3).status, 0)
+end)
