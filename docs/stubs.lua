@@ -1855,6 +1855,13 @@ function process.collect(name, wait) end
 ---@return integer status
 function process.stream(command, take, options) end
 
+---Runs several commands side by side, each as `stream` does.
+---@param commands string[][]
+---@param take function gets the line, true if it is from standard error, and the command's place in the list; it returns true for progress
+---@param options? { timeout?: number|string }
+---@return integer[] statuses
+function process.stream_all(commands, take, options) end
+
 ---Builds a web page. Every string is escaped, so text from the fabric stays text.
 html = {}
 

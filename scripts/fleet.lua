@@ -11,7 +11,7 @@ A host that is down, slow or prints garbage is unchecked, and the others carry o
   args = {
     { "script", repeated = true, required = true, help = "the script and its arguments, after --" },
     { "--hosts", type = "hostlist", help = "where to run it" },
-    { "--job", placeholder = "ID", help = "the hosts of this running Slurm job; srun then starts inside it" },
+    { "--job", placeholder = "ID", help = "the hosts of this running Slurm job, array or task; srun starts inside it" },
     { "--via", placeholder = "COMMAND", default = "srun", help = "srun or clush, with any options of your own" },
     { "--timeout", type = "duration", default = "1m", positive = true, help = "how long a host may take" },
     { "--program", placeholder = "COMMAND", default = "ibtally", help = "how to start ibtally on a host" },
@@ -32,22 +32,60 @@ local TIMED_OUT = 124
 -- clush times each host itself, and gets this much longer to say so.
 local GRACE = 2
 
--- Gives the reason for the hosts that said nothing at all, and the first complaint of srun or clush.
-local function run(launch, merged, timeout)
-  local tool, last_word = launch.command[1], nil
-  local status = process.stream(launch.command, function(line, is_error)
-    local host, text = launch.host_of(line)
-    if not host then
-      last_word = is_error and not last_word and line:sub(1, 200) or last_word
-    elseif merged:take(host, text, is_error) then
-      out.progress(("%d of %d hosts have answered"):format(merged.answered, #launch.hosts))
-      return true
-    end
-  end, { timeout = timeout + GRACE })
-  if status == TIMED_OUT then
-    return "no answer within " .. units.duration(timeout)
+-- Each task of an array needs an srun of its own, and hundreds at once would burden this host and the controller.
+local MOST_AT_ONCE = 32
+
+---Why the hosts of a launch that said nothing at all did not.
+---@class Silence
+---@field why string
+---@field complaint? string the first of srun or clush
+
+---@param launches Launch[] to run side by side
+---@param merged Merge
+---@param timeout number
+---@param silence_of table<string, Silence> by host; this fills it
+local function run_together(launches, merged, timeout, silence_of)
+  local commands, complaints = {}, {}
+  for i, launch in ipairs(launches) do
+    commands[i] = launch.command
   end
-  return ("no answer: %s ended with status %d"):format(tool, status), last_word
+
+  local statuses = process.stream_all(commands, function(line, is_error, i)
+    local host, text, goes_on = launches[i].host_of(line)
+    if host and merged:take(host, assert(text), is_error, goes_on) then
+      out.progress(("%d of %d hosts have answered"):format(merged.answered, merged.asked))
+      return true
+    elseif line:match("^srun: job %d+ ") then
+      return true -- it was queued, or has left the queue: the hosts' time starts now
+    elseif is_error and not host then
+      complaints[i] = complaints[i] or line:sub(1, 200)
+    end
+    return false
+  end, { timeout = timeout + GRACE })
+
+  for i, launch in ipairs(launches) do
+    local silence = { why = "no answer within " .. units.duration(timeout) }
+    if statuses[i] ~= TIMED_OUT then
+      silence.why = ("no answer: %s ended with status %d"):format(launch.command[1], statuses[i])
+      silence.complaint = complaints[i]
+    end
+    for _, host in ipairs(launch.hosts) do
+      silence_of[host] = silence
+    end
+  end
+end
+
+---@param launches Launch[]
+---@param merged Merge
+---@param timeout number
+---@return table<string, Silence> by host
+local function run(launches, merged, timeout)
+  local silence_of = {}
+  for first = 1, #launches, MOST_AT_ONCE do
+    local last = math.min(first + MOST_AT_ONCE - 1, #launches)
+    run_together({ unpack(launches, first, last) }, merged, timeout, silence_of)
+  end
+  return silence_of
 end
 
 local function report_folds(merged)
@@ -96,16 +134,17 @@ local function report_ranking(ranks, top)
 end
 
 -- Gives how many hosts' answers do not count.
-local function report_failures(hosts, launch, merged, silence, last_word)
+local function report_failures(hosts, skipped, merged, silence_of)
   local groups, group_of, failed = {}, {}, 0
   for _, host in ipairs(hosts) do
-    local why, printed = launch.skipped[host], nil
+    local why, printed = skipped[host], nil
     if not why then
-      why, printed = merged:why_unanswered(host, silence)
+      local silence = silence_of[host]
+      why, printed = merged:why_unanswered(host, silence.why)
+      printed = why == silence.why and silence.complaint or printed
     end
     local own = merged.hosts[host]
     if why then
-      printed = why == silence and last_word or printed
       printed = printed and printed:gsub(host:gsub("%p", "%%%0"), "HOST") -- so that equal reasons fold
       local text = printed and why .. ": " .. printed or why
       if not group_of[text] then
@@ -155,23 +194,26 @@ function main(args)
   hosts = each_once(hosts)
   -- A host that loses touch with this one must not go on for ever.
   local words = { "--format", "json", "--max-time", ("%gs"):format(args.timeout + 2 * GRACE), unpack(args.script) }
-  local launch = transport.prepare(hosts, words, {
+  local launches, skipped = transport.prepare(hosts, words, {
     via = strings.split(args.via),
     job = args.job,
     program = strings.split(args.program),
     timeout = args.timeout,
   })
 
-  local merged = merge.new(launch.hosts)
-  merged.show_samples = args.all
-  out.progress(("asking %s"):format(units.count(#launch.hosts, "host")))
-  local silence, last_word
-  if #launch.hosts > 0 then
-    silence, last_word = run(launch, merged, args.timeout)
+  local asked = {}
+  for _, host in ipairs(hosts) do
+    if not skipped[host] then
+      table.insert(asked, host)
+    end
   end
+  local merged = merge.new(asked)
+  merged.show_samples = args.all
+  out.progress(("asking %s"):format(units.count(#asked, "host")))
+  local silence_of = run(launches, merged, args.timeout)
   report_folds(merged)
   report_ranking(merged.ranking, args.top)
-  local failed = report_failures(hosts, launch, merged, silence, last_word)
+  local failed = report_failures(hosts, skipped, merged, silence_of)
 
   if args.save and not next(merged.readings) then
     out.unchecked { kind = "not-saved", message = "no host sent a reading: --save goes with `-- snapshot --host`" }

@@ -49,7 +49,7 @@ func Module() *engine.Module {
 			},
 			Example: `print(process.self())`,
 			Run:     self,
-		}}, append(batches{}.funcs(), streamFunc)...),
+		}}, append(batches{}.funcs(), streamFunc, streamAllFunc)...),
 	}
 }
 

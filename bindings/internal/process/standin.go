@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
-	lua "github.com/yuin/gopher-lua"
 )
 
 // What follows runs in place of a command that a test stands in for.
@@ -26,12 +25,12 @@ func runStandIn(c engine.Call, answer engine.Answer, options engine.Table) bind.
 	return engine.Return(bind.Number(status))
 }
 
-func streamStandIn(c engine.Call, answer engine.Answer, take lua.LValue) bind.Results {
+func streamStandIn(answer engine.Answer, take func(line)) (status int) {
 	status, output := answer("")
 	for text := range strings.Lines(output) {
-		tell(c, take, line{text: strings.TrimRight(text, "\r\n")})
+		take(line{text: strings.TrimRight(text, "\r\n")})
 	}
-	return engine.Return(bind.Number(status))
+	return status
 }
 
 // batchStandIn ends before the script goes on, so that a test never has to wait. It asks anew for each run but the first.

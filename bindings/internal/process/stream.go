@@ -37,6 +37,21 @@ var streamFunc = engine.Func{
 	Run:     stream,
 }
 
+var streamAllFunc = engine.Func{
+	Name:    "stream_all",
+	Summary: "Runs several commands side by side, each as `stream` does.",
+	Params: bind.Params{
+		engine.P("commands", "string[][]", ""),
+		engine.P("take", "function", "gets the line, true if it is from standard error, and the command's place in the list; "+
+			"it returns true for progress"),
+		engine.P("options?", "table", "", engine.P("timeout?", "number|string", "end a command after this long without progress of its own")),
+	},
+	Results: bind.Params{engine.P("statuses", "integer[]", "in the order of the commands")},
+	Trusted: true,
+	Example: `process.stream_all({ { "uname", "-a" }, { "uname", "-m" } }, print)`,
+	Run:     streamAll,
+}
+
 type line struct {
 	text    string
 	isError bool
@@ -87,51 +102,100 @@ func startPiped(ctx context.Context, words []string) (*exec.Cmd, <-chan line, er
 }
 
 func stream(c engine.Call) bind.Results {
-	words, take := engine.Strings(c.Arg(1)), c.Arg(2)
-	if len(words) == 0 {
-		c.Raise("the command is empty")
-	}
-	if answer := standIn(c, words); answer != nil {
-		return streamStandIn(c, answer, take)
-	}
-	const never = 1000 * time.Hour
-	timeout := cmp.Or(bind.Duration(c, c.Options(3).Get("timeout")), never)
-	ctx, stop := context.WithCancel(c.Context())
-	defer stop()
-	command, lines, err := startPiped(ctx, words)
-	if err != nil {
-		c.Warn("cannot run " + words[0] + ": " + cmp.Or(errors.Unwrap(err), err).Error())
-		return engine.Return(bind.Number(startStatus(err)))
-	}
-	// However the script ends, the command must have ended first.
-	defer func() {
-		stop()
-		for range lines {
-			continue
-		}
-	}()
+	statuses := runStreams(c, []lua.LValue{c.Arg(1)}, func(_ int, next line) bool {
+		return tell(c, bind.String(next.text), lua.LBool(next.isError))
+	})
+	return engine.Return(bind.Number(statuses[0]))
+}
 
-	timer := time.AfterFunc(timeout, stop)
-	defer timer.Stop()
-	for next := range lines {
-		c.Check(c.Context().Err())
-		if ctx.Err() == nil && tell(c, take, next) {
-			timer.Reset(timeout)
-		}
+func streamAll(c engine.Call) bind.Results {
+	statuses := runStreams(c, engine.Items(c.Arg(1)), func(index int, next line) bool {
+		return tell(c, bind.String(next.text), lua.LBool(next.isError), bind.Number(index+1))
+	})
+	list := c.L.NewTable()
+	for _, status := range statuses {
+		list.Append(bind.Number(status))
 	}
-	c.Check(c.Context().Err())
-	if ctx.Err() != nil {
-		return engine.Return(bind.Number(statusTimedOut))
-	}
-	return engine.Return(bind.Number(exitStatus(command.ProcessState)))
+	return engine.Return(list)
 }
 
 // tell gives a line to the script, which says whether it is progress.
-func tell(c engine.Call, take lua.LValue, next line) bool {
-	c.L.Push(take)
-	c.L.Push(bind.String(next.text))
-	c.L.Push(lua.LBool(next.isError))
-	c.L.Call(2, 1)
+func tell(c engine.Call, arguments ...lua.LValue) bool {
+	c.L.Push(c.Arg(2))
+	for _, argument := range arguments {
+		c.L.Push(argument)
+	}
+	c.L.Call(len(arguments), 1)
 	defer c.L.Pop(1)
 	return c.L.Get(-1) == lua.LTrue
+}
+
+// delivery is a line on its way to the script.
+type delivery struct {
+	line
+	index int         // of its command
+	timer *time.Timer // ends that command
+}
+
+// runStreams runs commands side by side, and gives their statuses. It calls take on the script's own goroutine.
+func runStreams(c engine.Call, commands []lua.LValue, take func(index int, next line) (isProgress bool)) []int {
+	const never = 1000 * time.Hour
+	timeout := cmp.Or(bind.Duration(c, c.Options(3).Get("timeout")), never)
+	statuses := make([]int, len(commands))
+	deliveries := make(chan delivery, 16)
+	all, stopAll := context.WithCancel(c.Context())
+	var running sync.WaitGroup
+	// However the script ends, the commands must have ended first.
+	defer running.Wait()
+	defer stopAll()
+
+	for index, value := range commands {
+		words := engine.Strings(value)
+		if len(words) == 0 {
+			c.Raise("the command is empty")
+		}
+		if answer := standIn(c, words); answer != nil {
+			statuses[index] = streamStandIn(answer, func(next line) { take(index, next) })
+			continue
+		}
+		ctx, stop := context.WithCancel(all)
+		command, lines, err := startPiped(ctx, words)
+		if err != nil {
+			stop()
+			c.Warn("cannot run " + words[0] + ": " + cmp.Or(errors.Unwrap(err), err).Error())
+			statuses[index] = startStatus(err)
+			continue
+		}
+		running.Go(func() {
+			timer := time.AfterFunc(timeout, stop)
+			defer timer.Stop()
+			for next := range lines {
+				if ctx.Err() != nil {
+					continue // what it says as it is ended is no answer
+				}
+				select {
+				case deliveries <- delivery{next, index, timer}:
+				case <-ctx.Done():
+				}
+			}
+			statuses[index] = exitStatus(command.ProcessState)
+			if ctx.Err() != nil {
+				statuses[index] = statusTimedOut
+			}
+		})
+	}
+
+	go func() {
+		running.Wait()
+		close(deliveries)
+	}()
+	for next := range deliveries {
+		c.Check(c.Context().Err())
+		// A timer that has been stopped, or has fired, stays so.
+		if take(next.index, next.line) && next.timer.Stop() {
+			next.timer.Reset(timeout)
+		}
+	}
+	c.Check(c.Context().Err())
+	return statuses
 }

@@ -15,7 +15,7 @@ until grep -q opened watch.log; do
 done
 
 before=$(date +%s)
-job=$(sbatch --parsable --nodelist='gpu[002-003]' --wrap 'sleep 1')
+job=$(sbatch --parsable --array=5 --nodelist='gpu[002-003]' --wrap 'sleep 1')_5
 until [ "$(sacct --noheader --parsable2 --allocations --format=State --jobs="$job")" = COMPLETED ]; do
   ((SECONDS < 60)) || { echo 'the job did not end'; exit 1; }
   sleep 0.1

@@ -12,6 +12,8 @@ local merge = {}
 ---@field trouble? string why its answer does not count
 ---@field garbage? string the start of what it printed in place of a record
 ---@field said? string the last line of its standard error
+---@field error_goes_on? boolean that line has not ended yet
+---@field pieces? string[] of a line that has not ended yet
 
 ---Equal records of several hosts, for one line of text.
 ---@class Fold
@@ -22,6 +24,7 @@ local merge = {}
 
 ---@class Merge
 ---@field hosts table<string, HostState>
+---@field asked integer
 ---@field answered integer
 ---@field folds Fold[]
 ---@field fold_of table<string, Fold>
@@ -43,7 +46,15 @@ function merge.new(hosts)
   for _, host in ipairs(hosts) do
     states[host] = { bytes = 0, findings = 0, unchecked = 0 }
   end
-  local fields = { hosts = states, answered = 0, folds = {}, fold_of = {}, ranking = ranking.new(), readings = {} }
+  local fields = {
+    hosts = states,
+    asked = #hosts,
+    answered = 0,
+    folds = {},
+    fold_of = {},
+    ranking = ranking.new(),
+    readings = {},
+  }
   return setmetatable(fields, Merge)
 end
 
@@ -141,27 +152,44 @@ local function is_afterword(line)
   return (line:match("^exited with") or line:match("^Try `") or line:match("^traceback:") or line:match("^%s")) ~= nil
 end
 
----Takes one line of a host's output.
+---Takes one line of a host's output, or a piece of one.
 ---@param host string
 ---@param line string
 ---@param is_error? boolean it is from standard error
+---@param goes_on? boolean the next piece belongs to the same line
 ---@return boolean has_answered this was the end of its answer
-function Merge:take(host, line, is_error)
+function Merge:take(host, line, is_error, goes_on)
   local own = self.hosts[host]
   own.bytes = own.bytes + #line + 1
   if is_error then
-    if not own.said or not is_afterword(line) then
+    if not own.said or not (own.error_goes_on or is_afterword(line)) then
       own.said = one_line(line)
     end
+    own.error_goes_on = goes_on
     return false
-  elseif own.trouble or line == "" then
+  elseif own.trouble or line == "" and not own.pieces then
     return false
   elseif own.bytes > MOST_BYTES then
     own.trouble = "it sent more than 16 MiB"
+    own.pieces = nil
+    return false
+  elseif goes_on then
+    own.pieces = own.pieces or {}
+    table.insert(own.pieces, line)
     return false
   end
 
+  local is_first_piece = not own.pieces
+  if own.pieces then
+    line = table.concat(own.pieces) .. line
+    own.pieces = nil
+  end
   local record = json.decode(line)
+  if not record and is_first_piece and not own.status and line:sub(1, 1) == "{" then
+    -- Once a task has ended, srun cuts what is left with no regard for lines, so a first piece has any length.
+    own.pieces = { line }
+    return false
+  end
   if own.status or type(record) ~= "table" or not pcall(take_record, self, host, record) then
     own.trouble = "it printed something other than ibtally's records"
     own.garbage = one_line(line:sub(1, 60))
@@ -180,6 +208,8 @@ function Merge:why_unanswered(host, silence)
   local own = self.hosts[host]
   if own.trouble then
     return own.trouble, own.garbage
+  elseif own.pieces then
+    return "its answer ends in the middle of a record", own.said
   elseif not own.status then
     return own.said and "no answer" or silence, own.said
   elseif not COMPLETE[own.status] then

@@ -1,8 +1,11 @@
 -- Asks Slurm which hosts its jobs run on.
 local slurm = {}
 
+---A job, or one task of an array, or one component of a heterogeneous job.
 ---@class SlurmJob
----@field id string
+---@field id string as squeue shows it: 7, 7_1 or 7+1
+---@field number string its own, which Slurm gives to each task and component too
+---@field is_running boolean
 ---@field user string
 ---@field hosts string[]
 
@@ -30,8 +33,8 @@ end
 
 ---@param id string
 local function reject_malformed(id)
-  if not id:match("^%d[%d_+]*$") then
-    out.reject(("--job %s: give the job's number, as squeue shows it"):format(id))
+  if not id:match("^%d+$") and not id:match("^%d+[_+]%d+$") then
+    out.reject(("--job %s: give one job's number as squeue shows it, such as 4711, 4711_2 or 4711+1"):format(id))
   end
 end
 
@@ -39,14 +42,20 @@ end
 ---@return SlurmJob[]|nil
 ---@return string|nil why
 local function ask(selection)
-  local output, why = run { "squeue", "--noheader", "--all", "--format=%i|%u|%N", unpack(selection) }
+  local output, why = run { "squeue", "--noheader", "--all", "--format=%i|%A|%T|%u|%N", unpack(selection) }
   if not output then
     return nil, why
   end
 
   local jobs = {}
-  for id, user, hosts in output:gmatch("([^|\n]+)|([^|\n]*)|([^\n]*)") do
-    table.insert(jobs, { id = id, user = user, hosts = hosts:match("%w") and fabric.hostlist(hosts) or {} })
+  for id, number, job_state, user, hosts in output:gmatch("([^|\n]+)|(%d+)|([^|\n]*)|([^|\n]*)|([^\n]*)") do
+    table.insert(jobs, {
+      id = id,
+      number = number,
+      is_running = job_state == "RUNNING",
+      user = user,
+      hosts = hosts:match("%w") and fabric.hostlist(hosts) or {},
+    })
   end
   return jobs, nil
 end
@@ -58,25 +67,46 @@ function slurm.running()
   return ask { "--states=RUNNING" }
 end
 
----Lists the hosts of a job that runs or has just ended, with all its parts. Otherwise it stops with status 2.
----@param id string
----@return string[]
-function slurm.hosts_of(id)
-  reject_malformed(id)
-  local jobs, why = ask { "--states=all", "--jobs=" .. id }
+---@param parts { hosts: string[] }[]
+---@return string[] hosts each once
+local function all_hosts(parts)
   local hosts, listed = {}, {}
-  for _, job in ipairs(jobs or {}) do
-    for _, host in ipairs(job.hosts) do
+  for _, part in ipairs(parts) do
+    for _, host in ipairs(part.hosts) do
       if not listed[host] then
         listed[host] = true
         table.insert(hosts, host)
       end
     end
   end
-  if #hosts == 0 then
-    out.reject(("--job %s: %s; name its hosts with --hosts and --paths"):format(id, why or "Slurm has no hosts for it"))
-  end
   return hosts
+end
+
+---Lists the parts of a job that run, or else those that have just ended. Otherwise it stops with status 2.
+---@param id string
+---@return SlurmJob[]
+function slurm.parts_of(id)
+  reject_malformed(id)
+  local jobs, why = ask { "--states=all", "--jobs=" .. id }
+  local running, others = {}, {}
+  for _, job in ipairs(jobs or {}) do
+    -- Asked for one component, squeue lists them all.
+    local is_meant = job.id == id or not id:find("+", 1, true)
+    if is_meant and #job.hosts > 0 then
+      table.insert(job.is_running and running or others, job)
+    end
+  end
+  if #running == 0 and #others == 0 then
+    out.reject(("--job %s: %s; name its hosts with --hosts"):format(id, why or "Slurm has no hosts for it"))
+  end
+  return #running > 0 and running or others
+end
+
+---Lists the hosts of those parts.
+---@param id string
+---@return string[]
+function slurm.hosts_of(id)
+  return all_hosts(slurm.parts_of(id))
 end
 
 ---Where and when a job ran.
@@ -109,17 +139,10 @@ end
 ---@param runs SlurmRun[] at least one
 ---@return SlurmRun
 local function join_runs(runs)
-  local whole = { hosts = {}, start = runs[1].start, finish = runs[1].finish }
-  local listed = {}
+  local whole = { hosts = all_hosts(runs), start = runs[1].start, finish = runs[1].finish }
   for _, part in ipairs(runs) do
     whole.start = math.min(whole.start, part.start)
     whole.finish = math.max(whole.finish, part.finish)
-    for _, host in ipairs(part.hosts) do
-      if not listed[host] then
-        listed[host] = true
-        table.insert(whole.hosts, host)
-      end
-    end
   end
   return whole
 end
