@@ -27,7 +27,8 @@ func TestPeerHealthCheckOfRealSlurm(t *testing.T) {
 		"just booted"+idle, "link not up"+notUp, "only recorded"+notUp, "unreadable"+notUp, "passes"+idle,
 		"rise"+errors, "held"+errors, "hold over"+idle,
 		"minor"+idle, "minor and grave"+down+"\n", "spared"+idle, "mistaken settings"+idle,
-		"sinfo failed, so n1 is left as it is", "acknowledged"+down+"\n", "added to"+down+", ticket 12\n",
+		"sinfo failed, so n1 is left as it is", "acknowledged"+down+"\n", "in service"+idle,
+		"added to"+down+", ticket 12\n",
 		"DOWN: down new fan\n", "FAIL: fail new fan\n", "DRAIN: drained new fan\n",
 		"scontrol ended with status 1, and did not set n1 to State=DRAIN", ": Access denied\n")
 }

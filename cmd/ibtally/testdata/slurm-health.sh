@@ -20,7 +20,7 @@ for node in late n1; do
   set_link $node '2: INIT'
 done
 
-# Until there are settings, the check finds no ibtally, which drains nothing.
+# Until the settings are there, the check finds no ibtally, which drains nothing.
 cat >/etc/ibtally/slurm.env <<ENV
 [ "\$SLURMD_NODENAME" = late ] || [ -n "\${by_hand:-}" ] || exit 0
 IBTALLY_STATE_DIR=$PWD/state-\$SLURMD_NODENAME
@@ -83,9 +83,15 @@ chmod +x /usr/local/bin/timeout
 check 'Slurm silent' >/dev/null
 tail -n 2 syslog
 rm /usr/local/bin/timeout
-ibtally --sysfs n1 ack "$(hostname -s) mlx5_0" --kind port-state --for 1h --note 'cable ordered' >/dev/null
+cat >/etc/ibtally/acks <<ACKS
+{"format":"ibtally-acks","version":1}
+{"address": "$(hostname -s)", "until": "$(date -u -d '1 hour' +%FT%TZ)"}
+ACKS
 check 'acknowledged' 'hold=1s'
+administer State=RESUME
+check 'acknowledged, in service' 'hold=1s'
 rm /etc/ibtally/acks
+check 'no longer acknowledged' 'hold=1s' >/dev/null
 
 administer State=DRAIN Reason="$(state_of n1 | cut -d ' ' -f 2-), ticket 12"
 set_link n1 '4: ACTIVE'
