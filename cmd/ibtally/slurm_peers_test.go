@@ -15,7 +15,9 @@ func TestPeerHealthCheckOfRealSlurm(t *testing.T) {
 	hook, _ := filepath.Abs("../../docs/slurm/healthcheck")
 	command := exec.Command(labTool("with-slurm"), "late,n1", script, binary(), hook)
 	// With a check every second, the controller never pings a resumed node, which then stays "idle*".
-	command.Env = []string{"PATH=/usr/local/bin:" + os.Getenv("PATH"), "SLURM_EXTRA=HealthCheckProgram=" + hook + "\nHealthCheckInterval=3"}
+	// With the rig's ReturnToService, Slurm itself would bring back a node that is set down.
+	command.Env = []string{"PATH=/usr/local/bin:" + os.Getenv("PATH"),
+		"SLURM_EXTRA=HealthCheckProgram=" + hook + "\nHealthCheckInterval=3\nReturnToService=0"}
 	const (
 		idle   = ": idle none\n"
 		notUp  = ": drained ibtally: mlx5_0/1: state: expected Active, found Initialize (until it passes)\n"
