@@ -15,12 +15,22 @@ const (
 	phySlackSeconds = 2
 	phyClockDrift   = 0.02
 	fastestPHY      = 4e12 // bits each second
+	sameMoment      = 1e-6 // seconds, for what rounding leaves
 )
 
 // rateErrors gives a delta the bit error rates of its window, or the reason why it has none. Total is its later reading.
-func (s *Sample) rateErrors(total *Sample) {
-	bits, clock := s.Layout.Index(ReceivedBits), s.Layout.Index(PHYClock)
+func (s *Sample) rateErrors(total, before *Sample) {
 	seconds := s.Span.Seconds()
+	if age := s.Layout.Index(PHYAge); s.State(age) == OK {
+		longer := before.phyAge() - total.Float(age)
+		if seconds += longer; seconds < sameMoment {
+			s.forget(s.Layout.Fields[age].Set)
+			return
+		}
+		s.Values[age] = math.Float64bits(longer)
+	}
+
+	bits, clock := s.Layout.Index(ReceivedBits), s.Layout.Index(PHYClock)
 	switch {
 	case s.State(bits) != OK:
 		s.withholdRates(s.State(bits))
@@ -32,6 +42,23 @@ func (s *Sample) rateErrors(total *Sample) {
 		s.withholdRates(Impossible)
 	default:
 		s.divideErrors(s.Float(bits))
+	}
+}
+
+func (s *Sample) phyAge() float64 {
+	if i := s.Layout.Index(PHYAge); s.State(i) == OK {
+		return s.Float(i)
+	}
+	return 0
+}
+
+// forget makes a set absent from a delta whose two totals hold one and the same reading of it.
+func (s *Sample) forget(set string) {
+	for i := range s.Layout.Fields {
+		if s.Layout.Fields[i].Set == set {
+			s.Values[i] = 0
+			s.Mark(i, Absent)
+		}
 	}
 }
 

@@ -26,6 +26,9 @@ const (
 	PHYClock     = "time_since_last_clear"
 )
 
+// PHYAge is the gauge of a total whose PHY counters may have been carried over from an earlier one.
+const PHYAge = "phy_age"
+
 // Bytes gives the bytes that one count stands for, or 0 if the counter does not count data.
 func (i Info) Bytes() float64 {
 	if i.Unit == Words {

@@ -70,7 +70,7 @@ func (s *Sample) Since(before *Sample, values []uint64) (Sample, error) {
 		delta.unwrap(before)
 	}
 	if s.Layout.hasErrorRates {
-		delta.rateErrors(s)
+		delta.rateErrors(s, before)
 	}
 	return delta, nil
 }

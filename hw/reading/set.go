@@ -84,7 +84,7 @@ func (s *Set) Has(field string) bool {
 }
 
 func (s *Set) sameAs(other *Set) bool {
-	return s.Name == other.Name && slices.EqualFunc(s.Members, other.Members, slices.Equal)
+	return s == other || s.Name == other.Name && slices.EqualFunc(s.Members, other.Members, slices.Equal)
 }
 
 // Pick gives the forms in which a member is read, among those that a port has. Either may be nil.

@@ -79,6 +79,11 @@ func MustChoose(sets ...*Set) *SetList {
 // Sets gives the sets in the order in which they were chosen. The caller must not change the slice.
 func (l *SetList) Sets() []*Set { return l.sets }
 
+// Equals reports whether two lists have the same sets in the same order.
+func (l *SetList) Equals(other *SetList) bool {
+	return slices.EqualFunc(l.sets, other.sets, (*Set).sameAs)
+}
+
 // Has reports whether a set is among them.
 func (l *SetList) Has(set *Set) bool { return slices.ContainsFunc(l.sets, set.sameAs) }
 

@@ -34,8 +34,10 @@ type Sweep struct {
 	Links   []*HostLink                      // with or without rows
 	Sums    map[*fabric.Node]*counter.Sample // the switches' own all-port sums, if asked for
 	Moved   bool                             // a LID was not where the topology had it
-	Rereads int                              // how many sweeps before it had its topology, which was verified for each but the first
-	File    string                           // what kind of file it was loaded from, if any
+	// RoutesByLID means that SMPs were seen to get through by LID, which halves those that confirm an agent.
+	RoutesByLID bool
+	Rereads     int    // how many sweeps before it had its topology, which was verified for each but the first
+	File        string // what kind of file it was loaded from, if any
 
 	asked   []*SetList // a port's counter must be in each of these; a stored sweep has none
 	rowSets []*Set     // the other sets that were asked for
@@ -53,6 +55,10 @@ type SweepOptions struct {
 	Patient bool
 	// ModuleAge is how old a module's data may be before they are read again.
 	ModuleAge time.Duration
+	// Turns, in a series, lets what only adds up be read of each quiet node in just one of this many readings.
+	Turns int
+	// Series is set by the source for such a reading, unless it is the first of its topology.
+	Series *Series
 	// NoHardware asks no switch for its hardware registers. A file still gives the rows that it has.
 	NoHardware bool
 	// Register, if it has a name, is the only one that is wanted of the set of raw registers.
@@ -240,6 +246,22 @@ func Capacity(now, then *fabric.Port) float64 {
 // errUnpaired marks a port or a row that is in only one of two sweeps.
 var errUnpaired = WithKind("unpaired", errors.New("it is in only one of the two readings"))
 
+// placesIn gives a function that finds in an earlier sweep the port at some place. Those of a series need no index.
+func placesIn(before, now *Sweep) func(i int, port *fabric.Port) (int, bool) {
+	isSame := len(before.Entries) == len(now.Entries)
+	for i := 0; isSame && i < len(now.Entries); i++ {
+		isSame = now.Entries[i].Port == before.Entries[i].Port
+	}
+	if isSame {
+		return func(i int, _ *fabric.Port) (int, bool) { return i, true }
+	}
+	places := keyed(before.Entries)
+	return func(_ int, port *fabric.Port) (int, bool) {
+		j, found := places[port.Key()]
+		return j, found
+	}
+}
+
 // Since gives the deltas from an earlier sweep, matching ports by GUID and number. Ports that only the earlier one has come last.
 func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 	deltas := &Sweep{Entries: make([]Entry, len(s.Entries)), asked: slices.Concat(s.asked, before.asked)}
@@ -250,12 +272,12 @@ func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 	}
 	room := make([]uint64, size)
 
-	earlier := keyed(before.Entries)
+	earlier := placesIn(before, s)
 	paired := make([]bool, len(before.Entries))
 	for i := range s.Entries {
 		now, delta := &s.Entries[i], &deltas.Entries[i]
 		*delta = Entry{Port: now.Port, Caps: now.Caps, Err: now.Err}
-		j, found := earlier[now.Port.Key()]
+		j, found := earlier(i, now.Port)
 		if !found {
 			delta.Err = cmp.Or(now.Err, errUnpaired)
 			continue
@@ -276,7 +298,10 @@ func (s *Sweep) Since(before *Sweep) (*Sweep, error) {
 
 	for j := range before.Entries {
 		port := before.Entries[j].Port
-		if !paired[j] && earlier[port.Key()] == j {
+		if paired[j] {
+			continue
+		}
+		if place, _ := earlier(j, port); place == j {
 			deltas.Entries = append(deltas.Entries, Entry{Port: port, Err: errUnpaired})
 		}
 	}

@@ -66,7 +66,8 @@ func (l *Live) canShare(options reading.SweepOptions) bool {
 	lacks := func(set *reading.Set) bool { return !shared.options.Sets.Has(set) }
 	wasHasty := options.Patient && !shared.options.Patient && shared.sweep.Count() < len(shared.sweep.Entries)
 	isStale := readsModules(options) && shared.options.ModuleAge > options.ModuleAge
-	return !slices.ContainsFunc(options.Sets.Sets(), lacks) && !wasHasty && !isStale
+	wasSparing := shared.options.Turns > max(options.Turns, 1)
+	return !slices.ContainsFunc(options.Sets.Sets(), lacks) && !wasHasty && !isStale && !wasSparing
 }
 
 // readNext takes a reading for the present script and those that will follow it, and leaves it in l.kept.
@@ -77,9 +78,13 @@ func (l *Live) readNext(ctx context.Context, own reading.SweepOptions) error {
 	}
 	l.beginReading()
 	options := l.wishes.joinedWith(own)
+	if l.kept != nil && l.kept.last != nil {
+		options = l.kept.last.continuedBy(options)
+	}
 	cost, before := Cost{Started: l.config.Clock.Now()}, l.Stats()
 
 	sweep, err := l.readKept(ctx, options)
+	options.Series = nil // or each reading would keep all before it
 	if err == nil && sweep == nil {
 		sweep, cost.Discovery, err = l.readAnew(ctx, options)
 	}
@@ -122,6 +127,22 @@ func (l *Live) readKept(ctx context.Context, options reading.SweepOptions) (*rea
 		doubted.addSlice(portsOf(k.last.sweep), reread)
 	}
 	return l.reread(ctx, k.last.sweep, k.marks, &doubted, options)
+}
+
+// fewPorts is the size up to which a fabric is cheap to read in full each time.
+const fewPorts = 256
+
+// continuedBy lets the next reading build on this one, if both have the same sets.
+func (r *sharedReading) continuedBy(next reading.SweepOptions) reading.SweepOptions {
+	if !r.options.Sets.Equals(next.Sets) {
+		return next
+	}
+	next.Sets = r.options.Sets // samples of one layout are quicker to subtract
+	if next.Turns > 1 && r.options.Turns > 1 && len(r.sweep.Entries) > fewPorts {
+		due := fabric.Shard{Number: r.sweep.Rereads%next.Turns + 1, Of: next.Turns}
+		next.Series = &reading.Series{Earlier: r.sweep, Due: due}
+	}
+	return next
 }
 
 // readDiscovered reads a topology that another script's Discover has kept. It gives nil if that no longer holds.
@@ -168,6 +189,7 @@ func (w *wishes) joinedWith(own reading.SweepOptions) reading.SweepOptions {
 		if readsModules(wish) && (!readsModules(joined) || wish.ModuleAge < joined.ModuleAge) {
 			joined.ModuleAge = wish.ModuleAge
 		}
+		joined.Turns = min(joined.Turns, wish.Turns)
 		joined.Sets, joined.Patient = sets, joined.Patient || wish.Patient
 	}
 	return joined

@@ -92,6 +92,7 @@ local function settle(options, args)
   options.expect = expectation.load(args, options.scope, use_site_topology)
   options.rules = rules
   options.sets = catalog.sets(options.checks, rules)
+  options.turns = catalog.turns(options.checks, rules)
   options.jobs = args.jobs and running_jobs()
   if options.checks == catalog.fabric and not rules.phy then
     fabric.configure { phy = false } -- a site's check could ask for it in spite of the rules

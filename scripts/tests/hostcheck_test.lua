@@ -141,7 +141,7 @@ test.case("bad input is refused", function()
 end)
 
 local function with_unused_port()
-  for number = 0, 3 do sim.host_port { link = "mlx5_" .. number .. "/1", state = number == 2 and "Down" or "Active" } end
+  for n = 0, 3 do sim.host_port { link = "mlx5_" .. n .. "/1", state = n == 2 and "Down" or "Active" } end
 end
 
 test.case("patterns take brackets, and wrong ones are refused", function()

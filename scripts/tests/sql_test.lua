@@ -156,7 +156,8 @@ end)
 
 case("a CSV file is a table, as a spreadsheet saves it", function()
   local file = test.file("racks.csv", "\239\187\191Hall B;;\r\nHost;Rack No.;Tag\r\ngpu001;7;007\r\ngpu002;12;\r\n")
-  local rows = ask("--table", "racks=" .. file, "select rack_no, tag, peer from racks join ports using (host) order by 1")
+  local rows = ask("--table", "racks=" .. file,
+    "select rack_no, tag, peer from racks join ports using (host) order by 1")
   test.contains({ rows[1] }, { rack_no = 7, tag = "007", peer = "leaf01/1" })
   test.equal({ rows[2].rack_no, rows[2].tag }, { 12 })
 end)

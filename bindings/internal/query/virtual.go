@@ -54,6 +54,11 @@ func (t *table) create(conn *sqlite3.Conn) error {
 	return conn.Exec(fmt.Sprintf("CREATE VIRTUAL TABLE %s USING rows_of_%s", quoted(t.name), t.name))
 }
 
+func isConstant(plan *sqlite3.IndexInfo, constraint int) bool {
+	_, err := plan.RHSValue(constraint)
+	return err == nil
+}
+
 // BestIndex offers two things that SQLite would do slowly: finding the rows with one value, as a join does for each
 // row of the other table, and bringing the rows of a group together.
 func (t *table) BestIndex(plan *sqlite3.IndexInfo) error {
@@ -63,7 +68,7 @@ func (t *table) BestIndex(plan *sqlite3.IndexInfo) error {
 	for i, constraint := range plan.Constraint {
 		isEquality := constraint.Usable && constraint.Op == sqlite3.INDEX_CONSTRAINT_EQ && constraint.Column >= 0
 		// A constant is tested in one pass anyway. In its own order, SQLite uses fewer values that may be unknown.
-		if _, isNoConstant := plan.RHSValue(i); isEquality && isNoConstant != nil {
+		if isEquality && !isConstant(plan, i) {
 			plan.ConstraintUsage[i].ArgvIndex = 1
 			plan.IdxNum = constraint.Column + 1
 			plan.EstimatedCost, plan.EstimatedRows = oneValue, oneValue

@@ -61,7 +61,7 @@ func Module(s *session.Session) *engine.Module {
 			Results: bind.Params{foundPort, bind.Failure},
 			Example: `print(fabric.locate("leaf01/3", { linked = true }).peer)`,
 			Run:     b.locate,
-		}, {
+		}, whereFunc, {
 			Name:    "configure",
 			Summary: "Sets how the fabric is reached. What the user set with global options stays as it is.",
 			Params:  bind.Params{accessOptions},

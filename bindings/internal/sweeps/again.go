@@ -75,6 +75,7 @@ func (b binding) follow(c engine.Call, options reading.SweepOptions, given engin
 	if options.Sums {
 		c.Raise("sums cannot go with follow, which needs each port's own counters")
 	}
+	options.Turns = int(lua.LVAsNumber(given.Get("turns")))
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("reading the fabric")
 	options, restore := withoutPHY(c, options)

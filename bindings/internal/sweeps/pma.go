@@ -29,6 +29,9 @@ var (
 		engine.P("report?", "boolean", "false leaves it to `Sweep:report` to say what could not be read"),
 		engine.P("follow?", "boolean", `with "all", for one of a series: keep the topology while it holds, so that the sweeps have `+
 			"the same `fabric`. Under `serve`, the scripts share one such reading in each round"),
+		engine.P("turns?", "integer", "with `follow`, on more than 256 ports: read a quiet node's PHY counters in only one of this many "+
+			"sweeps, and let a switch's sum stand for its narrow counters in the others. `phy_age` says how old they are, "+
+			"and a delta lacks them until they have been read again"),
 		phyOptionalOption, moduleAgeOption)
 	sampleOrFailure = bind.Params{engine.P("sample", "Sample|nil", ""), bind.Failure}
 )

@@ -1,14 +1,12 @@
 package sweeps
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/bindings/internal/subnet"
 	"github.com/ibtally/ibtally/engine"
-	"github.com/ibtally/ibtally/engine/record"
 	"github.com/ibtally/ibtally/hw/collect"
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/reading"
@@ -75,15 +73,7 @@ func (b binding) sweepType() *engine.Type {
 			Example: `local sweep = phy.sweep(fabric.discover():links(), { sets = { "module" } })
 for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`,
 			Run: onSweep(beyond(counter.Below)),
-		}, {
-			Name:    "each",
-			Summary: "Iterates over the ports that were read.",
-			Params:  bind.Params{engine.P("counters?", "string[]", "only the ports where one of these is above 0, or in doubt")},
-			Results: bind.Params{engine.P("iterator", "function", "gives a port and its sample").
-				Yielding(loopPort, loopSample)},
-			Example: sweepAll + `for port, sample in sweep:each { "LinkDownedCounter" } do print(port, sample.LinkDownedCounter) end`,
-			Run:     onSweep(each),
-		}, {
+		}, eachMethod, {
 			Name:    "rows",
 			Summary: "Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.",
 			Params:  bind.Params{engine.P("set?", "string", "only this set's").Of(bind.Sets)},
@@ -228,32 +218,6 @@ func (w *Sweep) iterate(c engine.Call, column string, wanted func(*reading.Entry
 	})
 }
 
-func each(c engine.Call, w *Sweep) lua.LValue {
-	names := engine.Strings(c.Arg(2))
-	for _, name := range names {
-		w.needAsked(c, name)
-		if !w.AskedOfPorts(name) {
-			c.Raise("%s does not belong to a port: use Sweep:rows or Sweep:over", name)
-		}
-	}
-	places := forEachLayout(func(layout *counter.Layout) (places []int) {
-		for _, name := range names {
-			if i := layout.Index(name); i >= 0 {
-				places = append(places, i)
-			}
-		}
-		return places
-	})
-	wanted := func(e *reading.Entry) bool {
-		if e.Err != nil || names == nil {
-			return e.Err == nil
-		}
-		notable := func(i int) bool { return e.Sample.Values[i] != 0 || e.Sample.State(i).Doubtful() }
-		return slices.ContainsFunc(places.get(e.Sample.Layout), notable)
-	}
-	return w.iterate(c, record.CountersField, wanted, func(i int) engine.Object { return w.Sample(i) })
-}
-
 func eachFailure(c engine.Call, w *Sweep) lua.LValue {
 	failed := func(e *reading.Entry) bool { return e.Err != nil }
 	return w.iterate(c, "error", failed, func(i int) engine.Object { return settled(w.Entries[i].Err) })
@@ -331,17 +295,6 @@ func having(c engine.Call, w *Sweep) lua.LValue {
 
 func has(sample *counter.Sample, field counter.Info) bool {
 	return sample.State(sample.Layout.Index(field.Name)) != counter.Absent
-}
-
-// countPorts counts the ports that have any of some fields.
-func (w *Sweep) countPorts(fields []counter.Info) (ports int) {
-	for i := range w.Entries {
-		e := &w.Entries[i]
-		if e.Err == nil && slices.ContainsFunc(fields, func(f counter.Info) bool { return has(&e.Sample, f) }) {
-			ports++
-		}
-	}
-	return ports
 }
 
 func switchSum(c engine.Call, w *Sweep) lua.LValue {

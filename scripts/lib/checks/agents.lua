@@ -11,6 +11,18 @@ local function is_waiting(port)
   return port.state == "Initialize" or port.state == "Armed"
 end
 
+---@param link Port
+---@return boolean
+local function has_waiting_end(link)
+  return is_waiting(link) or is_waiting(assert(link.peer))
+end
+
+---@param port Port
+---@return boolean
+local function is_dark(port)
+  return not port.peer and port.number > 0 and port.physical_state == "LinkUp"
+end
+
 ---@param case Case
 ---@param node Node
 local function explain_node(case, node)
@@ -54,14 +66,17 @@ end
 
 ---@param case Case
 local function check_states(case)
-  local links = cabling.links(case.after.ports)
   local stuck = {}
-  for _, link in ipairs(links) do
-    if (is_waiting(link) or is_waiting(link.peer)) and not case:is_explained(link) then
+  for _, link in ipairs(cabling.links_where(case.after.ports, has_waiting_end)) do
+    if not case:is_explained(link) then
       table.insert(stuck, link)
     end
   end
+  if #stuck == 0 then
+    return
+  end
 
+  local links = cabling.links(case.after.ports)
   local cut_off = find_cut_off(stuck)
   local everywhere = #stuck == #links and #links > 2
   if everywhere then
@@ -127,8 +142,8 @@ end
 local function check_dark_links(case)
   local dark = {}
   local labels = {}
-  for _, port in ipairs(case.after.ports) do
-    if not port.peer and port.number > 0 and port.physical_state == "LinkUp" and not case:is_explained(port) then
+  for _, port in ipairs(fabric.where(case.after.ports, is_dark)) do
+    if not case:is_explained(port) then
       -- If its old peer answers by another way, only one question was lost.
       local earlier = case.before.fabric:find(port)
       local peer_answers = earlier and earlier.peer and case.after.fabric:find(earlier.peer)

@@ -104,7 +104,7 @@ end
 ---@param case Case
 local function run(case)
   local unclear = {}
-  for port in case.delta:each { SENT } do
+  for port in case.delta:each({ RECEIVED }, { far = true, below = SWALLOWED, times = SENT }) do
     local near, far
     if port.peer and port.gbps then
       near, far = shortfall(case.delta, port)

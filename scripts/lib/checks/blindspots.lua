@@ -80,7 +80,7 @@ local function run(case)
 
   -- It is unchecked as well as a finding, which a site may switch off or rank below --fail-on.
   local hidden = { consequence = UNSEEN, told_by = case.rules["blind-spot"].enabled and "blind-spot" or nil }
-  for port, sample in sweep:each(WATCHED) do
+  for port, sample in sweep:each(WATCHED, { above = math.huge }) do
     local stuck = {}
     for _, counter in ipairs(WATCHED) do
       local state = sample:state(counter)

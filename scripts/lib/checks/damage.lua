@@ -1,5 +1,6 @@
 -- Cables on which bits arrive wrong, now or in their record, and the damage that spreads from them.
 local ber = require "ibtally.measure.ber"
+local cabling = require "ibtally.common.cabling"
 local ends = require "ibtally.checks.damage.ends"
 local harm = require "ibtally.checks.damage.harm"
 local limits = require "ibtally.measure.berlimits"
@@ -172,14 +173,16 @@ end
 ---@param ports Port[]
 ---@return number|nil
 local function usual_gbps(ports)
-  local ports_at = {}
-  local usual
-  for _, port in ipairs(ports) do
-    local gbps = port.peer and port.gbps
-    if gbps then
-      ports_at[gbps] = (ports_at[gbps] or 0) + 1
-      if not usual or ports_at[gbps] > ports_at[usual] then
-        usual = gbps
+  local usual, most, is_counted = nil, 0, {}
+  for _, sort in ipairs(cabling.sorts(ports)) do
+    local gbps = sort.peer and sort.gbps
+    if gbps and not is_counted[gbps] then
+      is_counted[gbps] = true
+      local count = #fabric.where(ports, function(port)
+        return port.peer and port.gbps == gbps
+      end)
+      if count > most then
+        usual, most = gbps, count
       end
     end
   end

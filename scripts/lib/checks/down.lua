@@ -22,14 +22,19 @@ local function accounted_for(case)
   return is_accounted
 end
 
+---@param port Port
+---@return boolean
+local function is_down(port)
+  return port.state == "Down" and port.number > 0 and (port.node.type == "switch" or not port.planes)
+end
+
 ---@param case Case
 ---@return Port[]
 local function unexplained_down_ports(case)
   local is_accounted = accounted_for(case)
   local down = {}
-  for _, port in ipairs(case.after.ports) do
-    local is_down = port.state == "Down" and port.number > 0 and (port.node.type == "switch" or not port.planes)
-    if is_down and not case:is_explained(port) and not is_accounted[cabling.key(port)] then
+  for _, port in ipairs(fabric.where(case.after.ports, is_down)) do
+    if not case:is_explained(port) and not is_accounted[cabling.key(port)] then
       table.insert(down, port)
     end
   end

@@ -99,7 +99,7 @@ local function run(case)
   if not totals or not case.with_record or totals:having("errors") == 0 then
     return
   end
-  for port, sample in totals:each { DOWNS } do
+  for port, sample in totals:each({ DOWNS }, { above = case.rules.link_downs }) do
     local era = record.era(sample, case:mark_at(port))
     local total = port.peer and record.total(port, sample, DOWNS, era.mark)
     if total and not total.is_absurd then

@@ -59,11 +59,38 @@ end
 
 local NO_GUID = "0x0000000000000000"
 
+-- A watch keeps its topology for many rounds, so it is known when that has no GUID twice.
+---@type Fabric|nil
+local without_copies
+
+---@param by_port_guid table<string, Port[]>
+---@return boolean
+local function has_copies(by_port_guid)
+  for guid, owners in pairs(by_port_guid) do
+    if #owners > 1 and guid ~= NO_GUID then
+      return true
+    end
+  end
+  return false
+end
+
+---@param port Port
+---@return boolean
+local function has_twin(port)
+  return port.node.duplicate or port.shares_lid_with ~= nil
+end
+
 ---@param case Case
 local function run(case)
-  local by_port_guid, by_node_guid = list_owners(case.after.fabric)
+  local found, ports = case.after.fabric, fabric.where(case.after.ports, has_twin)
+  if #ports == 0 and found == without_copies then
+    return
+  end
+  local by_port_guid, by_node_guid = list_owners(found)
+  without_copies = not has_copies(by_port_guid) and found or nil
+
   local seen = {}
-  for _, port in ipairs(case.after.ports) do
+  for _, port in ipairs(without_copies and ports or case.after.ports) do
     local node = port.node
     local guid = port.guid
     local twin = port.shares_lid_with

@@ -141,11 +141,12 @@ end
 ---@param case Case
 ---@param master Manager
 local function judge_followers(case, master)
+  local function is_astray(port)
+    return port.manager_lid and port.manager_lid ~= master.lid
+  end
   local strays = {}
-  for _, port in ipairs(managers.agents(case.after)) do
-    if port.manager_lid and port.manager_lid ~= master.lid then
-      table.insert(strays, ("%s (follows LID %d)"):format(port.label, port.manager_lid))
-    end
+  for i, port in ipairs(fabric.where(managers.agents(case.after), is_astray)) do
+    strays[i] = ("%s (follows LID %d)"):format(port.label, port.manager_lid)
   end
   if #strays > 0 then
     add(case, "other-manager", {

@@ -117,6 +117,8 @@ end
 local function validate(rules)
   if rules.module_seconds < 1 then
     out.reject("module_seconds must be at least 1: to read no modules, set phy = false")
+  elseif rules.phy_turns < 1 or rules.phy_turns % 1 ~= 0 then
+    out.reject("phy_turns must be a whole number from 1, which reads every counter in every round")
   end
 end
 
@@ -133,6 +135,7 @@ return {
     phy = true,
     optics = false,
     module_seconds = 3600, -- a watch reads each module once in this time
+    phy_turns = 10, -- and a quiet node's PHY counters once in this many rounds
     dim_lane_db = 2, -- a lane this far below the best one explains errors
     dark_lane_db = 3, -- and this far below, it is a fault without any
     module_celsius = 70,

@@ -115,7 +115,7 @@ end
 ---@return table<Port, Clear>
 local function find_fresh_starts(case)
   local fresh = {}
-  for port, sample in case.delta:each(clears.WATCHED) do
+  for port, sample in case.delta:each(clears.WATCHED, { above = math.huge }) do
     fresh[port] = clears.of(sample)
   end
   -- In a long window, counters that started again can pass their old values. The far end has counted on.
@@ -127,10 +127,8 @@ local function find_fresh_starts(case)
       fresh[port] = { traffic = true, narrow = false, errors = {} }
     end
   end
-  for _, port in ipairs(case.rules.phy and case.after.ports or {}) do
-    if uptime.has_restarted(case, port) then
-      fresh[port] = { traffic = true, narrow = false, errors = {} }
-    end
+  for _, port in ipairs(case.rules.phy and uptime.restarted(case) or {}) do
+    fresh[port] = { traffic = true, narrow = false, errors = {} }
   end
   return fresh
 end

@@ -24,6 +24,17 @@ local function is_set_up(port)
   return port.peer ~= nil and port.state == "Active" and port.peer.state == "Active"
 end
 
+---@param link Port
+---@return boolean
+local function has_unlike_ends(link)
+  for _, setting in ipairs(is_set_up(link) and OF_CABLES or {}) do
+    if link[setting.field] ~= link.peer[setting.field] then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param case Case
 ---@param link Port
 local function judge_cable(case, link)
@@ -85,10 +96,10 @@ end
 ---@param ports Port[]
 ---@param setting { field: string, kind: string, what: string, part: string? }
 local function judge_alike(case, ports, setting)
-  local groups = by_value(ports, setting.field)
-  if #groups < 2 then
+  if #by_value(cabling.sorts(ports), setting.field) < 2 then
     return
   end
+  local groups = by_value(ports, setting.field)
   local texts, values = {}, {}
   for i, group in ipairs(groups) do
     texts[i] = holders_text(group)
@@ -120,14 +131,14 @@ end
 
 ---@param case Case
 local function judge_head_lifetimes(case)
-  local towards = { switch = {}, ca = {}, router = {}, unknown = {} }
-  for _, port in ipairs(case.after.ports) do
-    if port.node.type == "switch" and is_set_up(port) and not is_inside_a_switch(port.peer.node) then
-      table.insert(towards[port.peer.node.type], port)
-    end
-  end
+  local sorts = cabling.sorts(case.after.ports)
   for _, peer in ipairs(PEERS) do
-    judge_alike(case, towards[peer.name], {
+    local function leads_there(port)
+      local far = port.node.type == "switch" and is_set_up(port) and port.peer.node
+      return far and far.type == peer.name and not is_inside_a_switch(far)
+    end
+    local may_differ = #by_value(fabric.where(sorts, leads_there), "head_lifetime") > 1
+    judge_alike(case, may_differ and fabric.where(case.after.ports, leads_there) or {}, {
       field = "head_lifetime",
       kind = "odd-lifetime",
       what = "head-of-queue lifetime towards " .. peer.plural,
@@ -141,10 +152,8 @@ local function run(case)
   if case.is_step then
     return
   end
-  for _, link in ipairs(cabling.links(case.after.ports)) do
-    if is_set_up(link) then
-      judge_cable(case, link)
-    end
+  for _, link in ipairs(cabling.links_where(case.after.ports, has_unlike_ends)) do
+    judge_cable(case, link)
   end
 
   local agents = managers.agents(case.after)

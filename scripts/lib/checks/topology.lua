@@ -145,7 +145,10 @@ end
 ---@param case Case
 local function add_slow_links(case)
   local measure = rates.judge(case.after.fabric, case.rules.accept_rate, case.options.expect_gbps)
-  for _, link in ipairs(cabling.links(case.after.ports)) do
+  local function is_odd(link)
+    return not link.gbps or rates.is_short(link, case.options.expect_gbps)
+  end
+  for _, link in ipairs(cabling.links_where(case.after.ports, is_odd)) do
     local shortfall = measure(link)
     if shortfall then
       local advice = shortfall.alike and rates.advice(link, shortfall.alike)

@@ -26,6 +26,27 @@ function cabling.links(ports)
   return links
 end
 
+---Lists the cables that touch some ports and pass a test, which `fabric.where` makes at either end.
+---@param ports Port[]
+---@param test fun(link: Port): any gets the `link` end
+---@return Port[]
+function cabling.links_where(ports, test)
+  return cabling.links(fabric.where(ports, function(port)
+    return port.peer and test(port.link)
+  end))
+end
+
+---Gives one port for each sort among some: those of one sort are alike, as for `fabric.where`.
+---@param ports Port[]
+---@return Port[]
+function cabling.sorts(ports)
+  local sorts = {}
+  fabric.where(ports, function(port)
+    table.insert(sorts, port)
+  end)
+  return sorts
+end
+
 ---Names a port in the same way in every reading.
 ---@param port Port
 ---@return string

@@ -1,4 +1,5 @@
 -- What the checks share while they judge one pair of readings.
+local ber = require "ibtally.measure.ber"
 local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
 local doubts = require "ibtally.common.doubts"
@@ -215,13 +216,15 @@ function Case:doubt(doubt)
   self.doubts:add(doubt)
 end
 
----Tells whether a 64-bit PHY counter was judged at a port, so that a full FEC counter hides nothing there.
+---Tells whether a 64-bit PHY counter is judged at a port, now or in its turn, so that a full FEC counter hides nothing there.
 ---@param port Port
 ---@param counter string
 ---@return boolean
 function Case:has_phy_count(port, counter)
   local sample = self.rules.phy and self.delta:get(port)
-  return sample and sample:state(counter) == "ok" or false
+  local state = sample and sample:state(counter)
+  local total = state == "absent" and assert(self.after.sweep):get(port)
+  return state == "ok" or total and ber.is_carried(total) and total:state(counter) == "ok" or false
 end
 
 ---Tells whether a port's failed or reset counter is reported already, for its whole set.

@@ -280,6 +280,21 @@ function catalog.sets(suite, rules)
   return sets
 end
 
+---Gives in how many rounds a watch may read each PHY once. A site's check may count on fresh counters in every one.
+---@param suite Suite
+---@param rules Rules
+---@return integer
+function catalog.turns(suite, rules)
+  for _, check in ipairs(suite) do
+    for _, set in ipairs(check.site and catalog.sets({ check, broken = {} }, rules) or {}) do
+      if set == "phy_errors" then
+        return 1
+      end
+    end
+  end
+  return rules.phy_turns
+end
+
 ---Chooses those of a host's checks that read no counter.
 ---@param suite Suite
 ---@param rules Rules

@@ -91,14 +91,11 @@ end
 ---@param case Case
 ---@return table[]
 function judge.coverage(case)
-  local cabled = {}
-  for _, port in ipairs(case.after.ports) do
-    if port.peer then
-      table.insert(cabled, port)
-    end
-  end
-
-  local read = case.delta:only(cabled)
+  local cabled = fabric.where(case.after.ports, function(port)
+    return port.peer
+  end)
+  local read = #cabled == #case.after.ports and case.delta or case.delta:only(cabled)
+  local totals = assert(case.after.sweep)
   local wanted = pma.counters("errors") --[[@as CheckSet[] ]]
   for _, set in ipairs(catalog.sets(case.options.checks, case.rules)) do
     if is_of_ports(set) then
@@ -108,7 +105,9 @@ function judge.coverage(case)
 
   local coverage = {}
   for _, part in ipairs(wanted) do
-    local having = read:having(part)
+    -- A watch reads the PHY in turns, so most of one round's deltas lack it.
+    local from = part == "phy_errors" and (case.options.turns or 1) > 1 and totals or read
+    local having = from:having(part)
     if having < read.count then
       table.insert(coverage, { name = catalog.set_name(part), ports = having, of = read.count })
     end

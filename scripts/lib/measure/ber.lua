@@ -76,6 +76,20 @@ local function lifetime_rates(total)
   return is_known and rates or nil
 end
 
+---Tells whether a total's PHY counters were carried over from an earlier reading, as a watch does for quiet ports.
+---@param total Sample
+---@return boolean
+function ber.is_carried(total)
+  return total:state("phy_age") == "ok" and total.phy_age > 0
+end
+
+---Gives the time that a delta's PHY counters cover.
+---@param delta Sample
+---@return number
+local function window_of(delta)
+  return delta.seconds + (delta:state("phy_age") == "ok" and delta.phy_age or 0)
+end
+
 ---Gives the bits that arrived in a delta's time, or else why they are not known.
 ---@param port Port
 ---@param delta Sample
@@ -88,7 +102,7 @@ local function bits_received(port, delta)
   end
   local bits = delta[BITS]
   local counted_seconds = delta[AGE] / 1000
-  local seconds = delta.seconds
+  local seconds = window_of(delta)
   if bits == 0 and counted_seconds == 0 then
     return nil, "stuck"
   elseif bits > FASTEST_LINK * (seconds + SLACK_SECONDS) then
@@ -121,7 +135,7 @@ function ber.measure(port, sample)
   if not bits then
     return doubt(why --[[@as string]], port)
   end
-  local rates = { errors = {}, seconds = sample.seconds }
+  local rates = { errors = {}, seconds = window_of(sample) }
   for _, stage in ipairs(ber.STAGES) do
     local counter = COUNTERS[stage]
     state = sample:state(counter)
@@ -146,7 +160,7 @@ function ber.of(port, totals, delta)
   local total = totals:get(port)
   if rise and total and not is_missing(rise:state(BITS)) then
     local rates, unsure = ber.measure(port, rise)
-    if rates and total[AGE] / 1000 < rise.seconds * (1 - DRIFT) - SLACK_SECONDS then
+    if rates and total[AGE] / 1000 < rates.seconds * (1 - DRIFT) - SLACK_SECONDS then
       return doubt("reset", port) -- and the counters have passed their old values since
     end
     return rates, unsure
@@ -176,6 +190,39 @@ function ber.means(port, totals, mark)
     means[stage] = means.errors[stage] / (port.gbps * 1e9 * age)
   end
   return means
+end
+
+---Finds the ports whose rates, in the window or since the last clear, are in doubt or may be above some levels.
+---@param totals Sweep
+---@param delta Sweep|nil
+---@param levels table<Stage, number>
+---@return Port[]
+function ber.near(totals, delta, levels)
+  local ports, is_listed = {}, {}
+  local function add(found)
+    for port in found do
+      if not is_listed[port] then
+        is_listed[port] = true
+        table.insert(ports, port)
+      end
+    end
+  end
+
+  delta = delta and delta:having(BITS) > 0 and delta or nil
+  for _, sweep in ipairs { totals, delta } do
+    add(sweep:each({ BITS, AGE }, { above = math.huge }))
+    for _, stage in ipairs(ber.STAGES) do
+      local level = levels[stage] or math.huge
+      add(sweep:each({ GAUGES[stage] }, { above = level }))
+      add(sweep:each({ COUNTERS[stage] }, { above = level, times = BITS }))
+    end
+  end
+  if delta then
+    add(delta:each({ BITS }, { below = 1 })) -- stuck
+    add(delta:each({ BITS }, { above = FASTEST_LINK * (delta.seconds + SLACK_SECONDS) }))
+    add(totals:each({ AGE }, { below = delta.seconds * 1000 })) -- cleared in the window
+  end
+  return ports
 end
 
 ---Gives the rates to show for a port: the means of its record, or the window's where those are higher and rest on more

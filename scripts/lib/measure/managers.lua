@@ -73,22 +73,36 @@ function managers.in_state(seen, state)
   return chosen
 end
 
+---@param port Port
+---@return boolean
+local function is_active(port)
+  return port.state == "Active" and port.number > 0
+end
+
+---@param port Port
+---@return boolean
+local function is_active_adapter(port)
+  return is_active(port) and port.node.type ~= "switch"
+end
+
+-- The readings of one topology share their list of ports.
+local listed = {}
+
 ---Lists the ports of a reading that hold a manager's LID and the subnet prefix: active adapters', and switches' port 0.
 ---A scope covers only some ports of a switch, and may have the rest from a saved topology, so it leaves switches out.
 ---@param from Reading
 ---@return Port[]
 function managers.agents(from)
-  local agents, is_listed = {}, {}
-  for _, port in ipairs(from.ports) do
-    local node = port.node
-    local is_active = port.state == "Active" and port.number > 0
-    if is_active and node.type ~= "switch" then
-      table.insert(agents, port)
-    elseif is_active and not from.scope and not is_listed[node] then
-      is_listed[node] = true
+  if listed.ports == from.ports then
+    return listed.agents
+  end
+  local agents = fabric.where(from.ports, is_active_adapter)
+  for _, node in ipairs(not from.scope and from.fabric:nodes { type = "switch" } or {}) do
+    if #fabric.where(node:ports(), is_active) > 0 then
       table.insert(agents, node:port(0))
     end
   end
+  listed = { ports = from.ports, agents = agents }
   return agents
 end
 

@@ -54,4 +54,19 @@ function uptime.has_restarted(case, port)
   return nil, nil
 end
 
+---Lists the ports whose nodes have restarted.
+---@param case Case
+---@return Port[]
+function uptime.restarted(case)
+  local ports, totals = {}, assert(case.after.sweep)
+  if totals:having(UPTIME) == 0 then
+    return ports
+  end
+  local watched = math.max(case.delta.seconds, case.started and (totals.time or 0) - case.started or 0)
+  for port in totals:each({ UPTIME }, { below = watched * (1 + DRIFT) + SLACK_SECONDS + 1 }) do
+    ports[#ports + 1] = uptime.has_restarted(case, port) and port or nil
+  end
+  return ports
+end
+
 return uptime

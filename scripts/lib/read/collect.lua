@@ -158,7 +158,7 @@ function collect.next(last, request)
     return next_of_scope(last, request)
   end
 
-  local sweep = pma.sweep("all", { sets = request.sets, patient = true, follow = true })
+  local sweep = pma.sweep("all", { sets = request.sets, patient = true, follow = true, turns = request.turns })
   local found = assert(sweep.fabric)
   local is_same = last ~= nil and last.fabric == found
   local latest = reading_of(sweep, found, last and is_same and last.ports or found:ports(), request)

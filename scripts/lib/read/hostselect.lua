@@ -64,8 +64,9 @@ local function globs_in(value)
     return (brackets:gsub(",", " "))
   end)
   local globs = {}
-  for first, after in masked:gmatch("()[^,]+()") do
-    table.insert(globs, value:sub(first, after - 1))
+  for start, glob in masked:gmatch("()([^,]+)") do
+    local first = start --[[@as integer]]
+    table.insert(globs, value:sub(first, first + #glob - 1))
   end
   return globs
 end

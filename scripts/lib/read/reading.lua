@@ -32,6 +32,7 @@ local reading = {}
 ---What to read.
 ---@class Request
 ---@field sets CheckSet[]
+---@field turns? integer as for `pma.sweep`, in a series
 ---@field scope? Scope
 ---@field expect? Expectation a host that this has may have gone
 

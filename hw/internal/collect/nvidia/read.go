@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/reading"
@@ -70,6 +71,9 @@ func (v *visit) readPort(set *reading.Set, p *fabric.Port) (*reading.Values, err
 			lanes = PHYLanes
 		}
 		err = v.decodeIfThere(values, errorsPage, at, func(values *reading.Values, data []byte) { decodeErrors(values, data, lanes, v.info) })
+		if v.options.Turns > 1 {
+			values.Gauge(counter.PHYAge, 0)
+		}
 	case PHYRetries:
 		err = v.decodeIfThere(values, retriesPage, at, decodeRetries)
 	case PHYHistogram:

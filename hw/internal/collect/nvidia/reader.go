@@ -81,6 +81,8 @@ type round struct {
 	sets    []*reading.Set // of ports
 	rowSets []*reading.Set // of switches
 
+	isCarried []bool // by entry; nil outside a series
+
 	visits         []*visit
 	started, ended int
 	stops          map[*visit]func() // of the visits that are waiting for a reply
@@ -99,6 +101,7 @@ func (r *Reader) Fill(ctx context.Context, client *mad.Client, levels mad.Levels
 	}
 	s.stops = map[*visit]func(){}
 	defer s.abandon()
+	s.carry()
 	s.plan(sweep)
 	if client.Now().Before(r.restUntil) {
 		s.rest()
@@ -163,7 +166,7 @@ func (s *round) plan(sweep *reading.Sweep) {
 	}
 
 	for i := range sweep.Entries {
-		if e := &sweep.Entries[i]; len(s.sets) > 0 && e.Err == nil && mayHaveRegisters(e.Port.Node) {
+		if e := &sweep.Entries[i]; e.Err == nil && mayHaveRegisters(e.Port.Node) && s.needsVisit(e) {
 			v := visitTo(e.Port.Agent())
 			v.entries = append(v.entries, e)
 		}

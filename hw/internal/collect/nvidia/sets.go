@@ -24,6 +24,7 @@ var (
 		reading.Gauge("raw_ber", "errors for each bit", "The raw bit error rate: since the last clear, or in a delta over its window."),
 		reading.Gauge("effective_ber", "errors for each bit", "The bit error rate after FEC: since the last clear, or in a delta over its window."),
 		reading.Gauge("symbol_ber", "errors for each bit", "The bit error rate after all repair: since the last clear, or in a delta over its window."),
+		reading.Gauge(counter.PHYAge, "seconds", "With `turns`, how much older than the rest of the sample these are. In a delta, how much longer their window is."),
 	)
 	PHYHistogram = reading.NewSet("phy_histogram",
 		numbered(PHYBins, reading.Counter("fec_bin", counter.Codewords, "", "FEC blocks whose number of bad symbols falls into bin #.")),

@@ -173,7 +173,7 @@ func (v *visit) readAll(greeting error) {
 		for _, e := range v.entries {
 			r := result{entry: e, set: set, err: greeting}
 			switch {
-			case !appliesTo(set, e.Port):
+			case !appliesTo(set, e.Port), v.hasCarried(e, set):
 				continue
 			case greeting != nil:
 			case shared != nil:
@@ -199,7 +199,7 @@ func (v *visit) confirm() {
 		v.end()
 		return
 	}
-	proof := &fabric.Proof{Client: v.client, Done: func(lid uint16, err error) {
+	proof := &fabric.Proof{Client: v.client, Shortcut: &v.sweep.RoutesByLID, Done: func(lid uint16, err error) {
 		if err == nil && lid != v.agent.LID() {
 			err = fabric.ErrMoved
 		}

@@ -16,6 +16,8 @@ type plan struct {
 	caps     attr.Capabilities
 	steps    []step
 	decoders map[stepMask]*decoder
+
+	narrowReads []narrowRead // nil if a sum cannot stand for them
 }
 
 // step is one query.
@@ -45,6 +47,7 @@ func newPlan(list *reading.SetList, caps attr.Capabilities) *plan {
 		}
 	}
 	slices.SortStableFunc(p.steps, func(a, b step) int { return cmp.Compare(a.turn(), b.turn()) })
+	p.narrowReads = p.findNarrowReads()
 	return p
 }
 

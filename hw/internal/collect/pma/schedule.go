@@ -21,12 +21,12 @@ type schedule struct {
 	sweep          *reading.Sweep
 	list           *reading.SetList
 	sums, patient  bool
+	series         *reading.Series // may be nil
 	plans          map[attr.Capabilities]*plan
 	heardFrom      map[*fabric.Port]bool // the agents that answered something, among those with unread ports
 	visits         []*visit
 	idle           []*worker
 	started, ended int
-	routeByLID     bool // see fabric.Proof's Shortcut
 	held           bool // no visit may start yet
 }
 
@@ -37,6 +37,7 @@ func (r *Reader) newSchedule(sweep *reading.Sweep, options reading.SweepOptions)
 		list:      options.Sets,
 		sums:      options.Sums,
 		patient:   options.Patient,
+		series:    options.Series,
 		plans:     map[attr.Capabilities]*plan{},
 		heardFrom: map[*fabric.Port]bool{},
 	}
@@ -78,7 +79,7 @@ func (s *schedule) tryRoutingByLID() {
 	middle := s.visits[len(s.visits)/2].agent
 	trial := new(mad.Request).Routed(middle.LID(), attr.NodeInfo.ID, 0)
 	trial.Attempts = 1
-	trial.Done = func(_ *mad.Packet, err error) { s.routeByLID = err == nil }
+	trial.Done = func(_ *mad.Packet, err error) { s.sweep.RoutesByLID = err == nil }
 	s.reader.client.Submit(trial)
 }
 

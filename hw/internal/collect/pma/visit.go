@@ -27,6 +27,7 @@ type visit struct {
 	memory    map[int]*stepMemory // by step, for the few that need it
 	followed  bool                // it has already started again at a new LID
 	confirmed bool
+	isVouched bool // the switch's sum stands for the narrow counters
 	heard     bool // the agent has answered something
 }
 
@@ -56,7 +57,7 @@ func (v *visit) fail(err error) {
 
 func (v *visit) start() {
 	v.patience = mad.NewPatience(v.reader.client)
-	v.giveUp, v.sum, v.memory = nil, nil, nil
+	v.giveUp, v.sum, v.memory, v.isVouched = nil, nil, nil, false
 	w := v.newWorker()
 	target := reading.At(v.agent)
 	caps, known := v.reader.caps[keyOf(target)]
@@ -105,6 +106,10 @@ func (w *worker) begin(caps attr.Capabilities) {
 	if w.sums && hasSum && w.plan.steps != nil {
 		w.sum = &reading.Entry{Sample: counter.Sample{Values: make([]uint64, w.list.Width())}}
 		w.read(w.sum)
+		return
+	}
+	if w.mayVouch() {
+		w.askForSum()
 		return
 	}
 	w.readPorts()

@@ -39,7 +39,7 @@ func (v *visit) newWorker() *worker {
 		return w
 	}
 	w := &worker{visit: v}
-	w.proof = fabric.Proof{Client: v.reader.client, Shortcut: &v.routeByLID, Done: w.proved}
+	w.proof = fabric.Proof{Client: v.reader.client, Shortcut: &v.sweep.RoutesByLID, Done: w.proved}
 	w.onCapabilities, w.onCondition, w.onReply = w.gotCapabilities, w.gotCondition, w.gotReply
 	return w
 }
@@ -72,6 +72,10 @@ func (w *worker) advance() {
 
 // tryStep reports whether it has submitted a query. If not, the step is settled.
 func (w *worker) tryStep(s *step) (submitted bool) {
+	if w.step == narrowStep && w.skipsNarrow() {
+		w.applies |= 1 << narrowStep
+		return false
+	}
 	if s.essential {
 		w.ask(s.Query, w.onReply)
 		return true
@@ -200,6 +204,9 @@ func (w *worker) finish() {
 		w.time = w.reader.client.Now()
 	}
 	e.Sample.Time = w.time
+	if w.series != nil && w.plan.narrowReads != nil {
+		w.completeNarrow()
+	}
 	w.plan.decoderFor(w.applies).decode(&e.Sample, w.replies, w.failed)
 	w.moveOn()
 }

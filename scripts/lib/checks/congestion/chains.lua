@@ -26,6 +26,7 @@ chains.FULL = FULL
 ---@field discarding table<Port, number> each second, at those that do not wait
 ---@field unclear table<Port, boolean>
 ---@field passes_on table<Port, boolean>
+---@field is_measured table<Port, boolean>
 ---@field visited table<Node, boolean>
 
 local QUANTUM_SPEEDS = { HDR = true, NDR = true, XDR = true }
@@ -76,6 +77,7 @@ end
 local function measure_port(map, port, sample)
   local case = map.case
   local rules = case.rules
+  map.is_measured[port] = true
   local waits = sample:at_least(WAITS)
   local unclear = case:doubt_counter(port, sample, WAITS, HIDDEN)
 
@@ -101,6 +103,18 @@ local function measure_port(map, port, sample)
     map.unclear[port] = unclear
     map.discarding[port] = discards > 0 and discards or nil
   end
+end
+
+---Tells whether a chain goes on through a port. One that waits too little to be in it is measured only now.
+---@param map Congestion
+---@param port Port
+---@return boolean|nil
+local function passes_on(map, port)
+  local sample = not map.is_measured[port] and map.case.delta:get(port)
+  if sample and sample:at_least(WAITS) > 0 then
+    measure_port(map, port, sample)
+  end
+  return map.passes_on[port]
 end
 
 ---@param map Congestion
@@ -208,7 +222,7 @@ local function claim(map, root)
           table.insert(victims, cabling.identify(feeder))
           adapters[#adapters + 1] = feeder.node.type == "ca" and feeder or nil
           table.insert(queue, feeder.node)
-        elseif feeder and (map.passes_on[feeder] or is_unclear(map, feeder)) then
+        elseif feeder and (passes_on(map, feeder) or is_unclear(map, feeder)) then
           table.insert(queue, feeder.node)
         end
       end
@@ -273,10 +287,16 @@ end
 ---@return Root[] roots
 ---@return table<Port, number> discarding each second, at the ports that are in no chain
 function chains.follow(case)
-  local map = { case = case, waiting = {}, discarding = {}, unclear = {}, passes_on = {}, visited = {} }
-  for port, sample in case.delta:each { WAITS, DISCARDS } do
-    if port.peer then
-      measure_port(map, port, sample)
+  local map = { case = case, waiting = {}, discarding = {}, unclear = {}, passes_on = {}, visited = {},
+    is_measured = {} }
+  local too_many = { above = case.rules.waits_per_packet, times = "PortXmitPkts" }
+  local has_packets = case.delta:having("PortXmitPkts") > 0
+  local waiting = case.delta:each({ WAITS }, has_packets and too_many or nil)
+  for _, notable in ipairs { waiting, case.delta:each { DISCARDS } } do
+    for port, sample in notable do
+      if port.peer and not map.is_measured[port] then
+        measure_port(map, port, sample)
+      end
     end
   end
   add_full_links(map)

@@ -1,5 +1,6 @@
 -- Gathers what has arrived wrong at each port: in the window, and in its record.
 local ber = require "ibtally.measure.ber"
+local cabling = require "ibtally.common.cabling"
 local clears = require "ibtally.measure.clears"
 local record = require "ibtally.measure.record"
 local rises = require "ibtally.measure.rises"
@@ -162,6 +163,67 @@ local function window_rates(case, port)
   return rates and not rates.lifetime and rates or nil
 end
 
+---Gives the strictest limits that any of the ports can have.
+---@param case Case
+---@param allowed Limits
+---@return table<Stage, number>
+local function strictest_of_all(case, allowed)
+  local least = {}
+  for _, sort in ipairs(cabling.sorts(case.after.ports)) do
+    local _, strictest = allowed:of_model(sort)
+    for _, stage in ipairs(sort.state ~= "Down" and sort.number > 0 and ber.STAGES or {}) do
+      least[stage] = math.min(strictest[stage], least[stage] or math.huge)
+    end
+  end
+  return least
+end
+
+---Lists the ends of the cables that the memory has a mark for. Their totals alone do not say how they stand.
+---@param case Case
+---@return Port[]
+local function marked_ports(case)
+  local remembered, keys = case.options.remembered, {}
+  for key in pairs(remembered and remembered.marks or {}) do
+    table.insert(keys, key)
+  end
+  for _, mark in ipairs(remembered and remembered.records or {}) do
+    for key in pairs(mark.totals) do
+      table.insert(keys, key)
+    end
+  end
+
+  local ports = {}
+  for _, key in ipairs(keys) do
+    ports[#ports + 1] = case.after.fabric:find(key)
+  end
+  return ports
+end
+
+---Lists the ports whose rates need a look. Those that were carried over had it when they were read.
+---@param case Case
+---@param allowed Limits
+---@return Port[]
+local function with_high_rates(case, allowed)
+  local totals, ports, is_listed = assert(case.after.sweep), {}, {}
+  local function add(port, even_carried)
+    local total = not is_listed[port] and totals:get(port)
+    local rise = total and case.delta and case.delta:get(port)
+    local has_news = total and not ber.is_carried(total) or rise and rise:state("phy_age") == "ok"
+    if total and (even_carried or has_news) then
+      is_listed[port] = true
+      table.insert(ports, port)
+    end
+  end
+
+  for _, port in ipairs(marked_ports(case)) do
+    add(port, true)
+  end
+  for _, port in ipairs(ber.near(totals, case.delta, strictest_of_all(case, allowed))) do
+    add(port, false)
+  end
+  return ports
+end
+
 ---@param case Case
 ---@param allowed Limits
 ---@return DamagedEnds
@@ -184,7 +246,7 @@ function ends.gather(case, allowed)
   end
 
   local has_phy = case.rules.phy and totals:having("phy_errors") > 0
-  for _, port in ipairs(has_phy and case.after.ports or {}) do
+  for _, port in ipairs(has_phy and with_high_rates(case, allowed) or {}) do
     local _, strictest = allowed:of_model(port) -- rates below these need no closer look
     add_rates(all, port, window_rates(case, port), strictest)
     -- A link that has slowed down made its means at another speed, which has other limits.

@@ -39,6 +39,14 @@ local function measure_shortfall(port, expected)
   return nil
 end
 
+---Tells whether a link is slow by its rates alone, whatever the site accepts.
+---@param link Port
+---@param expected? number Gb/s
+---@return boolean
+function rates.is_short(link, expected)
+  return measure_shortfall(link, expected) ~= nil
+end
+
 ---@param shortfall Shortfall
 ---@return string
 function rates.word_shortfall(shortfall)
