@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 )
 
 // line is any line of the file. The fields marked "for people" are not read back.
-type line[Counters values | orderedValues] struct {
+type line struct {
 	Type string    `json:"type"`
 	Time time.Time `json:"time,omitzero"`
 
@@ -43,7 +44,7 @@ type line[Counters values | orderedValues] struct {
 	PortInfo     block             `json:"port_info,omitzero"`
 	FDR10        fabric.FDR10      `json:"fdr10,omitzero"`
 	Capabilities attr.Capabilities `json:"capabilities,omitempty"`
-	Counters     Counters          `json:"counters,omitzero"`
+	Counters     values            `json:"counters,omitzero"`
 	Error        *Failure          `json:"error,omitempty"`
 
 	// The rest is not in version 1.
@@ -65,6 +66,8 @@ type line[Counters values | orderedValues] struct {
 	Kind    string `json:"kind,omitempty"`
 	Message string `json:"message,omitempty"`
 	Node    *int   `json:"node,omitempty"`
+
+	sample *counter.Sample // in a line that is being written, this stands for Counters and Tables
 }
 
 // values holds a table's cells by name. Numbers are strings, because many JSON tools round large ones.
@@ -108,7 +111,9 @@ func inCounters(set string) bool { return set == "errors" || set == "traffic" ||
 // guid is a 64-bit value as a string.
 type guid uint64
 
-func (g guid) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "0x%016x", uint64(g)), nil }
+func (g guid) MarshalText() ([]byte, error) {
+	return hex.AppendEncode([]byte("0x"), binary.BigEndian.AppendUint64(nil, uint64(g))), nil
+}
 
 func (g *guid) UnmarshalText(text []byte) error {
 	n, err := strconv.ParseUint(string(text), 0, 64)
@@ -138,7 +143,7 @@ type place struct {
 }
 
 // simulated reads a header. Version 1 has only the source's name to go by.
-func (l *line[Counters]) simulated() bool {
+func (l *line) simulated() bool {
 	if l.Version > 1 {
 		return l.Simulated
 	}

@@ -29,8 +29,6 @@ const (
 	maxCells    = 1 << 26 // in all samples, and in all layouts a sixty-fourth of that
 )
 
-type readLine = line[values]
-
 type reader struct {
 	Snapshot
 	origin  *place
@@ -56,7 +54,7 @@ func scanLines(from io.Reader) (*bufio.Scanner, error) {
 	return lines, nil
 }
 
-func readHeader(file string, lines *bufio.Scanner) (header readLine, err error) {
+func readHeader(file string, lines *bufio.Scanner) (header line, err error) {
 	lines.Scan()
 	text := lines.Bytes()
 
@@ -92,7 +90,7 @@ func Parse(file string, data []byte) (*Snapshot, error) {
 	r.Snapshot = Snapshot{Time: header.Time, Source: header.Source, Version: header.Version, Simulated: header.simulated(),
 		Fabric: &fabric.Fabric{Saved: true}, Sweep: &reading.Sweep{File: "snapshot"}}
 
-	l := &readLine{Counters: values{}}
+	l := &line{Counters: values{}}
 	for number := 2; lines.Scan(); number++ {
 		blank := len(bytes.TrimSpace(lines.Bytes())) == 0
 		if r.ended && blank && number < 2*maxPorts {
@@ -120,7 +118,7 @@ func (r *reader) isLaterTable(text []byte) bool {
 }
 
 // take reads one line. It uses l and its map again, which spares most allocations.
-func (r *reader) take(l *readLine, text []byte, number int) error {
+func (r *reader) take(l *line, text []byte, number int) error {
 	f := r.Fabric
 	if r.ended {
 		return errors.New("it goes on after its end line")
@@ -132,7 +130,7 @@ func (r *reader) take(l *readLine, text []byte, number int) error {
 		return fmt.Errorf("it has more than the limit of %d values", maxCells)
 	}
 	clear(l.Counters)
-	*l = readLine{Counters: l.Counters}
+	*l = line{Counters: l.Counters}
 	err := json.Unmarshal(text, l)
 	switch {
 	case err != nil:
@@ -162,7 +160,7 @@ func (r *reader) take(l *readLine, text []byte, number int) error {
 
 var firstPortGUID = attr.NodeInfo.Field("PortGuid")
 
-func (r *reader) takeNode(l *readLine) error {
+func (r *reader) takeNode(l *line) error {
 	n := r.Fabric.AddFromInfo(l.NodeInfo[:])
 	if n.Type < fabric.CA || n.Type > fabric.Router || n.NumPorts() > 254 {
 		return errors.New("a node of no known type")
@@ -177,7 +175,7 @@ func (r *reader) takeNode(l *readLine) error {
 
 var noPeer = place{Node: -1}
 
-func (r *reader) takePort(l *readLine) error {
+func (r *reader) takePort(l *line) error {
 	nodes := r.Fabric.Nodes
 	if l.Port == nil || len(nodes) == 0 || int(*l.Port) > nodes[len(nodes)-1].NumPorts() {
 		return errors.New("a port that the node above it does not have")
@@ -209,7 +207,7 @@ func (r *reader) takePort(l *readLine) error {
 	return nil
 }
 
-func (r *reader) takeSample(e *reading.Entry, l *readLine) (err error) {
+func (r *reader) takeSample(e *reading.Entry, l *line) (err error) {
 	if r.Version == 1 {
 		e.Sample, err = version1Sample(l)
 	} else {
@@ -225,7 +223,7 @@ func (r *reader) takeSample(e *reading.Entry, l *readLine) (err error) {
 	return err
 }
 
-func (r *reader) takeLayout(l *readLine) error {
+func (r *reader) takeLayout(l *line) error {
 	if l.Layout != len(r.layouts)+1 {
 		return errors.New("a layout is missing")
 	}
@@ -241,7 +239,7 @@ func (r *reader) takeLayout(l *readLine) error {
 	return nil
 }
 
-func (r *reader) sample(l *readLine) (sample counter.Sample, err error) {
+func (r *reader) sample(l *line) (sample counter.Sample, err error) {
 	if l.Layout < 1 || l.Layout > len(r.layouts) {
 		return sample, errors.New("a line's layout is missing")
 	}
@@ -256,7 +254,7 @@ func (r *reader) sample(l *readLine) (sample counter.Sample, err error) {
 }
 
 // readCell reports whether the line has a value or a state that fits field i.
-func readCell(sample *counter.Sample, i int, l *readLine) bool {
+func readCell(sample *counter.Sample, i int, l *line) bool {
 	f := &sample.Layout.Fields[i]
 	if name, marked := l.States[f.Name]; marked {
 		// A state that a later release has added still means that there is no value.
@@ -290,7 +288,7 @@ func readCell(sample *counter.Sample, i int, l *readLine) bool {
 	return err == nil
 }
 
-func (r *reader) takeProblem(l *readLine) error {
+func (r *reader) takeProblem(l *line) error {
 	problem := fabric.Problem{Kind: l.Kind, Message: l.Message}
 	if l.Node != nil && (*l.Node < 0 || *l.Node >= len(r.Fabric.Nodes)) {
 		return errors.New("a problem at a node that the file lacks")

@@ -19,17 +19,17 @@ func (w *writer) rows(sweep *reading.Sweep, nodes []*fabric.Node) {
 		return
 	}
 	for _, i := range sweep.RowsOf(reading.Owner{}) {
-		w.row(&writtenLine{Of: ofSubnet}, &sweep.Rows[i])
+		w.row(&line{Of: ofSubnet}, &sweep.Rows[i])
 	}
 	for index, node := range nodes {
 		for _, i := range sweep.RowsOf(reading.Owner{Node: node}) {
-			w.row(&writtenLine{Of: ofNode, Node: &index, Name: node.Name, NodeGUID: guid(node.GUID)}, &sweep.Rows[i])
+			w.row(&line{Of: ofNode, Node: &index, Name: node.Name, NodeGUID: guid(node.GUID)}, &sweep.Rows[i])
 		}
 	}
 }
 
 // row completes a line that names the row's owner.
-func (w *writer) row(l *writtenLine, row *reading.Row) {
+func (w *writer) row(l *line, row *reading.Row) {
 	l.Type, l.Set, l.Part = "row", row.Set, row.Part
 	if row.Err != nil {
 		l.Error = failureOf(row.Err)
@@ -39,7 +39,7 @@ func (w *writer) row(l *writtenLine, row *reading.Row) {
 	w.write(l)
 }
 
-func (r *reader) takeRow(l *readLine) (err error) {
+func (r *reader) takeRow(l *line) (err error) {
 	row := reading.Row{Set: l.Set, Part: l.Part}
 	switch {
 	case l.Of == "" || l.Set == "" || inCounters(l.Set):

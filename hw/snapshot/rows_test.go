@@ -3,7 +3,9 @@ package snapshot
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
+	"github.com/ibtally/ibtally/hw/counter"
 	"io"
 	"slices"
 	"strings"
@@ -54,7 +56,7 @@ func TestRowsComeBackAsTheyWent(t *testing.T) {
 			t.Errorf("%s was read at %v", place, row.Sample.Time)
 		}
 		for i, f := range row.Sample.Layout.Fields {
-			facts = append(facts, fmt.Sprintf("%s %s=%s %v", place, f.Name, cellText(&row.Sample, i), row.Sample.State(i)))
+			facts = append(facts, fmt.Sprintf("%s %s=%s %v", place, f.Name, textOfCell(&row.Sample, i), row.Sample.State(i)))
 		}
 	}
 	want := []string{"-1 managers/ master=ufm01 ok", "1 fans/1 speed=6000.5 ok", "1 fans/1 stalls=0 absent", "1 fans/2 timeout"}
@@ -80,4 +82,11 @@ func TestADamagedRowIsRefused(t *testing.T) {
 	if err != nil || len(s.Sweep.Rows) != 2 {
 		t.Errorf("a later release's owner is not passed over: %v", err)
 	}
+}
+
+func textOfCell(sample *counter.Sample, i int) (text string) {
+	if err := json.Unmarshal(appendCell(nil, sample, i), &text); err != nil {
+		panic(err)
+	}
+	return text
 }

@@ -41,7 +41,7 @@ func version1Layout(caps attr.Capabilities, fec bool) *counter.Layout {
 	return layout.(*counter.Layout)
 }
 
-func version1Sample(l *readLine) (sample counter.Sample, err error) {
+func version1Sample(l *line) (sample counter.Sample, err error) {
 	_, hasFEC := l.Counters["PortFECCorrectableBlockCtr"]
 	sample.Layout = version1Layout(l.Capabilities, hasFEC)
 	sample.Values = make([]uint64, len(sample.Layout.Fields))

@@ -1,59 +1,41 @@
 package snapshot
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"io"
-	"strconv"
 
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/reading"
 )
 
-type writtenLine = line[orderedValues]
-
-// orderedValues writes "counters" in the layout's order, which a map would lose.
-type orderedValues struct{ sample *counter.Sample }
-
-func (v orderedValues) MarshalJSON() ([]byte, error) {
-	b := append(make([]byte, 0, 1024), '{')
-	for i := range v.sample.Layout.Fields {
-		f := &v.sample.Layout.Fields[i]
-		if !inCounters(f.Set) || !v.sample.Held(i) {
-			continue
-		}
-		if len(b) > 1 {
-			b = append(b, ',')
-		}
-		// The encoder checks the result, and a standard counter's name is a plain word.
-		b = append(b, '"')
-		b = append(b, f.Name...)
-		b = append(b, `":"`...)
-		b = strconv.AppendUint(b, v.sample.Values[i], 10)
-		b = append(b, '"')
-	}
-	return append(b, '}'), nil
-}
-
 type writer struct {
-	encoder *json.Encoder
+	to      *bufio.Writer
+	encoder *json.Encoder // into text
+	text    *bytes.Buffer
 	err     error
 	lines   int
 	entries map[*fabric.Port]*reading.Entry
 	nodes   map[*fabric.Node]int // the index of each node that is written
-	layouts map[*counter.Layout]int
+	shapes  map[*counter.Layout]*shape
 }
 
 // Write writes gzipped JSON lines: a header, each node followed by its ports, the rows, the problems, and an end line.
 // If sweptOnly is set, it leaves out the nodes that the sweep did not touch.
 func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	zip, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // the level is valid
+	text := new(bytes.Buffer)
 	w := &writer{
-		encoder: json.NewEncoder(zip),
+		to:      bufio.NewWriterSize(zip, 1<<16),
+		text:    text,
+		encoder: json.NewEncoder(text),
 		entries: make(map[*fabric.Port]*reading.Entry, len(s.Sweep.Entries)),
 		nodes:   map[*fabric.Node]int{},
-		layouts: map[*counter.Layout]int{},
+		shapes:  map[*counter.Layout]*shape{},
 	}
 	touched := map[*fabric.Node]bool{}
 	for i := range s.Sweep.Entries {
@@ -70,7 +52,7 @@ func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	}
 
 	origin := w.place(s.Fabric.Origin)
-	w.write(&writtenLine{Type: "header", Format: formatName, Version: version, Time: s.Time.UTC(), Source: s.Source,
+	w.write(&line{Type: "header", Format: formatName, Version: version, Time: s.Time.UTC(), Source: s.Source,
 		Simulated: s.Simulated, Origin: origin})
 	for _, n := range nodes {
 		w.node(n, s.Tables.of(n))
@@ -79,18 +61,26 @@ func (s *Snapshot) Write(to io.Writer, sweptOnly bool) error {
 	for _, problem := range s.Fabric.Problems {
 		w.problem(problem, sweptOnly)
 	}
-	w.write(&writtenLine{Type: "end", Lines: w.lines + 1})
-	if w.err != nil {
-		return w.err
+	w.write(&line{Type: "end", Lines: w.lines + 1})
+	if err := cmp.Or(w.err, w.to.Flush()); err != nil {
+		return err
 	}
 	return zip.Close()
 }
 
-func (w *writer) write(l *writtenLine) {
+func (w *writer) write(l *line) {
 	w.lines++
-	if w.err == nil {
-		w.err = w.encoder.Encode(l)
+	w.text.Reset()
+	if w.err = cmp.Or(w.err, w.encoder.Encode(l)); w.err != nil {
+		return
 	}
+	if l.sample != nil {
+		const ending = "}\n"
+		w.text.Truncate(w.text.Len() - len(ending))
+		w.text.Write(w.shapes[l.sample.Layout].appendValues(w.text.AvailableBuffer(), l.sample, l.Port != nil))
+		w.text.WriteString(ending)
+	}
+	_, w.err = w.to.Write(w.text.Bytes())
 }
 
 // place gives nil for a port that is not in the file.
@@ -106,7 +96,7 @@ func (w *writer) place(p *fabric.Port) *place {
 }
 
 func (w *writer) node(n *fabric.Node, table []byte) {
-	l := writtenLine{Type: "node", Name: n.Name, NodeGUID: guid(n.GUID), NodeType: n.Type.String()}
+	l := line{Type: "node", Name: n.Name, NodeGUID: guid(n.GUID), NodeType: n.Type.String()}
 	l.SwitchInfo, l.Incomplete, l.Forwarding = n.SwitchInfo, n.Incomplete, table
 	copy(l.Description[:], n.Description)
 	n.Entry().PutNodeInfo(l.NodeInfo[:])
@@ -119,8 +109,8 @@ func (w *writer) node(n *fabric.Node, table []byte) {
 }
 
 // port uses l again, since a line is large.
-func (w *writer) port(l *writtenLine, p *fabric.Port) {
-	*l = writtenLine{Type: "port", Name: p.Node.Name, NodeGUID: guid(p.Node.GUID), Port: &p.Number, PortGUID: guid(p.GUID),
+func (w *writer) port(l *line, p *fabric.Port) {
+	*l = line{Type: "port", Name: p.Node.Name, NodeGUID: guid(p.Node.GUID), Port: &p.Number, PortGUID: guid(p.GUID),
 		LID: p.LID(), Peer: w.place(p.Peer), PortInfo: p.Info, FDR10: p.FDR10, CageLabel: p.CageLabel, Uncounted: p.Uncounted}
 	if p.Known {
 		l.State = fabric.StateName(p.State())
@@ -140,17 +130,17 @@ func (w *writer) port(l *writtenLine, p *fabric.Port) {
 
 func failureOf(err error) *Failure { return &Failure{reading.KindOf(err), err.Error()} }
 
-func (w *writer) addEntry(l *writtenLine, e *reading.Entry) {
+func (w *writer) addEntry(l *line, e *reading.Entry) {
 	w.addSample(l, &e.Sample)
-	l.Capabilities, l.Counters = e.Caps, orderedValues{&e.Sample}
+	l.Capabilities = e.Caps
 	for _, miss := range e.Missed {
 		put(&l.Missed, miss.Set, failureOf(miss.Err))
 	}
 }
 
-// addSample adds all but the values that lie in "counters".
-func (w *writer) addSample(l *writtenLine, sample *counter.Sample) {
-	l.Time, l.Layout = sample.Time.UTC(), w.layout(sample.Layout)
+// addSample adds the states and widths of a sample, and leaves its values to write.
+func (w *writer) addSample(l *line, sample *counter.Sample) {
+	l.Time, l.Layout, l.sample = sample.Time.UTC(), w.layout(sample.Layout), sample
 	for i := range sample.Layout.Fields {
 		f := &sample.Layout.Fields[i]
 		if f.Bits == 0 {
@@ -163,26 +153,11 @@ func (w *writer) addSample(l *writtenLine, sample *counter.Sample) {
 		if wide, narrow, apart := sample.Widths(i); apart {
 			put(&l.Widths, f.Name, widths{wide, narrow})
 		}
-		if !inCounters(f.Set) {
-			table := l.Tables[f.Set]
-			put(&table, f.Name, cellText(sample, i))
-			put(&l.Tables, f.Set, table)
-		}
 	}
-}
-
-func cellText(sample *counter.Sample, i int) string {
-	if sample.Layout.Fields[i].Text {
-		return sample.Text(i)
-	}
-	if sample.Layout.Fields[i].Real {
-		return strconv.FormatFloat(sample.Float(i), 'g', -1, 64)
-	}
-	return strconv.FormatUint(sample.Values[i], 10)
 }
 
 // put adds to a map that most lines never need.
-func put[M ~map[string]V, V string | widths | values | *Failure](m *M, key string, value V) {
+func put[M ~map[string]V, V string | widths | *Failure](m *M, key string, value V) {
 	if *m == nil {
 		*m = M{}
 	}
@@ -191,19 +166,19 @@ func put[M ~map[string]V, V string | widths | values | *Failure](m *M, key strin
 
 // layout gives a layout's number, and writes it out before its first use.
 func (w *writer) layout(layout *counter.Layout) int {
-	if w.layouts[layout] == 0 {
-		w.layouts[layout] = len(w.layouts) + 1
-		l := writtenLine{Type: "layout", Layout: w.layouts[layout]}
+	if w.shapes[layout] == nil {
+		w.shapes[layout] = newShape(len(w.shapes)+1, layout)
+		l := line{Type: "layout", Layout: w.shapes[layout].number}
 		for _, f := range layout.Fields {
 			l.Fields = append(l.Fields, storedField(f))
 		}
 		w.write(&l)
 	}
-	return w.layouts[layout]
+	return w.shapes[layout].number
 }
 
 func (w *writer) problem(problem fabric.Problem, sweptOnly bool) {
-	l := writtenLine{Type: "problem", Kind: problem.Kind, Message: problem.Message}
+	l := line{Type: "problem", Kind: problem.Kind, Message: problem.Message}
 	index, written := w.nodes[problem.Node]
 	if written {
 		l.Node = &index
