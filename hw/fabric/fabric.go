@@ -61,6 +61,7 @@ type Port struct {
 	// Uncounted means that the file which this port comes from has no counters for it, and should have none.
 	Uncounted bool
 	CageLabel string // what the front panel calls it, such as 1/17/2, if the source says
+	PCI       string // an adapter's bus, device and function, such as 1a:00.0, if the source says
 }
 
 // Problem is something that could not be found out.
@@ -170,8 +171,11 @@ func (p *Port) Unplug() {
 	}
 }
 
+// AggregatorID is the device ID of a SHARP aggregation node.
+const AggregatorID = 53001
+
 // IsAggregator reports whether n is a SHARP aggregation node: a part of a switch's chip that looks like an adapter.
-func (n *Node) IsAggregator() bool { return n.DeviceID == 53001 }
+func (n *Node) IsAggregator() bool { return n.DeviceID == AggregatorID }
 
 // NumPorts gives the number of external ports.
 func (n *Node) NumPorts() int { return len(n.Ports) - 1 }

@@ -126,7 +126,7 @@ func (p *Port) comesBefore(other *Port) bool {
 	return p.Index < other.Index
 }
 
-// Same finds the port that has the node GUID and number of another discovery's, or gives nil.
+// Same finds the port that has the GUID and number of another discovery's, or gives nil.
 func (f *Fabric) Same(other *Port) (same *Port) {
 	for _, n := range f.WithGUID(other.Node.GUID) {
 		port, err := n.Port(int(other.Number))
@@ -134,5 +134,22 @@ func (f *Fabric) Same(other *Port) (same *Port) {
 			same = port
 		}
 	}
+	if same == nil && other.Node.Type != Switch {
+		return f.sameByPortGUID(other)
+	}
 	return same
+}
+
+// sameByPortGUID matches an adapter of `ibnetdiscover -p`, where its first port's GUID stands in for the node's. Older
+// adapters count their ports' GUIDs on from the node's.
+func (f *Fabric) sameByPortGUID(other *Port) *Port {
+	realGUID := other.GUID - uint64(other.Number)
+	for _, guid := range []uint64{realGUID, realGUID + 1, other.GUID} {
+		for _, n := range f.WithGUID(guid) {
+			if port, err := n.Port(int(other.Number)); err == nil && port.GUID == other.GUID {
+				return port
+			}
+		}
+	}
+	return nil
 }

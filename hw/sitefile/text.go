@@ -28,7 +28,10 @@ type Error struct {
 	File    string
 	Line    int
 	Message string
+	Cause   error // for a caller that must tell one mistake from the others
 }
+
+func (e *Error) Unwrap() error { return e.Cause }
 
 func (e *Error) Error() string {
 	if e.Line == 0 {
@@ -39,7 +42,7 @@ func (e *Error) Error() string {
 
 // Errorf makes an *Error.
 func Errorf(file string, line int, format string, args ...any) error {
-	return &Error{file, line, fmt.Sprintf(format, args...)}
+	return &Error{File: file, Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
 // Unpack gives the content of gzipped data, or as much of its start as is asked for. Other data is given as it is.
@@ -55,9 +58,13 @@ func Unpack(file string, data []byte, most int) ([]byte, error) {
 		return nil, Errorf(file, 0, "the compressed file is damaged (%v): copy it again, or use another one", err)
 	}
 	if len(data) > maxFileSize {
-		return nil, Errorf(file, 0, "it unpacks to more than the limit of %d MiB: is it the right file?", maxFileSize>>20)
+		return nil, unpacksTooFar(file, maxFileSize)
 	}
 	return data, nil
+}
+
+func unpacksTooFar(file string, limit int) error {
+	return Errorf(file, 0, "it unpacks to more than the limit of %d MiB: unpack it yourself, and give only the part that is needed", limit>>20)
 }
 
 // Read gives a file's bytes, which may come from a pipe.

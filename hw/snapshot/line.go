@@ -49,6 +49,7 @@ type line[Counters values | orderedValues] struct {
 	// The rest is not in version 1.
 	Forwarding []byte              `json:"forwarding,omitempty"`
 	CageLabel  string              `json:"cage_label,omitempty"`
+	PCI        string              `json:"pci_address,omitempty"`
 	Uncounted  bool                `json:"uncounted,omitempty"`
 	Layout     int                 `json:"layout,omitempty"` // counts from 1
 	Tables     map[string]values   `json:"tables,omitempty"`

@@ -192,7 +192,7 @@ func (r *reader) takePort(l *readLine) error {
 	}
 	p.SetInfo(l.PortInfo[:])
 	p.Known = l.State != ""
-	p.FDR10, p.CageLabel, p.Uncounted = l.FDR10, l.CageLabel, l.Uncounted
+	p.FDR10, p.CageLabel, p.PCI, p.Uncounted = l.FDR10, l.CageLabel, l.PCI, l.Uncounted
 
 	entry := reading.Entry{Port: p}
 	switch {

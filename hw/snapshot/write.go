@@ -121,7 +121,7 @@ func (w *writer) node(n *fabric.Node, table []byte) {
 // port uses l again, since a line is large.
 func (w *writer) port(l *writtenLine, p *fabric.Port) {
 	*l = writtenLine{Type: "port", Name: p.Node.Name, NodeGUID: guid(p.Node.GUID), Port: &p.Number, PortGUID: guid(p.GUID),
-		LID: p.LID(), Peer: w.place(p.Peer), PortInfo: p.Info, FDR10: p.FDR10, CageLabel: p.CageLabel, Uncounted: p.Uncounted}
+		LID: p.LID(), Peer: w.place(p.Peer), PortInfo: p.Info, FDR10: p.FDR10, CageLabel: p.CageLabel, PCI: p.PCI, Uncounted: p.Uncounted}
 	if p.Known {
 		l.State = fabric.StateName(p.State())
 	}

@@ -1,7 +1,7 @@
 package source
 
 import (
-	"bytes"
+	"errors"
 	"math"
 	"os"
 	"regexp"
@@ -32,8 +32,8 @@ type Content struct {
 
 var callsSim = regexp.MustCompile(`(?m)^\s*(local \w+ = )?sim\.\w+`)
 
-// Open reads any file that can stand for a fabric, gzipped or not: a scenario, a snapshot, an ibdiagnet dump or its
-// folder, or ibnetdiscover's text or cache. Its errors are *sitefile.Error.
+// Open reads any file that can stand for a fabric, gzipped or not: a scenario, a snapshot, an ibdiagnet dump with its
+// folder or archive, or what ibnetdiscover wrote. Its errors are *sitefile.Error.
 func Open(path string) (*Content, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		if path, err = ibdiagnet.Find(path); err != nil {
@@ -64,25 +64,45 @@ func openFile(path string) (*Content, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case isArchive(start):
-		return nil, sitefile.Errorf(path, 0, "this is an archive: unpack it, and name the folder or the file inside")
+	case sitefile.IsWorkbook(data):
+		return nil, sheetError(path)
+	case sitefile.IsArchive(data):
+		return dumpContent(ibdiagnet.ParseArchive(path, data))
 	case strings.HasSuffix(strings.ToLower(path), ".lua"), callsSim.Match(start):
 		return &Content{Kind: Scenario, Scenario: data}, nil
 	case ibdiagnet.Named(path), ibdiagnet.Is(start):
-		return openDump(path, data)
+		return dumpContent(ibdiagnet.Parse(path, data, ibdiagnet.Survey(path)))
 	}
 	f, err := topofile.Parse(path, data)
 	if err != nil {
-		return nil, err
+		return nil, explain(path, start, err)
 	}
 	return &Content{Kind: Topology, Reading: &reading.Reading{Fabric: f}}, nil
 }
 
-// isArchive spots tar and zip files, in which dumps often travel.
-func isArchive(start []byte) bool {
-	const tarMagicAt = 257
-	isTar := bytes.HasPrefix(start[min(tarMagicAt, len(start)):], []byte("ustar"))
-	return isTar || bytes.HasPrefix(start, []byte("PK\x03\x04"))
+// ErrSheet is the cause of the error for a spreadsheet, which may be a cabling plan.
+var ErrSheet = errors.New("this is a spreadsheet, and no topology: give a cabling plan to --expect, as a file and not through a pipe")
+
+func sheetError(path string) error {
+	refusal := &sitefile.Error{File: path, Message: ErrSheet.Error()}
+	// Whoever wants the sheet must read it again, which a pipe does not allow.
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		refusal.Cause = ErrSheet
+	}
+	return refusal
+}
+
+var fourCells = regexp.MustCompile(`(,.*){3}|(;.*){3}|(\t.*){3}`)
+
+// explain says what a file is, if it has failed as a topology because it is something else.
+func explain(path string, start []byte, failure error) error {
+	if err := sitefile.NameUnread(path, start); err != nil {
+		return err
+	}
+	if errors.Is(failure, topofile.ErrNoNodes) && fourCells.MatchString(sitefile.Text(start)) {
+		return sheetError(path)
+	}
+	return failure
 }
 
 // OpenReading is Open for a file that must hold a topology itself.
@@ -103,8 +123,7 @@ func openSnapshot(path string, data []byte) (*Content, error) {
 	return &Content{Kind: Snapshot, Reading: stored, withoutProblems: saved.Version == 1, simulated: saved.Simulated}, nil
 }
 
-func openDump(path string, data []byte) (*Content, error) {
-	dump, err := ibdiagnet.Parse(path, data, ibdiagnet.Survey(path))
+func dumpContent(dump *ibdiagnet.Dump, err error) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,9 @@
-// Package topofile reads ibnetdiscover's text, and reads and writes its binary cache.
+// Package topofile reads ibnetdiscover's text and its report of ports, and reads and writes its binary cache.
 package topofile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -16,7 +17,10 @@ import (
 // maxPorts bounds the memory that a short file can ask for. A full subnet has about 300,000.
 const maxPorts = 1 << 20
 
-// Parse reads a saved topology in either form. Its errors are *sitefile.Error.
+// ErrNoNodes is the cause of the error for a text that is no topology at all.
+var ErrNoNodes = errors.New("holds no Switch or Ca line: expected the output of ibnetdiscover or of `ibtally topology`")
+
+// Parse reads a saved topology in any of its forms. Its errors are *sitefile.Error.
 func Parse(file string, data []byte) (*fabric.Fabric, error) {
 	if isCache(data) {
 		return parseCache(file, data)
@@ -25,8 +29,12 @@ func Parse(file string, data []byte) (*fabric.Fabric, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = withoutWarnings(text)
+	if isPortsReport(text) {
+		return parsePortsReport(file, text)
+	}
 	p := &parser{file: file, fabric: &fabric.Fabric{Saved: true}, byID: map[string]definition{}}
-	for number, line := range sitefile.Lines(withoutWarnings(text)) {
+	for number, line := range sitefile.Lines(text) {
 		p.number = number
 		if err := p.line(scanner(line)); err != nil {
 			return nil, err
@@ -150,7 +158,7 @@ func (p *parser) header(kind fabric.NodeType, ports uint64, counted bool, s scan
 		return p.errorf("node %q is already defined on line %d: does the file hold two runs of ibnetdiscover?", id, first.line)
 	}
 	if p.ports += int(ports); len(p.byID) >= fabric.MaxNodes || p.ports > maxPorts {
-		return p.errorf("more than the limit of %d nodes or %d ports: is it one subnet?", fabric.MaxNodes, maxPorts)
+		return tooMany(p.file, p.number)
 	}
 	n := new(p.next)
 	n.Type = kind
@@ -163,11 +171,7 @@ func (p *parser) header(kind fabric.NodeType, ports uint64, counted bool, s scan
 	n.Description = strings.Clone(description)
 	p.fabric.Add(n, int(ports))
 	if kind == fabric.Switch {
-		p.fabric.AddSwitchPorts(n, cmp.Or(p.nextPortGUID, n.GUID))
-		for _, port := range n.Ports {
-			port.SetState(fabric.StateDown)
-		}
-		n.Ports[0].SetState(fabric.StateActive)
+		addSwitchPorts(p.fabric, n, cmp.Or(p.nextPortGUID, n.GUID))
 		setLID(n.Ports[0], after)
 		if after.word("enhanced") {
 			n.SetEnhancedPort0()
@@ -176,6 +180,15 @@ func (p *parser) header(kind fabric.NodeType, ports uint64, counted bool, s scan
 	p.byID[key] = definition{n, p.number}
 	p.node, p.next, p.nextPortGUID = n, fabric.Node{}, 0
 	return nil
+}
+
+// addSwitchPorts leaves each port down until its cable is read.
+func addSwitchPorts(f *fabric.Fabric, n *fabric.Node, guid uint64) {
+	f.AddSwitchPorts(n, guid)
+	for _, port := range n.Ports {
+		port.SetState(fabric.StateDown)
+	}
+	n.Ports[0].SetState(fabric.StateActive)
 }
 
 func setLID(port *fabric.Port, words scanner) {
@@ -254,7 +267,7 @@ func (p *parser) connect(c cable) error {
 
 func (p *parser) finish() (*fabric.Fabric, error) {
 	if len(p.fabric.Nodes) == 0 {
-		return nil, sitefile.Errorf(p.file, 0, "holds no Switch or Ca line: expected the output of ibnetdiscover or of `ibtally topology`")
+		return nil, &sitefile.Error{File: p.file, Message: ErrNoNodes.Error(), Cause: ErrNoNodes}
 	}
 	for _, c := range p.cables {
 		if err := p.connect(c); err != nil {

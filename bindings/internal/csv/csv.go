@@ -22,6 +22,7 @@ func Module() *engine.Module {
 	return &engine.Module{
 		Name: "csv",
 		Summary: "Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. " +
+			"It reads an .xlsx workbook too, without its hidden sheets, and with a date as the number that it is stored as. " +
 			"Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.",
 		Funcs: []engine.Func{{
 			Name:    "read",
@@ -33,28 +34,44 @@ func Module() *engine.Module {
 			Run:     read,
 		}, {
 			Name:    "rows",
-			Summary: "Reads every row, headings and titles too.",
+			Summary: "Reads every row, headings and titles too. Of a workbook it reads the first sheet.",
 			Params:  bind.Params{file},
 			Results: bind.Params{engine.P("rows", "table[]", "each is a list of its cells, and has its `line`")},
 			Trusted: true,
 			Example: writeRacks + `print(csv.rows("racks.csv")[2][1])`,
 			Run:     rows,
+		}, {
+			Name:    "sheets",
+			Summary: "Reads every sheet of a workbook. A CSV file has one.",
+			Params:  bind.Params{file},
+			Results: bind.Params{engine.P("sheets", "table[]", "each has its `rows`, as `csv.rows` gives them, and in a workbook its `name`")},
+			Trusted: true,
+			Example: writeRacks + `print(#csv.sheets("racks.csv")[1].rows)`,
+			Run:     sheets,
 		}},
 	}
 }
 
-func sheet(c engine.Call) []sitefile.Row {
+func sheetsOf(c engine.Call) []sitefile.Sheet {
 	c.Reads(c.Text(1))
-	found, err := sitefile.ReadSheet(c.Text(1))
+	found, err := sitefile.ReadSheets(c.Text(1))
 	c.Reject(err)
 	return found
 }
 
-func rows(c engine.Call) bind.Results {
-	return engine.Return(engine.List(c, sheet(c), func(row sitefile.Row) lua.LValue {
+func rowList(c engine.Call, sheet sitefile.Sheet) lua.LValue {
+	return engine.List(c, sheet.Rows, func(row sitefile.Row) lua.LValue {
 		cells := engine.List(c, row.Cells, bind.String)
 		cells.RawSetString("line", bind.Number(row.Line))
 		return cells
+	})
+}
+
+func rows(c engine.Call) bind.Results { return engine.Return(rowList(c, sheetsOf(c)[0])) }
+
+func sheets(c engine.Call) bind.Results {
+	return engine.Return(engine.List(c, sheetsOf(c), func(sheet sitefile.Sheet) lua.LValue {
+		return bind.Table(c, bind.Named("name", bind.Optional(sheet.Name)), bind.Named("rows", rowList(c, sheet)))
 	}))
 }
 
@@ -70,14 +87,25 @@ func placesIn(row sitefile.Row, headings []string) (places []int) {
 	return places
 }
 
+// below finds the first row that has the headings, and gives their places and the rest of its sheet.
+func below(all []sitefile.Sheet, headings []string) (places []int, rest []sitefile.Row) {
+	for _, sheet := range all {
+		for i, row := range sheet.Rows {
+			if places = placesIn(row, headings); places != nil {
+				return places, sheet.Rows[i+1:]
+			}
+		}
+	}
+	return nil, nil
+}
+
 func read(c engine.Call) bind.Results {
-	all, headings := sheet(c), engine.Strings(c.Arg(2))
-	header := slices.IndexFunc(all, func(row sitefile.Row) bool { return placesIn(row, headings) != nil })
-	if header < 0 {
+	headings := engine.Strings(c.Arg(2))
+	places, rest := below(sheetsOf(c), headings)
+	if places == nil {
 		c.Reject(sitefile.Errorf(c.Text(1), 0, "no row has the headings %s: add them above the columns", strings.Join(headings, ", ")))
 	}
-	places := placesIn(all[header], headings)
-	return engine.Return(engine.List(c, all[header+1:], func(row sitefile.Row) lua.LValue {
+	return engine.Return(engine.List(c, rest, func(row sitefile.Row) lua.LValue {
 		fields := bind.Table(c, bind.Named("line", bind.Number(row.Line)))
 		for i, place := range places {
 			cell := ""

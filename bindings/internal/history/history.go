@@ -21,6 +21,7 @@ import (
 	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/reading"
 	"github.com/ibtally/ibtally/hw/snapshot"
+	"github.com/ibtally/ibtally/hw/source"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -79,7 +80,7 @@ func Module(s *session.Session) *engine.Module {
 			Summary: "Reads a snapshot, an ibdiagnet dump, or a saved topology, which has no sweep and no time. " +
 				"A damaged snapshot is never half read.",
 			Params:  bind.Params{engine.P("file", "string", ""), loadOptions},
-			Results: loadResults,
+			Results: append(slices.Clone(loadResults), engine.P("is_sheet", "boolean|nil", "the file is a spreadsheet, which `csv` can read")),
 			Trusted: true,
 			Example: sweepAll + "history.save(\"now.snap\", sweep)\nprint(history.load(\"now.snap\").sweep)",
 			Run:     b.load,
@@ -194,7 +195,7 @@ func writeInto(folder string, taken *snapshot.Snapshot) (file string, err error)
 func (b binding) load(c engine.Call) bind.Results {
 	stored, err := subnet.Open(c, c.Text(1))
 	if err != nil {
-		return engine.Return(lua.LNil, bind.String(err.Error()))
+		return engine.Return(lua.LNil, bind.String(err.Error()), lua.LBool(errors.Is(err, source.ErrSheet)))
 	}
 	retime(stored, c.Options(2))
 	return engine.Return(b.convert(c, c.Text(1), stored))

@@ -198,6 +198,8 @@ var portType = &engine.Type{
 		bind.Field("cage_label", "string|nil", "its place on a switch's front panel, such as 1/2/1: on a split Quantum, a Quantum-2, "+
 			"a Quantum-3 once the port's PHY data have been read, or from an ibdiagnet dump",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.Cage()) }),
+		bind.Field("pci_address", "string|nil", "an adapter's bus, device and function, such as 1a:00.0, from an ibdiagnet dump",
+			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.PCI) }),
 		bind.Field("guid", "string", "the port GUID, which all ports of a switch share",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.String(bind.GUID(p.GUID)) }),
 		bind.Field("lid", "integer", "the base LID that reaches it",

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,20 +45,35 @@ func Find(dir string) (string, error) {
 	if err != nil {
 		return "", sitefile.Errorf(dir, 0, "the folder cannot be read: check its permissions")
 	}
-	var dumps []string
+	var names []string
 	for _, entry := range entries {
-		// macOS leaves a "._" file beside each one that it copies.
-		if Named(entry.Name()) && !strings.HasPrefix(entry.Name(), "._") {
-			dumps = append(dumps, entry.Name())
-		}
+		names = append(names, entry.Name())
 	}
-	switch len(dumps) {
+	switch dumps := slices.DeleteFunc(names, isNoDump); len(dumps) {
 	case 0:
 		return "", sitefile.Errorf(dir, 0, "the folder has no ibdiagnet2%s: name a file, or the folder that ibdiagnet wrote", extension)
 	case 1:
 		return filepath.Join(dir, dumps[0]), nil
+	default:
+		return "", sitefile.Errorf(dir, 0, "the folder has several dumps, such as %s and %s: name one", dumps[0], dumps[1])
 	}
-	return "", sitefile.Errorf(dir, 0, "the folder has several dumps, such as %s and %s: name one", dumps[0], dumps[1])
+}
+
+// isNoDump also spots the "._" file that macOS leaves beside each one that it copies.
+func isNoDump(file string) bool { return !Named(file) || strings.HasPrefix(filepath.Base(file), "._") }
+
+// wantedOf gives how much is read of a file in a dump's folder: nothing, unless it shares the dump's name.
+func wantedOf(name, dump string) int {
+	stem, _, named := strings.Cut(filepath.Base(dump), extension)
+	switch {
+	case !named || !strings.HasPrefix(name, stem+".") || Named(name):
+		return 0
+	case isLog(name):
+		return logSize
+	case hasEnding(name, cablesEnding) || hasEnding(name, ratesEnding):
+		return tableSize
+	}
+	return headSize
 }
 
 // Survey reads the files that share a dump's name. One that cannot be read is left out.
@@ -65,24 +81,47 @@ func Survey(dump string) (s Surroundings) {
 	if info, err := os.Stat(dump); err == nil {
 		s.Modified = info.ModTime()
 	}
-	stem, _, named := strings.Cut(filepath.Base(dump), extension)
 	entries, _ := os.ReadDir(filepath.Dir(dump)) // a dump may be readable where its folder is not
 	for _, entry := range entries {
 		name := entry.Name()
-		if !named || !strings.HasPrefix(name, stem+".") || Named(name) || !entry.Type().IsRegular() {
+		size := wantedOf(name, dump)
+		if size == 0 || !entry.Type().IsRegular() {
 			continue
 		}
-		size := int64(headSize)
-		if isLog(name) {
-			size = logSize
-		} else if hasEnding(name, cablesEnding) || hasEnding(name, ratesEnding) {
-			size = tableSize
-		}
-		if text, err := readStart(filepath.Join(filepath.Dir(dump), name), size); err == nil {
+		if text, err := readStart(filepath.Join(filepath.Dir(dump), name), int64(size)); err == nil {
 			s.Files = append(s.Files, Neighbour{name, text})
 		}
 	}
 	return s
+}
+
+// ParseArchive reads the one dump in a tar or zip archive, with the files beside it.
+func ParseArchive(file string, data []byte) (*Dump, error) {
+	members, err := sitefile.ParseArchive(file, data)
+	if err != nil {
+		return nil, err
+	}
+	dumps := slices.DeleteFunc(slices.Clone(members), func(m sitefile.Member) bool { return isNoDump(m.Name) })
+	if len(dumps) == 0 {
+		return nil, sitefile.Errorf(file, 0, "the archive has no ibdiagnet2%s: unpack it, and name the file that you mean", extension)
+	}
+	if len(dumps) > 1 {
+		return nil, sitefile.Errorf(file, 0, "the archive has several dumps, such as %q and %q: unpack it, and name one", dumps[0].Name, dumps[1].Name)
+	}
+
+	dump := dumps[0]
+	beside := Surroundings{Modified: dump.Modified}
+	for _, member := range members {
+		name := filepath.Base(member.Name)
+		size := wantedOf(name, dump.Name)
+		if size == 0 || filepath.Dir(member.Name) != filepath.Dir(dump.Name) {
+			continue
+		}
+		if text, err := sitefile.Decode(name, member.Data[:min(size, len(member.Data))]); err == nil {
+			beside.Files = append(beside.Files, Neighbour{name, text})
+		}
+	}
+	return Parse(file+"/"+dump.Name, dump.Data, beside)
 }
 
 func hasEnding(name, ending string) bool {

@@ -2,6 +2,7 @@ package ibdiagnet
 
 import (
 	"cmp"
+	"fmt"
 	"math/bits"
 	"strings"
 
@@ -164,10 +165,29 @@ func (p *parser) readSwitch(r *row) {
 func (p *parser) readLabel(r *row) {
 	for _, n := range p.fabric.WithGUID(r.number("NodeGUID", 64)) {
 		port, err := n.Port(int(r.number("PortNum", 8)))
-		if label := r.text("Label"); err == nil && !notAvailable(label) {
+		if err != nil {
+			continue
+		}
+		if label := r.text("Label"); !notAvailable(label) {
 			port.CageLabel = strings.Clone(label)
 		}
+		if n.Type == fabric.CA {
+			port.PCI = pciAddress(r)
+		}
 	}
+}
+
+// pciAddress gives "" for a row that has no bus. A device or a function that is not given counts as 0.
+func pciAddress(r *row) string {
+	bus, err := parseNumber(r.text("Bus"), 16)
+	if err != nil {
+		return ""
+	}
+	part := func(column string) uint64 {
+		number, _ := parseNumber(r.text(column), 8)
+		return number
+	}
+	return fmt.Sprintf("%02x:%02x.%x", bus, part("Device"), part("Function"))
 }
 
 // finishTopology marks the nodes of which ibdiagnet missed a part.
