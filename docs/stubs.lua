@@ -195,6 +195,7 @@ function Node:port(number) end
 ---@field number integer its number
 ---@field label string its node's `label` and its number, such as leaf01/3
 ---@field cage_label string|nil its place on a switch's front panel, such as 1/2/1: on a split Quantum, a Quantum-2, a Quantum-3 once the port's PHY data have been read, or from an ibdiagnet dump
+---@field pci_address string|nil an adapter's bus, device and function, such as 1a:00.0, from an ibdiagnet dump
 ---@field guid string the port GUID, which all ports of a switch share
 ---@field lid integer the base LID that reaches it
 ---@field lmc integer it answers to 2^lmc LIDs
@@ -1157,6 +1158,7 @@ function history.add(folder, sweep, options) end
 ---@param options? { time?: number }
 ---@return table|nil reading
 ---@return string? why
+---@return boolean|nil is_sheet
 function history.load(file, options) end
 
 ---Gives the first of two readings that the source itself holds, as an ibdiagnet dump does.
@@ -1686,7 +1688,7 @@ function json.encode(value, options) end
 ---@return string? why
 function json.decode(text) end
 
----Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.
+---Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. It reads an .xlsx workbook too, without its hidden sheets, and with a date as the number that it is stored as. Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.
 csv = {}
 
 ---Reads the rows below the first one that has some headings, in any letter case.
@@ -1695,10 +1697,15 @@ csv = {}
 ---@return table[] rows
 function csv.read(file, columns) end
 
----Reads every row, headings and titles too.
+---Reads every row, headings and titles too. Of a workbook it reads the first sheet.
 ---@param file string
 ---@return table[] rows
 function csv.rows(file) end
+
+---Reads every sheet of a workbook. A CSV file has one.
+---@param file string
+---@return table[] sheets
+function csv.sheets(file) end
 
 ---Reads a site's files of `name = value` lines, however they were saved. A mistake in one stops the script with its file and line.
 config = {}

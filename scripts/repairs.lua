@@ -7,6 +7,7 @@ it writes one plain table. The status is 1 if a job is open and not acknowledged
   args = {
     { "--plan", type = "path", help = "a cabling plan, whose other columns give each job its rack and label" },
     { "--columns", placeholder = "A,B,C,D", help = "the plan's headings: one end's device and port, then the other's" },
+    { "--hca-map", type = "path", help = "a CSV file of port,hca-name: which adapter a host's port in the plan is" },
     { "--all", help = "also the modules that were replaced without a fault" },
     { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
     { "--window", type = "duration", default = "5s", positive = true, help = "with no watcher, the time to look for" },
@@ -107,11 +108,11 @@ end
 
 ---@param args table
 function main(args)
-  if args.columns and not args.plan then
-    out.reject("--columns is for a cabling plan: add --plan FILE")
+  if (args.columns or args.hca_map) and not args.plan then
+    out.reject("--columns and --hca-map are for a cabling plan: add --plan FILE")
   end
   jobsheet.begin()
-  local planned = args.plan and plan.read(args.plan, args.columns)
+  local planned = args.plan and plan.read(args.plan, args)
   local evidence = from_memory(args)
   evidence[1] = evidence[1] or from_fabric(args)
 

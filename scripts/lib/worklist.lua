@@ -5,7 +5,7 @@ local findings = require "ibtally.diagnose.findings"
 local held = require "ibtally.track.held"
 local parts = require "ibtally.memory.parts"
 local past = require "ibtally.memory.past"
-local places = require "ibtally.checks.topology.places"
+local placing = require "ibtally.checks.topology.placing"
 local subjects = require "ibtally.common.subjects"
 local tracker = require "ibtally.track.tracker"
 local units = require "ibtally.common.units"
@@ -196,17 +196,10 @@ end
 ---@param planned Plan
 ---@param found Fabric
 function worklist.add_plan(jobs, planned, found)
-  local index, row_at = places.index(found), {}
-  for _, cable in ipairs(planned.cables) do
-    for _, planned_end in ipairs(cable.ends) do
-      local place = places.find(index, planned_end, function(message)
-        out.reject(("%s:%d: %s"):format(planned.file, cable.line, message))
-      end)
-      row_at[place.key] = cable
-    end
-  end
+  local _, row_at = placing.rows(planned, found)
   for _, job in ipairs(jobs) do
-    job.plan = job.subject.port and (row_at[job.subject.key] or row_at[subjects.address(job.subject)])
+    local row = job.subject.port and (row_at[job.subject.key] or row_at[subjects.address(job.subject)])
+    job.plan = row and row.cable
   end
 end
 

@@ -243,7 +243,7 @@ test.case("the odd ones out are findings of links --symmetry, and a note of heal
   sim.swap_cables { port = "su2-leaf0/2", with = "su2-leaf1/2" }
   local result = test.run("links", { "--symmetry" })
   test.equal(kinds(result), { "fewer-uplinks", "missing-rail", "wrong-rail", "wrong-rail" })
-  test.contains(result.findings[2].message, "dgx003 lacks mlx5_1")
+  test.contains(result.findings[2].message, "dgx003 has no adapter on su1-leaf1")
   result = test.run("health")
   test.equal(kinds(result), { "port-down", "port-down", "port-down" })
   test.contains(result.output, "su1-leaf1 has 3 uplinks")
@@ -331,7 +331,6 @@ test.case("a mistake in a plan names its row", function()
     ["N1,su1-leaf0,1/17/2002,spine01,1/2,U2"] = "into a date",
     ["N1,su1-leaf0,46070,spine01,1/2,U2"] = "into a date",
     ["N1,su1-leaf0,33,spine02,1/2,U2"] = "also in row 6",
-    ["N1,dgx005,1,su2-leaf0,1,U2"] = "fits several nodes",
     ["N1,su1-leaf0,40/1,spine01,1/2,U2"] = "its labels end at 1/32/2",
     ["N1,su1-leaf0,,spine01,1/2,U2"] = "Source Port is empty",
   } do

@@ -165,10 +165,14 @@ local LOSSES = { ["missing-switch"] = true, ["missing-node"] = true, ["missing-c
 ---@param expect Expectation
 ---@return CablingChange[]
 local function departures_from(case, expect)
-  if expect.plan then
-    return plan.compare(expect.plan, case.after, expect.scope)
+  if not expect.plan then
+    return compare.cabling(expect, case.after)
   end
-  return compare.cabling(expect, case.after)
+  local changes, unjudged = plan.compare(expect.plan, case.after, expect.scope)
+  for _, message in ipairs(unjudged) do
+    case:doubt { kind = "plan-row", message = message }
+  end
+  return changes
 end
 
 ---@param case Case

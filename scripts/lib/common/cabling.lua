@@ -80,4 +80,13 @@ function cabling.ends(port)
   return names, guids
 end
 
+---Tells whether an adapter still has the name from its factory, such as "MT4123 ConnectX6 Mellanox Technologies", or
+---another that is no host's.
+---@param node Node
+---@return boolean
+function cabling.is_nameless(node)
+  local host = node.host
+  return not host or host:match("^localhost") ~= nil or node.name:find("Mellanox Technologies", 1, true) ~= nil
+end
+
 return cabling

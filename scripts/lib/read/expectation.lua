@@ -1,8 +1,9 @@
 -- What a fabric should look like: a saved topology, or a cabling plan.
 script {
   args = {
-    { "--expect", type = "path", help = "a saved topology or CSV plan, to find what is missing, extra or moved" },
+    { "--expect", type = "path", help = "a saved topology or a plan, to find what is missing, extra or moved" },
     { "--columns", placeholder = "A,B,C,D", help = "the plan's headings: one end's device and port, then the other's" },
+    { "--hca-map", type = "path", help = "a CSV file of port,hca-name: which adapter a host's port in the plan is" },
     { "--partial", help = "the plan covers only a part of the fabric, so leave other cables alone" },
     { "--expect-rate", placeholder = "RATE", help = "the least that any link should run at, as in 4xHDR or 200" },
   },
@@ -16,13 +17,6 @@ local expectation = {}
 ---A reading, or else a plan with its `file`.
 ---@class Expectation: Reading
 ---@field plan? Plan
-
----@param file string
----@return boolean
-local function is_sheet(file)
-  local ending = file:lower():match("%.(%w+)$")
-  return ending == "csv" or ending == "tsv" or ending == "xlsx"
-end
 
 ---Loads what --expect names, or stops with status 2.
 ---@param args table
@@ -39,15 +33,16 @@ function expectation.load(args, chosen, use_site_topology)
     end
   end
 
-  if file and (args.columns or is_sheet(file)) then
-    local planned = sheet.read(file, args.columns)
+  local saved = file and not args.columns and stored.unless_sheet(file, chosen) or nil
+  if file and not saved then
+    local planned = sheet.read(file, args)
     planned.partial = args.partial
     ---@diagnostic disable-next-line: missing-fields
     return { file = file, plan = planned, scope = chosen }
-  elseif args.columns or args.partial then
-    out.reject("--columns and --partial are for a cabling plan: add --expect PLAN.csv")
+  elseif args.columns or args.partial or args.hca_map then
+    out.reject("--columns, --hca-map and --partial are for a cabling plan: add --expect PLAN.csv")
   end
-  return file and stored.named(file, chosen) --[[@as Expectation]]
+  return saved --[[@as Expectation]]
 end
 
 return expectation

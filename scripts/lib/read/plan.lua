@@ -1,12 +1,17 @@
 -- Reads a cabling plan: a spreadsheet with a row for each cable, which names a device and a port at each end.
-local sheet = {}
+local adapters = require "ibtally.read.plan.adapters"
+local columns = require "ibtally.read.plan.columns"
+local complaints = require "ibtally.read.plan.complaints"
+local units = require "ibtally.common.units"
+
+local plan = {}
 
 ---@class PlannedEnd
 ---@field device string
 ---@field port string
+---@field adapter? string what that port is on a host, if the site has said it
 
----@class PlannedCable
----@field line integer
+---@class PlannedCable: RowPlace
 ---@field ends PlannedEnd[]
 ---@field extras { name: string, heading: string, value: string }[] its other columns
 
@@ -15,92 +20,50 @@ local sheet = {}
 ---@field cables PlannedCable[]
 ---@field partial? boolean it need not list every cable
 
----@param words string
----@return table<string, boolean>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do
-    set[word] = true
-  end
-  return set
-end
+---Where a sheet has what.
+---@class SheetLayout
+---@field sheet? string
+---@field header table
+---@field places integer[] of one end's device and port, and then of the other's
+---@field protocols integer[]
+---@field names table<integer, string> of the other columns, as fields of a record
 
-local SIDES = set_of "source src from dest destination dst to target local remote peer near far end side a b z 1 2"
-local DEVICES = set_of "device node name host hostname server switch system leaf spine"
-local PORTS = set_of "port interface hca adapter nic cage"
-local FILLERS = set_of "number no nr num ib"
-local FILLED_FROM_SIDE = set_of "source src from dest destination dst to target"
+-- A protocol that is not known may be InfiniBand, so its rows are checked.
+local OTHER_PROTOCOLS = {
+  ethernet = true, eth = true, roce = true, nvlink = true,
+  mgmt = true, management = true, console = true, serial = true, power = true,
+}
 
----Tells by its words what a heading stands above.
----@param heading string
----@return "device"|"port"|nil
-local function role_of(heading)
-  local spaced = heading:gsub("(%l)(%u)", "%1 %2"):gsub("(%a)(%d)", "%1 %2"):lower()
-  local role
-  for word in spaced:gmatch("%w+") do
-    if PORTS[word] then
-      role = "port"
-    elseif DEVICES[word] or FILLED_FROM_SIDE[word] then
-      role = role or "device"
-    elseif not SIDES[word] and not FILLERS[word] then
-      return nil
-    end
-  end
-  return role
-end
-
----@param row string[]
----@return integer[]|nil places of one end's device and port, and then of the other's
-local function usual_columns(row)
-  local places = { device = {}, port = {} }
-  for place, heading in ipairs(row) do
-    table.insert(places[role_of(heading) or ""] or {}, place)
-  end
-  if #places.device ~= 2 or #places.port ~= 2 then
-    return nil
-  end
-  return { places.device[1], places.port[1], places.device[2], places.port[2] }
-end
-
----@param row string[]
----@param headings string[] a heading that is given twice stands for its second column the second time
----@return integer[]|nil
-local function named_columns(row, headings)
-  local places, taken = {}, {}
-  for i, heading in ipairs(headings) do
-    for place, cell in ipairs(row) do
-      if not places[i] and not taken[place] and cell:lower() == heading:lower() then
-        places[i], taken[place] = place, true
+---Finds where the table ends. Beyond a column that has nothing in it, installers keep other tables.
+---@param rows string[][]
+---@param first integer the row of the headings
+---@param places integer[]
+---@return integer
+local function last_column(rows, first, places)
+  local function is_used(place)
+    for i = first, #rows do
+      if (rows[i][place] or "") ~= "" then
+        return true
       end
     end
-    if not places[i] then
-      return nil
-    end
+    return false
   end
-  return places
-end
-
----@param columns string
----@return string[]
-local function split_columns(columns)
-  local headings = {}
-  for heading in columns:gmatch("[^,]+") do
-    table.insert(headings, heading:match("^%s*(.-)%s*$"))
+  local last = math.max(unpack(places))
+  while last < #rows[first] and is_used(last + 1) do
+    last = last + 1
   end
-  if #headings ~= 4 then
-    out.reject("--columns needs four headings with commas between: one end's device and port, and then the other's")
-  end
-  return headings
+  return last
 end
 
 ---Names the other columns as fields of a record. A heading that comes again gets a number.
 ---@param header string[]
 ---@param places integer[]
+---@param last integer
 ---@return table<integer, string>
-local function extra_names(header, places)
+local function extra_names(header, places, last)
   local names, times = {}, {}
-  for place, heading in ipairs(header) do
-    local name = heading:lower():gsub("%W+", "_"):match("^_*(.-)_*$")
+  for place = 1, last do
+    local name = header[place]:lower():gsub("%W+", "_"):match("^_*(.-)_*$")
     name = "plan_" .. (name == "" and "column" or name)
     times[name] = (times[name] or 0) + 1
     names[place] = times[name] > 1 and name .. "_" .. times[name] or name
@@ -111,61 +74,116 @@ local function extra_names(header, places)
   return names
 end
 
----@param file string
+---@param sheet table from `csv.sheets`
+---@param headings? string[]
+---@return SheetLayout|nil layout nil if it has no headings of cables
+---@return integer first the first row below them
+local function layout_of(sheet, headings)
+  for i, row in ipairs(sheet.rows) do
+    local places = columns.find(row, headings)
+    if places then
+      local layout = { sheet = sheet.name, header = row, places = places, protocols = columns.protocols(row) }
+      layout.names = extra_names(row, places, last_column(sheet.rows, i, places))
+      return layout, i + 1
+    end
+  end
+  return nil, 0
+end
+
+---@param row string[]
+---@param layout SheetLayout
+---@return boolean
+local function is_other_protocol(row, layout)
+  for _, place in ipairs(layout.protocols) do
+    if OTHER_PROTOCOLS[(row[place] or ""):lower()] then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param row table
----@param header string[]
----@param places integer[]
----@param names table<integer, string>
+---@param layout SheetLayout
+---@param mistakes Complaints
 ---@return PlannedCable|nil cable nil for a row that only has a remark or a total
-local function cable_of(file, row, header, places, names)
+local function cable_of(row, layout, mistakes)
+  local header, places = layout.header, layout.places
   local cells, filled, empty = {}, 0, nil
   for i, place in ipairs(places) do
     cells[i] = (row[place] or ""):gsub("%s+", " ")
     filled = filled + (cells[i] == "" and 0 or 1)
     empty = empty or cells[i] == "" and header[place]
   end
+  local ends = { { device = cells[1], port = cells[2] }, { device = cells[3], port = cells[4] } }
+  local cable = { line = row.line, sheet = layout.sheet, ends = ends, extras = {} }
   if filled <= 1 and cells[2] .. cells[4] == "" or cells[2]:lower() == header[places[2]]:lower() then
     return nil -- the headings may be repeated on each page
   elseif empty then
-    out.reject(("%s:%d: %s is empty: fill it in, or delete the row"):format(file, row.line, empty))
+    mistakes:add("empty", cable, empty .. " is empty: fill it in, or delete the row")
+    return nil
   end
 
-  local extras = {}
   for place, heading in ipairs(header) do
-    if names[place] and (row[place] or "") ~= "" then
-      table.insert(extras, { name = names[place], heading = heading, value = row[place] })
+    if layout.names[place] and (row[place] or "") ~= "" then
+      local shown = heading == "" and "column " .. place or heading
+      table.insert(cable.extras, { name = layout.names[place], heading = shown, value = row[place] })
     end
   end
-  local ends = { { device = cells[1], port = cells[2] }, { device = cells[3], port = cells[4] } }
-  return { line = row.line, ends = ends, extras = extras }
+  return cable
+end
+
+---@param file string
+---@param sheets table[]
+---@param headings? string[]
+---@return PlannedCable[] cables
+---@return table[] others the sheets without headings of cables
+local function read_cables(file, sheets, headings)
+  local cables, others, mistakes = {}, {}, complaints.new(file)
+  for _, sheet in ipairs(sheets) do
+    local layout, first = layout_of(sheet, headings)
+    if layout then
+      for i = first, #sheet.rows do
+        local row = sheet.rows[i]
+        cables[#cables + 1] = not is_other_protocol(row, layout) and cable_of(row, layout, mistakes) or nil
+      end
+    else
+      table.insert(others, sheet)
+    end
+  end
+  mistakes:reject()
+  return cables, others
 end
 
 ---Reads a plan, or stops with status 2.
 ---@param file string
----@param columns? string four headings, if they are not the usual ones
+---@param args { columns: string|nil, hca_map: string|nil } the options of those names
 ---@return Plan
-function sheet.read(file, columns)
-  local headings = columns and split_columns(columns)
-  local cables = {}
-  local header, places, names
-  for _, row in ipairs(csv.rows(file)) do
-    if places then
-      cables[#cables + 1] = cable_of(file, row, header, places, names)
-    else
-      header, places = row, headings and named_columns(row, headings) or not headings and usual_columns(row)
-      names = places and extra_names(header, places)
-    end
-  end
-
-  if not places and headings then
+function plan.read(file, args)
+  local headings = args.columns and columns.split(args.columns)
+  local sheets = csv.sheets(file)
+  local cables, others = read_cables(file, sheets, headings)
+  if #others == #sheets and headings then
     out.reject(("%s: no row has the headings %s"):format(file, table.concat(headings, ", ")))
-  elseif not places then
+  elseif #others == #sheets then
     out.reject(file .. ": the columns of the two devices and their ports were not found: name their headings, as in "
       .. "--columns 'From,From port,To,To port'")
   elseif #cables == 0 then
-    out.reject(file .. ": the plan has headings, and no cables: is it the right sheet?")
+    out.reject(file .. ": the plan has headings, and no InfiniBand cables: is it the right sheet?")
+  elseif #others > 0 then
+    local passed_over = {}
+    for i, sheet in ipairs(others) do
+      passed_over[i] = sheet.name
+    end
+    out.warn(("%s: no cables are taken from %s, for want of their headings"):format(file, units.some(passed_over)))
+  end
+
+  local adapter_of = args.hca_map and adapters.from_file(args.hca_map) or adapters.from_profiles(others)
+  for _, cable in ipairs(cables) do
+    for _, planned in ipairs(cable.ends) do
+      planned.adapter = adapter_of(planned.device, planned.port)
+    end
   end
   return { file = file, cables = cables }
 end
 
-return sheet
+return plan

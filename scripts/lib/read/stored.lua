@@ -63,13 +63,16 @@ end
 ---Loads a file that the user named, or stops.
 ---@param file string
 ---@param chosen? Scope narrow it to this
----@return Reading
-function stored.named(file, chosen)
-  local loaded, why = stored.load(file)
-  if not loaded then
+---@return Reading|nil loaded nil for a spreadsheet
+---@return string|nil why
+function stored.unless_sheet(file, chosen)
+  local loaded, why, is_sheet = history.load(file)
+  if is_sheet then
+    return nil, why
+  elseif not loaded then
     out.reject(why --[[@as string]])
   end
-  ---@cast loaded Reading
+  loaded = stored.narrow(loaded --[[@as Reading]])
 
   if chosen then
     loaded.scope = chosen
@@ -77,7 +80,19 @@ function stored.named(file, chosen)
   else
     report_problems(loaded)
   end
-  return loaded
+  return loaded, nil
+end
+
+---Loads a file that the user named, and that must hold a topology, or stops.
+---@param file string
+---@param chosen? Scope narrow it to this
+---@return Reading
+function stored.named(file, chosen)
+  local loaded, why = stored.unless_sheet(file, chosen)
+  if not loaded then
+    out.reject(why --[[@as string]])
+  end
+  return loaded --[[@as Reading]]
 end
 
 ---@param why string|nil

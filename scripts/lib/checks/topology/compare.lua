@@ -11,18 +11,25 @@ local compare = {}
 ---@field node? Node
 ---@field name? string of something that only a cabling plan has
 ---@field fields? table<string, string|number> what a cabling plan says of it
----@field part? string
 ---@field nodes? Node[] all the nodes that went or came together
 ---@field border? Port[] their ports that lead to the rest of the fabric
 
 ---@alias CablingNodeIndex table<string, Node> a fabric's nodes by GUID
 
 ---@param found Fabric
+---@param other Fabric its nodes' GUIDs count too, since `ibnetdiscover -p` knows an adapter only by its port's
 ---@return CablingNodeIndex
-local function nodes_by_guid(found)
+local function nodes_by_guid(found, other)
   local nodes = {}
   for _, node in ipairs(found:nodes { all_shards = true }) do
     nodes[node.guid] = node
+  end
+  for _, node in ipairs(other:nodes { all_shards = true }) do
+    local port = not nodes[node.guid] and node:ports()[1]
+    local same = port and found:find(port)
+    if same then
+      nodes[node.guid] = same.node
+    end
   end
   return nodes
 end
@@ -195,8 +202,8 @@ function compare.cabling(old, new)
     return {}
   end
 
-  local old_nodes = nodes_by_guid(old.fabric)
-  local new_nodes = nodes_by_guid(new.fabric)
+  local old_nodes = nodes_by_guid(old.fabric, new.fabric)
+  local new_nodes = nodes_by_guid(new.fabric, old.fabric)
   local changes = {}
   add_groups(changes, old, new_nodes, "missing")
   add_groups(changes, new, old_nodes, "extra")

@@ -1,43 +1,13 @@
 -- Compares a fabric with its cabling plan.
 local cabling = require "ibtally.common.cabling"
-local places = require "ibtally.checks.topology.places"
+local complaints = require "ibtally.read.plan.complaints"
+local names = require "ibtally.checks.topology.names"
+local placing = require "ibtally.checks.topology.placing"
 local units = require "ibtally.common.units"
 
 local plan = {}
 
 local AGGREGATION_NODE = 53001
-
----A planned cable, on a fabric.
----@class Row
----@field cable PlannedCable
----@field ends Place[] an adapter first, if it has one
-
----@param planned Plan
----@param found Fabric
----@return Row[]
----@return table<string, Row> row_at by the key of each end
-local function place_rows(planned, found)
-  local index = places.index(found)
-  local counts_cages = places.counts_cages(index, planned.cables)
-  local rows, row_at = {}, {}
-  for i, cable in ipairs(planned.cables) do
-    local function complain(message)
-      out.reject(("%s:%d: %s"):format(planned.file, cable.line, message))
-    end
-    local row = { cable = cable, ends = {} }
-    for _, planned_end in ipairs(cable.ends) do
-      local place = places.find(index, planned_end, complain, counts_cages)
-      local earlier = row_at[place.key]
-      if earlier then
-        complain(("%s is also in row %d: a port takes one cable"):format(place.text, earlier.cable.line))
-      end
-      row_at[place.key] = row
-      table.insert(row.ends, place.is_switch and #row.ends + 1 or 1, place)
-    end
-    rows[i] = row
-  end
-  return rows, row_at
-end
 
 ---@param place Place
 ---@return Port|nil
@@ -55,6 +25,7 @@ local function change_of(kind, row, from)
   local actual = peer_of(from)
   local fields = {
     row = row.cable.line,
+    sheet = row.cable.sheet,
     planned_end = from.text,
     expected = other.text,
     actual = actual and cabling.name(actual) or "nothing",
@@ -69,7 +40,7 @@ end
 ---@param row Row
 ---@return string
 local function row_text(row)
-  local parts = { "row " .. row.cable.line }
+  local parts = { complaints.row_name(row.cable) }
   for _, extra in ipairs(row.cable.extras) do
     table.insert(parts, ("%s: %s"):format(extra.heading, extra.value))
   end
@@ -119,6 +90,34 @@ local function wrong_or_missing(row)
   return change
 end
 
+---Tells whether a row's ends are joined, on one plane at least.
+---@param row Row
+---@return boolean
+local function is_joined(row)
+  local second, actual = row.ends[2], peer_of(row.ends[1])
+  for _, port in ipairs(second.planes or { second.port }) do
+    if port == actual then
+      return true
+    end
+  end
+  return false
+end
+
+---Gives a change for an XDR cable that is where it belongs, and has a plane that is down.
+---@param row Row
+---@return CablingChange|nil
+local function lost_plane(row)
+  for _, port in ipairs(row.ends[2].planes or {}) do
+    if not port.peer then
+      local change = change_of("missing-cable", row, row.ends[1])
+      change.message = ("the cable joins %s and %s, but has no link on the plane of %s (%s)"):format(
+        row.ends[1].text, row.ends[2].text, port.label, row_text(row))
+      return change
+    end
+  end
+  return nil
+end
+
 ---Adds one change for a switch that is not on the fabric, however many rows name it.
 ---@param changes CablingChange[]
 ---@param missing table<string, { change: CablingChange, rows: integer }>
@@ -127,7 +126,7 @@ end
 local function add_missing_switch(changes, missing, row, place)
   local name = place.device:lower()
   if not missing[name] then
-    local fields = { row = row.cable.line, planned_end = place.device }
+    local fields = { row = row.cable.line, sheet = row.cable.sheet, planned_end = place.device }
     local change = { kind = "missing-switch", name = place.device, fields = fields, message = "" }
     missing[name] = { change = change, rows = 0 }
     table.insert(changes, missing[name].change)
@@ -147,8 +146,8 @@ local function scope_test(reading, chosen)
   for _, port in ipairs(reading.ports) do
     wanted[port] = true
   end
-  for _, names in ipairs { chosen and chosen.hosts or {}, chosen and chosen.switches } do
-    for _, name in ipairs(names) do
+  for _, named in ipairs { chosen and chosen.hosts or {}, chosen and chosen.switches } do
+    for _, name in ipairs(named) do
       wanted[name:lower()] = true
     end
   end
@@ -162,13 +161,26 @@ local function scope_test(reading, chosen)
   end
 end
 
+---Tells a link that nobody plugs in: to a chip's aggregation node, or between the blades of one director.
+---@param link Port
+---@return boolean
+local function is_built_in(link)
+  local far = link.peer.node
+  if far.device_id == AGGREGATION_NODE then
+    return true
+  end
+  local director, slot = names.blade_of(link.node)
+  local far_director, far_slot = names.blade_of(far)
+  return director ~= nil and director == far_director and (slot == "s" or far_slot == "s")
+end
+
 ---@param changes CablingChange[]
 ---@param reading Reading
 ---@param row_at table<string, Row>
 local function add_unplanned(changes, reading, row_at)
   for _, link in ipairs(cabling.links(reading.ports)) do
     local peer = link.peer --[[@as Port]]
-    if not row_at[cabling.key(link)] and not row_at[cabling.key(peer)] and peer.node.device_id ~= AGGREGATION_NODE then
+    if not row_at[cabling.key(link)] and not row_at[cabling.key(peer)] and not is_built_in(link) then
       local fields = { planned_end = cabling.name(link), expected = "nothing", actual = cabling.name(peer) }
       local message = "the plan does not have this cable; --partial leaves such cables alone"
       table.insert(changes, { kind = "extra-cable", port = link, message = message, fields = fields })
@@ -181,30 +193,36 @@ end
 ---@param planned Plan
 ---@param reading Reading
 ---@param chosen? Scope
----@return CablingChange[]
+---@return CablingChange[] changes
+---@return string[] unjudged a message for each sort of row that the fabric cannot confirm or refute
 function plan.compare(planned, reading, chosen)
-  local rows, row_at = place_rows(planned, reading.fabric)
+  local rows, row_at = placing.rows(planned, reading.fabric)
   local is_wanted = scope_test(reading, chosen)
   local changes, settled, missing = {}, {}, {}
+  local unjudged = complaints.new(planned.file)
   for _, row in ipairs(rows) do
     local first, second = row.ends[1], row.ends[2]
-    local is_right = second.port ~= nil and peer_of(first) == second.port
+    local is_right = is_joined(row)
     local absent = first.is_switch and not first.port and first or second.is_switch and not second.port and second
     local other = not is_right and swapped_with(row, row_at)
     local is_open = not is_right and not settled[row] and is_wanted(row)
-    if is_open and other then
+    if is_open and row.doubt then
+      unjudged:add(row.doubt.sort, row.cable, row.doubt.message)
+    elseif is_open and other and not other.doubt then
       settled[other] = true
       table.insert(changes, swap(row, other))
     elseif is_open and absent then
       add_missing_switch(changes, missing, row, absent)
     elseif is_open then
       table.insert(changes, wrong_or_missing(row))
+    elseif is_right and is_wanted(row) then
+      changes[#changes + 1] = lost_plane(row)
     end
   end
   if not planned.partial then
     add_unplanned(changes, reading, row_at)
   end
-  return changes
+  return changes, unjudged:messages()
 end
 
 return plan
