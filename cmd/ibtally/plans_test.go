@@ -42,10 +42,10 @@ func TestPlanInAWorkbook(t *testing.T) {
 	writeWorkbook(t, plan,
 		"Nodes\nNodeName,NodeType,ServerProfile\ngpu001,host,big\ngpu002,host,small",
 		"Links\nA-Node,A-Port,Z-Node,Z-Port,Protocol\ngpu001,ibp26s0,leaf01,1,ib\ngpu001,eth0,tor01,swp1,ethernet",
-		"Hall 2\nAs built\n\nA-Node,A-Port,Z-Node,Z-Port\ngpu002,ibp26s0,leaf02,20",
+		"Hall 2\nAs built\n\nA-Node,A-Port,Z-Node,Z-Port\ngpu002,ibp26s0,leaf02,2",
 		"Server Profile\nProfile,NIC Name,RDMA Name\nother,ibp26s0,mlx5_7\nbig,ibp26s0,mlx5_0\nsmall,ibp26s0,mlx5_0")
 	got := ibtally(t, "--fabric", scenario, "links", "--expect", plan, "--partial")
-	isMoved := strings.Contains(got.stdout, "gpu002 ibp26s0 should lead to leaf02 20, and leads to leaf01/2")
+	isMoved := strings.Contains(got.stdout, "gpu002 ibp26s0 should lead to leaf02 2, and leads to leaf01/2")
 	if got.status != 1 || !isMoved || !strings.Contains(got.stdout, "(row 4 of Hall 2)") || !strings.Contains(got.stdout, "1 finding\n") {
 		t.Errorf("%+v", got)
 	}

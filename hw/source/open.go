@@ -92,14 +92,27 @@ func sheetError(path string) error {
 	return refusal
 }
 
-var fourCells = regexp.MustCompile(`(,.*){3}|(;.*){3}|(\t.*){3}`)
+// looksLikeSheet wants three cells in a good share of the lines, since titles and remarks may stand among the rows.
+func looksLikeSheet(start []byte) bool {
+	lines, rows := 0, 0
+	for _, line := range sitefile.Lines(sitefile.Text(start)) {
+		lines++
+		if max(strings.Count(line, ","), strings.Count(line, ";"), strings.Count(line, "\t")) >= 2 {
+			rows++
+		}
+	}
+	return rows > lines/8
+}
 
 // explain says what a file is, if it has failed as a topology because it is something else.
 func explain(path string, start []byte, failure error) error {
 	if err := sitefile.NameUnread(path, start); err != nil {
 		return err
 	}
-	if errors.Is(failure, topofile.ErrNoNodes) && fourCells.MatchString(sitefile.Text(start)) {
+	if len(start) == 0 {
+		return sitefile.Errorf(path, 0, "the file is empty: save or copy it again")
+	}
+	if errors.Is(failure, topofile.ErrNoNodes) && looksLikeSheet(start) {
 		return sheetError(path)
 	}
 	return failure

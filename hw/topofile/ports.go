@@ -90,11 +90,14 @@ func (p *listedPort) rest(s scanner) bool {
 	return hasPeer && hasNames
 }
 
+// plainMarks undoes what mail and word processors do to the report's quotes and hyphens.
+var plainMarks = strings.NewReplacer("\u2018", "'", "\u2019", "'", "\u2013", "-", "\u2014", "-")
+
 // parsePortsReport reads the output of `ibnetdiscover -p`. It skips other lines, such as prompts and those of -s.
 func parsePortsReport(file, text string) (*fabric.Fabric, error) {
 	var ports []listedPort
 	lineOf := map[portID]int{}
-	for number, line := range sitefile.Lines(text) {
+	for number, line := range sitefile.Lines(plainMarks.Replace(text)) {
 		s := scanner(line)
 		end, ok := s.listedEnd()
 		if !ok {

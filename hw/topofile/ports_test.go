@@ -19,7 +19,9 @@ SW     1  1 0x0002c90300bb0100 4x HDR - CA     2  1 0x0002c90300aa0011 ( 'leaf-0
 func TestPortsReportHoweverSaved(t *testing.T) {
 	const want = "o'neil mlx4_0/1 lid 2 4X HDR to 1; o'neil mlx4_0/2 lid 3 2X NDR to 3; " +
 		"leaf-01/1 lid 1 4X HDR to 1; leaf-01/2 down; leaf-01/3 lid 1 2X NDR to 2; "
-	for way, data := range savedas.Variants(portsReport) {
+	variants := savedas.Variants(portsReport)
+	variants["from a mail"] = []byte(strings.NewReplacer(" '", " \u2018", "' ", "\u2019 ", " - ", " \u2013 ").Replace(portsReport))
+	for way, data := range variants {
 		f, err := Parse("f", data)
 		if err != nil {
 			t.Fatalf("%s: %v", way, err)
