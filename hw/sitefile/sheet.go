@@ -3,6 +3,7 @@ package sitefile
 import (
 	"encoding/csv"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -35,6 +36,9 @@ type Sheet struct {
 // ReadSheets reads a CSV file, which gives one sheet, or a workbook, which gives those that are neither hidden nor empty.
 func ReadSheets(file string) ([]Sheet, error) {
 	data, err := Read(file)
+	if err == nil {
+		data, err = Unpack(file, data, math.MaxInt)
+	}
 	if err != nil {
 		return nil, err
 	}

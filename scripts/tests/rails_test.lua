@@ -48,6 +48,25 @@ test.case("of two cables on one rail, the stranger is named", function()
   test.contains(messages()[1], "wrong-rail: node08 mlx5_0 is on rail2")
 end)
 
+test.case("where each host is on one leaf, only a name that holds its bus says which adapter has gone", function()
+  sim.node { name = "leaf", type = "switch" }
+  for family, devices in pairs { a = { "ibp11s0", "ibp21s0" }, b = { "mlx5_0", "mlx5_1" } } do
+    for host = 1, 3 do
+      for i = 1, host == 3 and 1 or 2 do
+        local name = ("%s%d %s"):format(family, host, devices[i])
+        sim.node { name = name }
+        sim.cable { from = "leaf", to = name }
+      end
+    end
+  end
+  local found = messages()
+  table.sort(found)
+  test.equal(found, {
+    "missing-rail: a3 lacks ibp21s0: it has 1 adapter, and 2 hosts like it have 2",
+    "missing-rail: b3 has 1 adapter, and 2 hosts like it have 2",
+  })
+end)
+
 -- Four hosts on two rails, as a dump. The last one's names and buses are given by rail.
 local function dump(devices, buses)
   local nodes, ports, links, places = {}, {}, {}, {}

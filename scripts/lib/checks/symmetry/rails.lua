@@ -73,57 +73,61 @@ local function families_of(leaves)
   return families
 end
 
----Lists the hosts that have all their adapters, and are on the leaves where most of one host's cables go.
+---Lists the hosts that have more adapters than one, and are on the leaves where most of its cables go.
 ---@param host Host
----@param family Host[]
+---@param on_leaf table<Leaf, Host[]> the hosts of its family
 ---@return Host[]
-local function neighbours_of(host, family)
-  local neighbours = {}
-  for _, other in ipairs(family) do
-    local shared = 0
-    for _, cable in ipairs(other.adapters > host.adapters and host.cables or {}) do
-      shared = shared + (other.has[cable.leaf] and 1 or 0)
+local function neighbours_of(host, on_leaf)
+  local shared, neighbours = {}, {}
+  local most = math.floor(#host.cables / 2) + 1
+  for _, cable in ipairs(host.cables) do
+    for _, other in ipairs(on_leaf[cable.leaf]) do
+      shared[other] = (shared[other] or 0) + 1
+      neighbours[#neighbours + 1] = shared[other] == most and other.adapters > host.adapters and other or nil
     end
-    neighbours[#neighbours + 1] = shared > #host.cables / 2 and other or nil
   end
   return neighbours
 end
 
----Lists the leaves, or the slots, that most of some hosts have and one host has not.
----@param host Host
----@param others Host[]
+---Groups some hosts by their leaves, or by their slots.
+---@param hosts Host[]
 ---@param field "leaf"|"slot"
----@return any[]
-local function lacking(host, others, field)
-  local having, lacked = {}, {}
-  for _, other in ipairs(others) do
-    local seen = {}
-    for _, cable in ipairs(other.cables) do
-      local one = cable[field]
-      if not host.has[one] and not seen[one] then
-        seen[one], having[one] = true, (having[one] or 0) + 1
-        lacked[#lacked + 1] = having[one] == math.floor(#others / 2) + 1 and one or nil
+---@return table<any, Host[]> having
+---@return any[] common those that most of the hosts have
+local function index_by(hosts, field)
+  local having, common = {}, {}
+  local most = math.floor(#hosts / 2) + 1
+  for _, host in ipairs(hosts) do
+    for _, cable in ipairs(host.cables) do
+      local list = having[cable[field]] or {}
+      having[cable[field]] = list
+      if list[#list] ~= host then
+        table.insert(list, host)
+        common[#common + 1] = #list == most and cable[field] or nil
       end
     end
   end
-  return lacked
+  return having, common
 end
 
 ---Says where a host lacks an adapter, as far as that can be told.
 ---@param host Host
----@param family Host[]
 ---@param missing integer how many it lacks
+---@param on_leaf table<Leaf, Host[]> the hosts of its family
+---@param usual_slots string[] of its family
 ---@return string|nil
-local function word_gap(host, family, missing)
-  local neighbours = neighbours_of(host, family)
-  local labels = {}
-  for i, leaf in ipairs(lacking(host, neighbours, "leaf")) do
-    labels[i] = leaf.node.label
+local function word_gap(host, missing, on_leaf, usual_slots)
+  local _, usual_leaves = index_by(neighbours_of(host, on_leaf), "leaf")
+  local labels, slots = {}, {}
+  for _, leaf in ipairs(usual_leaves) do
+    labels[#labels + 1] = not host.has[leaf] and leaf.node.label or nil
   end
   if #labels > 0 then
     return "has no adapter on " .. units.some(labels)
   end
-  local slots = is_fixed(host.cables[1].slot) and lacking(host, family, "slot") or {}
+  for _, slot in ipairs(usual_slots) do
+    slots[#slots + 1] = is_fixed(slot) and not host.has[slot] and slot or nil
+  end
   return #slots == missing and "lacks " .. units.some(slots) or nil
 end
 
@@ -141,9 +145,11 @@ local function add_missing_rails(odd, family)
     having = having + (count >= usual and 1 or 0)
   end
 
+  local on_leaf = index_by(family, "leaf")
+  local _, usual_slots = index_by(family, "slot")
   for _, host in ipairs(family) do
     if host.adapters < usual then
-      local gap = word_gap(host, family, usual - host.adapters)
+      local gap = word_gap(host, usual - host.adapters, on_leaf, usual_slots)
       local message = ("%s %s %s, and %d hosts like it have %d"):format(
         host.name, gap and gap .. ": it has" or "has", units.count(host.adapters, "adapter"), having, usual)
       table.insert(odd, { kind = "missing-rail", node = host.cables[1].port.node, message = message })

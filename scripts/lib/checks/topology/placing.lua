@@ -66,8 +66,8 @@ local function misnumbered_families(rows)
   return misnumbered
 end
 
----Finds the hosts whose device names may have shifted, as they do when Linux finds one adapter more or less. Such a host
----lacks a name that the plan has, and has another adapter than planned on one of its switch ports.
+---Finds the hosts whose device names may have shifted, as they do when Linux finds one adapter more or less. Such a
+---host lacks a name that the plan has, and has another adapter than planned on one of its switch ports.
 ---@param rows Row[]
 ---@return table<string, boolean>
 local function shifted_hosts(rows)
