@@ -169,7 +169,7 @@ local function by_rail(host)
   return groups
 end
 
----Lists the cables of a host that have changed places with each other. Nothing but their slots shows that, so those must
+---Lists the cables of a host that have changed places with each other. Only their slots show that, so those must
 ---be exactly the slots of its rails, which shifted names are not.
 ---@param host Host
 ---@return HostCable[]
