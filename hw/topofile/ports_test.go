@@ -62,7 +62,7 @@ func TestPortsReportMustBeWhole(t *testing.T) {
 func FuzzPortsReport(f *testing.F) {
 	f.Add(portsReport)
 	f.Fuzz(func(t *testing.T, text string) {
-		parsed, err := parsePortsReport("f", text)
+		parsed, err := Parse("f", []byte(text))
 		if err != nil {
 			return
 		}
