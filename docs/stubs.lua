@@ -63,6 +63,12 @@ function fabric.load(file) end
 ---@return Error? err
 function fabric.locate(address, options) end
 
+---Gives the ports that pass a test of their state, rate or settings, in their order. It is fast on a large fabric, because it tests only one of the ports that are alike at both ends.
+---@param ports Port[]
+---@param test function gets a port. It may look at `peer`, at `link`, and at a node's `type` and `device_id`, but not at names, GUIDs, LIDs, roles, or numbers other than 0
+---@return Port[] ports
+function fabric.where(ports, test) end
+
 ---Sets how the fabric is reached. What the user set with global options stays as it is.
 ---@param options { ibdiag_conf?: string, device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, phy?: boolean, node_name_map?: string, time_limit?: number, quiet?: boolean, trace?: boolean }
 function fabric.configure(options) end
@@ -195,6 +201,7 @@ function Node:port(number) end
 ---@field number integer its number
 ---@field label string its node's `label` and its number, such as leaf01/3
 ---@field cage_label string|nil its place on a switch's front panel, such as 1/2/1: on a split Quantum, a Quantum-2, a Quantum-3 once the port's PHY data have been read, or from an ibdiagnet dump
+---@field pci_address string|nil an adapter's bus, device and function, such as 1a:00.0, from an ibdiagnet dump
 ---@field guid string the port GUID, which all ports of a switch share
 ---@field lid integer the base LID that reaches it
 ---@field lmc integer it answers to 2^lmc LIDs
@@ -237,14 +244,14 @@ function pma.read(target, options) end
 
 ---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
----@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, turns?: integer, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
 function pma.sweep(ports, options) end
 
 ---Sweeps some ports, waits, sweeps them again, and gives what they counted in between.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
 ---@param window number|string how long to wait: seconds, or a string such as "5s"
----@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, phy_optional?: boolean, module_age?: number|string }
+---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, turns?: integer, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep deltas
 function pma.measure(ports, window, options) end
 
@@ -769,6 +776,7 @@ function pma.describe(counter) end
 ---@field raw_ber number?
 ---@field effective_ber number?
 ---@field symbol_ber number?
+---@field phy_age number?
 ---@field fec_bin0 number?
 ---@field fec_bin1 number?
 ---@field fec_bin2 number?
@@ -977,10 +985,11 @@ function Sweep:over(thresholds, options) end
 ---@return (fun(): Port|Node|HostLink|Fabric|any, string, number, Sample, string, string|nil) iterator
 function Sweep:under(thresholds, options) end
 
----Iterates over the ports that were read.
+---Iterates over the ports that were read. It reports nothing, and passes over the quiet ones faster than a script can.
 ---@param counters? string[] only the ports where one of these is above 0, or in doubt
+---@param options? { above?: number, below?: number, times?: string, far?: boolean }
 ---@return (fun(): Port, Sample) iterator
-function Sweep:each(counters) end
+function Sweep:each(counters, options) end
 
 ---Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.
 ---@param set? SetName only this set's
@@ -1210,6 +1219,7 @@ function history.add(folder, sweep, options) end
 ---@param options? { time?: number }
 ---@return table|nil reading
 ---@return string? why
+---@return boolean|nil is_sheet
 function history.load(file, options) end
 
 ---Gives the first of two readings that the source itself holds, as an ibdiagnet dump does.
@@ -1739,7 +1749,7 @@ function json.encode(value, options) end
 ---@return string? why
 function json.decode(text) end
 
----Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.
+---Reads CSV as a spreadsheet saves it in any locale: with commas, semicolons or tabs, and in any usual encoding. It reads an .xlsx workbook too, without its hidden sheets, and with a date as the number that it is stored as. Cells are trimmed, and empty rows left out. A file that cannot be read stops the script with status 2.
 csv = {}
 
 ---Reads the rows below the first one that has some headings, in any letter case.
@@ -1748,10 +1758,15 @@ csv = {}
 ---@return table[] rows
 function csv.read(file, columns) end
 
----Reads every row, headings and titles too.
+---Reads every row, headings and titles too. Of a workbook it reads the first sheet.
 ---@param file string
 ---@return table[] rows
 function csv.rows(file) end
+
+---Reads every sheet of a workbook. A CSV file has one.
+---@param file string
+---@return table[] sheets
+function csv.sheets(file) end
 
 ---Reads a site's files of `name = value` lines, however they were saved. A mistake in one stops the script with its file and line.
 config = {}

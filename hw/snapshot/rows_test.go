@@ -5,12 +5,12 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
-	"github.com/ibtally/ibtally/hw/counter"
 	"io"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/reading"
 )
