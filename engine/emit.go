@@ -382,10 +382,19 @@ type Series struct {
 
 // EmitSeries reports metrics that share their labels: as they are in Prometheus text, and as "metric" records otherwise.
 func (c Call) EmitSeries(labels Table, series ...Series) {
-	var fields []record.Field
+	c.EmitLabelled(c.LabelFields(labels), series...)
+}
+
+// LabelFields converts a script's labels, which may be left out.
+func (c Call) LabelFields(labels Table) (fields []record.Field) {
 	if labels.LTable != nil {
 		fields, _ = c.fields(labels.LTable, 1, false)
 	}
+	return fields
+}
+
+// EmitLabelled is EmitSeries for labels that are not a script's.
+func (c Call) EmitLabelled(fields []record.Field, series ...Series) {
 	metrics := c.out.metrics
 	if metrics == nil {
 		metrics = &c.checkedSeries
@@ -405,4 +414,5 @@ func (c Call) EmitSeries(labels Table, series ...Series) {
 		c.Print(s.Name + " " + r.Fields[2].String() + " " + r.Fields[1].String())
 		c.Check(c.write(&r))
 	}
+	c.noteForReuse(fields, series)
 }

@@ -72,6 +72,8 @@ type Interpreter struct {
 	views            map[string]lua.LValue
 	summary          []record.Field
 	checkedSeries    record.Metrics
+	keptSeries       map[string]keptSeries // by name, from one round to the next
+	recording        *record.Metrics
 	lastType         string
 	said             map[string]bool
 	pending          []*Error

@@ -69,6 +69,10 @@ local HCA = {
   error = "infiniband_hca_collect_error",
   timeout = "infiniband_hca_collect_timeout",
 }
+local ALL_COUNTERS = pma.counters("errors")
+for _, counter in ipairs(pma.counters("traffic")) do
+  table.insert(ALL_COUNTERS, counter)
+end
 local HOST_COUNTERS = counter_metrics("ibtally_rdma_port_")
 
 -- The `counter` label is added and taken off again, which spares a copy of the labels for each port.
@@ -141,9 +145,9 @@ local function family_of(node)
   return node.type == "switch" and SWITCH or HCA
 end
 
--- Exports the ports that share a port GUID: all of a switch's, or one of an adapter's with its planes.
--- Gives "ok", "timeout" or "error".
-local function export_ports(guid, ports, sweep, timed_out)
+-- Exports all but the counters of the ports that share a port GUID: all of a switch's, or one of an adapter's with its
+-- planes. Gives "ok", "timeout" or "error".
+local function export_ports(guid, ports, timed_out)
   local first = ports[1]
   local family = family_of(first.node)
 
@@ -151,11 +155,7 @@ local function export_ports(guid, ports, sweep, timed_out)
   for _, port in ipairs(ports) do
     local number = port.number
     local labels = { guid = guid, port = number }
-    local sample = sweep:get(port)
-    if sample then
-      out.metrics(family.counters, sample, labels)
-      export_saturated(family.saturated, sample, labels)
-    elseif result ~= "timeout" then
+    if timed_out[port] ~= nil and result ~= "timeout" then
       result = timed_out[port] and "timeout" or "error"
     end
     if number > 0 then -- a switch's port 0 has no cable
@@ -227,12 +227,90 @@ local function discovery_results(found)
   return results
 end
 
+-- Tells of each port that was not read whether it timed out, and gives a text that stands for all that.
 local function ports_timed_out(sweep)
-  local timed_out = {}
+  local timed_out, words = {}, {}
   for port, err in sweep:failures() do
     timed_out[port] = err.kind == "timeout"
+    table.insert(words, port.guid .. port.number .. err.kind)
   end
-  return timed_out
+  return timed_out, table.concat(words)
+end
+
+---What is worked out once for each topology, which `serve` keeps for many rounds.
+---@class Survey
+---@field fabric Fabric
+---@field number integer
+---@field count integer of its ports
+---@field ports table<table, Port[]> those that can be exported, by family
+---@field cabled Port[] those of them that have a peer
+---@field duplicates string[] the GUIDs of the others
+---@field shares? Port[][] the cabled ones, in the shares in which their modules are read
+---@field results? table<table, table> of the last export of the nodes, by family
+
+---@type Survey|nil
+local last_survey
+
+---@param found Fabric
+---@return Survey
+local function survey_of(found)
+  if last_survey and last_survey.fabric == found then
+    return last_survey
+  end
+  local all = found:ports()
+  local survey = { fabric = found, count = #all, ports = { [SWITCH] = {}, [HCA] = {} }, cabled = {}, duplicates = {} }
+  survey.number = last_survey and last_survey.number + 1 or 1
+  for _, group in ipairs(group_by_guid(all)) do
+    survey.duplicates[#survey.duplicates + 1] = group.duplicate and group.guid or nil
+    for _, port in ipairs(group.duplicate and {} or group.ports) do
+      table.insert(survey.ports[family_of(group.node)], port)
+      survey.cabled[#survey.cabled + 1] = port.peer and port
+    end
+  end
+  last_survey = survey
+  return survey
+end
+
+---@param survey Survey
+---@param sweep Sweep
+local function export_counters(survey, sweep)
+  for _, family in ipairs { SWITCH, HCA } do
+    local own = sweep:only(survey.ports[family])
+    out.metrics(family.counters, own)
+    for port, sample in own:each(ALL_COUNTERS, { above = math.huge }) do
+      export_saturated(family.saturated, sample, { guid = port.guid, port = port.number })
+    end
+  end
+  for _, guid in ipairs(survey.duplicates) do
+    local message = "several ports have the GUID " .. guid .. ", so none is exported: `ibtally health` shows where"
+    out.unchecked { kind = "duplicate-guid", guid = guid, message = message }
+  end
+end
+
+---Exports the nodes and their links, and counts the results.
+---@param survey Survey changed in place
+---@param sweep Sweep
+local function export_nodes(survey, sweep)
+  local timed_out, failures = ports_timed_out(sweep)
+  out.reuse("nodes", survey.number .. " " .. survey.fabric:digest() .. failures, function()
+    survey.results = { [SWITCH] = no_results(), [HCA] = no_results() }
+    for _, group in ipairs(group_by_guid(survey.fabric:ports())) do
+      local result = group.duplicate and "error" or export_ports(group.guid, group.ports, timed_out)
+      local counts = survey.results[family_of(group.node)]
+      counts[result] = counts[result] + 1
+    end
+  end)
+end
+
+---@param survey Survey
+local function export_firmware_and_hardware(survey)
+  local ports = survey.fabric:ports()
+  local of_nodes = phymetrics.sweep_nodes(ports)
+  for _, group in ipairs(group_by_guid(ports)) do
+    if not group.duplicate then
+      phymetrics.export_node(group.ports, of_nodes)
+    end
+  end
 end
 
 ---@param seen Managers|nil
@@ -253,55 +331,38 @@ local function export_managers(seen)
   out.metric("infiniband_subnet_standbys", #managers.in_state(seen, "standby"), nil, "Subnet managers that stand by.")
 end
 
--- Under `serve` the watcher reads the bit error counts anyway, unless the site has turned that off.
+-- Under `serve` the watcher reads the bit error counts anyway, unless the site has turned that off. It also says in how
+-- many rounds each is read once.
 local function wants_phy(args)
-  if args.phy or args.no_phy or not state.round() then
-    return args.phy
+  if not state.round() then
+    return args.phy, 1
   end
-  local is_read, rules = pcall(require("ibtally.diagnose.rules").load)
-  return is_read and rules.phy -- the watcher reports a mistake in the rules
+  local is_read, rules = pcall(require("ibtally.diagnose.rules").load) -- the watcher reports a mistake in them
+  return args.phy or not args.no_phy and is_read and rules.phy, is_read and rules.phy_turns or 1
 end
 
 local function export_fabric(args)
-  local with_phy = wants_phy(args)
+  local with_phy, turns = wants_phy(args)
   local sets = { "errors", "traffic", "managers", unpack(with_phy and phymetrics.SETS or {}) }
-  local sweep = pma.sweep("all", { sets = sets, follow = true, module_age = args.modules_every })
+  local sweep = pma.sweep("all", { sets = sets, follow = true, turns = turns })
   local found, cost = assert(sweep.fabric), assert(sweep.cost)
-  local ports = found:ports()
+  local survey = survey_of(found)
+  export_counters(survey, sweep)
+  export_nodes(survey, sweep)
 
   local started, mads_before = clock.now(), fabric.stats()
-  local of_nodes = args.phy and phymetrics.sweep_nodes(ports)
+  if with_phy then
+    survey.shares = survey.shares or phymetrics.shares_of(survey.cabled)
+    phymetrics.export_ports(survey.shares, sweep, args.modules_every)
+  end
+  if args.phy then
+    export_firmware_and_hardware(survey)
+    collect.need_phy(sweep)
+  end
   local mads_after = fabric.stats()
   local discovered = cost.started + cost.discovery_seconds
   local swept = cost.finished + clock.now() - started
-
-  local timed_out = ports_timed_out(sweep)
-  local results = { [SWITCH] = no_results(), [HCA] = no_results() }
-  for _, group in ipairs(group_by_guid(ports)) do
-    local guid = group.guid
-    local result = "error"
-    if group.duplicate then
-      out.unchecked {
-        kind = "duplicate-guid",
-        guid = guid,
-        message = "several ports have the GUID " .. guid .. ", so none is exported: `ibtally health` shows where",
-      }
-    else
-      result = export_ports(guid, group.ports, sweep, timed_out)
-    end
-    if with_phy and not group.duplicate then
-      phymetrics.export_ports(group.ports, sweep)
-    end
-    if of_nodes and not group.duplicate then
-      phymetrics.export_node(group.ports, of_nodes)
-    end
-    local counts = results[family_of(group.node)]
-    counts[result] = counts[result] + 1
-  end
-
-  if args.phy then
-    collect.need_phy(sweep)
-  end
+  local results = assert(survey.results)
 
   export_managers(managers.of { fabric = found, sweep = sweep })
   export_collector("ibnetdiscover", discovery_results(found), cost.discovery_seconds, discovered)
@@ -311,8 +372,8 @@ local function export_fabric(args)
   sweep_gauge("discovery_duration_seconds", cost.discovery_seconds, "The time spent on finding the topology.")
   sweep_gauge("duration_seconds", swept - discovered, "The time spent on reading the counters.")
   sweep_gauge("timestamp_seconds", swept, "When the counters had been read.")
-  sweep_gauge("ports", #ports, "Ports that were asked.")
-  sweep_gauge("failed_ports", #ports - sweep.count, "Ports that could not be read.")
+  sweep_gauge("ports", survey.count, "Ports that were asked.")
+  sweep_gauge("failed_ports", sweep.failed, "Ports that could not be read.")
   sweep_gauge("mads", cost.mads + mads_after.sent - mads_before.sent, "MADs that this run sent.")
   sweep_gauge("mad_timeouts", cost.timeouts + mads_after.timeouts - mads_before.timeouts,
     "Attempts of this run that got no answer.")
@@ -425,12 +486,8 @@ local function export_acm()
   end
 end
 
-function main(args)
-  if args.phy and args.host_only then
-    out.reject("--phy needs MADs, which --host-only does not send: give only one")
-  elseif args.phy and args.no_phy then
-    out.reject("--phy and --no-phy contradict each other: give only one")
-  end
+---@param args table
+local function export(args)
   if not args.host_only then
     export_fabric(args)
   end
@@ -438,4 +495,22 @@ function main(args)
     export_host(args)
     export_acm()
   end
+end
+
+function main(args)
+  if args.phy and args.host_only then
+    out.reject("--phy needs MADs, which --host-only does not send: give only one")
+  elseif args.phy and args.no_phy then
+    out.reject("--phy and --no-phy contradict each other: give only one")
+  end
+  if not state.round() then
+    return export(args)
+  end
+  -- It stays alive between the server's rounds, and so does what it has worked out.
+  clock.rounds {
+    every = 1,
+    work = function()
+      export(args)
+    end,
+  }
 end

@@ -57,9 +57,9 @@ local LAST_EXEC_WAIT = 60
 ---@field args table
 ---@field kept? Memory once a reading has shown which fabric this is
 ---@field last? Reading
----@field hour_start? Reading
+---@field hour_start? ShelvedReading
 ---@field unchecked table[] this round's records
----@field span_starts table<number, Reading>
+---@field span_starts table<number, ShelvedReading>
 ---@field has_judged? boolean
 ---@field was_blind? boolean
 ---@field has_ended? boolean
@@ -105,30 +105,39 @@ local function commit(watch, must_save, change)
     out.record("event", event)
   end
   if watch.args.exec then
-    outbox.deliver(kept, watch.args.exec, watch.has_ended and LAST_EXEC_WAIT or EXEC_WAIT)
+    outbox.deliver(kept, watch.args.exec, watch.has_ended and must_save and LAST_EXEC_WAIT or EXEC_WAIT)
+  end
+end
+
+---Starts the spans that have no start yet, or one that the clock has gone back past.
+---@param watch Watch
+---@param before Reading
+---@param now Reading
+local function start_spans(watch, before, now)
+  local shelved
+  for _, span in ipairs(SPANS) do
+    local start = watch.span_starts[span]
+    if not start or start.time > now.time then
+      shelved = shelved or reading.shelve(before)
+      watch.span_starts[span] = shelved
+    end
   end
 end
 
 ---@param watch Watch
----@param before Reading
+---@param span number
 ---@param now Reading
 ---@param options DiagnosisOptions
-local function judge_spans(watch, before, now, options)
+local function judge_span(watch, span, now, options)
+  local kept = assert(watch.kept)
   local silent = { rules = options.rules, expect_gbps = options.expect_gbps, record = true, quiet = true }
   silent.remembered = options.remembered and { marks = options.remembered.marks, absences = {}, records = {} }
-  for _, span in ipairs(SPANS) do
-    local start = watch.span_starts[span]
-    if not start or start.time > now.time then
-      watch.span_starts[span] = before
-    elseif now.time - start.time >= span then
-      silent.open = watch.kept.book:open()
-      local _, case = diagnosis.run(reading.pair(start, now, true), silent)
-      for _, fault in ipairs(tracker.enter_slow(watch.kept.book, case, span)) do
-        watch.kept.log:note_occurrence(case, fault)
-      end
-      watch.span_starts[span] = now
-    end
+  silent.open = kept.book:open()
+  local _, case = diagnosis.run(reading.pair(watch.span_starts[span].open(), now, true), silent)
+  for _, fault in ipairs(tracker.enter_slow(kept.book, case, span)) do
+    kept.log:note_occurrence(case, fault)
   end
+  watch.span_starts[span] = reading.shelve(now)
 end
 
 ---@param watch Watch
@@ -165,50 +174,73 @@ local function judge(watch, before, now, options)
   end
 
   track(watch, case)
-  judge_spans(watch, before, now, options)
+  start_spans(watch, before, now)
   return case, change
 end
 
 ---Adds to the series what the ports have counted, at the end of each hour and of the watch.
 ---@param watch Watch
----@param before Reading
 ---@param now Reading
-local function note_series(watch, before, now)
-  local start = watch.hour_start or before
-  watch.hour_start = start
-  if start.time < now.time and (watch.has_ended or series.hour_of(start.time) ~= series.hour_of(now.time)) then
-    watch.kept.log:note_hour(start.time, reading.pair(start, now, true).delta)
-    watch.hour_start = now
-  elseif start.time > now.time then
-    watch.hour_start = now
+---@return boolean has_added
+local function note_series(watch, now)
+  local start = assert(watch.hour_start)
+  local is_over = start.time < now.time and (watch.has_ended or series.hour_of(start.time) ~= series.hour_of(now.time))
+  if is_over then
+    watch.kept.log:note_hour(start.time, reading.pair(start.open(), now, true).delta)
   end
+  if is_over or start.time > now.time then
+    watch.hour_start = reading.shelve(now)
+  end
+  return is_over
 end
 
+---Judges a reading against the one before it.
+---@param watch Watch
+---@param now Reading
+---@param options DiagnosisOptions
+---@return boolean is_watched nothing was missed between the two
+local function follow(watch, now, options)
+  local is_resumed = not watch.kept
+  local before = watch.last or resume(watch, now)
+  local kept = assert(watch.kept)
+  if not before then
+    watch.last = now
+    commit(watch, true)
+    return false
+  end
+  local case, change = judge(watch, before, now, options)
+
+  -- While this host is cut off nothing is seen, and what rises meanwhile must be caught afterwards.
+  local is_blind = cabling.cut_off(now.fabric) ~= nil or now.sweep.count == 0
+  local is_after_gap = watch.was_blind or is_resumed and now.time - before.time > LONGEST_RESTART
+  local is_watched = not is_blind and not is_after_gap
+  if is_watched then
+    kept.log:note_watched(case, watch.unchecked)
+    watch.hour_start = watch.hour_start or reading.shelve(before)
+  end
+  watch.last = is_blind and before or now
+  watch.was_blind = is_blind
+
+  commit(watch, false, change)
+  published.update(case, kept.book:open(), watch.unchecked, kept.store)
+  return is_watched
+end
+
+---The longer times are judged last, when the round's own readings have been let go, which a large fabric needs.
 ---@param watch Watch
 ---@param options DiagnosisOptions
 local function watch_round(watch, options)
   local now = collect.next(watch.last, options)
-  local is_resumed = not watch.kept
-  local before = watch.last or resume(watch, now)
-  local kept = assert(watch.kept)
-  local case, change
-  if before then
-    case, change = judge(watch, before, now, options)
+  local has_more = follow(watch, now, options) and note_series(watch, now)
+  for _, span in ipairs(SPANS) do
+    local start = watch.span_starts[span]
+    if start and now.time - start.time >= span then
+      judge_span(watch, span, now, options)
+      has_more = true
+    end
   end
-
-  -- While this host is cut off nothing is seen, and what rises meanwhile must be caught afterwards.
-  local is_blind = before and (cabling.cut_off(now.fabric) or now.sweep.count == 0)
-  local is_after_gap = watch.was_blind or is_resumed and before and now.time - before.time > LONGEST_RESTART
-  if before and case and not is_blind and not is_after_gap then
-    kept.log:note_watched(case, watch.unchecked)
-    note_series(watch, before, now)
-  end
-  watch.last = is_blind and before or now
-  watch.was_blind = is_blind and true or false
-
-  commit(watch, watch.has_ended or not before, change)
-  if case then
-    published.update(case, kept.book:open())
+  if has_more or watch.has_ended then
+    commit(watch, watch.has_ended == true)
   end
 end
 

@@ -6,11 +6,13 @@ import (
 	"runtime/metrics"
 )
 
-// gcPercent lets the heap grow by 32 MiB or by half, whichever is more. Go's fixed pace collects too often beside a
-// small heap, and doubles a large one.
+// gcPercent lets the heap grow by half, but by no less than 32 MiB, and by no more than 64 MiB or a sixth. Go's fixed
+// pace collects too often beside a small heap, and doubles a large one.
 func gcPercent(liveBytes uint64) int {
-	const headroom, smallestHeap = 32 << 20, 4 << 20
-	return int(max(100*headroom/max(liveBytes, smallestHeap), 50))
+	const least, most, smallestHeap = 32 << 20, 64 << 20, 4 << 20
+	live := max(liveBytes, smallestHeap)
+	headroom := max(min(live/2, most), least, live/6)
+	return int(100 * headroom / live)
 }
 
 // paceCollector sets the pace now, and again after each collection.

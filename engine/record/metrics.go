@@ -11,33 +11,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // Metrics gathers Prometheus series, and refuses those that would spoil a scrape. The zero value is ready.
 type Metrics struct {
+	labelTable
 	families map[string]*family
-	labels   []string // each distinct label set, as text
-	labelIDs map[string]LabelSet
-	round    int32
 	stamp    string   // follows each counter's value
 	reasons  []string // why things were not checked, which no label can hold
-}
-
-// LabelSet stands for a set of labels in one Metrics.
-type LabelSet int32
-
-type family struct {
-	help   string
-	series []series
-	// index finds a series by its labels. Most families get ever newer label sets, and so never need one.
-	index map[LabelSet]int32
-}
-
-type series struct {
-	labels LabelSet
-	round  int32
-	value  float64
+	doubts   int      // how many things were not, acknowledged or not
 }
 
 var (
@@ -45,122 +27,85 @@ var (
 	helpText   = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
 )
 
-func validLabel(name string) bool {
-	for i, c := range name {
-		if c != '_' && (c|0x20 < 'a' || c|0x20 > 'z') && (i == 0 || c < '0' || c > '9') {
-			return false
-		}
+func (m *Metrics) family(name, help string) (*family, error) {
+	if f := m.families[name]; f != nil {
+		return f, nil
 	}
-	return name != "" && !strings.HasPrefix(name, "__")
-}
-
-// Labels registers a set of labels, which it sorts. Empty ones are left out, as Prometheus does.
-func (m *Metrics) Labels(labels []Field) (LabelSet, error) {
-	slices.SortFunc(labels, func(a, b Field) int { return cmp.Compare(a.Name, b.Name) })
-	text := make([]byte, 0, 256)
-	for i, label := range labels {
-		if !validLabel(label.Name) || i > 0 && labels[i-1].Name == label.Name {
-			return 0, fmt.Errorf("%q cannot be a Prometheus label: use letters, digits and _, and each name once", label.Name)
-		}
-		value := Printable(label.String(), false)
-		if value == "" {
-			continue
-		}
-		text = append(append(append(text, ','), label.Name...), `="`...)
-		for _, r := range value {
-			switch r {
-			case '\\', '"':
-				text = append(text, '\\', byte(r))
-			case '\n':
-				text = append(text, `\n`...)
-			default:
-				text = utf8.AppendRune(text, r)
-			}
-		}
-		text = append(text, '"')
+	if !metricName.MatchString(name) {
+		return nil, fmt.Errorf("%q cannot be a Prometheus metric name: use letters, digits and _, and start with a letter", name)
 	}
-	if len(text) > 0 {
-		text[0] = '{'
-		text = append(text, '}')
+	if m.families == nil {
+		m.families = map[string]*family{}
 	}
-	return m.intern(string(text)), nil
-}
-
-func (m *Metrics) intern(text string) LabelSet {
-	id, known := m.labelIDs[text]
-	if !known {
-		if m.labelIDs == nil {
-			m.labelIDs, m.families = map[string]LabelSet{}, map[string]*family{}
-		}
-		id = LabelSet(len(m.labels))
-		m.labels, m.labelIDs[text] = append(m.labels, text), id
-	}
-	return id
-}
-
-func (f *family) find(labels LabelSet) *series {
-	if f.index == nil {
-		if len(f.series) == 0 || labels > f.series[len(f.series)-1].labels {
-			return nil
-		}
-		f.index = make(map[LabelSet]int32, len(f.series))
-		for i, s := range f.series {
-			f.index[s.labels] = int32(i)
-		}
-	}
-	if i, found := f.index[labels]; found {
-		return &f.series[i]
-	}
-	return nil
-}
-
-// at gives a series, and whether it already has a value from this round.
-func (m *Metrics) at(name, help string, labels LabelSet) (s *series, taken bool, err error) {
-	f := m.families[name]
-	if f == nil {
-		if !metricName.MatchString(name) {
-			return nil, false, fmt.Errorf("%q cannot be a Prometheus metric name: use letters, digits and _, and start with a letter", name)
-		}
-		f = &family{help: help}
-		m.families[name] = f
-	}
-	if s = f.find(labels); s == nil {
-		if f.index != nil {
-			f.index[labels] = int32(len(f.series))
-		}
-		f.series = append(f.series, series{labels: labels, round: m.round - 1})
-		s = &f.series[len(f.series)-1]
-	}
-	if taken = s.round == m.round; !taken {
-		s.round, s.value = m.round, 0
-	}
-	return s, taken, nil
+	m.families[name] = &family{help: help}
+	return m.families[name], nil
 }
 
 // Set adds one series. A name that ends in _total is a counter, and any other a gauge.
 func (m *Metrics) Set(name, help string, labels LabelSet, value float64) error {
-	s, taken, err := m.at(name, help, labels)
-	if taken {
-		return fmt.Errorf("the series %s%s is emitted twice: add a text field or label that tells the two apart", name, m.labels[labels])
-	} else if err == nil {
-		s.value = value
+	f, err := m.family(name, help)
+	if err != nil {
+		return err
 	}
-	return err
+	if f.hasThisRound.add(labels) {
+		return fmt.Errorf("the series %s%s is emitted twice: add a text field or label that tells the two apart", name, m.text(labels))
+	}
+	f.put(labels, value)
+	return nil
 }
 
 // NextRound lets later values replace the ones so far, as when a script has waited and read again.
-func (m *Metrics) NextRound() { m.round++ }
+func (m *Metrics) NextRound() {
+	for _, f := range m.families {
+		f.hasThisRound = nil
+	}
+}
+
+// Seal lets go of what only adding needs. Nothing may be added afterwards.
+func (m *Metrics) Seal() {
+	m.labelNumbers, m.setsByHash = nil, nil
+	for _, f := range m.families {
+		f.has, f.hasThisRound = nil, nil
+	}
+}
+
+// Merge adds the series of another set.
+func (m *Metrics) Merge(other *Metrics) error {
+	own := make([]LabelSet, len(other.ends))
+	for id := range own {
+		own[id] = m.adopt(&other.labelTable, LabelSet(id))
+	}
+	for name, f := range other.families {
+		for labels, value := range f.all() {
+			if err := m.Set(name, f.help, own[labels], value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// labelsOf gives the labels of a metric's series.
+func (m *Metrics) labelsOf(name string) map[string]bool {
+	texts := map[string]bool{}
+	if f := m.families[name]; f != nil {
+		for labels := range f.all() {
+			texts[m.text(labels)] = true
+		}
+	}
+	return texts
+}
 
 // Clash names a series that both sets have, if there is one.
 func (m *Metrics) Clash(other *Metrics) (series string, found bool) {
 	for _, name := range m.Names() {
-		theirs := other.families[name]
-		if theirs == nil {
+		if other.families[name] == nil {
 			continue
 		}
-		for _, s := range m.families[name].series {
-			if id, known := other.labelIDs[m.labels[s.labels]]; known && theirs.find(id) != nil {
-				return name + m.labels[s.labels], true
+		theirs := other.labelsOf(name)
+		for labels := range m.families[name].all() {
+			if theirs[m.text(labels)] {
+				return name + m.text(labels), true
 			}
 		}
 	}
@@ -169,27 +114,31 @@ func (m *Metrics) Clash(other *Metrics) (series string, found bool) {
 
 // Only copies the metrics whose names start with a prefix.
 func (m *Metrics) Only(prefix string) *Metrics {
-	return m.copyIf(func(name, _ string) bool { return strings.HasPrefix(name, prefix) })
+	part := new(Metrics)
+	for name := range m.families {
+		if strings.HasPrefix(name, prefix) {
+			part.copyFamily(m, name, nil)
+		}
+	}
+	return part
 }
 
 // Without copies the series that another set does not have.
 func (m *Metrics) Without(other *Metrics) *Metrics {
-	return m.copyIf(func(name, labels string) bool {
-		id, known := other.labelIDs[labels]
-		return !known || other.families[name] == nil || other.families[name].find(id) == nil
-	})
-}
-
-func (m *Metrics) copyIf(wanted func(name, labels string) bool) *Metrics {
 	part := new(Metrics)
-	for name, f := range m.families {
-		for _, s := range f.series {
-			if labels := m.labels[s.labels]; wanted(name, labels) {
-				_ = part.Set(name, f.help, part.intern(labels), s.value) // m has accepted it
-			}
-		}
+	for name := range m.families {
+		part.copyFamily(m, name, other.labelsOf(name))
 	}
 	return part
+}
+
+func (m *Metrics) copyFamily(from *Metrics, name string, except map[string]bool) {
+	f := from.families[name]
+	for labels, value := range f.all() {
+		if !except[from.text(labels)] {
+			_ = m.Set(name, f.help, m.adopt(&from.labelTable, labels), value) // it has been accepted once
+		}
+	}
 }
 
 // Names lists the metrics, sorted.
@@ -232,8 +181,9 @@ func (m *Metrics) writeSeries(w *bufio.Writer, name string, stamped bool) {
 	if f == nil {
 		return
 	}
-	for _, s := range f.series {
-		line := appendNumber(append(append(append(w.AvailableBuffer(), name...), m.labels[s.labels]...), ' '), s.value)
+	for labels, value := range f.all() {
+		line := m.appendText(append(w.AvailableBuffer(), name...), labels)
+		line = appendNumber(append(line, ' '), value)
 		if stamped {
 			line = append(line, m.stamp...)
 		}

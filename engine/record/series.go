@@ -14,6 +14,9 @@ const maxReasons = 10
 // Reasons gives the messages of the first few unchecked records.
 func (m *Metrics) Reasons() []string { return m.reasons }
 
+// Doubts counts the unchecked records, the acknowledged ones too.
+func (m *Metrics) Doubts() int { return m.doubts }
+
 func reason(r *Record) string {
 	text := cmp.Or(r.Get("message").String(), r.Get("kind").String())
 	if node, port := r.Get("node").String(), r.Get("port").String(); node != "" {
@@ -62,6 +65,9 @@ func (m *Metrics) AddAs(script string, r *Record, shape Shape) error {
 	if err != nil {
 		return err
 	}
+	if r.Type == Unchecked {
+		m.doubts++
+	}
 	if r.Type == Unchecked && !shape.Excused && len(m.reasons) < maxReasons {
 		m.reasons = append(m.reasons, reason(r))
 	}
@@ -76,8 +82,8 @@ func (m *Metrics) AddAs(script string, r *Record, shape Shape) error {
 		prefix = "ibtally_acknowledged"
 	}
 	if r.Type == Finding || r.Type == Unchecked {
-		s, repeated, _ := m.at(prefix, "Number of "+r.Type+" records with these labels.", set) // the name is valid
-		if s.value++; repeated {
+		f, _ := m.family(prefix, "Number of "+r.Type+" records with these labels.") // the name is valid
+		if repeated := f.count(set); repeated {
 			return nil
 		}
 	} else if len(numbers) == 0 {

@@ -167,6 +167,7 @@ func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
 			return
 		}
 		options.Metrics.Stamp(ended)
+		options.Metrics.Seal()
 		o.metrics, o.completed, o.unchecked, o.failure = options.Metrics, ended, result.Unchecked, ""
 	})
 	s.log(t, job.Name, failure, printed, reasons)

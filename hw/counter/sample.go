@@ -116,6 +116,9 @@ func (s *Sample) state(i int) State {
 	return OK
 }
 
+// IsPlain reports whether it is a total that its layout, time and values describe in full.
+func (s *Sample) IsPlain() bool { return s.Kind == Total && s.states == nil && s.rare == nil }
+
 // Mark gives value i a state that does not follow from its value.
 func (s *Sample) Mark(i int, state State) {
 	if s.states == nil {

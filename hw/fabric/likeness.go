@@ -1,5 +1,7 @@
 package fabric
 
+import "slices"
+
 // Likeness is all that is known of a port and of its far end, but for what names them. A large fabric has only a few.
 type Likeness struct {
 	near, far      endLikeness
@@ -45,4 +47,32 @@ func (p *Port) endLikeness() endLikeness {
 	clear(end.info[28:29]) // the port by which the query came
 	clear(end.info[44:50]) // its counts of key violations
 	return end
+}
+
+// IsSameAs reports whether another discovery has found just the same, so that what was built on this one still holds.
+func (f *Fabric) IsSameAs(other *Fabric) bool {
+	hasProblems := len(f.Problems)+len(other.Problems) > 0
+	return !hasProblems && f.ports == other.ports && f.Origin.isAt(other.Origin) && !slices.ContainsFunc(f.Nodes, func(n *Node) bool {
+		twins := other.WithGUID(n.GUID)
+		return len(twins) != 1 || !n.isSameAs(twins[0])
+	})
+}
+
+func (n *Node) isSameAs(other *Node) bool {
+	isAlike := n.Description == other.Description && n.SystemGUID == other.SystemGUID && n.EnhancedPort0() == other.EnhancedPort0()
+	return isAlike && n.tableSize() == other.tableSize() && slices.EqualFunc(n.Ports, other.Ports, (*Port).isSameAs)
+}
+
+// tableSize gives SwitchInfo's LinearFdbTop.
+func (n *Node) tableSize() [2]byte { return [2]byte(n.SwitchInfo[6:8]) }
+
+func (p *Port) isSameAs(other *Port) bool {
+	if p == nil || other == nil {
+		return p == other
+	}
+	return p.GUID == other.GUID && p.LID() == other.LID() && p.Peer.isAt(other.Peer) && p.endLikeness() == other.endLikeness()
+}
+
+func (p *Port) isAt(other *Port) bool {
+	return p == other || p != nil && other != nil && p.Node.GUID == other.Node.GUID && p.Number == other.Number
 }

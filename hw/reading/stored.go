@@ -107,8 +107,33 @@ func (s *Sweep) Narrow(list *SetList) *Sweep {
 		narrow.Entries, narrow.asked = s.Entries, s.asked
 		return narrow
 	}
-	narrow.Entries, narrow.asked = s.entriesAs(list), []*SetList{list}
+	narrow.asked = []*SetList{list}
+	if len(s.asked) == 1 && s.asked[0].hasSlotsOf(list) {
+		narrow.Entries = s.entriesSharedAs(list)
+	} else {
+		narrow.Entries = s.entriesAs(list)
+	}
 	return narrow
+}
+
+func (l *SetList) hasSlotsOf(other *SetList) bool {
+	return slices.EqualFunc(l.slots, other.slots, func(a, b slot) bool { return a.name() == b.name() })
+}
+
+// entriesSharedAs is entriesAs for a list with the same slots. Only a sample with a failure needs values of its own.
+func (s *Sweep) entriesSharedAs(list *SetList) []Entry {
+	entries, views := slices.Clone(s.Entries), views{list: list}
+	for i := range entries {
+		switch e, from := &entries[i], &s.Entries[i]; {
+		case e.Err != nil:
+		case e.Missed == nil:
+			e.Sample.Layout = views.of(from.Sample.Layout).layout
+		default:
+			*e = list.NewEntries([]*fabric.Port{e.Port}, time.Time{})[0]
+			views.fill(e, from)
+		}
+	}
+	return entries
 }
 
 // Widen shows a new sweep as if it had also asked for some sets of ports, and no device had them.
@@ -145,15 +170,16 @@ type views struct {
 	known map[*counter.Layout]*view
 }
 
-func (v *views) fill(e, from *Entry) {
-	layout := from.Sample.Layout
+func (v *views) fill(e, from *Entry) { v.of(from.Sample.Layout).fill(e, from) }
+
+func (v *views) of(layout *counter.Layout) *view {
 	if v.known == nil {
 		v.known = map[*counter.Layout]*view{}
 	}
 	if v.known[layout] == nil {
 		v.known[layout] = v.list.viewOf(layout)
 	}
-	v.known[layout].fill(e, from)
+	return v.known[layout]
 }
 
 // view shows stored samples of one layout as a sweep of some sets would have read them.

@@ -93,6 +93,7 @@ func (l *Live) readNext(ctx context.Context, own reading.SweepOptions) error {
 		return err
 	}
 
+	cost.Discovery, l.kept.took = cost.Discovery+l.kept.took, 0
 	after := l.Stats()
 	cost.Finished = l.config.Clock.Now()
 	cost.MADs, cost.Timeouts, cost.Failures = after.Sent-before.Sent, after.Timeouts-before.Timeouts, after.Failed-before.Failed
@@ -115,6 +116,7 @@ func (l *Live) readKept(ctx context.Context, options reading.SweepOptions) (*rea
 	}
 	k := l.kept
 	if k.last == nil {
+		options.Series = nil
 		return l.readDiscovered(ctx, options)
 	}
 

@@ -13,6 +13,7 @@ import (
 type kept struct {
 	fabric *fabric.Fabric
 	found  time.Time
+	took time.Duration // its renewal, until a reading has told of that
 	marks  marks
 	// settledIn is the last round in which its unsettled ports were found unchanged.
 	settledIn int
@@ -111,15 +112,28 @@ func (l *Live) isOld() bool {
 	return l.isServed() && l.config.Clock.Now().Sub(l.kept.found) >= limit
 }
 
-// checkKept forgets the kept topology if it is old, or if a link has come where no sweep would see it, in any shard.
+// renew discovers the fabric again. If nothing has changed, the scripts keep their topology and all that rests on it.
+func (l *Live) renew(ctx context.Context) error {
+	old := l.kept
+	if err := l.keepNew(ctx, true); err != nil {
+		return err
+	}
+	if old.fabric.IsSameAs(l.kept.fabric) {
+		old.found, old.settledIn = l.kept.found, l.round
+		l.kept = old
+	}
+	l.kept.took = l.config.Clock.Now().Sub(l.kept.found)
+	return nil
+}
+
+// checkKept renews the kept topology if it is old. It forgets it if a link has come where no sweep would see it, in any shard.
 // Under a server it does so once in a round, so that the round's scripts see one topology.
 func (l *Live) checkKept(ctx context.Context) error {
 	if l.kept == nil || l.round > 0 && l.kept.settledIn == l.round {
 		return nil
 	}
 	if l.isOld() {
-		l.kept = nil
-		return nil
+		return l.renew(ctx)
 	}
 	l.kept.settledIn = l.round
 	var doubted doubts

@@ -6,10 +6,8 @@ import (
 	"errors"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
-	"github.com/ibtally/ibtally/bindings/internal/samples"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
-	"github.com/ibtally/ibtally/hw/counter"
 	lua "github.com/yuin/gopher-lua"
 )
 
@@ -187,11 +185,18 @@ out.record("rack", { name = "A1" })`,
 				"those that are absent or in doubt are left out.",
 			Params: bind.Params{
 				engine.P("names", "table", "the metric's name for each counter"),
-				engine.P("sample", "Sample", ""),
+				engine.P("sample", "Sample|Sweep", "the series of a sweep get each port's `guid` and `port` as labels"),
 				labelsParam,
 			},
 			Example: `out.metrics({ PortXmitData = "site_sent_bytes_total" }, pma.read("gpu001"), { host = "gpu001" })`,
 			Run:     procedure(emitMetrics),
+		}, {
+			Name: "reuse",
+			Summary: "Runs a function that reports metrics which seldom change. Under `serve` it repeats those of an earlier " +
+				"round instead, if that had the same name and version, and left nothing unchecked.",
+			Params:  bind.Params{engine.P("name", "string", ""), engine.P("version", "string", ""), engine.P("work", "function", "")},
+			Example: `out.reuse("racks", os.date("%F"), function() out.metric("site_racks", 12) end)`,
+			Run:     procedure(func(c engine.Call) { c.ReuseSeries(c.Text(1), c.Text(2), c.Arg(3)) }),
 		}},
 	}
 }
@@ -249,21 +254,4 @@ func emitTable(c engine.Call) {
 
 func emitMetric(c engine.Call) {
 	c.EmitSeries(c.Options(3), engine.Series{Name: c.Text(1), Value: c.Number(2), Help: c.Text(4)})
-}
-
-func emitMetrics(c engine.Call) {
-	names, sample := c.Options(1), bind.Object[*samples.Sample](c.Arg(2))
-	series := make([]engine.Series, 0, len(sample.Values))
-	for key, metric := names.Next(lua.LNil); key != lua.LNil; key, metric = names.Next(key) {
-		i := samples.IndexOf(c, sample.Layout, key.String())
-		switch sample.State(i) {
-		case counter.OK:
-			info, _ := samples.Describe(key.String())
-			value := sample.Float(i) * max(info.Bytes(), 1)
-			series = append(series, engine.Series{Name: metric.String(), Help: info.Meaning, Value: value})
-		case counter.Failed, counter.Impossible:
-			sample.Doubt(c, i)
-		}
-	}
-	c.EmitSeries(c.Options(3), series...)
 }

@@ -73,7 +73,7 @@ func (b binding) sweepType() *engine.Type {
 			Example: `local sweep = phy.sweep(fabric.discover():links(), { sets = { "module" } })
 for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`,
 			Run: onSweep(beyond(counter.Below)),
-		}, eachMethod, {
+		}, eachMethod, shelveMethod, {
 			Name:    "rows",
 			Summary: "Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.",
 			Params:  bind.Params{engine.P("set?", "string", "only this set's").Of(bind.Sets)},

@@ -67,6 +67,7 @@ func compile(chunk []ast.Stmt, name string) (proto *lua.FunctionProto, err error
 	if err != nil {
 		return nil, explainCompileError(err, name)
 	}
+	hintTables(proto)
 	return proto, nil
 }
 

@@ -116,6 +116,24 @@ function reading.pair(before, after, quiet)
   return { before = before, after = after, delta = delta, earlier = {}, hosts = chosen and chosen.hosts }
 end
 
+---A reading that is put away until it is needed.
+---@class ShelvedReading
+---@field time number
+---@field open fun(): Reading
+
+---@param from Reading
+---@return ShelvedReading
+function reading.shelve(from)
+  local open_sweep = assert(from.sweep):shelve()
+  local found, ports, time, chosen = from.fabric, from.ports, assert(from.time), from.scope
+  return {
+    time = time,
+    open = function()
+      return { fabric = found, ports = ports, time = time, scope = chosen, sweep = open_sweep() }
+    end,
+  }
+end
+
 ---Stands one reading, or two whose counters cannot be compared, in the place of a pair.
 ---@param after Reading
 ---@param before? Reading

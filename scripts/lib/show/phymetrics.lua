@@ -15,7 +15,7 @@ local NODE_FIELDS = { "node_firmware", "node_psid", "node_temperature", "node_up
 local MODULE_FIELDS = phy.fields("module")
 
 ---What `export_ports` needs.
-metrics.SETS = { "phy_errors", "phy_module", "phy_uptime" }
+metrics.SETS = { "phy_errors", "phy_uptime" }
 
 ---Reads what `export_node` needs.
 ---@param ports Port[]
@@ -110,16 +110,51 @@ local function export_module(port, module)
   end
 end
 
----Exports the bit error counts and the modules of those ports that have a link.
+-- A prime, since GUIDs come in steps.
+local SHARES = 61
+
+---Parts some ports into shares, by their nodes. A node keeps its share when others come and go.
 ---@param ports Port[]
----@param sweep Sweep
-function metrics.export_ports(ports, sweep)
+---@return Port[][]
+function metrics.shares_of(ports)
+  local shares = {}
+  for i = 1, SHARES do
+    shares[i] = {}
+  end
   for _, port in ipairs(ports) do
-    local sample = port.peer and sweep:get(port)
-    if sample then
-      out.metrics(COUNTERS, sample, { guid = port.guid, port = port.number })
-      export_module(port, reading.values(sample, MODULE_FIELDS))
-    end
+    table.insert(shares[tonumber(port.guid:sub(-8), 16) % SHARES + 1], port)
+  end
+  return shares
+end
+
+---Reads and exports the modules of those ports that have answered.
+---@param totals Sweep
+local function export_modules(totals)
+  local ports = {}
+  for port in totals:each() do
+    table.insert(ports, port)
+  end
+  if #ports == 0 then
+    return
+  end
+  for port, sample in pma.sweep(ports, { sets = { "phy_module" } }):each() do
+    export_module(port, reading.values(sample, MODULE_FIELDS))
+  end
+end
+
+---Exports the bit error counts and the modules of some ports. Under `serve`, each share's modules are read once in a
+---period, at a time of its own.
+---@param shares Port[][]
+---@param sweep Sweep
+---@param period number seconds
+function metrics.export_ports(shares, sweep, period)
+  for i, ports in ipairs(shares) do
+    local totals = sweep:only(ports)
+    out.metrics(COUNTERS, totals)
+    local turn = period > 0 and math.floor(clock.now() / period + i / SHARES) or clock.now()
+    out.reuse("modules " .. i, turn .. " " .. totals:having("phy_errors"), function()
+      export_modules(totals)
+    end)
   end
 end
 
