@@ -43,6 +43,8 @@ type Options struct {
 	// Round counts the rounds of a server from 1. Publish, if set, takes a page for it to serve.
 	Round   int
 	Publish func(page []byte)
+	// Offer, if set, takes a way to have a page built later, while the script waits for its next round.
+	Offer func(build func() (io.WriterTo, error))
 
 	// Isolation is set in a test.
 	Isolation Isolation
@@ -67,6 +69,7 @@ type Interpreter struct {
 	name       string
 	resets     bool
 	resident   *Resident // nil at the REPL
+	offered    func(Call) (io.WriterTo, error)
 
 	out              *output
 	views            map[string]lua.LValue

@@ -29,8 +29,10 @@ type Resident struct {
 	it      *Interpreter // nil unless the script is alive
 	stop    context.CancelCauseFunc
 	ended   chan Result
-	waiting chan Result  // the script has ended a round, and waits for the next
-	next    chan Options // of that next round
+	waiting chan Result     // the script has ended a round, and waits for the next
+	next    chan Options    // of that next round
+	errands chan func(Call) // for the script to do while it waits
+	limits  Options         // of the last round, which hold for those too
 }
 
 // Resident prepares a script for its rounds. Args may be nil.
@@ -43,6 +45,7 @@ func (r *Resident) Round(ctx context.Context, o Options) Result {
 	// The limits are applied here, so that they hold for each round, and also end a script that is stuck.
 	limited, release := withLimits(ctx, o)
 	defer release()
+	r.limits = Options{MaxTime: o.MaxTime, MaxMemory: o.MaxMemory}
 	o.MaxTime = 0
 
 	if r.it != nil {
@@ -91,7 +94,7 @@ func (r *Resident) start(ctx context.Context, o Options) (err error) {
 
 	ended := make(chan Result, 1)
 	r.it, r.ended = it, ended
-	r.waiting, r.next = make(chan Result, 1), make(chan Options, 1)
+	r.waiting, r.next, r.errands = make(chan Result, 1), make(chan Options, 1), make(chan func(Call))
 	ctx, r.stop = context.WithCancelCause(ctx)
 	go func() {
 		result := it.finish(it.protect(ctx, func(c Call) { c.runScript(s, r.args) }))
@@ -153,13 +156,19 @@ func (c Call) EndRound(status int, failure error) {
 
 	// The round's series are the server's from here on.
 	c.beginRound(new(record.Metrics))
+	rounds, errands := c.resident.next, c.resident.errands
 	c.resident.waiting <- result
-	select {
-	case next := <-c.resident.next:
-		c.options.Round = next.Round
-		c.beginRound(next.Metrics)
-	case <-c.ctx.Done():
+	for {
 		c.Check(context.Cause(c.ctx))
+		select {
+		case next := <-rounds:
+			c.options.Round = next.Round
+			c.beginRound(next.Metrics)
+			return
+		case errand := <-errands:
+			errand(c)
+		case <-c.ctx.Done():
+		}
 	}
 }
 

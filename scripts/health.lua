@@ -88,7 +88,7 @@ local function go_on(args)
     report_lasting(book, case)
     book:take_events()
     book:forget_old(math.huge)
-    published.update(case, book:open())
+    published.update(case, book:open(), verdict.unchecked())
   end
   clock.rounds { every = args.window, work = work }
 end

@@ -1,8 +1,8 @@
 script {
-  summary = "Write one self-contained HTML page: findings, heat map, tiers, links and history",
+  summary = "Write one self-contained HTML page: findings, heat map, tiers, links, switches and history",
   description = [[
 The page needs no network, so it can be attached to a ticket. It holds node names and GUIDs, and no keys.
-With --since and --history it has charts over time.]],
+Where a `watch` has left a memory, it draws the cables' past. With --since and --history it has the fabric's too.]],
   examples = {
     "ibtally report --output fabric.html",
     "ibtally report --since 2d --history /var/lib/ibtally/history",
@@ -20,6 +20,7 @@ With --since and --history it has charts over time.]],
 
 local diagnosis = require "ibtally.diagnosis"
 local page = require "ibtally.report.page"
+local shown = require "ibtally.report.shown"
 local timeline = require "ibtally.report.timeline"
 local verdict = require "ibtally.show.verdict"
 
@@ -42,6 +43,6 @@ function main(args)
   end
 
   verdict.report(case)
-  html.save(args.output, page.build(case, charts))
+  html.save(args.output, page.build(shown.of(case, verdict.unchecked()), charts))
   out.record("report", { file = args.output, text = "Wrote " .. args.output })
 end

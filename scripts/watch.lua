@@ -208,7 +208,7 @@ local function watch_round(watch, options)
 
   commit(watch, watch.has_ended or not before, change)
   if case then
-    published.update(case, kept.book:open())
+    published.update(case, kept.book:open(), watch.unchecked, kept.store)
   end
 end
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,35 +56,6 @@ func (s *Server) Handler() http.Handler {
 		fmt.Fprintln(w, "ibtally serves /metrics, /healthz and /report")
 	})
 	return mux
-}
-
-func (s *Server) showReport(w http.ResponseWriter, _ *http.Request) {
-	latest := s.report.Load()
-	if latest == nil {
-		http.Error(w, "There is no report yet. It comes from watch or health on a fabric, after their second reading.", http.StatusServiceUnavailable)
-		return
-	}
-	html := latest.html
-	if age := s.config.Options.Clock.Now().Sub(latest.made); age > s.config.StaleAfter+time.Minute {
-		html = markStale(html, age)
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = w.Write(html) // a reader that has gone is no fault of the server's
-}
-
-const staleWarning = `<h1 role="alert" style="margin:0;padding:1em;background:#b00020;color:#fff">` +
-	`This report is stale: it was made %v ago, and says nothing of the time since. /healthz says why.</h1>`
-
-var bodyTag = regexp.MustCompile(`(?i)<body[^>]*>`)
-
-// markStale puts a warning at the top of a page.
-func markStale(html []byte, age time.Duration) []byte {
-	top := 0
-	if tag := bodyTag.FindIndex(html); tag != nil {
-		top = tag[1]
-	}
-	warning := fmt.Appendf(nil, staleWarning, age.Round(time.Second))
-	return slices.Concat(html[:top], warning, html[top:])
 }
 
 func acceptsGzip(r *http.Request) bool {

@@ -35,20 +35,16 @@ type Config struct {
 	Log        *slog.Logger
 }
 
-// Server holds the results. Its jobs run one at a time, and never because of a request.
+// Server holds the results. Its jobs run one at a time, and a request starts no round.
 type Server struct {
 	config Config
 	mutex  sync.Mutex // held while the next page is made
 	page   atomic.Pointer[page]
 	report atomic.Pointer[report]
+	offer  atomic.Pointer[offer]
+	floor  chan struct{} // full while a script runs, be it for a round or to build a page
 	round  int
 	wake   chan struct{}
-}
-
-// report is the last HTML page that a script has published.
-type report struct {
-	html []byte
-	made time.Time
 }
 
 // outcome is what is known about one job.
@@ -72,7 +68,7 @@ func (o *outcome) fail(why string) { o.failure, o.failures = why, o.failures+1 }
 
 // New makes a server that has no results yet.
 func New(config Config) *Server {
-	s := &Server{config: config, wake: make(chan struct{}, 1)}
+	s := &Server{config: config, wake: make(chan struct{}, 1), floor: make(chan struct{}, 1)}
 	s.page.Store(&page{outcomes: make([]outcome, len(config.Jobs))})
 	return s
 }
@@ -136,10 +132,12 @@ func (s *Server) runJob(ctx context.Context, i int, t *turn) error {
 	job, options, streams := s.config.Jobs[i], s.config.Options, &t.streams
 	options.Stdin, options.Stdout, options.Stderr = strings.NewReader(""), streams, streams
 	options.Metrics, options.Output, options.DenyResets, options.Program = new(record.Metrics), "", true, job.Name
-	options.Round, options.Publish = s.round, func(html []byte) { s.report.Store(&report{html, options.Clock.Now()}) }
+	options.Round, options.Publish, options.Offer = s.round, s.takePage, s.takeOffer
+	s.floor <- struct{}{}
 	began := options.Clock.Now()
 	result := job.Run(ctx, options)
 	ended := options.Clock.Now()
+	<-s.floor
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // a run cut short by the shutdown is no failure
 	} else if errors.Is(result.Err, engine.ErrMemory) {

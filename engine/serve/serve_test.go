@@ -205,7 +205,7 @@ func TestOpenFaultsAndTheReportOutlastFailedRounds(t *testing.T) {
 		}
 		return engine.Result{Err: errors.New("out of time")}
 	}))
-	b.report.Store(&report{[]byte(`<html><body class="a"><p>all is well`), b.clock.Now()})
+	b.takePage([]byte(`<html><body class="a"><p>all is well`))
 	_ = b.run(func(round int) bool {
 		switch round {
 		case 2:

@@ -31,7 +31,7 @@ func element(c engine.Call) bind.Results {
 		c.Raise("%q is not an element that can be escaped: for scripts and styles use html.include or html.data", name)
 	}
 
-	var text strings.Builder
+	var text builder
 	text.WriteString("<" + name)
 	writeAttributes(c, &text, c.Options(2))
 	text.WriteString(">")
@@ -39,11 +39,11 @@ func element(c engine.Call) bind.Results {
 		writeChildren(c, &text, c.Arg(2), 0)
 		text.WriteString("</" + name + ">")
 	}
-	return engine.Return(c.Wrap(markup(text.String())))
+	return engine.Return(c.Wrap(text.finish()))
 }
 
 // writeAttributes writes the named fields of the content, apart from those that are false.
-func writeAttributes(c engine.Call, text *strings.Builder, content engine.Table) {
+func writeAttributes(c engine.Call, text *builder, content engine.Table) {
 	if content.LTable == nil {
 		return
 	}
@@ -68,15 +68,15 @@ func checkAttribute(c engine.Call, name string) {
 }
 
 // writeChildren flattens a list. It skips false, so that a script can write `condition and child`.
-func writeChildren(c engine.Call, text *strings.Builder, list lua.LValue, depth int) {
+func writeChildren(c engine.Call, text *builder, list lua.LValue, depth int) {
 	if depth > maxDepth {
 		c.Raise("a list contains itself")
 	}
 	for _, child := range engine.Items(list) {
-		safe, isMarkup := engine.As[markup](child)
+		safe, isMarkup := engine.As[*markup](child)
 		switch {
 		case isMarkup:
-			text.WriteString(string(safe))
+			text.add(safe.pieces...)
 		case child.Type() == lua.LTTable:
 			writeChildren(c, text, child, depth+1)
 		case !lua.LVIsFalse(child):

@@ -2,21 +2,18 @@
 package html
 
 import (
+	"errors"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
+	"github.com/ibtally/ibtally/bindings/internal/columns"
 	"github.com/ibtally/ibtally/engine"
 	"github.com/ibtally/ibtally/engine/record"
 	lua "github.com/yuin/gopher-lua"
 )
-
-// markup is HTML that is safe to put in a page as it is.
-type markup string
-
-func (markup) TypeName() string { return "Markup" }
-func (m markup) String() string { return string(m) }
 
 // Module declares html.
 func Module() *engine.Module {
@@ -27,7 +24,7 @@ func Module() *engine.Module {
 		Types: []*engine.Type{{
 			Name:    "Markup",
 			Summary: "HTML that is safe to put in a page. `tostring` gives its text.",
-		}},
+		}, columns.Type},
 		Funcs: []engine.Func{{
 			Name:    "element",
 			Summary: "Makes an element.",
@@ -42,7 +39,7 @@ func Module() *engine.Module {
 		}, {
 			Name:    "data",
 			Summary: "Makes a script element that holds a value as JSON, for the page's own script to read.",
-			Params:  bind.Params{engine.P("id", "string", ""), engine.P("value", "any", "")},
+			Params:  bind.Params{engine.P("id", "string", ""), engine.P("value", "any", "plain data, or Columns")},
 			Results: markupResult,
 			Example: `print(html.data("ports", { 1, 2 }))`,
 			Run:     data,
@@ -66,15 +63,28 @@ func Module() *engine.Module {
 			Params:  bind.Params{engine.P("page", "Markup|function", "the html element, or a function that gives it and is called only under `serve`")},
 			Example: `html.publish(html.element("html", { html.element("h1", { "Fabric" }) }))`,
 			Run:     publish,
+		}, {
+			Name: "offer",
+			Summary: "Offers `serve` a page for /report, from the work of `clock.rounds`. " +
+				"The function is called only if somebody asks for the page, and then once, between two rounds.",
+			Params:  bind.Params{engine.P("build", "function", "gives the html element")},
+			Example: `html.offer(function() return html.element("html", { "Fabric" }) end)`,
+			Run:     offer,
 		}},
 	}
 }
 
 func data(c engine.Call) bind.Results {
 	id := escape(c.Text(1))
-	value := record.AppendJSON(nil, c.Value(c.Arg(2)))
-	script := `<script type="application/json" id="` + id + `">` + string(value) + "</script>"
-	return engine.Return(c.Wrap(markup(script)))
+	var script builder
+	script.WriteString(`<script type="application/json" id="` + id + `">`)
+	if packed, isPacked := engine.As[*columns.Columns](c.Arg(2)); isPacked {
+		script.add(packed.Pieces...)
+	} else {
+		script.add(string(record.AppendJSON(nil, c.Value(c.Arg(2)))))
+	}
+	script.WriteString("</script>")
+	return engine.Return(c.Wrap(script.finish()))
 }
 
 // includedAs names the element that holds each kind of file.
@@ -90,21 +100,25 @@ func include(c engine.Call) bind.Results {
 	source, _, err := c.Engine().Resource(strings.TrimSuffix(name, extension), extension)
 	c.Check(err)
 	text := "<" + tag + ">\n" + string(source) + "</" + tag + ">"
-	return engine.Return(c.Wrap(markup(text)))
+	return engine.Return(c.Wrap(&markup{[]string{text}}))
 }
 
 func save(c engine.Call) bind.Results {
-	page := bind.Object[markup](c.Arg(2))
+	page := bind.Object[*markup](c.Arg(2))
 	c.Replaces(c.Text(1))
 	err := engine.WriteAtomic(c.Text(1), func(w io.Writer) error {
-		_, err := io.WriteString(w, document(page))
+		_, err := document(page).WriteTo(w)
 		return err
 	})
 	c.Reject(err)
 	return nil
 }
 
-func document(page markup) string { return "<!DOCTYPE html>\n" + page.String() + "\n" }
+func document(page *markup) *markup {
+	return &markup{slices.Concat([]string{"<!DOCTYPE html>\n"}, page.pieces, []string{"\n"})}
+}
+
+var errNoPage = errors.New("the function must give the page, as html.element makes it")
 
 func publish(c engine.Call) bind.Results {
 	take := c.Settings().Publish
@@ -117,10 +131,21 @@ func publish(c engine.Call) bind.Results {
 		c.L.Call(0, 1)
 		given = c.L.Get(-1)
 	}
-	page, isMarkup := engine.As[markup](given)
+	page, isMarkup := engine.As[*markup](given)
 	if !isMarkup {
-		c.Raise("the function must give the page, as html.element makes it")
+		c.Raise("%v", errNoPage)
 	}
-	take([]byte(document(page)))
+	take([]byte(document(page).String()))
+	return nil
+}
+
+func offer(c engine.Call) bind.Results {
+	c.Offer(c.Arg(1), func(given lua.LValue) (io.WriterTo, error) {
+		page, isMarkup := engine.As[*markup](given)
+		if !isMarkup {
+			return nil, errNoPage
+		}
+		return document(page), nil
+	})
 	return nil
 }

@@ -254,7 +254,7 @@ func fabricType(s *session.Session) *engine.Type {
 			Trusted: true,
 			Example: `fabric.discover():save_cache("fabric.cache")`,
 			Run:     onFabric(saveCache),
-		}},
+		}, countMethod, columnsMethod},
 	}
 }
 

@@ -40,7 +40,7 @@ func (b binding) sweepType() *engine.Type {
 			bind.Field("cost", "table|nil", "what it took to read, if it comes from `pma.sweep` with `follow`: the times `started` "+
 				"and `finished`, `discovery_seconds` (0 if the topology was kept), `mads`, `timeouts` and `failures`", sweepCost),
 		},
-		Methods: []engine.Func{b.againMethod(), {
+		Methods: []engine.Func{b.againMethod(), columnsMethod, {
 			Name: "since",
 			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, " +
 				"whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, " +

@@ -84,6 +84,21 @@ function past.occurrences(kept, span, words)
   return rows
 end
 
+-- A restart of the watcher cuts a spell in two, and the second part starts no later than the first has ended.
+local SPELLS = [[
+SELECT count(*) AS spells FROM (
+  SELECT start, lag(finish) OVER (ORDER BY start) AS earlier FROM occurrences WHERE key = ? AND finish >= ?)
+WHERE earlier IS NULL OR start > earlier]]
+
+---Counts the separate times that a fault has struck since a time.
+---@param kept Store
+---@param key string
+---@param since number
+---@return integer|nil count nil if the memory cannot be read
+function past.count_spells(kept, key, since)
+  return (kept:rows(SPELLS, key, since)[1] or {}).spells
+end
+
 ---Lists the parts of a span that nothing watched.
 ---@param kept Store
 ---@param span Span

@@ -10,11 +10,12 @@ local ALL_KEPT = 400 * DAY
 -- A clock that has jumped ahead can thus cost only a little of the past.
 local MOST_DROPPED = 2 * DAY
 
-local names, counters, values, sums, added = {}, {}, {}, {}, {}
+local names, counters, values, sums, named_sums, added = {}, {}, {}, {}, {}, {}
 for i, column in ipairs(schema.SERIES) do
   names[i], counters[i] = column[1], column[2]
   values[i] = "?" .. i + 3
   sums[i] = ("total(%s) * (count(%s) = count(*) OR NULL)"):format(column[1], column[1])
+  named_sums[i] = sums[i] .. " AS " .. column[1]
   added[i] = ("%s = %s + excluded.%s"):format(column[1], column[1], column[1])
 end
 local ADD_TO_EARLIER = "ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds, " .. table.concat(added, ", ")
@@ -87,6 +88,22 @@ function series.sum(kept, keys, since, finish)
     end
   end
   return total
+end
+
+local STEPS = [[
+SELECT time / ?3 * ?3 AS time, sum(seconds) AS seconds, %s
+FROM (SELECT * FROM days WHERE port = ?1 AND time >= ?2 UNION ALL SELECT * FROM hours WHERE port = ?1 AND time >= ?2)
+GROUP BY 1 ORDER BY 1]]
+
+---Gives what a port has counted in each hour or day since a time. What is not known for all of a step is nil.
+---@param kept Store
+---@param key string
+---@param since number
+---@param step integer the seconds of an hour or of a day
+---@return table<string, number>[] rows with `time`, `seconds` and the columns; oldest first
+function series.steps(kept, key, since, step)
+  local known = kept:rows("SELECT id FROM ports WHERE key = ?", key)[1]
+  return known and kept:rows(STEPS:format(table.concat(named_sums, ", ")), known.id, since, step) or {}
 end
 
 return series

@@ -3,9 +3,9 @@
 
 (() => {
   const FIRST_ROWS = 24, MORE_ROWS = 200, MARKS = ["", "·", "•", "●", "■"];
-  const LETTER = 7.2, FITS_VALUE = 22, FITS_BOUND = 32;
+  const LETTER = 7.2, DIGIT = 7, FITS_VALUE = 23;
   const section = document.getElementById("ports");
-  const ends = (port) => (port.peer && !port.peer.node.isSwitch ? [port, port.peer] : [port]);
+  const ends = (port) => (port.peer && !port.peer.node.isSwitch && !port.isLost ? [port, port.peer] : [port]);
 
   function brief(value) {
     if (value < 0.95) return value.toFixed(1).slice(1);
@@ -18,11 +18,12 @@
     least: (port) => Math.max(...ends(port).map((end) => end[field] ?? 0)),
     isBound: (port) => ends(port).some((end) => end[field] === null),
   });
-  const errors = {
-    title: data.rates ? "Errors" : "Error totals", steps: [1, 10, 100, 1000], show: si, brief,
-    least: (port) => ends(port).reduce((sum, end) => sum + (end.errors ?? 0), 0),
-    isBound: (port) => ends(port).some((end) => end.more || end.errors === null),
-  };
+  const errorsOf = (title, field) => ({
+    title, steps: [1, 10, 100, 1000], show: si, brief, countsErrors: true,
+    least: (port) => ends(port).reduce((sum, end) => sum + (end[field]?.count ?? 0), 0),
+    isBound: (port) => ends(port).some((end) => !end[field] || end[field].isBound),
+  });
+  const errors = errorsOf(rises ? "Errors" : "Error totals", "errors");
   const use = {
     title: "Use", unit: "of capacity", steps: [0.1, 0.3, 0.6, 0.9], show: percent, ...largestOf("use"),
     brief: (share) => Math.round(share * 100),
@@ -30,7 +31,7 @@
   const congestion = {
     title: "Congestion", unit: "waits for each packet", steps: [0.1, 1, 10, 100], show: si, brief, ...largestOf("waits"),
   };
-  const measures = [errors, use, congestion];
+  const measures = [errors, use, congestion, ...(rises ? [errorsOf("Error totals", "record")] : [])];
 
   let measure = errors, rows = FIRST_ROWS, cellWidth;
 
@@ -38,25 +39,38 @@
   const valueOf = (port) => measure.least(port) || (measure.isBound(port) ? null : 0);
 
   const grid = el("div", { class: "heat" });
-  const frame = el("div", { class: "scroll" }, grid);
+  const scroller = el("div", { class: "scroll" }, grid);
+  const frame = el("div", {}, scroller);
   const legend = el("div", { class: "legend" });
   const more = el("button", { id: "more", click: () => { rows += MORE_ROWS; draw(); } });
   const order = el("select", { "aria-label": "Order of the switches", change: draw },
     el("option", {}, "Worst first"), el("option", {}, "By name"));
   const tabs = measures.map((one) => el("button", { click: () => { measure = one; draw(); } }, one.title));
-  for (const tab of data.rates ? [] : tabs.slice(1)) Object.assign(tab, { disabled: true, title: "Rates need --since" });
+  for (const tab of rises ? [] : tabs.slice(1)) Object.assign(tab, { disabled: true, title: "Rates need --since" });
 
   const swatch = (style, text) => el("i", { class: `cell ${style}` }, text);
+
+  const outlineOf = (found) => (found.every((finding) => finding.isAcknowledged) ? "found acked" : "found");
+
+  // A finding about a whole switch outlines its name.
+  function nameOf(node, letters) {
+    const title = [node.description, node.guid, ...node.findings.map(findingText)].join("\n");
+    const name = shorten(node, letters);
+    return el("span", { title }, node.findings.length ? el("b", { class: outlineOf(node.findings) }, name) : name);
+  }
 
   // Gives a cell's style and text.
   function look(port, value) {
     const level = measure.steps.filter((step) => value >= step).length;
-    const hidesErrors = value === null && measure === errors;
+    const hidesErrors = value === null && measure.countsErrors;
+    if (port.node.isGone) return ["down", "×"];
     if (port.state === "Down" && !level && !hidesErrors) return ["down", "–"];
     if (value === null) return ["unknown", "?"];
     const style = `level${level}`;
-    if (measure.isBound(port)) return [style, cellWidth >= FITS_BOUND ? `≥${measure.brief(value)}` : "≥"];
-    return [style, level && cellWidth >= FITS_VALUE ? measure.brief(value) : MARKS[level]];
+    const fits = (text) => cellWidth >= Math.max(FITS_VALUE, text.length * DIGIT + 2);
+    const text = String(measure.brief(value));
+    if (measure.isBound(port)) return [style, fits(`≥${text}`) ? `≥${text}` : "≥"];
+    return [style, level && fits(text) ? text : MARKS[level]];
   }
 
   function cell(port) {
@@ -66,14 +80,13 @@
     const atLeast = value !== null && measure.isBound(port) ? "at least " : "";
     const title = [
       port.peer ? `${label(port)} to ${label(port.peer)}` : label(port),
-      `${port.state} ${port.rate}`,
+      port.node.isGone ? "Gone" : `${port.state} ${port.rate}`,
       `${measure.title}: ${atLeast}${measure.show(value)} ${measure.unit ?? ""}`.trim(),
+      ...port.findings.map(findingText),
     ].join("\n");
-    const found = port.findings.length ? " found" : "";
+    const found = port.findings.length ? ` ${outlineOf(port.findings)}` : "";
     const attributes = { class: `cell ${style}${found}`, title, "aria-label": title };
-    // The table has no row for a port with no cable and nothing to show.
-    const hasRow = port.peer || port.findings.length || port.errors || port.more;
-    return hasRow ? el("a", { ...attributes, href: addressOf(port.node, port) }, text) : el("i", attributes, text);
+    return hasRow(port) ? el("a", { ...attributes, href: addressOf(port.node, port) }, text) : el("i", attributes, text);
   }
 
   // A switch that cannot be seen ranks above one that is quiet.
@@ -83,10 +96,13 @@
   }
 
   function chooseSwitches() {
-    const ranked = switches.map((node) => (
-      { node, worst: worstOf(node), hasFinding: node.ports.some((port) => port.findings.length) }));
+    const ranked = switches.map((node) => {
+      const found = [...node.findings, ...node.ports.flatMap((port) => port.findings)];
+      const urgency = found.some((finding) => !finding.isAcknowledged) ? 2 : Math.min(found.length, 1);
+      return { node, worst: worstOf(node), urgency };
+    });
     ranked.sort((a, b) => a.node.order - b.node.order);
-    if (order.selectedIndex === 0) ranked.sort((a, b) => b.worst - a.worst || b.hasFinding - a.hasFinding);
+    if (order.selectedIndex === 0) ranked.sort((a, b) => b.urgency - a.urgency || b.worst - a.worst);
     return ranked.slice(0, rows).map(({ node }) => node);
   }
 
@@ -103,6 +119,8 @@
       ["down", "–", "down"],
       ["level0 found", "", "finding"],
     ];
+    if (findings.some((finding) => finding.isAcknowledged)) entries.push(["level0 found acked", "", "acknowledged"]);
+    if (switches.some((node) => node.isGone)) entries.push(["down", "×", "gone"]);
     legend.replaceChildren(...entries.map(([style, text, meaning]) => el("span", {}, swatch(style, text), meaning)));
   }
 
@@ -116,12 +134,14 @@
     cellWidth = Math.max(10, Math.min(40, Math.floor((frame.clientWidth - nameWidth - 4) / portCount) - 2));
     grid.style.setProperty("--name", `${nameWidth}px`);
     grid.style.setProperty("--cell", `${cellWidth}px`);
+    // Only whole cells are in view, so that the edge cuts no port's number.
+    const inView = Math.floor((frame.clientWidth - nameWidth - 4) / (cellWidth + 2));
+    scroller.style.width = inView < portCount ? `${nameWidth + 4 + inView * (cellWidth + 2)}px` : "";
 
     const isNumbered = (n) => cellWidth >= FITS_VALUE || n % 5 === 0;
     const heading = el("div", {}, el("span", { class: "hint" }, "port"), numbers.map((n) => swatch("heading", isNumbered(n) ? n : "")));
     const lines = shown.map((node) => el("div", {},
-      el("span", { title: `${node.description}\n${node.guid}` }, shorten(node, letters)),
-      numbers.map((n) => cell(node.ports[n]))));
+      nameOf(node, letters), numbers.map((n) => cell(node.ports[n]))));
     grid.replaceChildren(heading, ...lines);
     walkByArrows(lines.map((line) => [...line.querySelectorAll("[title].cell")]));
 

@@ -1,164 +1,185 @@
-// The table of links. It draws one page of rows at a time, so its size does not matter.
+// The table of links, with both ends' counters and past under each row.
 "use strict";
 
 (() => {
-  const PAGE = 25;
   const STATES = ["unknown", "Down", "Initialize", "Armed", "Active"];
-  const place = (port) => port.node.order * 256 + port.number;
-  const rank = (port) => (port.node.isSwitch ? 0 : 1e9) + place(port);
+  const DAMAGE = ["SymbolErrorCounter", "PortRcvErrors"];
+  const place = (port) => port.node.order * 256 + (port.number ?? 0);
+  const rank = (port) => (port.node.isSwitch ? 0 : 2e9) + (port.node.isGone ? 1e9 : 0) + place(port);
 
-  // A cable is listed once, from its switch. A port without one is listed if there is something to say of it.
-  const isListed = (port) => (
-    port.peer ? rank(port) <= rank(port.peer) : port.findings.length || port.errors || port.more);
+  // Joins the sums of a link's ends. One that was not read may have had more.
+  function ofEnds(ends, sumAt, join = (a, b) => a + b) {
+    const sums = ends.map(sumAt);
+    if (!sums.some(Boolean)) return null;
+    return { count: sums.map((sum) => sum?.count ?? 0).reduce((a, b) => join(a, b)), isBound: sums.some((sum) => !sum || sum.isBound) };
+  }
 
-  const links = ports.filter(isListed).map((a) => {
+  function linkOf(a) {
     const b = a.peer;
     const ends = b ? [a, b] : [a];
-    const isRead = ends.some((port) => port.errors !== null);
-    return {
+    const own = ends.flatMap((port) => port.findings);
+    const link = {
       a, b, ends,
-      use: larger(a.use, b?.use),
-      waits: larger(a.waits, b?.waits),
-      ber: [0, 1].map((stage) => larger(a.ber?.[stage] ?? null, b?.ber?.[stage])),
-      errors: isRead ? (a.errors ?? 0) + (b?.errors ?? 0) : null,
-      damage: ends.some((port) => port.damage !== null) ? (a.damage ?? 0) + (b?.damage ?? 0) : null,
-      more: ends.some((port) => port.more || port.errors === null),
-      findings: [...a.findings, ...ends.flatMap((port) => port.node.findings)],
-      state: b && a.state === "Active" ? b.state : a.state,
+      errors: ofEnds(ends, (port) => port.errors),
+      damage: ofEnds(ends, (port) => sumOf(totals, DAMAGE, port)),
+      hasOwnFinding: own.length > 0,
+      findings: [...new Set([...own, ...ends.flatMap((port) => port.node.findings)])],
+      state: b && b.index !== null && (a.state === "Active" || a.index === null) ? b.state : a.state,
+      text: () => textOf(link),
     };
-  });
+    return link;
+  }
 
-  const bytes = (port) => (port ? si(port.sent, data.rates ? "B/s" : "B") : "");
-  const errorRate = (value) => (value === null ? "?" : String(value && value.toExponential(1)));
-  const errorCount = (link) => (link.errors === null ? "?" : (link.more ? "≥ " : "") + link.errors.toLocaleString("en"));
+  function textOf(link) {
+    const ends = link.ends.flatMap((port) => [
+      label(port), port.node.description, keyOf(port), `${port.guid}/${port.number}`, port.node.isGone ? "gone" : "",
+      data.modules[keyOf(port)], countersText(totals, data.errors, port),
+    ]);
+    return [link.state, ...ends, ...link.findings.map(wordsOfFinding)].join(" ");
+  }
 
-  function atLeast(link, field, show) {
-    const isBound = link[field] !== null && link.ends.some((port) => port[field] === null);
-    return (isBound ? "≥ " : "") + show(link[field]);
+  // A cable is listed once, from its switch.
+  const isListed = (port) => (port.peer ? rank(port) <= rank(port.peer) : hasRow(port));
+  const links = nodes.flatMap(allPorts).filter(isListed).map(linkOf);
+
+  function endName(port) {
+    const notes = [port.cage && `cage ${port.cage}`, port.node.isGone && "gone"].filter(Boolean);
+    return [label(port), ...notes.map((note) => el("small", {}, ` (${note})`))];
   }
 
   // A node's finding is on all its links, which would bury the other findings.
   function findingOrder(link) {
     if (!link.findings.length) return null;
-    return link.findings[0].number + (link.a.findings.length ? 0 : findings.length);
+    const first = link.findings.reduce((a, b) => (a.number < b.number ? a : b));
+    const isOneOfMany = !link.hasOwnFinding || (first.cables.length > 1 && !link.ends.includes(first.cables[0]));
+    return first.number + (isOneOfMany ? findings.length : 0);
   }
 
-  const column = (style) => (title, key, show) => ({ title, key, show, style });
-  const [wrapping, plain, number] = ["wraps", "", "number"].map(column);
-  const columns = [
-    wrapping("Findings", findingOrder, (l) => l.findings.flatMap((finding) => [badge(finding), `${finding.kind} `])),
-    wrapping("From", (l) => place(l.a), (l) => label(l.a)),
-    wrapping("To", (l) => l.b && place(l.b), (l) => (l.b ? label(l.b) : "none")),
-    plain("State", (l) => STATES.indexOf(l.state), (l) => l.state),
-    plain("Rate", (l) => l.a.gbps, (l) => l.a.rate),
-    number("Errors", (l) => l.errors, errorCount),
-    number("Record", (l) => l.damage, (l) => atLeast(l, "damage", (count) => count?.toLocaleString("en") ?? "?")),
+  const number = (title, key, show) => column("number", title, key, show);
+  const counted = (title, sumAt) => number(title, (link) => sumAt(link)?.count ?? null, (link) => {
+    const sum = sumAt(link);
+    return sum ? (sum.isBound ? "≥\u00a0" : "") + whole(sum.count) : "?";
+  });
+  const total = (title, counter, join) => counted(title, (link) => ofEnds(link.ends, (port) => sumOf(totals, [counter], port), join));
+
+  // The larger of the two ends' values.
+  function measured(title, valueAt, show, mayBeBound) {
+    const key = (link) => larger(valueAt(link.a), link.b && valueAt(link.b));
+    const isBound = (link) => mayBeBound && key(link) !== null && link.ends.some((port) => valueAt(port) === null);
+    return number(title, key, (link) => (isBound(link) ? "≥\u00a0" : "") + show(key(link)));
+  }
+
+  const bytes = (port) => (port ? si(port.sent, rises ? "B/s" : "B") : "");
+  const sinceOf = (link) => (link.findings.length ? Math.min(...link.findings.map(({ life }) => life.opened)) : null);
+  const strikesOf = (link) => link.findings.reduce((most, { life }) => larger(most, life.strikes), null);
+
+  const naming = [
+    column("", "Findings", findingOrder, (l) => l.findings.map(findingTag)),
+    column("wraps", "From", (l) => place(l.a), (l) => endName(l.a)),
+    column("wraps", "To", (l) => l.b && place(l.b), (l) => (l.b ? endName(l.b) : "none")),
+  ];
+  const state = column("", "State", (l) => STATES.indexOf(l.state), (l) => l.state);
+  const errors = counted("Errors", (l) => l.errors);
+  const damage = counted("Record", (l) => l.damage);
+  const latest = [
+    ...naming, state, column("", "Rate", (l) => l.a.gbps, (l) => l.a.rate), errors, damage,
     number("Sent →", (l) => l.a.sent, (l) => bytes(l.a)),
     number("← Sent", (l) => l.b?.sent ?? null, (l) => bytes(l.b)),
   ];
   if (ports.some((port) => port.ber)) {
-    columns.push(number("Raw BER", (l) => l.ber[0], (l) => errorRate(l.ber[0])));
-    columns.push(number("After FEC", (l) => l.ber[1], (l) => errorRate(l.ber[1])));
+    latest.push(measured("Raw BER", (port) => port.ber?.[0] ?? null, errorRate));
+    latest.push(measured("After FEC", (port) => port.ber?.[1] ?? null, errorRate));
   }
-  if (data.rates) {
-    columns.push(number("Use", (l) => l.use, (l) => atLeast(l, "use", percent)));
-    columns.push(number("Waits/packet", (l) => l.waits, (l) => atLeast(l, "waits", si)));
+  if (rises) {
+    latest.push(measured("Use", (port) => port.use, percent, true));
+    latest.push(measured("Waits/packet", (port) => port.waits, si, true));
   }
 
-  let matches = links, sorted = null, direction = 1, start = 0;
-  const body = el("tbody");
-  const count = el("span", { id: "count", role: "status" });
-  const search = el("input", {
-    id: "search", type: "search", "aria-label": "Search the links", input: filter,
-    placeholder: "Name, hostlist, GUID, rate, state or finding",
-  });
-  const turn = (title, step) => el("button", { id: title.toLowerCase(), click: () => { start += step; draw(); } }, title);
-  const previous = turn("Previous", -PAGE), next = turn("Next", PAGE);
-  const headings = columns.map(({ title, style }, i) => (
-    el("th", { class: style, scope: "col" }, el("button", { click: () => sort(i) }, title))));
+  // Both ends count the same link-downs.
+  const record = [
+    ...naming,
+    total("Symbol errors", "SymbolErrorCounter"),
+    total("Damaged packets", "PortRcvErrors"),
+    total("Link-downs", "LinkDownedCounter", Math.max),
+    total("Discards", "PortXmitDiscards"),
+    counted("All errors", (l) => ofEnds(l.ends, (port) => port.record)),
+    measured("Uptime", (port) => valueIn(totals, "node_uptime", port) || null, duration),
+  ];
+  const views = { [rises ? "Now" : "Links"]: latest, Totals: record };
+  if (findings.some((finding) => finding.life)) {
+    views.Faults = [
+      ...naming, state,
+      column("wide", "Open since (UTC)", sinceOf, (l) => (sinceOf(l) ? utc(sinceOf(l)).slice(0, 16) : "")),
+      number("Times struck", strikesOf, (l) => (l.findings.length ? whole(strikesOf(l)) : "")),
+      errors, damage,
+    ];
+  }
+
+  function counterLines(port) {
+    const errorsIn = (sweep) => (isRead(sweep, port) ? countersText(sweep, data.errors, port) || "none" : "not read");
+    const uptime = valueIn(totals, "node_uptime", port);
+    const waited = countersText(rises ?? totals, ["PortXmitWait"], port, rises ? "+" : "");
+    const [raw, effective, symbol] = (port.ber ?? []).map(errorRate);
+    const ended = data.ended[keyOf(port)], module = data.modules[keyOf(port)];
+    return [
+      rises && `Errors that rose: ${errorsIn(rises)}`,
+      `Error totals${uptime ? `, in ${duration(uptime)} of uptime` : ""}: ${errorsIn(totals)}`,
+      ended && `Of those, only what it has counted in ${ended.era} is judged.`,
+      waited && `Waits: ${waited}${port.waits === null ? "" : `, ${si(port.waits)} for each packet sent`}`,
+      port.ber && `Bit error rates: raw ${raw}, after FEC ${effective}, symbol ${symbol}`,
+      module && `Module: ${module}`,
+    ].filter(Boolean);
+  }
 
   function describeEnd(port) {
-    const lines = [];
-    if (data.rates) lines.push(`Errors that rose: ${port.errors === null ? "not read" : port.rose || "none"}`);
-    lines.push(`Error totals: ${port.totals === null ? "not read" : port.totals || "none"}`);
-    if (port.waited) {
-      const perPacket = port.waits === null ? "" : `, ${si(port.waits)} for each packet sent`;
-      lines.push(`Waits: ${port.waited}${perPacket}`);
+    const { node } = port;
+    const name = [node.description, port.number !== null && `port ${port.number}`, port.cage && `cage ${port.cage}`];
+    const title = el("b", {}, name.filter(Boolean).join(", "));
+    if (port.index === null) {
+      const guid = node.guid.startsWith("0x") ? el("code", {}, ` node GUID ${node.guid}`) : null;
+      return [title, guid, el("p", {}, node.isGone ? "It is not on the fabric." : "It was not read.")];
     }
-    if (port.ber) {
-      const [raw, effective, symbol] = port.ber.map(errorRate);
-      lines.push(`Bit error rates: raw ${raw}, after FEC ${effective}, symbol ${symbol}`);
+    return [title, el("code", {}, ` port GUID ${port.guid}, LID ${port.lid}`), ...counterLines(port).map((line) => el("p", {}, line))];
+  }
+
+  function describePast(port, charts) {
+    const past = data.pasts[keyOf(port)];
+    if (!past) {
+      return port.index === null ? [] : [el("p", { class: "hint" }, "The page has the past of only some cables. For this one, run ",
+        el("code", { class: "command" }, `ibtally inspect ${keyOf(port)}`), ".")];
     }
-    if (port.module) lines.push(`Module: ${port.module}`);
-    return el("div", { class: "end" },
-      el("b", {}, `${port.node.description}, port ${port.number}`),
-      el("code", {}, ` port GUID ${port.guid}, LID ${port.lid}`),
-      lines.map((line) => el("p", {}, line)));
+    const lines = past.sentences.length || charts.length ? past.sentences : ["Nothing yet: the memory gets each hour once it is over."];
+    return [el("h3", {}, "Its past (UTC)"), ...lines.map((line) => el("p", {}, line)),
+      el("div", { class: "charts" }, charts.map(({ figure }) => figure))];
   }
 
-  function details(link) {
-    const ends = el("div", { class: "ends" }, link.ends.map(describeEnd));
-    return el("tr", { class: "details" }, el("td", { colspan: columns.length }, ends));
+  // The charts of both ends cover the same time.
+  function details(link, holder) {
+    const pastCharts = link.ends.map((port) => data.pasts?.[keyOf(port)]?.charts ?? []);
+    const steps = pastCharts.flat().flatMap((chart) => chart.steps);
+    const frame = { start: Math.min(...steps.map(([from]) => from)), finish: Math.max(...steps.map(([, to]) => to)), height: 100 };
+    const charts = pastCharts.map((own) => own.map((chart) => chartOf(chart, frame)));
+    holder.append(...link.ends.map((port, i) => (
+      keepNumbersWhole(el("div", { class: "end" }, describeEnd(port), data.pasts ? describePast(port, charts[i]) : [])))));
+    for (const chart of charts.flat()) chart.draw();
   }
 
-  function row(link) {
-    let opened = null;
-    const toggle = () => {
-      if (opened?.isConnected) opened.remove();
-      else tr.after(opened = details(link));
-    };
-    const cells = columns.map(({ style, show }) => el("td", { class: style }, show(link)));
-    const tr = el("tr", { click: toggle, keydown: (event) => event.key === "Enter" && toggle() }, cells);
-    return tr;
-  }
-
-  function draw() {
-    const end = Math.min(start + PAGE, matches.length);
-    const rows = matches.slice(start, end).map(row);
-    body.replaceChildren(...rows);
-    walkByArrows(rows.map((tr) => [tr]));
-    count.textContent = end ? `${start + 1} to ${end} of ${matches.length}` : "No link matches";
-    previous.disabled = start === 0;
-    next.disabled = end === matches.length;
-    if (matches.length === 1) rows[0].click();
-  }
-
-  function filter() {
-    matches = links.filter(searchFor(search.value));
-    start = 0;
-    draw();
-  }
-
-  // Numbers start with the largest, and what is not known always comes last.
-  function sort(i) {
-    const { key, style } = columns[i];
-    const firstDirection = style === "number" ? -1 : 1;
-    direction = sorted === i ? -direction : firstDirection;
-    sorted = i;
-    links.sort((x, y) => (key(x) === null) - (key(y) === null) || direction * (key(x) - key(y)));
-    for (const heading of headings) heading.setAttribute("aria-sort", "none");
-    headings[i].setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
-    filter();
-  }
-
-  const section = document.getElementById("links");
-  const table = el("table", {}, el("thead", {}, el("tr", {}, headings)), body);
-  section.append(el("div", { class: "controls" }, search, count, previous, next), el("div", { class: "scroll" }, table));
-  links.sort((x, y) => y.errors - x.errors || y.damage - x.damage || rank(x.a) - rank(y.a));
-  sort(0);
+  const countOf = (sum) => sum?.count ?? 0;
+  links.sort((x, y) => countOf(y.errors) - countOf(x.errors) || countOf(y.damage) - countOf(x.damage) || rank(x.a) - rank(y.a));
+  const table = addTable(document.getElementById("links"), {
+    rows: links, views, details, noun: "link", placeholder: "Name, cable, hostlist, rate, finding, symbol>100",
+    ids: { search: "search", count: "count", previous: "previous", next: "next" },
+  });
 
   // The table follows the page's address. After Back, the keyboard is where it was.
   let followed = null;
   function followAddress() {
-    if (!location.hash.startsWith(LINKS_OF)) {
+    if (location.hash.startsWith(LINKS_OF)) {
+      table.find(location.hash.slice(LINKS_OF.length));
+    } else {
       followed?.focus({ preventScroll: true });
       followed = null;
-      return;
     }
-    search.value = location.hash.slice(LINKS_OF.length);
-    filter();
-    section.scrollIntoView();
-    body.firstChild?.focus({ preventScroll: true });
   }
   window.addEventListener("hashchange", followAddress);
   window.addEventListener("load", followAddress);
@@ -173,6 +194,6 @@
   // A finding's place is a link only if the table has something to show for it.
   for (const finding of new Set(links.flatMap((link) => link.findings))) {
     const name = finding.item.querySelector(".place");
-    name.replaceChildren(el("a", { href: addressOf(finding.node, finding.port) }, name.textContent));
+    name.replaceChildren(el("a", { href: finding.address }, [...name.childNodes]));
   }
 })();

@@ -1,45 +1,24 @@
-// The data, and what the other scripts share. Text reaches the page only as text nodes.
+// What the other scripts share. Text reaches the page only as text nodes.
 "use strict";
 
-const data = JSON.parse(document.getElementById("data").textContent);
+const dataOf = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "null");
+const data = dataOf("data");
 const known = (value) => (value === false ? null : value);
 const collate = new Intl.Collator("en", { numeric: true }).compare;
 
-const nodes = data.nodes.map(([name, guid, type, description, tier]) => (
-  { name: name.trim() || guid, guid, description, tier, isSwitch: type === "switch", ports: [], findings: [] }));
-const switches = nodes.filter((node) => node.isSwitch);
-[...nodes].sort((a, b) => collate(a.name, b.name)).forEach((node, i) => { node.order = i; });
-
-// The columns are those that ports.lua writes.
-const ports = data.ports.map((columns) => {
-  const [node, number, guid, lid, state, rate, gbps, peer, errors, more, sent, use, waits, ...texts] = columns;
-  const [rose, totals, ber, module, waited, damage] = texts;
-  return {
-    node: nodes[node], guid: guid || nodes[node].guid, number, lid, state, rate, peer, more, rose, waited,
-    gbps: known(gbps), errors: known(errors), sent: known(sent), use: known(use), waits: known(waits),
-    totals: known(totals), ber: ber ? ber.map(known) : null, module: known(module), findings: [],
-    damage: known(damage),
+// Gives some columns with one value for each port, or null if the page does not have them.
+function columnsOf(id) {
+  const packed = dataOf(id);
+  const unpack = (runs) => {
+    const values = [];
+    for (const run of runs) {
+      const [value, repeats] = Array.isArray(run) ? run : [run, 1];
+      for (let i = 0; i < repeats; i++) values.push(value);
+    }
+    return values;
   };
-});
-for (const port of ports) {
-  port.peer = port.peer === false ? null : ports[port.peer];
-  port.node.ports[port.number] = port;
+  return packed && Object.fromEntries(Object.entries(packed).map(([name, runs]) => [name, unpack(runs)]));
 }
-
-const findings = data.findings.map(({ kind, severity, node, port }, i) => {
-  const item = document.querySelector(`[data-finding="${i}"]`);
-  return { kind, severity, item, number: i + 1, node: nodes[node], port: nodes[node]?.ports[port] };
-});
-for (const finding of findings) {
-  const subjects = finding.port ? [finding.port, finding.port.peer] : [finding.node];
-  for (const subject of subjects) subject?.findings.push(finding);
-}
-
-const label = (port) => `${port.node.name}/${port.number}`;
-
-// The address of the table, narrowed to one node or one port. Being a real address, it gives Back something to undo.
-const LINKS_OF = "#links/";
-const addressOf = (node, port) => LINKS_OF + (port ? `${node.guid}/${port.number}` : node.guid);
 
 // The larger of two values, either of which may be unknown.
 const larger = (a, b) => (a === null ? b ?? null : Math.max(a, b ?? a));
@@ -50,6 +29,19 @@ function si(value, unit = "") {
   for (; value >= 999.5 && step < 6; step++) value /= 1000;
   return Number(value.toPrecision(3)) + (/^\w/.test(unit) ? " " : "") + " kMGTPE"[step].trim() + unit;
 }
+
+// A browser cannot hold every digit of a larger count.
+const whole = (count) => (Number.isSafeInteger(count) ? count.toLocaleString("en") : count?.toExponential(3) ?? "?");
+
+const errorRate = (value) => (value === null ? "?" : String(value && value.toExponential(1)));
+
+function duration(seconds) {
+  if (seconds === null) return "?";
+  const [length, name] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([one]) => seconds >= 2 * one) ?? [1, "s"];
+  return `${Math.round(seconds / length)} ${name}`;
+}
+
+const utc = (time) => new Date(time * 1000).toISOString().replace("T", " ");
 
 function percent(share) {
   if (share === null) return "?";
@@ -69,14 +61,28 @@ const el = (name, attributes = {}, ...children) => fill(document.createElement(n
 const svg = (name, attributes = {}, ...children) => (
   fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children));
 
-const badge = (finding) => el("span", { class: `badge ${finding.severity}` }, finding.number);
+// A browser breaks a line after a hyphen or a slash, as in 2e-09, and a narrow one anywhere. This keeps each word with a
+// digit whole, and each option of a command.
+function keepNumbersWhole(root) {
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) texts.push(walker.currentNode);
+  for (const text of texts) {
+    const words = text.data.split(/(?<=\s|,(?!\d{3}(?![\d\]-])))|(?=\s)/);
+    const isFragile = (word) => /\d|^-|^<->$/.test(word) && /\W/.test(word);
+    if (!words.some(isFragile)) continue;
+    text.replaceWith(...words.map((word) => (isFragile(word) ? el("span", { class: "whole" }, word) : word)));
+  }
+  root.normalize();
+  return root;
+}
 
 // Draws at the element's width, and again when that changes. Scaling a picture instead would shrink its text.
 function drawToFit(element, draw) {
   let width = element.clientWidth;
   draw(width);
   window.addEventListener("resize", () => {
-    if (element.clientWidth !== width) draw(width = element.clientWidth);
+    if (element.isConnected && element.clientWidth !== width) draw(width = element.clientWidth);
   });
 }
 

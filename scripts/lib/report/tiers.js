@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  const LEFT = 84, STEP = 120, MOST_MARKS = 30;
+  const LEFT = 84, STEP = 120, MOST_MARKS = 30, MOST_CABLES = 64, MOST_ADAPTERS = 8;
   const WIDE = 64; // the room in which a switch can hold its name
   const LETTER = 7.5, LONGEST_NAME = 24, RADIUS = 10;
   const section = document.getElementById("tiers");
@@ -14,7 +14,7 @@
   function groupByTier() {
     const found = [];
     for (const node of switches) {
-      const peers = node.ports.filter((port) => port.peer).map((port) => port.peer.node);
+      const peers = node.ports.filter((port) => port.peer && !port.isLost).map((port) => port.peer.node);
       node.neighbours = [...new Set(peers.filter((peer) => peer.isSwitch))];
       // A SHARP aggregation node is part of its switch.
       node.hosts = peers.filter((peer) => !peer.isSwitch && !/Aggregation Node/i.test(peer.description)).length;
@@ -27,7 +27,8 @@
   function orderTiers() {
     for (const tier of tiers) {
       for (const node of tier) {
-        const below = node.neighbours.filter((peer) => peer.across !== undefined);
+        const around = node.isGone ? allPorts(node).map((port) => port.peer?.node).filter(Boolean) : node.neighbours;
+        const below = around.filter((peer) => peer.across !== undefined);
         node.pull = Math.round((8 * below.reduce((sum, peer) => sum + peer.across, 0)) / (below.length || 1));
       }
       tier.sort((a, b) => a.pull - b.pull || a.order - b.order);
@@ -87,7 +88,8 @@
     const w = isWide ? Math.min(slot - 8, 170) : Math.max(slot * 0.75, 0.5);
     const isMarked = node.findings.length || node.ports.some((port) => port.findings.length);
     const link = svg("a", { class: "switch", href: addressOf(node) },
-      svg("title", {}, `${node.description}\n${node.guid}, ${node.hosts} adapters`));
+      svg("title", {}, `${node.description}\n${node.guid}, ${node.isGone ? "gone" : `${node.hosts} adapters`}`));
+    link.classList.toggle("gone", node.isGone);
     link.classList.toggle("wide", isWide);
     link.classList.toggle("marked", isMarked);
     if (node.hosts > 0 && y === floor) {
@@ -108,12 +110,12 @@
     const name = shorten(node, LONGEST_NAME);
     const nameWidth = name.length * LETTER + 8;
     const w = nameWidth + 2 * RADIUS + 8;
-    const lines = Array.from({ length: MOST_MARKS }, (_, line) => floor + 90 + line * 28);
+    const lines = Array.from({ length: MOST_MARKS * MOST_ADAPTERS }, (_, line) => floor + 90 + line * 28);
     const box = claim(lines.flatMap((y) => aside(w / 8).map((shift) => ({ x: x + nameWidth / 2 + shift, y, w, h: 24 }))));
     Object.assign(node, { x: box.x - w / 2 + RADIUS, y: box.y, hasBadge: false });
     const left = node.x + RADIUS + 2;
-    return svg("a", { class: "switch wide marked host", href: addressOf(node) },
-      svg("title", {}, `${node.description}\n${node.guid}`),
+    return svg("a", { class: `switch wide marked host${node.isGone ? " gone" : ""}`, href: addressOf(node) },
+      svg("title", {}, `${node.description}\n${node.guid}${node.isGone ? ", gone" : ""}`),
       svg("rect", { x: left, y: box.y - 11, width: nameWidth, height: 22, rx: 11 }),
       svg("text", { x: left + nameWidth / 2, y: box.y + 4 }, name));
   }
@@ -126,16 +128,18 @@
     if (!box) return null;
     return svg("g", { class: "label" },
       svg("path", { class: "pointer", d: `M${node.x} ${node.y - 12}L${box.x} ${box.y + 7}` }),
-      svg("text", { class: "name", x: box.x, y: box.y + 4 }, name));
+      svg("text", { class: `name${node.isGone ? " gone" : ""}`, x: box.x, y: box.y + 4 }, name));
   }
 
-  // What a finding marks: a cable from a switch, or a switch alone.
+  // What a finding marks: its cables from switches, and for its badge the first of those, or a switch alone.
   function markOf(finding) {
-    const { node, port } = finding;
-    const cable = port ?? (node.isSwitch ? null : node.ports.find(Boolean));
-    const [from, to] = [node, cable?.peer?.node].filter(Boolean).sort((a, b) => b.isSwitch - a.isSwitch);
-    const where = cable ? [cable, cable.peer].filter(Boolean).map(label).join(" to ") : node.name;
-    return { finding, from, to, where };
+    const [node] = finding.nodes;
+    const cabled = node && !node.isSwitch ? allPorts(node) : finding.cables;
+    const cables = cabled.map((port) => [port.node, port.peer?.node].filter(Boolean).sort((a, b) => b.isSwitch - a.isSwitch))
+      .filter(([from, to]) => from.isSwitch && !(from.isGone && !to?.isSwitch));
+    const [from, to] = node?.isSwitch ? [node] : cables[0] ?? [];
+    const lines = cables.filter(([, far]) => far && (far.isSwitch || !node?.isSwitch));
+    return { finding, from, to, cables: lines.slice(0, to && !to.isSwitch ? MOST_ADAPTERS : MOST_CABLES) };
   }
 
   // A badge goes before its adapter, on its cable or above its switch, and moves aside where that would cover a name.
@@ -149,20 +153,26 @@
     return claim(aside(size + 2).flatMap((shift) => best.map(({ x, y }) => ({ x: x + shift, y, w: size, h: size }))));
   }
 
-  function drawBadge({ finding, from, to, where }) {
+  function drawBadge({ finding, from, to }) {
     const box = placeBadge(from, to);
     if (!box) return null;
-    return svg("a", { class: `mark ${finding.severity}`, href: addressOf(finding.node, finding.port) },
-      svg("title", {}, `${finding.kind}: ${where}`),
+    return svg("a", { class: `mark ${styleOf(finding)}`, href: finding.address },
+      svg("title", {}, `${findingText(finding)}: ${finding.place}`),
       svg("circle", { cx: box.x, cy: box.y, r: RADIUS }),
-      svg("text", { x: box.x, y: box.y + 4 }, finding.number));
+      svg("text", { x: box.x, y: box.y + 4 }, finding.number),
+      finding.isAcknowledged ? svg("text", { class: "tick", x: box.x + RADIUS + 1, y: box.y - 6 }, "✓") : null);
+  }
+
+  function tierCaption(tier) {
+    const count = tier.filter((node) => !node.isGone).length;
+    return caption(tier[0].y - 2, `Tier ${tier[0].tier}`, `${count} switch${count === 1 ? "" : "es"}`);
   }
 
   function caption(y, first, second) {
     return svg("text", { class: "caption", y }, first, svg("tspan", { x: 0, dy: 15, class: "quiet" }, second));
   }
 
-  const marks = findings.filter((finding) => finding.node).map(markOf).filter((mark) => mark.from.isSwitch);
+  const marks = findings.map(markOf).filter((mark) => mark.from);
   marks.splice(MOST_MARKS);
   const picture = el("div"), note = el("p", { class: "hint" });
   section.append(picture, note);
@@ -180,21 +190,25 @@
     const rows = tiers.map((tier) => tier.map(drawSwitch)).reverse();
 
     // Placed from left to right, their lines seldom cross.
-    const switchOf = new Map(marks.filter(({ to }) => to && !to.isSwitch).map(({ from, to }) => [to, from]));
+    const toHosts = marks.flatMap(({ cables }) => cables).filter(([, to]) => !to.isSwitch);
+    const switchOf = new Map(toHosts.reverse().map(([from, to]) => [to, from]));
     const hosts = [...switchOf].sort(([, a], [, b]) => a.x - b.x).map(([host, from]) => drawHost(host, from.x + 16));
     const narrow = new Set(marks.flatMap(({ from, to }) => [from, to]).filter((node) => node?.slot < WIDE));
     const names = [...narrow].sort((a, b) => a.x - b.x).map(drawName);
-    const lines = marks.filter((mark) => mark.to).map(({ finding, from, to }) => (
-      svg("path", { class: `fault ${finding.severity}`, d: curve(from, to) })));
+    const lines = marks.flatMap(({ finding, cables }) => cables.map(([from, to]) => (
+      svg("path", { class: `fault ${styleOf(finding)}`, d: curve(from, to) })))).reverse();
     const badges = marks.map(drawBadge).filter(Boolean);
-    const captions = tiers.map((tier) => (
-      caption(tier[0].y - 2, `Tier ${tier[0].tier}`, `${tier.length} switch${tier.length > 1 ? "es" : ""}`)));
+    const captions = tiers.map(tierCaption);
 
     const height = Math.max(floor + 70, ...boxes.map((box) => box.y + box.h));
     picture.replaceChildren(svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "The switches in tiers" },
       drawCables(), captions, caption(floor + 46, "Adapters", ""), lines, rows.flat(), hosts, names, badges));
     walkByArrows([...rows, hosts]);
     walkByArrows([badges]);
-    note.textContent = badges.length < findings.length ? `${badges.length} of the ${findings.length} findings are marked.` : "";
+    note.textContent = [
+      badges.length < findings.length && `${badges.length} of the ${findings.length} findings are marked.`,
+      findings.some((finding) => finding.isAcknowledged) && "A thin dotted line and a hollow number with ✓ are acknowledged.",
+      picture.querySelector(".gone") && "What is struck through, in a dashed box, has gone.",
+    ].filter(Boolean).join(" ");
   });
 })();

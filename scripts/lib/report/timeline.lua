@@ -18,6 +18,20 @@ local MOST_CABLES = 4
 ---@field levels table<string, Level> of the whole fabric
 ---@field errors table<string, Level> each second, at the ports that had any or are not known, by `cabling.key`
 
+---Adds up a sample's errors.
+---@param sample Sample
+---@return number count
+---@return boolean more a counter is in doubt, so there may have been more
+local function errors_of(sample)
+  local count, more = 0, false
+  for _, counter in ipairs(ports.ERRORS) do
+    local state = sample:state(counter)
+    count = count + sample:at_least(counter)
+    more = more or state ~= "ok" and state ~= "absent"
+  end
+  return count, more
+end
+
 ---@param delta Sweep
 ---@param step Step
 local function measure_errors(delta, step)
@@ -26,7 +40,7 @@ local function measure_errors(delta, step)
     step.errors[cabling.key(port)] = { value = false }
   end
   for port, sample in delta:each(ports.ERRORS) do
-    local count, more = ports.errors(sample)
+    local count, more = errors_of(sample)
     step.errors[cabling.key(port)] = { value = count / sample.seconds, at_least = more }
     all.value = all.value + count / sample.seconds
     all.at_least = all.at_least or more

@@ -30,10 +30,11 @@ local function rate_text(level)
   return ber.text(10 ^ level)
 end
 
-local ORDER = { "raw", "effective", "rx_power", "tx_power", "bias_ma", "celsius" }
+---The measures that have days, in the order in which they are shown.
+cablepast.MEASURES = { "raw", "effective", "rx_power", "tx_power", "bias_ma", "celsius" }
 
 ---@type table<string, Line>
-local LINES = {
+cablepast.LINES = {
   raw = { title = "Raw BER", least_span = 2, text = rate_text },
   effective = { title = "After FEC", least_span = 2, text = rate_text },
   rx_power = { title = "Rx dBm", least_span = 3, text = as("%.1f") },
@@ -47,7 +48,7 @@ local LINES = {
 ---@param port Port
 ---@param rules Rules
 ---@return table<string, Point[]>
-local function days_of(kept, port, rules)
+function cablepast.days_of(kept, port, rules)
   local days = trends.points(kept, port, clock.now(), rules) --[[@as table<string, Point[]>]]
   for _, measure in ipairs(trend.MEASURES) do
     for _, point in ipairs(trend.is_light(measure) and days[measure] or {}) do
@@ -101,7 +102,7 @@ end
 ---@param known Parts
 ---@param port Port
 ---@return string[]
-local function earlier_stays(known, port)
+function cablepast.earlier_stays(known, port)
   local own, sentences = known:stays_in(cabling.key(port)), {}
   local present = own[#own]
   for _, stay in ipairs(present and known:stays_of(present.serial) or {}) do
@@ -118,15 +119,15 @@ end
 ---@param rules Rules
 ---@param width integer
 local function report_end(known, port, rules, width)
-  local days, lines = days_of(known.kept, port, rules), {}
-  for _, name in ipairs(ORDER) do
-    local points, line = days[name], LINES[name]
+  local days, lines = cablepast.days_of(known.kept, port, rules), {}
+  for _, name in ipairs(cablepast.MEASURES) do
+    local points, line = days[name], cablepast.LINES[name]
     lines[#lines + 1] = #points > 1 and ("  %-11s%s"):format(line.title, chart(line, points)) or nil
   end
   if #lines > 0 then
     table.insert(lines, 1, ("The last %d days at %s:"):format(trends.DAYS, port.label))
   end
-  for _, sentence in ipairs(earlier_stays(known, port)) do
+  for _, sentence in ipairs(cablepast.earlier_stays(known, port)) do
     table.insert(lines, term.wrap(sentence, width, 2))
   end
   if #lines > 0 then

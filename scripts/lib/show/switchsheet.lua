@@ -29,7 +29,7 @@ end
 
 ---@param supply Part
 ---@return string|nil
-local function supply_text(supply)
+function switchsheet.supply_text(supply)
   if supply.psu_present == 0 then
     return "not fitted"
   end
@@ -43,7 +43,7 @@ end
 
 ---@param fan Part
 ---@return string|nil
-local function fan_text(fan)
+function switchsheet.fan_text(fan)
   return joined(
     if_known("%d rpm", fan.fan_rpm),
     fan.fan_too_slow == 1 and "flagged as too slow" or nil,
@@ -52,7 +52,7 @@ end
 
 ---@param chip Values
 ---@return string|nil
-local function chip_text(chip)
+function switchsheet.chip_text(chip)
   return joined(
     if_known("%.0f C", chip.chip_celsius),
     if_known("peak %.0f C", chip.chip_celsius_peak),
@@ -100,13 +100,13 @@ function switchsheet.rows(node, own, firmware, modules)
   add("Firmware", joined(firmware.node_firmware, if_known("PSID %s", firmware.node_psid)))
   add("Uptime", firmware.node_uptime and units.duration(firmware.node_uptime))
 
-  add_each("Supply", own.supplies, supply_text)
+  add_each("Supply", own.supplies, switchsheet.supply_text)
   if #own.supplies == 0 then
     add("Supplies", nil)
   end
-  add("Chip", chip_text(own.chip))
+  add("Chip", switchsheet.chip_text(own.chip))
   add_each("Sensor", own.sensors, sensor_text)
-  add_each("Fan", own.fans, fan_text)
+  add_each("Fan", own.fans, switchsheet.fan_text)
   if #own.fans == 0 then
     add("Fans", nil)
   end
