@@ -160,6 +160,19 @@ function Fabric:verify(ports, options) end
 ---@param file string
 function Fabric:save_cache(file) end
 
+---Counts what some ports belong to.
+---@param ports Port[]
+---@return integer nodes
+---@return integer switches
+---@return integer cables
+function Fabric:count(ports) end
+
+---Packs some fields of many ports for a page. The ports may come from another discovery, and one that this topology lacks has null. `peer` is a place in the list, from 0, and `node` is the place of the node's first port.
+---@param ports Port[]
+---@param fields string[] cage_label, gbps, guid, lid, node, node.guid, node.label, node.name, node.tier, node.type, number, peer, speed, state, width
+---@return Columns columns
+function Fabric:columns(ports, fields) end
+
 ---A switch, adapter or router. In a record, `node = node` gives `node` and `node_guid`.
 ---@class Node
 ---@field guid string the node GUID
@@ -954,6 +967,12 @@ local Sweep = {}
 ---@param options? { sets?: (SetName|any)[], phy_optional?: boolean, module_age?: number|string, follow?: boolean }
 ---@return Sweep|nil sweep
 function Sweep:again(options) end
+
+---Packs some counters of many ports for a page. A value is null if the sweep does not have it, and `{state, least}` if it is in doubt. The column `seconds` has the time that each sample covers: 0 for a total, and null for a port that was not read.
+---@param ports Port[]
+---@param counters string[]
+---@return Columns columns
+function Sweep:columns(ports, counters) end
 
 ---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, one whose host has restarted, and one that was not read later. A delta's bit error rates are those of its window.
 ---@param earlier Sweep
@@ -1919,7 +1938,7 @@ function html.element(name, content) end
 
 ---Makes a script element that holds a value as JSON, for the page's own script to read.
 ---@param id string
----@param value any
+---@param value any plain data, or Columns
 ---@return Markup markup
 function html.data(id, value) end
 
@@ -1937,8 +1956,15 @@ function html.save(file, page) end
 ---@param page Markup|function the html element, or a function that gives it and is called only under `serve`
 function html.publish(page) end
 
+---Offers `serve` a page for /report, from the work of `clock.rounds`. The function is called only if somebody asks for the page, and then once, between two rounds.
+---@param build function gives the html element
+function html.offer(build) end
+
 ---HTML that is safe to put in a page. `tostring` gives its text.
 ---@class Markup
+
+---Values of many ports, packed for `html.data`. `tostring` gives the JSON: an object with a list for each name, in the order of the ports. In a list, `[VALUE, N]` stands for N ports in a row with that value.
+---@class Columns
 
 ---Splits and trims text, which Lua's own `string` does not.
 strings = {}

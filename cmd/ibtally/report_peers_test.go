@@ -42,13 +42,19 @@ func startChromium(t *testing.T) context.Context {
 	return ctx
 }
 
-// openReport writes a report and loads it. The test fails if the page logs anything, or asks for anything but itself.
+// openReport writes a report and loads it.
 func openReport(t *testing.T, browser context.Context, args ...string) reportTab {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "report.html")
 	if got := ibtally(t, append([]string{"report", "--output", file, "--virtual-time"}, args...)...); !strings.Contains(got.stdout, "Wrote") {
 		t.Fatalf("status %d\n%s", got.status, got.stderr)
 	}
+	return openPage(t, browser, file)
+}
+
+// openPage loads a file. The test fails if the page logs anything, or asks for anything but itself.
+func openPage(t *testing.T, browser context.Context, file string) reportTab {
+	t.Helper()
 	ctx, closeTab := chromedp.NewContext(browser)
 	var mutex sync.Mutex
 	var events []string
@@ -121,6 +127,8 @@ func (r reportTab) wantCount(selector string, count int) {
 	}
 }
 
+const fromCells, toCells = "#links td:nth-child(2)", "#links td:nth-child(3)"
+
 const reportedFabric = `sim.fat_tree { leaves = 3, hosts = 10, spare = 1 }
 sim.node { name = '</script><img src=x>"\255' }
 sim.cable { from = "leaf01/13", to = '</script><img src=x>"\255' }
@@ -132,15 +140,15 @@ sim.flow { from = "gpu002", to = "gpu003", bytes_per_second = 20e9 }
 
 func TestPeerReportInChromium(t *testing.T) {
 	browser, scenario := startChromium(t), writeServed(t, "fabric.lua", reportedFabric)
-	const from, to, errors = "tbody td:nth-child(2)", "tbody td:nth-child(3)", "tbody td:nth-child(6)"
+	const from, to, errors = fromCells, toCells, "#links td:nth-child(6)"
 	t.Run("table", func(t *testing.T) {
 		r := openReport(t, browser, "--fabric", scenario)
 		r.want("#count", "1 to 25 of 37")
-		r.click("th:nth-child(6) button")
+		r.click("#links th:nth-child(6) button")
 		r.want(errors, "1,000", "20", "5", "0")
-		r.click("th:nth-child(6) button")
+		r.click("#links th:nth-child(6) button")
 		r.want(errors, "0")
-		r.click("th:nth-child(2) button")
+		r.click("#links th:nth-child(2) button")
 		r.want(from, "leaf01/1", "leaf01/2", "leaf01/3")
 		r.click("#next")
 		r.want("#count", "26 to 37 of 37")

@@ -73,7 +73,7 @@ end
 
 func TestPeerReportInAnyWindow(t *testing.T) {
 	browser, crowded := startChromium(t), writeServed(t, "crowded.lua", crowdedFabric)
-	const to = "tbody td:nth-child(3)"
+	const to = toCells
 
 	t.Run("narrow", func(t *testing.T) {
 		r := openReport(t, browser, "--fabric", crowded)
@@ -171,7 +171,8 @@ func TestPeerReportInAnyWindow(t *testing.T) {
 		ibtally(t, "--fabric", writeServed(t, "whole.lua", `sim.fat_tree { leaves = 3 }`), "snapshot", earlier)
 		r := openReport(t, browser, "--fabric", writeServed(t, "less.lua", `sim.fat_tree { leaves = 2 }`), "--expect", earlier)
 		r.holds(`document.querySelector("[data-finding]").textContent.includes("leaf03")`)
-		r.wantCount(`[data-finding="0"] a`, 0)
+		r.click(`[data-finding="0"] a`)
+		r.has(toCells, "leaf03/5 (gone)")
 
 		ibtally(t, "--fabric", "demo", "snapshot", earlier)
 		r = openReport(t, browser, "--fabric", earlier)

@@ -113,6 +113,7 @@ case("a rate that has risen a thousandfold is named, with its values and the day
   local drawn = run("inspect", "leaf01/3").output
   assert(drawn:match("leaf01/3:\n  Raw BER +▁[^ ]*█  [%d.]+e%-[89] to [%d.]+e%-6\n"), drawn)
   test.contains(drawn, "Celsius")
+  assert(drawn:match("After FEC +▁[^ ]*  <[%d.]+e%-13 to <[%d.]+e%-13\n"), drawn)
 end)
 
 case("light that fades on every lane is named, and so is a step when a link retrained", function()

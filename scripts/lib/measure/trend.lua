@@ -12,6 +12,7 @@ trend.MEASURES = { "raw", "effective", "rx_power", "tx_power" }
 ---@class Point
 ---@field time number its middle
 ---@field level number how bad it is: the logarithm of a rate, or the light in dB below a milliwatt
+---@field is_at_most? boolean the day had too few errors for a rate, and this is the least that would be one
 
 ---How one measure of one port has changed.
 ---@class Trend

@@ -20,6 +20,9 @@ local STALE = 7 * DAY
 -- Less than this does not even out the daily swing.
 local LEAST_OF_A_DAY = 16 * HOUR
 
+-- Rates whose logarithms are closer than this differ only by rounding.
+local SAME_LEVEL = 0.01
+
 -- The days run back from the port's last hour. The raw rate is a mean of logarithms, which one bad hour hardly moves.
 -- A few bursts in a day are no rate, so that is the least that either can be.
 local RATES = [[
@@ -58,7 +61,9 @@ function trends.points(kept, port, now, rules)
   local points = { raw = {}, effective = {}, rx_power = {}, tx_power = {} }
   local function add(row, measure)
     if row[measure] then
-      table.insert(points[measure], { time = row.time, level = row[measure] })
+      local least = row.bit_rate and math.log10(math.max(rules.burst_bits, 1) / DAY / row.bit_rate)
+      local is_at_most = least and row[measure] < least + SAME_LEVEL
+      table.insert(points[measure], { time = row.time, level = row[measure], is_at_most = is_at_most })
     end
   end
 

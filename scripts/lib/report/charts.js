@@ -20,7 +20,7 @@ const chartOf = (() => {
     }
     const bottom = Math.floor(Math.min(...values));
     const half = Math.ceil(Math.max(peak - bottom, leastSpan) / 2);
-    const show = isExponent ? (value) => errorRate(10 ** value) : (value) => String(Number(value.toFixed(1)));
+    const show = isExponent ? (value) => errorRate(10 ** value).replace(".0e", "e") : (value) => String(Number(value.toFixed(1)));
     return { peak, ticks: [bottom, bottom + half, bottom + 2 * half], show };
   }
 
@@ -33,16 +33,17 @@ const chartOf = (() => {
     // A short time shows seconds, and a long one dates.
     const stamp = (time) => (span < 600 ? utc(time).slice(11, 19) : utc(time).slice(5, 16));
 
-    let line = "", lowerBounds = "", reached = null;
+    const bound = chart.least_span ? "at most " : "at least ";
+    let line = "", bounds = "", reached = null;
     const steps = chart.steps.map(([since, until, value, isBound]) => {
       const isKnown = value !== false;
       const from = x(since), to = x(until), level = isKnown ? y(value) : TOP;
       const isJoined = reached !== null && since - reached < (until - since) / 2;
       reached = isKnown && !isBound ? until : null;
-      if (isKnown && isBound) lowerBounds += `M${from} ${level}H${to}`;
+      if (isKnown && isBound) bounds += `M${from} ${level}H${to}`;
       else if (isKnown) line += `${isJoined ? "L" : "M"}${from} ${level}H${to}`;
 
-      const amount = isKnown ? (isBound ? "at least " : "") + show(value) : "not known";
+      const amount = isKnown ? (isBound ? bound : "") + show(value) : "not known";
       const words = `${stamp(since)} to ${stamp(until)}: ${amount}`;
       const tell = () => say(words);
       const style = isKnown && !chart.least_span ? "step" : "gap";
@@ -65,7 +66,7 @@ const chartOf = (() => {
     return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": `${chart.title}: up to ${show(peak)}` },
       scale, steps, dates,
       svg("path", { class: "line", d: line }),
-      svg("path", { class: "line", d: lowerBounds, "stroke-dasharray": "2 3" }));
+      svg("path", { class: "line", d: bounds, "stroke-dasharray": "2 3" }));
   }
 
   return (chart, frame) => {

@@ -56,11 +56,12 @@ const findings = (() => {
 const switches = nodes.filter((node) => node.isSwitch);
 [...nodes].sort((a, b) => collate(a.name, b.name)).forEach((node, i) => { node.order = i; });
 
-// Where nobody remembers the tier of a switch that has gone, its hosts or its neighbours show it.
+// Where nobody remembers the tier of a switch that has gone, its hosts or its neighbours may show it.
+const UNKNOWN_TIER = 99;
 for (const node of switches.filter((one) => !one.tier)) {
   const peers = allPorts(node).map((port) => port.peer?.node).filter(Boolean);
   const above = peers.filter((peer) => peer.isSwitch && !peer.isGone).map((peer) => peer.tier + 1);
-  node.tier = peers.some((peer) => !peer.isSwitch) || !above.length ? 1 : Math.min(...above);
+  node.tier = peers.some((peer) => !peer.isSwitch) ? 1 : Math.min(UNKNOWN_TIER, ...above);
 }
 
 const styleOf = (finding) => finding.severity + (finding.isAcknowledged ? " acked" : "");

@@ -95,12 +95,15 @@
     return Math.max(0, ...node.ports.filter((port) => port.number).map(heatOf));
   }
 
+  // Each finding's first switches come before the many neighbours of one that has gone, and the acknowledged last.
+  function urgencyOf(node) {
+    const isFirst = ({ nodes: own, cables: [port] }) => own.includes(node) || port?.node === node || port?.peer?.node === node;
+    const found = [...node.findings, ...node.ports.flatMap((port) => port.findings)];
+    return Math.max(0, ...found.map((finding) => (finding.isAcknowledged ? 1 : 2 + isFirst(finding))));
+  }
+
   function chooseSwitches() {
-    const ranked = switches.map((node) => {
-      const found = [...node.findings, ...node.ports.flatMap((port) => port.findings)];
-      const urgency = found.some((finding) => !finding.isAcknowledged) ? 2 : Math.min(found.length, 1);
-      return { node, worst: worstOf(node), urgency };
-    });
+    const ranked = switches.map((node) => ({ node, worst: worstOf(node), urgency: urgencyOf(node) }));
     ranked.sort((a, b) => a.node.order - b.node.order);
     if (order.selectedIndex === 0) ranked.sort((a, b) => b.urgency - a.urgency || b.worst - a.worst);
     return ranked.slice(0, rows).map(({ node }) => node);
@@ -136,12 +139,12 @@
     grid.style.setProperty("--cell", `${cellWidth}px`);
     // Only whole cells are in view, so that the edge cuts no port's number.
     const inView = Math.floor((frame.clientWidth - nameWidth - 4) / (cellWidth + 2));
-    scroller.style.width = inView < portCount ? `${nameWidth + 4 + inView * (cellWidth + 2)}px` : "";
+    scroller.style.width = inView < portCount ? `${nameWidth + 3 + inView * (cellWidth + 2)}px` : "";
 
     const isNumbered = (n) => cellWidth >= FITS_VALUE || n % 5 === 0;
     const heading = el("div", {}, el("span", { class: "hint" }, "port"), numbers.map((n) => swatch("heading", isNumbered(n) ? n : "")));
     const lines = shown.map((node) => el("div", {},
-      nameOf(node, letters), numbers.map((n) => cell(node.ports[n]))));
+      nameOf(node, letters), numbers.map((n) => (node.isGone && !node.ports[n] ? swatch("down", "×") : cell(node.ports[n])))));
     grid.replaceChildren(heading, ...lines);
     walkByArrows(lines.map((line) => [...line.querySelectorAll("[title].cell")]));
 

@@ -105,7 +105,7 @@
     counted("All errors", (l) => ofEnds(l.ends, (port) => port.record)),
     measured("Uptime", (port) => valueIn(totals, "node_uptime", port) || null, duration),
   ];
-  const views = { [rises ? "Now" : "Links"]: latest, Totals: record };
+  const views = {};
   if (findings.some((finding) => finding.life)) {
     views.Faults = [
       ...naming, state,
@@ -114,19 +114,23 @@
       errors, damage,
     ];
   }
+  Object.assign(views, { Latest: latest, Totals: record });
+
+  const ratesText = (rates) => ["raw", "after FEC", "symbol"].map((stage, i) => `${stage} ${errorRate(rates[i])}`).join(", ");
 
   function counterLines(port) {
     const errorsIn = (sweep) => (isRead(sweep, port) ? countersText(sweep, data.errors, port) || "none" : "not read");
     const uptime = valueIn(totals, "node_uptime", port);
     const waited = countersText(rises ?? totals, ["PortXmitWait"], port, rises ? "+" : "");
-    const [raw, effective, symbol] = (port.ber ?? []).map(errorRate);
+    const inWindow = ["raw_ber", "effective_ber", "symbol_ber"].map((name) => rises && valueIn(rises, name, port));
     const ended = data.ended[keyOf(port)], module = data.modules[keyOf(port)];
     return [
       rises && `Errors that rose: ${errorsIn(rises)}`,
       `Error totals${uptime ? `, in ${duration(uptime)} of uptime` : ""}: ${errorsIn(totals)}`,
       ended && `Of those, only what it has counted in ${ended.era} is judged.`,
       waited && `Waits: ${waited}${port.waits === null ? "" : `, ${si(port.waits)} for each packet sent`}`,
-      port.ber && `Bit error rates: raw ${raw}, after FEC ${effective}, symbol ${symbol}`,
+      port.ber && `Bit error rates: ${ratesText(port.ber)}`,
+      inWindow.some((rate) => rate !== null) && `In the window alone: ${ratesText(inWindow)}`,
       module && `Module: ${module}`,
     ].filter(Boolean);
   }
@@ -149,7 +153,7 @@
         el("code", { class: "command" }, `ibtally inspect ${keyOf(port)}`), ".")];
     }
     const lines = past.sentences.length || charts.length ? past.sentences : ["Nothing yet: the memory gets each hour once it is over."];
-    return [el("h3", {}, "Its past (UTC)"), ...lines.map((line) => el("p", {}, line)),
+    return [el("h3", {}, "Its past ", el("span", { class: "hint" }, "Times are UTC. A dotted step is only a bound.")), ...lines.map((line) => el("p", {}, line)),
       el("div", { class: "charts" }, charts.map(({ figure }) => figure))];
   }
 

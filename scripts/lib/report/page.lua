@@ -23,7 +23,8 @@ local HINTS = {
   history = "Each step is the mean between two snapshots. A dotted step is a lower bound, and a gap is not known. "
     .. "Times are UTC.",
   links = "Click a heading to sort, and a row for both ends' counters and past. "
-    .. "? is not known, and ≥ is a lower bound.",
+    .. "? is not known, and ≥ is a lower bound. "
+    .. "Record is the total of symbol errors and damaged packets at both ends.",
   switches = "Click a row for each supply and fan. ? is not reported.",
 }
 

@@ -28,7 +28,7 @@ local COUNTS = {
 
 local BYTES_OF_A_WORD = 4
 
----One chart. A step is its start, its end, its value, and true if that is a lower bound.
+---One chart. A step is its start, its end, its value, and true if that is a bound: an amount's lower, a level's upper.
 ---@class PastChart
 ---@field title string
 ---@field steps table[]
@@ -77,7 +77,7 @@ local function add_counts(past, rows, step)
     end
   end
   if #clean > 0 then
-    table.insert(past.sentences, ("While it was watched, it counted no %s."):format(table.concat(clean, ", no ")))
+    table.insert(past.sentences, ("While it was watched, it counted no %s."):format(table.concat(clean, " or ")))
   end
 
   local steps = steps_of(rows, step, function(row)
@@ -86,18 +86,35 @@ local function add_counts(past, rows, step)
   past.charts[#past.charts + 1] = steps[1] and { title = "Sent", unit = "B/s", steps = steps }
 end
 
+---@param points Point[]
+---@return table[] steps
+---@return boolean has_a_value not all of them are upper bounds
+local function days_as_steps(points)
+  local steps, has_a_value = {}, false
+  for i, point in ipairs(points) do
+    local start, earlier = math.floor(point.time - DAY / 2), steps[i - 1]
+    if earlier and earlier[2] > start then -- as when two modules share the day of a replacement
+      start = math.floor((start + earlier[2]) / 2)
+      earlier[2] = start
+    end
+    steps[i] = { start, math.floor(point.time + DAY / 2), point.level, point.is_at_most == true }
+    has_a_value = has_a_value or not point.is_at_most
+  end
+  return steps, has_a_value
+end
+
 ---@param past PortPast changed in place
 ---@param days table<string, Point[]>
 local function add_levels(past, days)
   for _, name in ipairs(cablepast.MEASURES) do
-    local line, steps = cablepast.LINES[name], {}
-    for i, point in ipairs(days[name]) do
-      steps[i] = { math.floor(point.time - DAY / 2), math.floor(point.time + DAY / 2), point.level, false }
-    end
-    if #steps > 1 then
+    local line = cablepast.LINES[name]
+    local steps, has_a_value = days_as_steps(days[name])
+    if #steps > 1 and has_a_value then
       local is_exponent = name == "raw" or name == "effective"
       local chart = { title = line.title, steps = steps, least_span = line.least_span, is_exponent = is_exponent }
       table.insert(past.charts, chart)
+    elseif #steps > 1 then
+      table.insert(past.sentences, line.title .. ": no day had enough errors for a rate.")
     end
   end
 end

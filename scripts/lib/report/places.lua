@@ -170,7 +170,7 @@ end
 ---@param present Fabric
 local function note_gone(ends, present)
   for _, one in ipairs(ends) do
-    one.is_gone = one.guid and not present:find(one.guid) or nil
+    one.is_gone = one.is_gone or one.guid and not present:find(one.guid) or nil
   end
 end
 

@@ -82,6 +82,8 @@
     return svg("g", { class: "cables", "stroke-opacity": opacity }, [...lines].map((d) => svg("path", { d })));
   }
 
+  const nameOf = (node, most) => (node.isGone && node.name.length + 2 <= most ? "× " : "") + shorten(node, most);
+
   function drawSwitch(node) {
     const { x, y, slot } = node;
     const isWide = slot >= WIDE;
@@ -100,14 +102,14 @@
       }
     }
     link.append(svg("rect", { x: x - w / 2, y: y - 12, width: w, height: 24, rx: isWide ? 5 : 1 }));
-    if (isWide) link.append(svg("text", { x, y: y + 4 }, shorten(node, Math.floor(w / LETTER))));
+    if (isWide) link.append(svg("text", { x, y: y + 4 }, nameOf(node, Math.floor(w / LETTER))));
     return link;
   }
 
   // An adapter is drawn only if it has a finding, on the first line that has room. Its cable ends at a badge before
   // its name, since on the way it may pass behind other names.
   function drawHost(node, x) {
-    const name = shorten(node, LONGEST_NAME);
+    const name = nameOf(node, LONGEST_NAME);
     const nameWidth = name.length * LETTER + 8;
     const w = nameWidth + 2 * RADIUS + 8;
     const lines = Array.from({ length: MOST_MARKS * MOST_ADAPTERS }, (_, line) => floor + 90 + line * 28);
@@ -122,13 +124,13 @@
 
   // A switch too narrow for its name has it above. The name spans its neighbours too, so a line points to the switch.
   function drawName(node) {
-    const name = shorten(node, LONGEST_NAME);
+    const name = nameOf(node, LONGEST_NAME);
     const w = name.length * LETTER + 6;
     const box = claim([40, 56].flatMap((up) => aside(w / 4).map((shift) => ({ x: node.x + shift, y: node.y - up, w, h: 14 }))));
     if (!box) return null;
     return svg("g", { class: "label" },
       svg("path", { class: "pointer", d: `M${node.x} ${node.y - 12}L${box.x} ${box.y + 7}` }),
-      svg("text", { class: `name${node.isGone ? " gone" : ""}`, x: box.x, y: box.y + 4 }, name));
+      svg("text", { class: "name", x: box.x, y: box.y + 4 }, name));
   }
 
   // What a finding marks: its cables from switches, and for its badge the first of those, or a switch alone.
@@ -160,10 +162,11 @@
       svg("title", {}, `${findingText(finding)}: ${finding.place}`),
       svg("circle", { cx: box.x, cy: box.y, r: RADIUS }),
       svg("text", { x: box.x, y: box.y + 4 }, finding.number),
-      finding.isAcknowledged ? svg("text", { class: "tick", x: box.x + RADIUS + 1, y: box.y - 6 }, "✓") : null);
+      finding.isAcknowledged ? svg("text", { class: "tick", x: box.x + RADIUS + 4, y: box.y - 4 }, "✓") : null);
   }
 
   function tierCaption(tier) {
+    if (tier[0].tier === UNKNOWN_TIER) return caption(tier[0].y - 2, "Gone", "tier unknown");
     const count = tier.filter((node) => !node.isGone).length;
     return caption(tier[0].y - 2, `Tier ${tier[0].tier}`, `${count} switch${count === 1 ? "" : "es"}`);
   }
@@ -208,7 +211,7 @@
     note.textContent = [
       badges.length < findings.length && `${badges.length} of the ${findings.length} findings are marked.`,
       findings.some((finding) => finding.isAcknowledged) && "A thin dotted line and a hollow number with ✓ are acknowledged.",
-      picture.querySelector(".gone") && "What is struck through, in a dashed box, has gone.",
+      picture.querySelector(".gone") && "What is in a dashed box has gone.",
     ].filter(Boolean).join(" ");
   });
 })();

@@ -67,6 +67,13 @@ function cablepast.days_of(kept, port, rules)
 end
 
 ---@param line Line
+---@param point Point
+---@return string
+local function point_text(line, point)
+  return (point.is_at_most and "<" or "") .. line.text(point.level)
+end
+
+---@param line Line
 ---@param points Point[]
 ---@return string chart that ends with the last day
 local function chart(line, points)
@@ -81,7 +88,7 @@ local function chart(line, points)
     low, high = math.min(low, point.level), math.max(high, point.level)
   end
   local marks = term.sparkline(values, { low = low, high = math.max(high, low + line.least_span) })
-  return ("%s  %s to %s"):format(marks, line.text(points[1].level), line.text(last.level))
+  return ("%s  %s to %s"):format(marks, point_text(line, points[1]), point_text(line, last))
 end
 
 ---@param known Parts
