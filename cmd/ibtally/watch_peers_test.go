@@ -82,7 +82,7 @@ scrape_configs: [{job_name: fabric, static_configs: [{targets: [%q]}]}]`, rules,
 
 func TestPeerAFullDiskLosesNoEvent(t *testing.T) {
 	t.Parallel()
-	const script = `mount -t tmpfs -o size=256k none "$1" && cd "$1" || exit
+	const script = `mount -t tmpfs -o size=512k none "$1" && cd "$1" || exit
 		watch() { "$0" --fabric "$2" watch --folder memory --every 10ms --count 2 2>&1; }
 		watch "" "$2" >/dev/null
 		[ "$4" = true ] || rm memory/*.watcher/reserve

@@ -174,3 +174,51 @@ for script, run in pairs(SCRIPTS) do
     test.equal(run({}).status, 0)
   end)
 end
+
+-- On a large fabric, a watch reads in turns what only adds up. That must change no verdict.
+local function verdicts_of_watch(turns, model, name)
+  sim.fat_tree { leaves = 22, spines = 2, hosts = 4, rate = "4xNDR" }
+  sim.model(model)
+  sim.traffic { age = "12h", load = 0.4 }
+  if name then
+    plant(name, 70, FAULTS[name].passing and 15 or nil)
+  end
+  local rules = test.file("health.conf", "phy_turns = " .. turns)
+  local result = test.run("watch", { "--count", "14", "--threshold-file", rules })
+  local verdicts = { status = result.status }
+  for _, record in ipairs(result.records) do
+    if record.type == "fault" then
+      verdicts[record.key] = record.severity
+    elseif record.type == "unchecked" then
+      verdicts["unchecked " .. record.kind] = true
+    end
+  end
+  return verdicts
+end
+
+local function compare_turns(title, model, name)
+  local expected
+  test.case(("%s, read in every round"):format(title), function()
+    expected = verdicts_of_watch(1, model, name)
+    assert(name or expected.status ~= 1, "a healthy fabric has a fault")
+  end)
+  test.case(("%s, read in turns"):format(title), function()
+    test.equal(verdicts_of_watch(10, model, name), expected)
+  end)
+end
+
+for name, fault in pairs(FAULTS) do
+  if not fault.change and not fault.paths_only and not fault.whole_only and name ~= "mads" then
+    compare_turns(name, {}, name)
+  end
+end
+for title, model in pairs {
+  ["dead wide counters"] = { wide_errors = false },
+  ["narrow counters"] = { error_bits = 32 },
+  ["FEC counters"] = { fec = true },
+} do
+  compare_turns(title, model)
+  for _, name in ipairs { "bad_cable", "rise", "degrading_link", "clear" } do
+    compare_turns(("%s with %s"):format(name, title), model, name)
+  end
+end
