@@ -68,6 +68,7 @@ func compile(chunk []ast.Stmt, name string) (proto *lua.FunctionProto, err error
 		return nil, explainCompileError(err, name)
 	}
 	hintTables(proto)
+	trimProto(proto)
 	return proto, nil
 }
 

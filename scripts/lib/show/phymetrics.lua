@@ -142,19 +142,38 @@ local function export_modules(totals)
   end
 end
 
+-- Under `serve`, a round starts on no further share's modules after this many seconds.
+local MODULE_SECONDS = 2
+
+-- Each share's modules as they were last read, and the share that is first in line.
+---@type table<integer, string>
+local versions = {}
+local first_in_line = 1
+
 ---Exports the bit error counts and the modules of some ports. Under `serve`, each share's modules are read once in a
 ---period, at a time of its own.
 ---@param shares Port[][]
 ---@param sweep Sweep
 ---@param period number seconds
 function metrics.export_ports(shares, sweep, period)
-  for i, ports in ipairs(shares) do
-    local totals = sweep:only(ports)
+  local start, spent = first_in_line, 0
+  for step = 0, SHARES - 1 do
+    local i = (start - 1 + step) % SHARES + 1
+    local totals = sweep:only(shares[i])
     out.metrics(COUNTERS, totals)
-    local turn = period > 0 and math.floor(clock.now() / period + i / SHARES) or clock.now()
-    out.reuse("modules " .. i, turn .. " " .. totals:having("phy_errors"), function()
-      export_modules(totals)
-    end)
+
+    local began = clock.now()
+    local turn = period > 0 and math.floor(began / period + i / SHARES) or began
+    local version = turn .. " " .. totals:having("phy_errors")
+    if version ~= versions[i] and (spent < MODULE_SECONDS or not state.round()) then
+      versions[i], first_in_line = version, i % SHARES + 1
+    end
+    if versions[i] then
+      out.reuse("modules " .. i, versions[i], function()
+        export_modules(totals)
+        spent = spent + clock.now() - began
+      end)
+    end
   end
 end
 

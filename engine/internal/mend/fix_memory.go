@@ -1,6 +1,10 @@
 package mend
 
-import lua "github.com/yuin/gopher-lua"
+import (
+	"slices"
+
+	lua "github.com/yuin/gopher-lua"
+)
 
 // gopher-lua gives a table that starts with no named field room for 32 of them as soon as it gets one, which is 2 KiB.
 // With a hint of one, the room grows as it is needed.
@@ -18,5 +22,15 @@ func hintTables(proto *lua.FunctionProto) {
 	}
 	for _, inner := range proto.FunctionPrototypes {
 		hintTables(inner)
+	}
+}
+
+// The compiler leaves each function room for a thousand instructions, which comes to 20 MiB for the bundled scripts.
+func trimProto(proto *lua.FunctionProto) {
+	proto.Code, proto.DbgSourcePositions = slices.Clone(proto.Code), slices.Clone(proto.DbgSourcePositions)
+	proto.Constants, proto.DbgCalls = slices.Clone(proto.Constants), slices.Clone(proto.DbgCalls)
+	proto.FunctionPrototypes, proto.DbgUpvalues = slices.Clone(proto.FunctionPrototypes), slices.Clone(proto.DbgUpvalues)
+	for _, inner := range proto.FunctionPrototypes {
+		trimProto(inner)
 	}
 }
