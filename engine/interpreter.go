@@ -77,6 +77,7 @@ type Interpreter struct {
 	checkedSeries    record.Metrics
 	keptSeries       map[string]keptSeries // by name, from one round to the next
 	recording        *record.Metrics
+	progress         string
 	lastType         string
 	said             map[string]bool
 	pending          []*Error
@@ -231,8 +232,15 @@ func (it *Interpreter) Progress(status string) {
 	if status == "" && !it.progressShown || it.quiet || !IsTerminal(it.options.Stderr) || os.Getenv("TERM") == "dumb" {
 		return
 	}
-	it.progressShown = status != ""
+	it.progressShown, it.progress = status != "", status
 	fmt.Fprintf(it.options.Stderr, "\r\x1b[K%s", progressLine(status))
+}
+
+// ProgressDetail adds to the line of status how far the work has come, if one is shown.
+func (it *Interpreter) ProgressDetail(detail string) {
+	if it.progressShown {
+		fmt.Fprintf(it.options.Stderr, "\r\x1b[K%s", progressLine(it.progress+": "+detail))
+	}
 }
 
 // Publish makes all output so far reach its reader, or raises. A file given as Options.Output is put in place.

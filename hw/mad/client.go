@@ -150,6 +150,7 @@ func (c *Client) Run(ctx context.Context) error {
 			c.abandon()
 		}
 	}()
+	pulse, _ := ctx.Value(pulseKey{}).(*pulse)
 	for now := c.clock.Now(); c.pending > 0; {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -164,6 +165,9 @@ func (c *Client) Run(ctx context.Context) error {
 		// Replies that wait in the transport come first: the process may have been stopped, and they are not late.
 		if now = c.clock.Now(); got {
 			c.receive(&c.reply, now)
+		}
+		if pulse != nil {
+			pulse.beat(now, got)
 		}
 		if !now.Before(c.nextDue) && (!got || now.Sub(c.nextDue) > c.config.Timeout) {
 			c.expire(now)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -176,4 +177,24 @@ func FuzzReply(f *testing.F) {
 			t.Errorf("accepted %x, after %d MADs", reply.Message, len(w.sent))
 		}
 	})
+}
+
+func TestLongWorkHasAPulse(t *testing.T) {
+	var w *wire
+	w, c := start(Config{PMAWindow: 1}, func(p Packet) []Packet {
+		w.clock.Elapsed += 100 * time.Millisecond
+		return []Packet{answer(p, 0)}
+	})
+	for lid := range uint16(10) {
+		request := counters(lid+1, Get)
+		request.Done = func(*Packet, error) {}
+		c.Submit(request)
+	}
+	var told []int
+	if err := c.Run(WithPulse(t.Context(), func(answers int) { told = append(told, answers) })); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(told, []int{4, 7, 10}) {
+		t.Errorf("it told of %v answers", told)
+	}
 }

@@ -150,7 +150,7 @@ func (b binding) discover(c engine.Call) bind.Results {
 	b.Names(c) // a wrong file is better said before the work than after
 	c.Progress("discovering the fabric")
 	how := source.Discovery{Anew: c.Options(1).Flag("anew"), Patient: c.Options(1).Flag("patient")}
-	found, err := b.Source().Discover(c.Context(), how)
+	found, err := b.Source().Discover(Counting(c), how)
 	c.Progress("")
 	b.Conclude(c, err)
 	handOver := New

@@ -73,7 +73,7 @@ func (f *Fabric) whyNotAsk(c engine.Call, s *session.Session) string {
 func readModules(c engine.Call, s *session.Session, ports []*fabric.Port) *reading.Sweep {
 	c.Progress(fmt.Sprintf("reading the modules of %d ports", len(ports)))
 	options := reading.SweepOptions{Sets: reading.MustChoose(collect.FindSet("phy_module"))}
-	sweep, err := s.Source().Sweep(c.Context(), ports, options)
+	sweep, err := s.Source().Sweep(Counting(c), ports, options)
 	c.Progress("")
 	s.Conclude(c, err)
 	return sweep

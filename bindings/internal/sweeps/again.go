@@ -45,7 +45,7 @@ func (b binding) again(c engine.Call, w *Sweep) lua.LValue {
 	options, restore := withoutPHY(c, options)
 	var sweep *reading.Sweep
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
-		sweep, err = from.Again(c.Context(), &reading.Reading{Fabric: topology.Fabric, Sweep: w.Sweep}, options, follow)
+		sweep, err = from.Again(subnet.Counting(c), &reading.Reading{Fabric: topology.Fabric, Sweep: w.Sweep}, options, follow)
 		return err
 	})
 	c.Progress("")
@@ -81,7 +81,7 @@ func (b binding) follow(c engine.Call, options reading.SweepOptions, given engin
 	options, restore := withoutPHY(c, options)
 	var taken source.Followed
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
-		taken, err = from.Follow(c.Context(), options)
+		taken, err = from.Follow(subnet.Counting(c), options)
 		return err
 	})
 	c.Progress("")

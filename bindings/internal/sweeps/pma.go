@@ -137,7 +137,7 @@ func (b binding) readPorts(c engine.Call, ports []*subnet.Port, options reading.
 	options, restore := withoutPHY(c, options)
 	var sweep *reading.Sweep
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
-		sweep, err = from.Sweep(c.Context(), subnet.Bare(ports), options)
+		sweep, err = from.Sweep(subnet.Counting(c), subnet.Bare(ports), options)
 		return err
 	})
 	return newSweep(restore(sweep), ports)
@@ -198,7 +198,7 @@ func (b binding) readAll(c engine.Call, given engine.Table) *Sweep {
 	options, restore := withoutPHY(c, options)
 	var taken *reading.Reading
 	b.ask(c, options.Sets.Clears() != "", func(from source.Source) (err error) {
-		taken, err = from.Read(c.Context(), options)
+		taken, err = from.Read(subnet.Counting(c), options)
 		return err
 	})
 	c.Progress("")
