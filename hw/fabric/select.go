@@ -12,6 +12,9 @@ type Shard struct {
 	Number, Of int // Number counts from 1
 }
 
+// NoNodes is the shard that is empty.
+var NoNodes = Shard{Of: 1}
+
 // Has reports whether a node is in the shard. Nodes spread evenly, although GUIDs share their low bits.
 func (s Shard) Has(n *Node) bool {
 	if s.Of == 0 {

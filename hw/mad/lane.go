@@ -95,6 +95,7 @@ func (l *lane) release(d *destination) {
 	d.inFlight--
 	if d.inFlight == 0 && d.first == nil {
 		delete(l.destinations, d.key)
+		d.last = nil // or it would keep a whole sweep in memory
 		l.spare = append(l.spare, d)
 	}
 	l.list(d)

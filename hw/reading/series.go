@@ -9,7 +9,7 @@ import (
 
 // Series lets a sweep take from the one before it what need not be read each time.
 type Series struct {
-	// Earlier has the same ports in the same order, and the same sets.
+	// Earlier has the same ports in the same order, and with Turns the same sets.
 	Earlier *Sweep
 	// Due is the share of the nodes whose turn it is to be read in full.
 	Due fabric.Shard

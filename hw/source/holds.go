@@ -232,6 +232,9 @@ func (l *Live) Again(ctx context.Context, earlier *reading.Reading, options read
 	} else {
 		doubted.addRedundant(ports)
 	}
+	if !follow && len(ports) > fewPorts && earlier.Sweep.AskedSet(reading.Errors.Name) && !earlier.Sweep.IsStored() {
+		options.Series = &reading.Series{Earlier: earlier.Sweep, Due: fabric.NoNodes}
+	}
 	return l.reread(ctx, earlier.Sweep, marksOf(earlier.Sweep), &doubted, options)
 }
 

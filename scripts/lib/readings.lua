@@ -24,15 +24,25 @@ local readings = {}
 ---@field history? string
 ---@field hosts? string[]
 
+-- On a large fabric the readings are themselves a part of each port's window. The second takes about this share of the
+-- first one's time, since it has less to learn.
+local SECOND_READING = 2 / 3
+local MANY_PORTS = 10000
+
 ---@param window number
 ---@param request Request
 ---@return Taken
 local function wait_between(window, request)
   local started = clock.now()
-  local first = collect.now(request)
+  local cabled = collect.cabling(request.scope, request.expect)
+  local first_read = clock.now()
+  local first = collect.ports(cabled.fabric, cabled.ports, request)
   if first.sweep.count > 0 then
-    out.progress("reading again in " .. units.duration(window))
-    clock.sleep(window)
+    -- Silent ports make only the first reading long.
+    local reading_seconds = first.sweep.failed == 0 and #first.ports > MANY_PORTS and clock.now() - first_read or 0
+    local wait = math.max(window - SECOND_READING * reading_seconds, 0)
+    out.progress("reading again in " .. units.duration(wait))
+    clock.sleep(wait)
   end
 
   local taken = reading.pair(first, collect.again(first, request))

@@ -87,7 +87,7 @@ func (b binding) follow(c engine.Call, options reading.SweepOptions, given engin
 	c.Progress("")
 
 	w := Of(subnet.Kept(c, b.Session, taken.Fabric), restore(taken.Sweep))
-	w.cost = &taken.Cost
+	w.cost = new(taken.Cost) // a copy, so that a shelved sweep does not keep the whole reading
 	w.fabric.ReportProblems(c)
 	w.Report(c, given)
 	return w

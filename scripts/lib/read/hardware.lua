@@ -32,6 +32,9 @@ local PLACE_OF_SET = {
   board_temperatures = "sensors",
 }
 
+-- Enough to keep the window of queries full. The answers of thousands would take much memory all at once.
+local SWITCHES_AT_ONCE = 256
+
 -- A switch that could not be read is asked again after this many seconds, at the latest.
 local RETRY = 60
 
@@ -96,6 +99,16 @@ local function needs_speeds(own)
   return false
 end
 
+---@param parts Part[]
+---@return string
+local function numbers_of(parts)
+  local numbers = {}
+  for i, part in ipairs(parts) do
+    numbers[i] = part.number
+  end
+  return table.concat(numbers, " ")
+end
+
 ---@param switches Node[]
 ---@return table<Node, Hardware>
 local function read_live(switches)
@@ -106,10 +119,16 @@ local function read_live(switches)
   end
   hardware.gather(pma.sweep(switches, { sets = CHEAP_SETS, report = false }), found)
 
-  local doubted = {}
+  local doubted, clear_fans = {}, {}
   for _, node in ipairs(switches) do
-    if needs_speeds(found[node]) then
+    local own = found[node]
+    if needs_speeds(own) then
       table.insert(doubted, node)
+    else
+      -- Thousands of switches can share one list of fans with no flag.
+      local numbers = numbers_of(own.fans)
+      clear_fans[numbers] = clear_fans[numbers] or own.fans
+      own.fans = clear_fans[numbers]
     end
   end
   if #doubted > 0 then
@@ -160,9 +179,11 @@ local function read_or_recall(from, max_age)
     end
   end
 
-  for node, own in pairs(#stale > 0 and read_live(stale) or {}) do
-    found[node] = own
-    kept[node.guid] = own
+  for first = 1, #stale, SWITCHES_AT_ONCE do
+    for node, own in pairs(read_live { unpack(stale, first, math.min(first + SWITCHES_AT_ONCE - 1, #stale)) }) do
+      found[node] = own
+      kept[node.guid] = own
+    end
   end
   return found
 end

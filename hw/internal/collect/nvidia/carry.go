@@ -15,7 +15,7 @@ const longestCarry = 5 * time.Minute
 // reading loses nothing.
 func (s *round) carry() {
 	series := s.options.Series
-	if series == nil {
+	if series == nil || s.options.Turns <= 1 {
 		return
 	}
 	stirred := series.Stirred(s.sweep)
