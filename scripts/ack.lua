@@ -67,12 +67,6 @@ local NO_FAULTS = { faults = {}, stores = {} } --[[@as any]]
 
 -- Listing
 
----@param stored string a time as the file has it
----@return string text in local time, with its zone
-local function shown(stored)
-  return os.date("%Y-%m-%d %H:%M:%S %Z", math.floor(clock.parse(stored) or 0)) --[[@as string]]
-end
-
 ---@param ack table
 ---@return string[] kinds each once
 local function kinds_of(ack)
@@ -95,16 +89,16 @@ end
 local function standing_of(ack, endings)
   local has_ended_early = #endings > 0 and #endings >= #(ack.faults or { ack })
   if has_ended_early then
-    return endings[1].reason, ("ended %s, since %s"):format(shown(units.time(endings[1].time)), endings[1].why)
+    return endings[1].reason, ("ended %s, since %s"):format(units.when(endings[1].time), endings[1].why)
   elseif ack.taken_back then
-    return "taken-back", ("ended %s, since it was taken back"):format(shown(ack.taken_back))
+    return "taken-back", ("ended %s, since it was taken back"):format(units.when(ack.taken_back))
   elseif (clock.parse(ack["until"]) or 0) <= clock.now() then
-    return "expired", ("ended %s, since its time was up"):format(shown(ack["until"]))
+    return "expired", ("ended %s, since its time was up"):format(units.when(ack["until"]))
   end
 
-  local words = "until " .. shown(ack["until"])
+  local words = "until " .. units.when(ack["until"])
   if ack.from then
-    words = ("maintenance from %s %s"):format(shown(ack.from), words)
+    words = ("maintenance from %s %s"):format(units.when(ack.from), words)
   elseif #endings > 0 then
     words = ("%s, but ended for %s, since %s"):format(words, units.count(#endings, "fault"), endings[1].why)
   end
@@ -353,9 +347,9 @@ local function term_of(args)
   local from = args.from and typed_time("--from", args.from)
   local to = args["for"] and (from or clock.now()) + args["for"] or typed_time("--until", args["until"], from)
   if to <= clock.now() then
-    out.reject(("it would end at %s, which has passed: give a later time"):format(shown(units.time(to))))
+    out.reject(("it would end at %s, which has passed: give a later time"):format(units.when(to)))
   elseif from and to <= from then
-    out.reject(("it would end before it starts at %s: give a later --until"):format(shown(units.time(from))))
+    out.reject(("it would end before it starts at %s: give a later --until"):format(units.when(from)))
   elseif from and to - from > LONGEST_WINDOW then
     local advice = "plan several, or acknowledge the faults once they are there"
     out.reject(("a window of maintenance lasts %d hours at most: %s"):format(LONGEST_WINDOW / HOUR, advice))

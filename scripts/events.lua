@@ -1,7 +1,7 @@
 script {
   summary = "Say what `watch` has seen: what is open, what happened at a time or to a job, or if a cable is clean",
   description = [[
-It reads only the memory, and needs no fabric. A typed time is local. The status is 1 if a fault that it is asked about
+It reads only the memory, and needs no fabric. Times are local. The status is 1 if a fault that it is asked about
 is open and not acknowledged, or with --until, --at and --job if there was one then.]],
   examples = {
     "ibtally events",
@@ -40,15 +40,15 @@ local WEEK = 7 * 86400
 local function report_fault(fault)
   local fields = faults.fields(fault)
   local ack = acks.covering(fields)
-  local headline, latest = fields.message, fields.last_seen
+  local headline, latest = fields.message, units.when(fields.last_seen)
   if (fields.times or 0) > 1 and not fields.in_record then
     -- The message of a counted fault tells only of its last round.
     headline = fields.times .. " times in all"
     latest = ("%s, when %s"):format(latest, fields.message)
   end
   fields.text = ("%s %s %s: %s\n  Open since %s, and last seen at %s.%s"):format(
-    fields.severity, fields.kind, fields.place, headline, units.time(fault.opened), latest,
-    ack and (" Acknowledged until %s."):format(ack["until"]) or "")
+    fields.severity, fields.kind, fields.place, headline, units.when(fault.opened), latest,
+    ack and (" Acknowledged until %s."):format(units.when(ack["until"])) or "")
   out.finding(fields)
 end
 

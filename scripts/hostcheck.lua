@@ -97,7 +97,7 @@ local function report(finding, ending)
     text = hostselect.name_of { device = subject.device, port = subject.port } .. ": " .. text
   end
   if finding.ack then
-    text = ("%s (acknowledged until %s)"):format(text, finding.ack["until"])
+    text = ("%s (acknowledged until %s)"):format(text, units.when(finding.ack["until"]))
   end
   if term.size() then -- Slurm and NHC take one line for a reason
     text = text .. "\n" .. term.style("  " .. finding.advice, "dim")
@@ -129,7 +129,7 @@ local function hold_rises(book, case, args)
       local held = findings.keep(rise)
       held.first_seen = units.time(fault.last_seen)
       held.ack = acks.covering(findings.record(held))
-      report(held, (" (held since %s)"):format(held.first_seen))
+      report(held, (" (held since %s)"):format(units.when(fault.last_seen)))
     end
   end
 end

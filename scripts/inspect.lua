@@ -174,7 +174,7 @@ local function inspect_switch(port, args, width)
   elseif #findings == 0 and not own.failure then
     ending = "; no findings in what it reports."
   end
-  out.summary { text = "Read at " .. units.time(sweep.time or clock.now()) .. ending }
+  out.summary { text = "Read at " .. units.when(sweep.time or clock.now()) .. ending }
 end
 
 function main(args)
@@ -206,7 +206,7 @@ function main(args)
   if port.state ~= "Down" and not port.peer then
     out.unchecked { kind = "unreachable", port = port, message = "the far end of the cable is not known" }
   end
-  local when = "Read at " .. units.time(case.after.time)
+  local when = "Read at " .. units.when(case.after.time)
   local span = case.delta and ", over " .. units.duration(case.delta.seconds) or ""
   local lacking = case.after.sweep:having("phy_node") == 0 and "; no PHY data" or ""
   local is_clean = #findings == 0 and #case.unsure == 0 and case.after.sweep.count == 2

@@ -44,6 +44,6 @@ function main(args)
     out.reject(why .. ": become root, or name the watcher's folder with --folder")
   end
 
-  local text = ("%s: its record starts anew at %s."):format(cabling.ends(port), units.time(mark.time))
+  local text = ("%s: its record starts anew at %s."):format(cabling.ends(port), units.when(mark.time))
   out.record("repair", { port = port, time = units.time(mark.time), text = text })
 end

@@ -51,7 +51,7 @@ local function from_memory(args)
     if args.folder or is_current and not kept:get("scope") and not kept:get("host") then
       report_blind_spots(kept)
       local last = args.plan and kept:reading("last")
-      local source = time and "by the watch up to " .. units.time(time) or "by the memory"
+      local source = time and "by the watch up to " .. units.when(time) or "by the memory"
       local found = last and last.fabric or nil
       table.insert(list, { defects = worklist.remembered(kept), kept = kept, fabric = found, source = source })
     end
@@ -72,7 +72,7 @@ local function from_fabric(args)
     defects = worklist.found(case),
     kept = known and known.kept,
     fabric = case.after.fabric,
-    source = "by the fabric at " .. units.time(case.after.time or clock.now()),
+    source = "by the fabric at " .. units.when(case.after.time or clock.now()),
   }
 end
 

@@ -21,13 +21,13 @@ local units = require "ibtally.common.units"
 ---@param absence Absence
 local function report(absence)
   local finding = absence.finding
-  local state_now = absence.retired and "retired at " .. units.time(absence.retired) or "missed"
+  local state_now = absence.retired and "retired at " .. units.when(absence.retired) or "missed"
   out.record("absence", {
     kind = finding.kind,
     place = finding.subject.place,
     since = units.time(absence.since),
     retired = absence.retired ~= nil,
-    text = ("%s: gone since %s, %s"):format(finding.subject.place, units.time(absence.since), state_now),
+    text = ("%s: gone since %s, %s"):format(finding.subject.place, units.when(absence.since), state_now),
   })
 end
 

@@ -146,7 +146,7 @@ local function print_tables(args, view, read)
       if round > 2 then
         out.text("")
       end
-      out.text(units.time(clock.now()))
+      out.text(units.when(clock.now()))
       out.text(load.line(nil, 44))
       for rank = 1, math.min(args.top, #rows) do
         load.report(rows[rank])

@@ -21,7 +21,7 @@ var (
 	namedFile    = regexp.MustCompile(`^-- (\S+\.lua)\n`)
 	statedStatus = regexp.MustCompile(`(?:#|--) .*\bstatus (\d)`)
 	forDeveloper = regexp.MustCompile(`^(go|make) `)
-	timestamp    = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
+	timestamp    = regexp.MustCompile(`\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ|\s+\d\d:\d\d:\d\d\s+UTC)`)
 	sourceNotice = regexp.MustCompile(`(?m)^ibtally: reading the .*, not hardware\n`)
 )
 
@@ -69,7 +69,7 @@ func newExampleFolder(t *testing.T) exampleFolder {
 func (f exampleFolder) run(line, input, example string) string {
 	command := onDemo(f.dir, "sh", "-c", "exec 2>&1\n"+line)
 	command.Stdin = strings.NewReader(input)
-	command.Env = append(command.Env, "USER=root", "SUDO_USER=root")
+	command.Env = append(command.Env, "USER=root", "SUDO_USER=root", "TZ=UTC")
 	if f.fabric != "" {
 		command.Env = append(command.Env, "IBTALLY_FABRIC="+f.fabric)
 	}

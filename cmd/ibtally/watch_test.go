@@ -150,3 +150,26 @@ func TestKillNineLosesAndDoublesNoEvent(t *testing.T) {
 		}
 	}
 }
+
+func TestTextHasLocalTimesAndRecordsHaveUTC(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	inTokyo := func(args ...string) string {
+		command := onDemo(dir, binary(), args...)
+		command.Env = append(command.Env, "TZ=Asia/Tokyo")
+		return finish(t, command).stdout
+	}
+	local, utc := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d JST`), regexp.MustCompile(`\dT[\d:]{8}Z`)
+	for line := range strings.SplitSeq("watch --count 2|ack leaf02/7 --for 1d|events|events --since 1h|events --worst|repairs", "|") {
+		if text := inTokyo(strings.Fields(line)...); !local.MatchString(text) || utc.MatchString(text) {
+			t.Errorf("%s prints other than local times:\n%s", line, text)
+		}
+	}
+	if records := inTokyo("--format", "json", "events"); !regexp.MustCompile(`"first_seen":"[\d-]{10}T[\d:]{8}Z"`).MatchString(records) {
+		t.Errorf("the fields are not in UTC:\n%s", records)
+	}
+	printed := local.FindString(inTokyo("events", "--worst"))
+	if got := inTokyo("-e", fmt.Sprintf(`print(require("ibtally.common.units").when(clock.typed(%q)))`, printed)); got != printed+"\n" {
+		t.Errorf("%s, typed again, is %s", printed, got)
+	}
+}

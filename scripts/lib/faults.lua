@@ -456,7 +456,7 @@ end
 function faults.text(event)
   local style = event.event == "cleared" and "green" or "red"
   local what = ("%s %s %s"):format(event.severity or "", event.kind, event.place or event.key)
-  local line = ("%s %s %s"):format(event.time, term.style(("%-7s"):format(event.event), style), what)
+  local line = ("%s %s %s"):format(units.when(event.time), term.style(("%-7s"):format(event.event), style), what)
   if event.event ~= "cleared" and event.message then
     line = line .. ": " .. event.message
   end

@@ -213,7 +213,7 @@ function worklist.repair_text(job)
   end
   local done = parts.repair_text(repair)
   if outcome.failure then
-    return ("%s; it failed again at %s (%s)."):format(done, units.time(outcome.failure.time), outcome.failure.kind)
+    return ("%s; it failed again at %s (%s)."):format(done, units.when(outcome.failure.time), outcome.failure.kind)
   elseif job.status == "failed again" then
     return done .. "; it has failed again."
   elseif outcome.verdict == "held" then

@@ -1,4 +1,6 @@
 -- Verdicts on fabrics that are old, cleared, bursty or absurd.
+local when = require("ibtally.common.units").when
+
 local function kinds(result)
   local list = {}
   for i, finding in ipairs(result.findings) do list[i] = finding.kind end
@@ -172,7 +174,8 @@ test.case("a history dates a burst, and what goes on ranks above it", function()
   local result = test.run("health", with_history("1h", 8))
   test.equal(kinds(result), { "slow-link", "bad-cable" })
   test.contains(result.findings, { kind = "slow-link", ongoing = true, first_seen = "2026-01-05T14:00:00Z" })
-  test.contains(result.output:gsub("%s+", " "), "Seen only between 2026-01-05T15:00:00Z and 2026-01-05T16:00:00Z")
+  local between = ("Seen only between %s and %s"):format(when("2026-01-05T15:00:00Z"), when("2026-01-05T16:00:00Z"))
+  test.contains(result.output:gsub("%s+", " "), between)
 end)
 
 test.case("errors too slow for any step are found over the whole time", function()
@@ -215,7 +218,8 @@ test.case("an outage has its times, and a link that slowed has no use", function
   local data, result = report_data(with_history("5m", 12))
   local outage = test.contains(result.findings, { kind = "missing-cable", ongoing = false })
   test.equal(outage.facts.outage_seconds, { least = 900, most = 1500 })
-  test.contains(result.output:gsub("%s+", " "), "over by 2026-01-05T12:40:00Z: it lasted 15 min to 25 min")
+  test.contains(result.output:gsub("%s+", " "),
+    ("over by %s: it lasted 15 min to 25 min"):format(when("2026-01-05T12:40:00Z")))
   for _, port in ipairs(data.ports) do
     local name, use = data.nodes[port[1] + 1][1], port[12]
     assert(not use or use <= 1, name)

@@ -170,7 +170,7 @@ func withoutDomain(host string) string {
 // growthTo says how a finding at its place is worse than it allows, or is "".
 func (a *ack) growthTo(s subject) string {
 	if a.From.IsZero() && s.isAfter("worsened", a.Time) {
-		return "it got worse at " + s.record.Get("worsened").String()
+		return "it got worse at " + s.localTime("worsened")
 	}
 	return sighting{Severity: a.Severity, Level: a.Levels[s.Kind]}.growthTo(s.sighting)
 }

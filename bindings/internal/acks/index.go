@@ -149,7 +149,7 @@ func (g grant) endingFor(s subject, now time.Time) *ending {
 	case growth != "":
 		return &ending{"outgrown", "the fault has outgrown it: " + growth}
 	case g.From.IsZero() && s.isAfter("outgrown", g.Time):
-		return &ending{"outgrown", "the fault outgrew it at " + s.record.Get("outgrown").String()}
+		return &ending{"outgrown", "the fault outgrew it at " + s.localTime("outgrown")}
 	}
 	return nil
 }

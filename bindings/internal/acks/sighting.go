@@ -137,3 +137,9 @@ func (s sighting) growthTo(later sighting) string {
 	}
 	return ""
 }
+
+// localTime words a field that `isAfter` has found to be a time, as the scripts do in their sentences.
+func (s subject) localTime(field string) string {
+	moment, _ := time.Parse(time.RFC3339, s.record.Get(field).String())
+	return moment.Local().Format(time.DateTime + " MST")
+}

@@ -32,7 +32,7 @@ local function run(case)
         severity = earlier.severity,
         in_record = true,
         message = earlier.message,
-        evidence = evidence:format(units.time(mark.time), earlier.own_evidence or earlier.message),
+        evidence = evidence:format(units.when(mark.time), earlier.own_evidence or earlier.message),
         counter = earlier.counter,
         level = earlier.level,
       })

@@ -184,7 +184,7 @@ local function add_remembered(case, remembered)
   local last = remembered.cabling
   for _, change in ipairs(last and compare.cabling(last, case.after) or {}) do
     if LOSSES[change.kind] and not is_replaced(differences.border_of(change), case.after.fabric) then
-      differences.add(case, change, "since " .. units.time(assert(last).time or 0))
+      differences.add(case, change, "since " .. units.when(assert(last).time or 0))
     end
   end
   for _, absence in ipairs(remembered.absences) do

@@ -58,11 +58,19 @@ function units.duration(seconds)
   return ("%.3g s"):format(seconds)
 end
 
----Writes a time in UTC.
+---Writes a time for a field of a record: in UTC, as RFC 3339 has it.
 ---@param time number seconds since 1970
 ---@return string
 function units.time(time)
   return os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(time)) --[[@as string]]
+end
+
+---Writes a time for a sentence: local, as a person types it, and with its zone.
+---@param time number|string seconds since 1970, or what `units.time` has written
+---@return string
+function units.when(time)
+  local seconds = type(time) == "string" and clock.parse(time) or tonumber(time)
+  return seconds and os.date("%Y-%m-%d %H:%M:%S %Z", math.floor(seconds)) --[[@as string]] or tostring(time)
 end
 
 ---Writes a day in UTC.

@@ -38,7 +38,7 @@ local function failed_elsewhere(known, ends)
       return {
         part = "moved-module",
         label = one.port.label,
-        text = text:format(part, serial, stay.label, units.time(stay.removed), stay.fault, one.port.label),
+        text = text:format(part, serial, stay.label, units.when(stay.removed), stay.fault, one.port.label),
         advice = ("Replace the %s %s in %s, and do not use it again."):format(part, serial, one.port.label),
       }
     end
@@ -92,7 +92,7 @@ end
 ---@return Suspect
 local function next_to_try(tried, ends, has_direction)
   local near = ends[1].port
-  local when = units.time(tried.last.time)
+  local when = units.when(tried.last.time)
   local part = is_one_piece(ends) and "cable" or "module"
   local replace = ("Replace the %s in %s."):format(part, near.label)
   if not tried.new_module_in then

@@ -213,7 +213,7 @@ function parts.repair_text(repair)
     changes[i] = (" %s in %s by %s"):format(change.old, change.label, change.new)
   end
   local action = repair.action:gsub("^%l", string.upper)
-  return ("%s%s at %s"):format(action, table.concat(changes, " and"), units.time(repair.time))
+  return ("%s%s at %s"):format(action, table.concat(changes, " and"), units.when(repair.time))
 end
 
 ---Enters a repair. The cable's trends then wait for new days. Call it inside a transaction.

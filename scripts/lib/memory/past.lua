@@ -125,7 +125,7 @@ end
 function past.report_stopped(kept)
   local time, is_current = past.last_watched(kept)
   if not is_current then
-    local last = time and "since " .. units.time(time) or "lately"
+    local last = time and "since " .. units.when(time) or "lately"
     out.unchecked { kind = "not-watched", message = ("nothing has been watched %s: is `watch` running?"):format(last) }
   end
 end
@@ -135,7 +135,7 @@ end
 ---@return string
 function past.gaps_text(gaps)
   local first = gaps[1]
-  local text = ("from %s to %s"):format(units.time(first.since), units.time(first.finish))
+  local text = ("from %s to %s"):format(units.when(first.since), units.when(first.finish))
   return #gaps > 1 and ("%s, and in %s"):format(text, units.count(#gaps - 1, "later gap")) or text
 end
 
@@ -147,7 +147,7 @@ function past.report_gaps(kept, span)
   local gaps = past.gaps(kept, span)
   local kept_since = kept:get("kept_since")
   if kept_since and kept_since > span.since then
-    out.unchecked { kind = "short-history", message = "the memory keeps nothing before " .. units.time(kept_since) }
+    out.unchecked { kind = "short-history", message = "the memory keeps nothing before " .. units.when(kept_since) }
     table.remove(gaps, 1)
   end
   if #gaps > 0 then
@@ -183,9 +183,9 @@ end
 local function when_text(first, last, count, is_ongoing)
   local times = count > 1 and (" It struck %d times."):format(count) or ""
   if is_ongoing then
-    return ("First seen after %s; it goes on.%s"):format(units.time(first.start), times)
+    return ("First seen after %s; it goes on.%s"):format(units.when(first.start), times)
   end
-  return ("Seen between %s and %s; it has stopped.%s"):format(units.time(first.start), units.time(last.finish), times)
+  return ("Seen between %s and %s; it has stopped.%s"):format(units.when(first.start), units.when(last.finish), times)
 end
 
 ---@param list Occurrence[] of one fault
@@ -241,7 +241,7 @@ function past.look_back(kept, case, since)
   end
   findings.rank(case.findings)
   past.report_gaps(kept, span)
-  table.insert(case.notes, ("It includes what `watch` has seen since %s."):format(units.time(since)))
+  table.insert(case.notes, ("It includes what `watch` has seen since %s."):format(units.when(since)))
 end
 
 return past

@@ -90,7 +90,7 @@ local function stay_text(known, stay)
   local sql = "SELECT max(raw_ber) AS worst FROM module_days WHERE serial = ? AND port = ?"
   local worst = (known.kept:rows(sql, stay.serial, stay.port)[1] or {}).worst
   local text = ("%s was in %s from %s to %s"):format(
-    stay.serial, stay.label, units.time(stay.first_seen), units.time(assert(stay.removed)))
+    stay.serial, stay.label, units.when(stay.first_seen), units.when(assert(stay.removed)))
   if worst then
     text = ("%s, with a raw rate of up to %s"):format(text, ber.text(worst))
   end

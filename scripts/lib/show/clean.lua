@@ -42,7 +42,7 @@ end
 ---@param record table
 ---@param time number
 local function report_fault(record, time)
-  record.text = ("Not clean: %s at %s, last seen at %s."):format(record.kind, record.place, units.time(time))
+  record.text = ("Not clean: %s at %s, last seen at %s."):format(record.kind, record.place, units.when(time))
   out.finding(record)
 end
 
@@ -108,7 +108,7 @@ local function report_doubts(address, own, asked, span)
   local unchecked = past.last_unchecked(kept, cabling.key(port.link), span)
   local without_phy = needs_phy(own) and past.gaps(kept, span, true) or {}
   if unchecked then
-    return doubt(("%s could not be checked at %s (%s)"):format(address, units.time(unchecked.finish), unchecked.kind))
+    return doubt(("%s could not be checked at %s (%s)"):format(address, units.when(unchecked.finish), unchecked.kind))
   elseif #without_phy > 0 then
     return doubt("its fault shows only in PHY data, which were not read " .. past.gaps_text(without_phy))
   end
@@ -130,7 +130,7 @@ function clean.judge(address, asked, data)
   if report_doubts(address, own, asked, span) and is_clean then
     local watched = math.min(assert(past.last_watched(asked.stores[1])), span.finish)
     local names = cabling.ends(assert(asked.place.port))
-    local text = ("%s has had no fault from %s to %s."):format(names, units.time(span.since), units.time(watched))
+    local text = ("%s has had no fault from %s to %s."):format(names, units.when(span.since), units.when(watched))
     out.summary { text = text }
   end
   if not is_clean then

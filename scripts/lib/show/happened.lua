@@ -86,7 +86,7 @@ local function report_occurrence(number, one)
     finish = units.time(one.finish),
     count = one.count,
     message = record.message,
-    text = ("  between %s and %s: %s"):format(units.time(one.start), units.time(one.finish), what),
+    text = ("  between %s and %s: %s"):format(units.when(one.start), units.when(one.finish), what),
   })
 end
 
@@ -95,7 +95,7 @@ local function report_story(story)
   local record = story.record
   local text = term.style(("%s %s %s"):format(record.severity, record.kind, record.place), "bold")
   if story.opened then
-    text = ("%s\n  open since %s: %s"):format(text, units.time(story.opened), record.message or record.kind)
+    text = ("%s\n  open since %s: %s"):format(text, units.when(story.opened), record.message or record.kind)
   end
   out.record("fault", {
     key = record.key,
@@ -156,8 +156,8 @@ end
 ---@param stay Stay
 local function report_stay(stay)
   local first, removed = units.time(stay.first_seen), stay.removed and units.time(stay.removed)
-  local when = removed and ("was in %s from %s to %s"):format(stay.label, first, removed)
-    or ("has been in %s since %s"):format(stay.label, first)
+  local when = removed and ("was in %s from %s to %s"):format(stay.label, units.when(first), units.when(removed))
+    or ("has been in %s since %s"):format(stay.label, units.when(first))
   local fault = removed and stay.fault
   out.labels("stay", { "serial", "place", "first_seen" })
   out.record("stay", {
@@ -195,7 +195,7 @@ function happened.list(asked, span)
   local text = ("%s, %s, %s"):format(
     units.count(#stories, "fault"), units.count(occurrences, "occurrence"), units.count(events, "event"))
   if asked.since then
-    text = ("%s from %s to %s"):format(text, units.time(span.since), units.time(asked.finish))
+    text = ("%s from %s to %s"):format(text, units.when(span.since), units.when(asked.finish))
   end
   out.summary { faults = #stories, occurrences = occurrences, events = events, text = text }
   return #stories > 0
@@ -270,10 +270,14 @@ end
 local function report_row(rank, row)
   local kinds = table.concat(row.kinds, ", ")
   local text = ("%2d. %s: %s, %s\n    First seen at %s, and last at %s."):format(
-    rank, row.place, kinds, row.is_open and "open" or "cleared", units.time(row.first), units.time(row.last))
+    rank, row.place, kinds, row.is_open and "open" or "cleared", units.when(row.first), units.when(row.last))
   if row.flaps > 0 then
-    local times = ("It went down %s, by %s."):format(units.count(row.flaps, "time"), units.some(row.times, TIMES_SHOWN))
-    text = text .. "\n    " .. term.wrap(times, 79, 4)
+    local shown = {}
+    for i, time in ipairs(row.times) do
+      shown[i] = units.when(time)
+    end
+    local times = ("It went down %s, by %s."):format(units.count(row.flaps, "time"), units.some(shown, TIMES_SHOWN))
+    text = text .. "\n    " .. term.wrap(times, 79, 4, shown)
   end
   if row.failed_before then
     text = text .. "\n    " .. term.wrap(row.failed_before, 79, 4)
@@ -306,7 +310,7 @@ function happened.worst(asked, span, data, top)
     local message = "--worst covers five weeks: without it, --since goes further back"
     out.unchecked { kind = "short-history", message = message }
   end
-  local text = ("%s with faults since %s"):format(units.count(#rows, "cable"), units.time(span.since))
+  local text = ("%s with faults since %s"):format(units.count(#rows, "cable"), units.when(span.since))
   out.summary { cables = #rows, text = text }
 end
 

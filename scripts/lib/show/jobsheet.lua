@@ -96,14 +96,14 @@ local function text_of(job, record)
 
   add("%s", plan_text(job))
   if job.finding then
-    local since = record.since and ", since " .. record.since or ""
+    local since = record.since and ", since " .. units.when(record.since) or ""
     add("%s", ("%s %s%s: %s"):format(record.severity, record.fault, since, job.finding.message) .. ".")
     add("%s", job.finding.failed_before)
     add("Serial %s.", serials_text(job))
   end
   add("%s", record.last_repair)
   add("It interrupts %s.", record.interrupts)
-  add("Acknowledged until %s.", job.finding and job.finding.ack and job.finding.ack["until"])
+  add("Acknowledged until %s.", job.finding and job.finding.ack and units.when(job.finding.ack["until"]))
   add("> %s", job.status ~= "held" and record.action or nil)
   return table.concat(lines, "\n" .. (" "):rep(INDENT))
 end

@@ -103,7 +103,7 @@ local function forms(number, finding, width)
 
   local ack = finding.ack
   if ack then
-    local said = ("acknowledged by %s until %s"):format(ack.by or "the site", ack["until"])
+    local said = ("acknowledged by %s until %s"):format(ack.by or "the site", units.when(ack["until"]))
     local line = ("%s %s: %s%s"):format(what, names, said, ack.note and ": " .. ack.note or "")
     return term.style(("%2d. %s"):format(number, term.wrap(line, width, INDENT, whole)), "dim"), short
   end
@@ -317,7 +317,7 @@ function verdict.list(findings)
       title = ("%s (%s)"):format(title, subject.guids)
     end
     if finding.ack then
-      title = ("%s, acknowledged until %s"):format(title, finding.ack["until"])
+      title = ("%s, acknowledged until %s"):format(title, units.when(finding.ack["until"]))
     end
     diagnosis.report(finding, ("%s\n  %s"):format(title, finding.message))
   end

@@ -37,7 +37,7 @@ local function typed(option, text)
   if not time then
     out.reject(("%s: %s"):format(option, why))
   elseif time > clock.now() then
-    out.reject(("%s %s is %s, which is in the future"):format(option, text, units.time(time)))
+    out.reject(("%s %s is %s, which is in the future"):format(option, text, units.when(time)))
   end
   return time
 end

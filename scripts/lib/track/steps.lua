@@ -108,10 +108,11 @@ local function outage_text(finding, episodes)
   end
 
   local back = episodes[#episodes].over_by
+  local first = units.when(episodes[1].first)
   if not back then
-    return ("First seen by %s; it goes on, for %s so far."):format(finding.first_seen, length)
+    return ("First seen by %s; it goes on, for %s so far."):format(first, length)
   end
-  return ("First seen by %s, and over by %s: it lasted %s."):format(finding.first_seen, units.time(back), length)
+  return ("First seen by %s, and over by %s: it lasted %s."):format(first, units.when(back), length)
 end
 
 ---@param finding Finding
@@ -119,16 +120,17 @@ end
 ---@param recent number
 ---@return string
 local function when_text(finding, episodes, recent)
+  local first, last = units.when(episodes[1].first), units.when(episodes[#episodes].last)
   if catalog.kind_of(finding).outage then
     return outage_text(finding, episodes)
   elseif finding.ongoing and episodes[#episodes].last < recent then
-    return ("First seen by %s, and last by %s; it was not checked since."):format(finding.first_seen, finding.last_seen)
+    return ("First seen by %s, and last by %s; it was not checked since."):format(first, last)
   elseif finding.ongoing then
-    return ("First seen by %s; it goes on."):format(finding.first_seen)
+    return ("First seen by %s; it goes on."):format(first)
   elseif finding.first_seen == finding.last_seen then
-    return ("Seen only between %s and %s; it has stopped."):format(units.time(episodes[1].after), finding.last_seen)
+    return ("Seen only between %s and %s; it has stopped."):format(units.when(episodes[1].after), last)
   end
-  return ("First seen by %s, and last by %s; it has stopped."):format(finding.first_seen, finding.last_seen)
+  return ("First seen by %s, and last by %s; it has stopped."):format(first, last)
 end
 
 ---A last step that is much shorter than the one before it is too short to show that a fault has stopped.
@@ -193,7 +195,7 @@ end
 function steps.follow(whole, taken)
   local past = { book = faults.book(), worst = {}, episodes = {}, explained = {}, times = { taken.before.time } }
   for step in stored.each_step(taken) do
-    out.progress("looking back at " .. units.time(step.after.time))
+    out.progress("looking back at " .. units.when(step.after.time))
     enter_step(past, step, whole)
     if whole.options.visit then
       whole.options.visit(step)

@@ -104,7 +104,7 @@ function differences.add_absence(case, absence)
     case.retired[gone.key] = true
     return
   end
-  gone.facts.against = "since " .. units.time(absence.since)
+  gone.facts.against = "since " .. units.when(absence.since)
   case:add(gone.kind, {
     subject = gone.subject,
     port = gone.subject.sort == "cable"
