@@ -15,12 +15,13 @@ type history struct{ path string }
 const longestEntry = 4000
 
 var (
-	mentionsKey = regexp.MustCompile(`(?i)m_?-?key`)
+	// An M_Key, the SA's or a VS key, a request's credentials, or a URL, since a webhook's is a secret.
+	mentionsSecret = regexp.MustCompile(`(?i)m_?-?key|key["'\]]*\s*=[^=]|authorization|https?://`)
 	// Strings and long brackets come first, so that a "--" inside one is not taken for a comment.
 	stringOrComment = regexp.MustCompile(`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\[=*\[|--.*`)
 )
 
-// oneLine joins an entry's lines, so that it comes back whole. It refuses what cannot be joined, or might hold a key.
+// oneLine joins an entry's lines, so that it comes back whole. It refuses what cannot be joined, or might hold a secret.
 func oneLine(entry string) (string, bool) {
 	entry = strings.TrimSpace(entry)
 	joinable := true
@@ -37,7 +38,7 @@ func oneLine(entry string) (string, bool) {
 		}
 		entry = strings.Join(lines, " ")
 	}
-	return entry, joinable && len(entry) <= longestEntry && !mentionsKey.MatchString(entry)
+	return entry, joinable && len(entry) <= longestEntry && !mentionsSecret.MatchString(entry)
 }
 
 func (h history) load() []string {
