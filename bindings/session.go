@@ -31,6 +31,7 @@ type Access source.Access
 // Config sets up a Session.
 type Config struct {
 	Fabric  string // hardware (the default), demo, ibsim or a file
+	Label   string // what the site calls this fabric
 	Sysfs   string // the folder that stands for /sys
 	Clock   engine.Clock
 	Access  Access // what is set here wins over a script's fabric.configure
@@ -55,6 +56,7 @@ func (c Config) internal() session.Config {
 			Shard:        fabric.Shard{Number: c.Shard, Of: c.Shards},
 		},
 		Name:      c.Fabric,
+		Label:     c.Label,
 		Clock:     c.Clock,
 		Bundled:   c.Bundled,
 		Stderr:    c.Stderr,

@@ -51,6 +51,8 @@ type Options struct {
 	Observe func(*record.Record)
 	// Metrics, if set, gets the records as series, and nothing is written.
 	Metrics *record.Metrics
+	// Labels go on every series.
+	Labels []record.Field
 }
 
 // Interpreter is one Lua state with its output. Engine.Run makes one for each script.
@@ -271,7 +273,7 @@ func (c Call) Pause(endOfRound bool) {
 		clear(c.said)
 	}
 	if metrics := c.out.metrics; metrics != nil && endOfRound {
-		*metrics = record.Metrics{}
+		metrics.Reset()
 	} else if metrics != nil {
 		metrics.NextRound()
 	}

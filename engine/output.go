@@ -44,6 +44,9 @@ func newOutput(o Options) (*output, error) {
 	} else if out.format == "prometheus" {
 		out.metrics = new(record.Metrics)
 	}
+	if out.metrics != nil {
+		out.metrics.Common = o.Labels
+	}
 	if err := RefuseToReplace(o.Output, o.Inputs...); err != nil {
 		return nil, err
 	}
@@ -97,7 +100,8 @@ func (o *output) publish(last bool) error {
 		if o.file != nil {
 			return WriteAtomic(o.path, o.metrics.Write)
 		}
-		err, *o.metrics = o.metrics.Write(o.buffer), record.Metrics{}
+		err = o.metrics.Write(o.buffer)
+		o.metrics.Reset()
 	}
 	if err == nil {
 		err = o.buffer.Flush()

@@ -164,6 +164,7 @@ func (c Call) EndRound(status int, failure error) {
 }
 
 func (it *Interpreter) beginRound(metrics *record.Metrics) {
+	metrics.Common = it.options.Labels
 	it.options.Metrics, it.out.metrics = metrics, metrics
 	it.findings, it.excused, it.unchecked, it.excusedUnchecked = 0, 0, 0, 0
 	it.failing, it.summary = false, nil

@@ -11,7 +11,7 @@ The acknowledgements are lines of /etc/ibtally/acks.]],
     "ibtally ack --remove leaf01/3",
   },
   args = {
-    { "address", repeated = true, help = "either end of a cable, a whole switch, a host, or a hostlist" },
+    { "address", repeated = true, help = "either end of a cable, a switch, a host, 'HOST DEVICE', or a hostlist" },
     { "--for", type = "duration", positive = true, help = "how long it lasts" },
     { "--until", placeholder = "TIME", help = "when it ends, as in 18:00, 'mon 9am' or 2027-01-31; in local time" },
     { "--from", placeholder = "TIME", help = "when a window of maintenance starts, as in now or 'sat 08:00'" },
@@ -27,6 +27,7 @@ The acknowledgements are lines of /etc/ibtally/acks.]],
   args_from = "ibtally.read.expectation",
 }
 
+local adapters = require "ibtally.track.adapters"
 local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
 local diagnosis = require "ibtally.diagnosis"
@@ -59,6 +60,13 @@ local NO_FAULTS = { faults = {}, stores = {} } --[[@as any]]
 ---@field typed string
 ---@field place Whereabouts
 ---@field ends string[]
+---@field adapter? OwnAdapter if the address is one of this host's
+
+---One of this host's adapters, or one of its ports.
+---@class OwnAdapter
+---@field host string
+---@field device string
+---@field port? integer
 
 ---When an acknowledgement is in force.
 ---@class Term
@@ -190,20 +198,68 @@ local function expand(typed)
   return addresses
 end
 
----@param addresses string[]
+---@param name string
 ---@return boolean
-local function names_this_host(addresses)
+local function is_this_host(name)
   local host, err = rdma.host()
   if err then
     err:dismiss()
   end
-  for _, address in ipairs(host and addresses or {}) do
-    local name = assert(host).name
-    if address == name or address == name:match("^[^.]*") then
-      return true
+  return host ~= nil and (name == host.name or name == host.name:match("^[^.]*"))
+end
+
+---Reads an address of the form "HOST DEVICE" or "HOST DEVICE/PORT", if it is of this host.
+---@param address string
+---@return OwnAdapter|nil
+local function own_adapter(address)
+  local host, link = address:match("^(%S+) (%S+)$")
+  if not host or not is_this_host(host) then
+    return nil
+  end
+  local device, port = link:match("^(.*)/(%d+)$")
+  return { host = host, device = device or link, port = tonumber(port) }
+end
+
+---Counts the addresses that are this host, or one of its adapters.
+---@param addresses string[]
+---@return integer
+local function count_own(addresses)
+  local count = 0
+  for _, address in ipairs(addresses) do
+    if is_this_host(address) or own_adapter(address) then
+      count = count + 1
     end
   end
-  return false
+  return count
+end
+
+---Lists the troubles that `hostcheck` or a watcher of this host has at one adapter.
+---@param adapter OwnAdapter
+---@param troubles Present
+---@return Trouble[]
+local function troubles_at(adapter, troubles)
+  local own = {}
+  for _, trouble in ipairs(troubles:list { present.name_key(adapter.host) }) do
+    local listed = trouble.listed
+    if listed.device == adapter.device and (not adapter.port or listed.port == adapter.port) then
+      table.insert(own, trouble)
+    end
+  end
+  return own
+end
+
+---Stops unless this host has an adapter, or has a fault about its absence.
+---@param adapter OwnAdapter
+---@param troubles Present
+local function need_adapter(adapter, troubles)
+  local name = adapter.port and adapter.device .. "/" .. adapter.port or adapter.device
+  local _, err = rdma.links(name, { sysfs = true })
+  if err then
+    err:dismiss()
+  end
+  if err and #troubles_at(adapter, troubles) == 0 then
+    out.reject(err.message)
+  end
 end
 
 ---Where addresses are looked up.
@@ -229,12 +285,16 @@ local function find(address, atlas)
   end
 
   local is_known_by_name = not address:find("[/ ]") and atlas.troubles.at[present.name_key(address)]
-  if not place and (is_known_by_name or names_this_host { address }) then
+  local adapter = own_adapter(address)
+  if not place and adapter then
+    need_adapter(adapter, atlas.troubles)
+    place = { host = address }
+  elseif not place and (is_known_by_name or is_this_host(address)) then
     place = { host = address }
   elseif not place then
     out.reject(why .. "; for something that has gone, write its name into the file of acknowledgements")
   end
-  return { typed = address, place = assert(place), ends = present.ends_of(assert(place), found) }
+  return { typed = address, place = assert(place), ends = present.ends_of(assert(place), found), adapter = adapter }
 end
 
 ---@param place Whereabouts
@@ -300,18 +360,33 @@ local function look_at_this_host(args, atlas)
   atlas.troubles:add_case(case)
 end
 
+---Of the memories of several fabrics, keeps to that of the one which has been read.
+---@param atlas Atlas changed in place
+local function recall_same_fabric(atlas)
+  for _, kept in ipairs(#atlas.data.stores > 1 and atlas.data.stores or {}) do
+    local last = not kept:get("host") and kept:is_of(assert(atlas.now)) and kept:reading("last")
+    if last then
+      atlas.remembered = last.fabric
+    end
+  end
+end
+
 ---Reads the fabric, and goes on without it if the memory or this host can stand in.
 ---@param atlas Atlas changed in place
 ---@param addresses string[]
 ---@param read fun(): Fabric
 local function try_fabric(atlas, addresses, read)
-  if not atlas.remembered and not (#addresses == 1 and names_this_host(addresses)) then
+  local are_all_own = count_own(addresses) == #addresses
+  if are_all_own and not atlas.remembered and adapters.are_all_ethernet() then
+    return
+  elseif not atlas.remembered and not are_all_own then
     atlas.now = read()
     return
   end
   local is_read, result = pcall(read)
   if is_read then
     atlas.now = result
+    recall_same_fabric(atlas)
   elseif type(result) == "userdata" then
     local failure = result --[[@as Error]]
     failure:dismiss()
@@ -380,12 +455,17 @@ end
 local function list_troubles(ack, target, troubles)
   local keys = { unpack(target.ends) }
   local is_whole = not target.place.number
-  if is_whole and (target.place.host or not target.place.port) then
+  if is_whole and not target.adapter and (target.place.host or not target.place.port) then
     table.insert(keys, present.name_key(target.place.host or target.typed))
   end
 
+  local listed = troubles:list(keys)
+  for _, trouble in ipairs(target.adapter and troubles_at(target.adapter, troubles) or {}) do
+    table.insert(listed, trouble)
+  end
+
   local has_any = false
-  for _, trouble in ipairs(troubles:list(keys)) do
+  for _, trouble in ipairs(listed) do
     if not ack.kind or trouble.listed.kind == ack.kind then
       local field = trouble.is_unchecked and "unchecked" or "faults"
       ack[field] = ack[field] or {}
@@ -437,7 +517,7 @@ local function add(args, addresses, atlas)
     try_fabric(atlas, addresses, function()
       return look_at_fabric(args, options, troubles)
     end)
-    if not term.from and names_this_host(addresses) then
+    if not term.from and count_own(addresses) > 0 then
       look_at_this_host(args, atlas)
     end
   end)

@@ -82,9 +82,12 @@ function main(args)
   local folder = args.folder or memory.usual_folder()
   local data = memory.load(folder)
   if #data.stores == 0 then
-    out.reject(folder .. " has no memory: start `ibtally watch` or `ibtally serve`, or name its folder with --folder")
+    local device = fabric.traits().device
+    local advice = "start `ibtally watch` or `ibtally serve`, or name its folder with --folder"
+    out.reject(("%s has no memory%s: %s"):format(folder, device and " of the fabric of " .. device or "", advice))
   end
   local asked = question.of(args, data)
+  memory.note_fabrics(asked.stores)
   if args.clean then
     return clean.judge(args.clean, asked, data)
   end

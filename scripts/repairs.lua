@@ -17,6 +17,7 @@ it writes one plain table. The status is 1 if a job is open and not acknowledged
   },
 }
 
+local adapters = require "ibtally.track.adapters"
 local diagnosis = require "ibtally.diagnosis"
 local jobsheet = require "ibtally.show.jobsheet"
 local memory = require "ibtally.track.memory"
@@ -31,13 +32,21 @@ local worklist = require "ibtally.worklist"
 ---@field kept? Store
 ---@field fabric? Fabric
 ---@field source string in words
+---@field is_remembered? boolean
+
+---Names the command that checks what a memory is of.
+---@param kept Store|nil
+---@return string
+local function checker_of(kept)
+  return kept and kept:get("host") and "`ibtally hostcheck`" or "`ibtally health`"
+end
 
 ---@param kept Store
 local function report_blind_spots(kept)
   past.report_stopped(kept)
   local cables = past.unchecked_cables(kept)
   if cables > 0 then
-    local message = ("the watch cannot check %s: `ibtally health` says why"):format(units.count(cables, "cable"))
+    local message = ("the watch cannot check %s: %s says why"):format(units.count(cables, "cable"), checker_of(kept))
     out.unchecked { kind = "not-watched", message = message }
   end
 end
@@ -45,20 +54,24 @@ end
 ---@param args table
 ---@return Evidence[] one for each fabric that is watched; none if there is no such watcher
 local function from_memory(args)
-  local list = {}
+  local list, used = {}, {}
   for _, kept in ipairs(memory.load(args.folder or memory.usual_folder()).stores) do
     local time, is_current = past.last_watched(kept)
-    if args.folder or is_current and not kept:get("scope") and not kept:get("host") then
+    local is_only_host = kept:get("host") and adapters.are_all_ethernet()
+    if args.folder or is_only_host or is_current and not kept:get("scope") and not kept:get("host") then
+      table.insert(used, kept)
       report_blind_spots(kept)
       local last = args.plan and kept:reading("last")
       local source = time and "by the watch up to " .. units.when(time) or "by the memory"
       local found = last and last.fabric or nil
-      table.insert(list, { defects = worklist.remembered(kept), kept = kept, fabric = found, source = source })
+      local defects = worklist.remembered(kept)
+      table.insert(list, { defects = defects, kept = kept, fabric = found, source = source, is_remembered = true })
     end
   end
   if args.folder and #list == 0 then
     out.reject(args.folder .. " has no memory: name the folder of a `watch`, or leave out --folder")
   end
+  memory.note_fabrics(used)
   return list
 end
 
@@ -78,22 +91,23 @@ end
 
 ---@param jobs Job[]
 ---@param others integer
----@param source string
+---@param evidence Evidence
 ---@return integer open
-local function report_summary(jobs, others, source)
+local function report_summary(jobs, others, evidence)
   local counts = { open = 0, acknowledged = 0, held = 0, ["too early"] = 0 }
   for _, job in ipairs(jobs) do
     local sort = job.is_acknowledged and "acknowledged" or counts[job.status] and job.status or "open"
     counts[sort] = counts[sort] + 1
   end
 
-  local sentences = { ("%s, %s."):format(units.count(counts.open + counts.acknowledged, "job"), source) }
+  local sentences = { ("%s, %s."):format(units.count(counts.open + counts.acknowledged, "job"), evidence.source) }
   if counts.held + counts["too early"] > 0 then
     local text = "Of the other repairs, %d held, and for %d it is too early to say."
     table.insert(sentences, text:format(counts.held, counts["too early"]))
   end
   if others > 0 then
-    table.insert(sentences, ("`ibtally health` has %s, for no crew."):format(units.count(others, "other fault")))
+    local lister = evidence.is_remembered and "`ibtally events`" or "`ibtally health`"
+    table.insert(sentences, ("%s has %s, for no crew."):format(lister, units.count(others, "other fault")))
   end
   out.summary {
     jobs = counts.open + counts.acknowledged,
@@ -131,7 +145,7 @@ function main(args)
   for number, job in ipairs(jobs) do
     jobsheet.report(number, job)
   end
-  if report_summary(jobs, others, evidence[1].source) > 0 then
+  if report_summary(jobs, others, evidence[1]) > 0 then
     process.exit(1)
   end
 end

@@ -43,8 +43,9 @@ var globalFlags = []engine.Flag{
 	{Names: []string{"--fail-on"}, Choices: engine.Severities, Help: "only findings of this severity or worse make the status 1"},
 	option("--sysfs", "DIR", "the folder that stands for /sys"),
 	{Names: []string{"--node-name-map"}, Type: "file", Help: "names for node GUIDs (default /etc/rdma/ib-node-name-map)"},
-	option("--device", "NAME", "the local adapter (default: the first with an active InfiniBand port)"),
+	option("--device", "NAME", "the local adapter, and so the fabric and its memory (default: the first with an active InfiniBand port)"),
 	integer("--device-port", 1, 254, "its port"),
+	option("--fabric-label", "NAME", "the label fabric of every metric, and that field of what watch gives to --exec"),
 	{Names: []string{"--m-key"}, Type: "mask", Placeholder: "KEY", Help: "the M_Key; IBTALLY_M_KEY keeps it off the command line"},
 	{Names: []string{"--m-keys"}, Type: "file", Help: "each port's own M_Key (default /var/cache/opensm/guid2mkey)"},
 	{Names: []string{"--vs-keys"}, Type: "file", Help: "the keys for PHY data (default /var/cache/opensm/guid2vskey)"},
@@ -145,7 +146,7 @@ func (a *app) options() (engine.Options, bindings.Config, error) {
 	} else if !isReal && (g.has("--virtual-time") || os.Getenv("IBTALLY_VIRTUAL_TIME") == "1") {
 		clock = engine.NewVirtualClock(time.Now())
 	}
-	for _, name := range []string{"--fabric", "--output", "--sysfs"} {
+	for _, name := range []string{"--fabric", "--output", "--sysfs", "--fabric-label"} {
 		if g.has(name) && g.text(name) == "" {
 			misuse = fmt.Errorf("%s is empty: is a shell variable unset?", name)
 		}
@@ -153,7 +154,11 @@ func (a *app) options() (engine.Options, bindings.Config, error) {
 	options := engine.Options{Stdout: a.stdout, Stderr: a.stderr, Format: g.text("--format"), Output: g.text("--output"), Clock: clock, Program: a.program,
 		Source: source, MaxTime: g.duration("--max-time"), MaxMemory: memory, Sandbox: g.has("--sandbox"), AllowResets: g.has("--allow-reset"),
 		FailOn: g.text("--fail-on")}
-	return options, bindings.Config{Fabric: source, Sysfs: g.text("--sysfs"), Clock: clock, Access: access, Bundled: scripts.FS, Stderr: a.stderr,
+	label := g.text("--fabric-label")
+	if label != "" {
+		options.Labels = []record.Field{record.Text("fabric", label)}
+	}
+	return options, bindings.Config{Fabric: source, Label: label, Sysfs: g.text("--sysfs"), Clock: clock, Access: access, Bundled: scripts.FS, Stderr: a.stderr,
 		MaxTime: options.MaxTime, MaxMemory: memory}, cmp.Or(sizeError, accessError, misuse)
 }
 

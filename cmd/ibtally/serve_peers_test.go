@@ -157,7 +157,7 @@ func (p prometheusServer) runDashboard() {
 		}
 	}
 	text, err := os.ReadFile("../../docs/monitoring/dashboard.json")
-	text = []byte(strings.NewReplacer("$__rate_interval", "1m", "$job", ".*", "$switch", ".*").Replace(string(text)))
+	text = []byte(strings.NewReplacer("$__rate_interval", "1m", "$job", ".*", "$fabric", ".*", "$switch", ".*").Replace(string(text)))
 	if err != nil || json.Unmarshal(text, &dashboard) != nil || len(dashboard.Panels) == 0 {
 		p.t.Fatalf("the dashboard cannot be read: %v", err)
 	}

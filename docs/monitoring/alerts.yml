@@ -19,7 +19,7 @@ groups:
           or rate({__name__=~"infiniband_(switch|hca)_port_link_error_recovery_total"}[5m]) > 5 / 60
           or rate({__name__=~"infiniband_(switch|hca)_port_local_link_integrity_errors_total"}[5m]) > 0
           or rate({__name__=~"infiniband_(switch|hca)_port_excessive_buffer_overrun_errors_total"}[5m]) > 0)
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         labels: {severity: critical}
         annotations:
           summary: Damaged data is arriving. Reseat and clean both ends, then replace the cable.
@@ -33,7 +33,7 @@ groups:
           (increase(infiniband_switch_port_link_downed_total[15m]) >= 3
           or increase(infiniband_switch_port_link_downed_total[25h]) >= 2
             and on (job, guid, port) infiniband_switch_uplink_info{uplink_type="SW"})
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         labels: {severity: critical}
         annotations:
           summary: The link keeps going down. Unless its host is rebooting, reseat or replace the cable.
@@ -43,7 +43,7 @@ groups:
         expr: >
           (infiniband_switch_port_state_id == 1
           and on (job, guid, port) last_over_time(infiniband_switch_uplink_info{uplink_type="SW"}[1d]))
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -51,7 +51,7 @@ groups:
           cable: *cable
 
       - alert: InfinibandNotOneMaster
-        expr: infiniband_subnet_masters != 1 unless on (job) ibtally_run_open_faults{script="watch"}
+        expr: infiniband_subnet_masters != 1 unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 2m # a standby needs about a minute to take over
         labels: {severity: critical}
         annotations:
@@ -60,7 +60,7 @@ groups:
       - alert: InfinibandLinkNotActive
         expr: >
           (infiniband_switch_port_state_id == 2 or infiniband_switch_port_state_id == 3)
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -70,7 +70,7 @@ groups:
       - alert: InfinibandLinkSlow
         expr: >
           (infiniband_switch_port_rate_bytes_per_second < infiniband_switch_port_best_rate_bytes_per_second)
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -80,7 +80,7 @@ groups:
       - alert: InfinibandDiscards
         expr: >
           (rate({__name__=~"infiniband_(switch|hca)_port_transmit_discards_total"}[5m]) > 100)
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -90,14 +90,14 @@ groups:
       - alert: InfinibandNodeSilent
         expr: >
           (infiniband_switch_up == 0 or infiniband_hca_up == 0)
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: The node is on the fabric and its counters cannot be read, so no other rule covers it.
 
       - alert: InfinibandCountersSaturated
-        expr: count by (job, counter) ({__name__=~"infiniband_(switch|hca)_port_saturated"})
+        expr: count by (job, fabric, counter) ({__name__=~"infiniband_(switch|hca)_port_saturated"})
         for: 10m
         labels: {severity: info}
         annotations:
@@ -110,7 +110,7 @@ groups:
         expr: >
           (rate(infiniband_phy_raw_errors_total[15m]) / rate(infiniband_phy_received_total[15m]) > 1e-5
           or rate(infiniband_phy_effective_errors_total[15m]) / rate(infiniband_phy_received_total[15m]) > 1e-11)
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -118,7 +118,7 @@ groups:
           cable: *cable
 
       - alert: InfinibandModuleHot
-        expr: infiniband_module_temperature_celsius > 70 unless on (job) ibtally_run_open_faults{script="watch"}
+        expr: infiniband_module_temperature_celsius > 70 unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -128,7 +128,7 @@ groups:
       - alert: InfinibandLaneDim
         expr: >
           infiniband_module_rx_power_dbm < ignoring (lane) group_left infiniband_module_rx_power_low_dbm
-          unless on (job) ibtally_run_open_faults{script="watch"}
+          unless on (job, fabric) ibtally_run_open_faults{script="watch"}
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -196,13 +196,15 @@ groups:
           summary: "{{ $labels.script }} gives no new results. /healthz and the log say why."
 
       - alert: IbtallyTextfileStale
-        expr: time() - ibtally_sweep_timestamp_seconds > 900 unless on (job, instance) ibtally_serve_info
+        expr: time() - ibtally_sweep_timestamp_seconds > 900 unless on (job, instance, fabric) ibtally_serve_info
         labels: {severity: critical}
         annotations:
           summary: The textfile is more than 15 minutes old. Check the job that writes it.
 
       - alert: IbtallyDown
-        expr: (up == 0 and on (job, instance) last_over_time(ibtally_serve_info[1d])) or absent(ibtally_run_status)
+        expr: >
+          (up == 0) * on (job, instance) group_left (fabric) topk by (job, instance) (1, last_over_time(ibtally_serve_info[1d]))
+          or absent(ibtally_run_status)
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -16,6 +16,9 @@ import (
 
 // Metrics gathers Prometheus series, and refuses those that would spoil a scrape. The zero value is ready.
 type Metrics struct {
+	// Common labels go on every series that has none of that name.
+	Common []Field
+
 	families map[string]*family
 	labels   []string // each distinct label set, as text
 	labelIDs map[string]LabelSet
@@ -56,6 +59,7 @@ func validLabel(name string) bool {
 
 // Labels registers a set of labels, which it sorts. Empty ones are left out, as Prometheus does.
 func (m *Metrics) Labels(labels []Field) (LabelSet, error) {
+	labels = m.withCommon(labels)
 	slices.SortFunc(labels, func(a, b Field) int { return cmp.Compare(a.Name, b.Name) })
 	text := make([]byte, 0, 256)
 	for i, label := range labels {

@@ -124,7 +124,7 @@ func oneIf(condition bool) float64 {
 }
 
 func (s *Server) writeOwn(to io.Writer, outcomes []outcome) (err error) {
-	var own record.Metrics
+	own := record.Metrics{Common: s.config.Options.Labels}
 	set := func(name, help string, value float64, labels ...record.Field) {
 		id, failure := own.Labels(labels)
 		err = errors.Join(err, failure, own.Set("ibtally_serve_"+name, help, id, value))

@@ -23,6 +23,7 @@ import (
 type Config struct {
 	source.Config        // its Kind, Sim and Clock follow from the rest
 	Name          string // hardware (the default), demo, ibsim or a file
+	Label         string // what the site calls this fabric
 	Clock         engine.Clock
 	Bundled       fs.FS // holds the demo scenario
 	Stderr        io.Writer
@@ -138,6 +139,14 @@ func (s *Session) Sim() *sim.Sim { return s.sim }
 
 // Name names the source as the user gave it.
 func (s *Session) Name() string { return s.config.Name }
+
+// Label is what the site calls the fabric, or "".
+func (s *Session) Label() string { return s.config.Label }
+
+// ChosenPort is the local port that the user has named. Either part may be zero.
+func (s *Session) ChosenPort() (device string, port int) {
+	return s.config.Access.Device, s.config.Access.Port
+}
 
 // Clock gives the clock that the source runs on.
 func (s *Session) Clock() engine.Clock { return s.config.Clock }

@@ -89,14 +89,17 @@ func Module(s *session.Session) *engine.Module {
 			Run:     b.kind,
 		}, {
 			Name:    "traits",
-			Summary: "Says what the source can do.",
+			Summary: "Says what the source can do, and how the user has chosen it.",
 			Results: bind.Params{engine.P("traits", "table", "",
 				engine.P("title", "string", "where the data comes from, as a heading"),
 				engine.P("counters", "boolean", "it has counters, and not only a topology"),
 				engine.P("live", "boolean", "a later reading shows a later moment"),
 				engine.P("link_limits", "boolean", "it says which widths and speeds each port allows"),
 				engine.P("simulated", "boolean", "it is a simulator, or a file saved from one"),
-				engine.P("restarts", "boolean", "it starts anew with each command, as a scenario does outside a test"))},
+				engine.P("restarts", "boolean", "it starts anew with each command, as a scenario does outside a test"),
+				engine.P("label?", "string", "the value of --fabric-label"),
+				engine.P("device?", "string", "the value of --device"),
+				engine.P("device_port?", "integer", "the value of --device-port"))},
 			Example: `print(fabric.traits().live)`,
 			Run:     b.traits,
 		}, {
@@ -217,14 +220,25 @@ func (b binding) kind(engine.Call) bind.Results {
 
 func (b binding) traits(c engine.Call) bind.Results {
 	traits := b.Source().Traits()
-	return engine.Return(bind.Table(c,
+	table := bind.Table(c,
 		bind.Named("title", bind.String(traits.Title)),
 		bind.Named("counters", lua.LBool(traits.Counters)),
 		bind.Named("live", lua.LBool(traits.Live)),
 		bind.Named("link_limits", lua.LBool(traits.LinkLimits)),
 		bind.Named("simulated", lua.LBool(traits.Simulated)),
 		bind.Named("restarts", lua.LBool(traits.Kind == source.Scenario && !b.Testing())),
-	))
+	)
+	device, port := b.ChosenPort()
+	if b.Label() != "" {
+		table.RawSetString("label", bind.String(b.Label()))
+	}
+	if device != "" {
+		table.RawSetString("device", bind.String(device))
+	}
+	if port != 0 {
+		table.RawSetString("device_port", bind.Number(port))
+	}
+	return engine.Return(table)
 }
 
 func (b binding) stats(c engine.Call) bind.Results {

@@ -87,3 +87,23 @@ tests:
           - {labels: '{alertname="RocePausedByNetwork",port="held"}', value: 1}
           - {labels: '{alertname="RoceHostCannotKeepUp",port="holding"}', value: 1}
           - {labels: '{alertname="RdmaPcieNarrow",port="narrow"}', value: 1}
+
+  # Two fabrics in one job: the watcher of one does not silence the other's rules, and each alert says which it is.
+  - interval: 1m
+    input_series:
+      - {series: 'ibtally_run_status{job="ib",fabric="compute"}', values: 0x30}
+      - {series: 'ibtally_run_open_faults{job="ib",fabric="compute",script="watch"}', values: 0x30}
+      - {series: 'infiniband_subnet_masters{job="ib",fabric="compute"}', values: 0x30}
+      - {series: 'infiniband_subnet_masters{job="ib",fabric="storage"}', values: 0x30}
+      - {series: 'infiniband_hca_port_saturated{job="ib",fabric="compute",counter="VL15Dropped"}', values: 1x30}
+      - {series: 'infiniband_hca_port_saturated{job="ib",fabric="storage",counter="VL15Dropped"}', values: 1x30}
+      - {series: 'ibtally_serve_info{job="ib",fabric="backup",instance="c"}', values: 1x5 stale}
+      - {series: 'up{job="ib",instance="c"}', values: 1x5 0x25}
+    promql_expr_test:
+      - expr: count by (alertname, fabric) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="InfinibandNotOneMaster",fabric="storage"}', value: 1}
+          - {labels: '{alertname="InfinibandCountersSaturated",fabric="compute"}', value: 1}
+          - {labels: '{alertname="InfinibandCountersSaturated",fabric="storage"}', value: 1}
+          - {labels: '{alertname="IbtallyDown",fabric="backup"}', value: 1}

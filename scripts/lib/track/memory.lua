@@ -1,4 +1,5 @@
 -- A watcher's hold on the memory of its fabric, and what a reader gets of a folder of memories.
+local adapters = require "ibtally.track.adapters"
 local log = require "ibtally.memory.log"
 local migrate = require "ibtally.memory.migrate"
 local past = require "ibtally.memory.past"
@@ -28,14 +29,31 @@ local RESERVE_BYTES = 64 * 1024
 ---@field stores Store[]
 ---@field faults table<string, Fault>
 
----Opens the memories of a folder for reading: those of whole fabrics, or else those of parts.
+---Tells whether a memory is of what a local port leads to. An Ethernet port has only the host's own.
+---@param kept Store
+---@param link HostLink
+---@return boolean
+local function is_behind(kept, link)
+  if link.link_layer == "Ethernet" or not link.guid then
+    return kept:get("host") ~= nil
+  elseif kept:get("origin") == link.guid then
+    return true
+  end
+  local seen = kept:reading("cabling") or kept:reading("last")
+  return seen ~= nil and seen.fabric ~= nil and seen.fabric:find(link.guid) ~= nil
+end
+
+---Opens the memories of a folder for reading: those of whole fabrics, or else those of parts. With --device, only
+---those of its fabric count.
 ---@param folder string
 ---@return MemoryData
 function memory.load(folder)
   local whole, parts, has_migrated = {}, {}, false
+  local link = adapters.chosen()
   for _, kept in ipairs(store.all(folder, false)) do
     has_migrated = has_migrated or kept:get("migrated") ~= nil
-    if past.last_watched(kept) or kept:get("last_id") then
+    local was_watched = past.last_watched(kept) or kept:get("last_id")
+    if was_watched and (not link or is_behind(kept, link)) then
       table.insert(kept:get("scope") and parts or whole, kept)
     end
   end
@@ -48,10 +66,26 @@ function memory.load(folder)
   local data = { stores = #whole > 0 and whole or parts, faults = {} }
   for _, kept in ipairs(data.stores) do
     for key, fault in pairs(past.faults(kept)) do
-      data.faults[key] = fault
+      -- A fault of the subnet has one key on every fabric, and one that has cleared must not hide one that is open.
+      local other = data.faults[key]
+      data.faults[key] = other and other.is_open and other or fault
     end
   end
   return data
+end
+
+---Says so if an answer comes from the memories of several fabrics, whose switches may have the same names.
+---@param stores Store[]
+function memory.note_fabrics(stores)
+  local fabrics = 0
+  for _, kept in ipairs(stores) do
+    if not kept:get("host") and not kept:get("scope") then
+      fabrics = fabrics + 1
+    end
+  end
+  if fabrics > 1 then
+    out.warn(("this covers %d fabrics: --device chooses one, by its local adapter"):format(fabrics))
+  end
 end
 
 ---@param old OldFolder

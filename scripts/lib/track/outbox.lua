@@ -92,6 +92,7 @@ function outbox.deliver(kept, command, wait)
 
   local inputs = {}
   for i, event in ipairs(is_idle and queue.outbox or {}) do
+    event.fabric = fabric.traits().label
     inputs[i] = { id = event.id, input = json.encode(event) .. "\n" }
   end
   if #inputs > 0 then

@@ -74,16 +74,19 @@ end
 ---@param address string
 ---@param data MemoryData
 local function find_place(asked, address, data)
-  local why
+  local why, is_settled = nil, false
   for _, kept in ipairs(data.stores) do
     local last = kept:reading("last")
-    asked.place, why = places.find(address, last and last.fabric, data)
-    if asked.place and (asked.place.port or not asked.last) then
-      asked.last, asked.stores = last, asked.place.port and { kept } or data.stores
+    local place, why_not = places.find(address, last and last.fabric, data)
+    local is_here = place and last and last.fabric and place.guid and last.fabric:find(place.guid) ~= nil
+    if is_here and is_settled and assert(place).guid ~= asked.place.guid and not kept:get("scope") then
+      out.reject(address .. " is on more than one fabric: choose one with --device")
+    elseif place and not is_settled then
+      is_settled = is_here or false
+      asked.place, asked.last = place, (is_here or not asked.last) and last or asked.last
+      asked.stores = is_here and place.port and { kept } or data.stores
     end
-    if asked.place and asked.place.port then
-      return
-    end
+    why = why_not or why
   end
   if not asked.place then
     out.reject(assert(why))
