@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -38,6 +39,9 @@ func TestExamplesInDocs(t *testing.T) {
 	t.Parallel()
 	pages, _ := filepath.Glob(root + "/docs/*.md")
 	for _, page := range append(pages, root+"/README.md") {
+		if filepath.Base(page) == "api.md" {
+			continue // it shortens its examples, so they are run from the declarations
+		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			folder := newExampleFolder(t)
@@ -54,6 +58,22 @@ func TestExamplesInDocs(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestExamplesInDeclarations(t *testing.T) {
+	t.Parallel()
+	folder := newExampleFolder(t)
+	for _, module := range newApp(t.Context()).engine.Modules {
+		funcs := slices.Clone(module.Funcs)
+		for _, typ := range module.Types {
+			funcs = append(funcs, typ.Methods...)
+		}
+		for _, f := range funcs {
+			if f.Example != "" {
+				folder.runLua(f.Example + "\n")
+			}
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -37,6 +38,59 @@ func TestGeneratedDocs(t *testing.T) {
 		} else if read(t, path) != text {
 			t.Errorf("docs/%s is stale: run make docs", file)
 		}
+	}
+}
+
+func TestTheReferenceSaysThingsOnce(t *testing.T) {
+	const mostUses, shortLine = 3, 60
+	uses := map[string]int{}
+	for line := range strings.Lines(ibtally(t, "help", "api").stdout) {
+		if uses[line]++; uses[line] == mostUses+1 && len(line) > shortLine {
+			t.Errorf("said again and again: %s", line)
+		}
+	}
+}
+
+func TestHelpHasWhatTheReferenceLeavesOut(t *testing.T) {
+	t.Parallel()
+	whole, page := newApp(t.Context()).engine.Reference(nil), ibtally(t, "help", "api").stdout
+	for _, name := range seldomNeeded {
+		owner, member, _ := strings.Cut(name, ".")
+		switch {
+		case strings.Contains(whole, "### `"+name+"("):
+			expect(t, ibtally(t, "help", name), 0, name+"(")
+			if strings.Contains(page, "### `"+name+"(") || !strings.Contains(page, "`"+name+"`") {
+				t.Errorf("the reference should only name %s", name)
+			}
+		case owner == "options" || owner == "filter":
+			if !strings.Contains(whole, " "+member+"?") || strings.Contains(page, " "+member+"?") {
+				t.Errorf("%s is no option, or is not left out", name)
+			}
+		default:
+			expect(t, ibtally(t, "help", owner), 0, "\n  "+member)
+		}
+	}
+}
+
+var (
+	classField  = regexp.MustCompile(`(?m)^---@field (\w+)`)
+	fieldInPage = regexp.MustCompile("(?m)^\\| `(\\w+)` \\|")
+)
+
+func TestChecksPageListsEveryFieldOfAKind(t *testing.T) {
+	names := func(pattern *regexp.Regexp, text, start, end string) (list []string) {
+		_, text, _ = strings.Cut(text, start)
+		text, _, _ = strings.Cut(text, end)
+		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+			list = append(list, match[1])
+		}
+		slices.Sort(list)
+		return list
+	}
+	declared := names(classField, read(t, root+"/scripts/lib/diagnose/catalog.lua"), "---@class Kind\n", "\n\n")
+	listed := names(fieldInPage, read(t, root+"/docs/checks.md"), "\n## A kind's fields\n", "\n## ")
+	if len(declared) == 0 || !slices.Equal(declared, listed) {
+		t.Errorf("the class Kind has\n%v\nand docs/checks.md lists\n%v", declared, listed)
 	}
 }
 

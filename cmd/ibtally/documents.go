@@ -1,6 +1,7 @@
 package main
 
 import (
+	_ "embed"
 	"fmt"
 	"regexp"
 	"strings"
@@ -13,18 +14,30 @@ var documents map[string]func(*app) string
 
 func init() {
 	documents = map[string]func(*app) string{
-		"api":      func(a *app) string { return apiIntroduction + a.engine.Reference() },
+		"api":      func(a *app) string { return apiIntroduction + a.engine.Reference(seldomNeeded) },
 		"stubs":    func(a *app) string { return a.engine.Stubs() },
 		"man":      (*app).manPage,
 		"counters": func(*app) string { return countersPage() },
 	}
 }
 
-const apiIntroduction = `# Lua API
+//go:embed templates/api.md
+var apiIntroduction string
 
-Written by ` + "`ibtally help api`" + `. Every example runs with ` + "`--fabric demo`" + `, apart from those of ` + "`sim`" + ` (scenarios) and
-` + "`test`" + ` (test files). A name that ends in ` + "`?`" + ` is optional. [scripts.md](scripts.md) describes the header, records and errors.
-`
+// seldomNeeded is what the bundled scripts need, and a site's hardly ever. The reference leaves it to help.
+var seldomNeeded = strings.Fields(`
+	options.anew options.follow options.having options.module_age options.patient options.phy_optional options.report
+	options.turns options.times options.far filter.all_shards
+	fabric.where fabric.stats fabric.manager Fabric:digest Fabric:recheck Fabric:verify Fabric:save_cache
+	pma.capabilities Sample:bits Sample:format
+	Sweep:again Sweep:report Sweep:row_failures Sweep:merge Sweep:switch_sum Sweep.cost Sweep.moved
+	smp.part Routes:faults Routes:onward Routes:tables Routes:audit Outage:loss Outage:reaches
+	history.earlier history.encode history.decode rdma.pack rdma.unpack rdma.qp_mode rdma.optional_counters
+	sql.define state.is_file state.encode state.decode sqlite.list Database:add_ports
+	acks.ended acks.survey out.counters out.log out.view out.watch out.redirect out.discard
+	term.cut term.fit term.ask_secret process.self process.background process.collect process.stream_all html.publish
+	sim.set_register sim.set_hardware_register sim.mishandle sim.host_without_netlink test.full_disk test.set_clock
+	Finding.own_evidence Reading.more Reading.values`)
 
 var numbered = regexp.MustCompile(`^(.*(?:[Ll]ane|fec_bin|SL|ECN|VL\D+))(\d+)$`)
 

@@ -28,14 +28,14 @@ local faults = {}
 ---@field is_open boolean it has not been cleared
 ---@field count integer how often it has been opened
 ---@field first_seen number in seconds since 1970
----@field last_seen number likewise
+---@field last_seen number in seconds since 1970
 ---@field opened number when it was last opened
 ---@field cleared? number
 ---@field quiet number seconds for which it has been checked and not seen
----@field sightings integer since it was last opened
+---@field sightings integer how often it has been seen since it was last opened
 ---@field baseline? number its level at its last event
 ---@field worsened? number when it last got worse
----@field total? number of `times`
+---@field total? number the sum of the sightings' `times`
 ---@field moments? { time: number, times: number }[] the latest sightings that were counted
 ---@field extra table for the script's own use
 

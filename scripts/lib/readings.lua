@@ -121,7 +121,7 @@ end
 ---Stable.
 ---@param args table what `main` gets, or a table such as { window = 5 }
 ---@param sets? CheckSet[] by default, all that the checks use
----@param expected? Reading a host that this has may have gone
+---@param expected? Reading an earlier reading: a host in --hosts that it has may be missing now, and is then no error
 ---@return Taken taken
 function readings.take(args, sets, expected)
   return readings.of(args, {

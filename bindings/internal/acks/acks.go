@@ -158,9 +158,9 @@ func (b *Book) Module() *engine.Module {
 		}, {
 			Name: "covering",
 			Summary: "Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. " +
-				"Where several cover its `places` together, it gives the one that ends first. It leaves out the line's lists.",
+				"Where several cover its `places` together, it gives the one that ends first. The result lacks the fields `faults`, `unchecked` and `ends`.",
 			Params: bind.Params{engine.P("finding", "table",
-				"as for `out.finding`; without a `severity`, its `places` and `explained_by` count as for `out.unchecked`")},
+				"the fields that `out.finding` takes. With no `severity`, it is taken for an unchecked record")},
 			Results: bind.Params{engine.P("ack", "table|nil", "")},
 			Example: `print(acks.covering { kind = "link-flap", port = fabric.locate("leaf01/3") })`,
 			Run:     b.findCovering,
@@ -186,7 +186,7 @@ func (b *Book) Module() *engine.Module {
 			Run:     func(c engine.Call) bind.Results { return engine.Return(c.WithholdUnchecked(c.Arg(1))) },
 		}, {
 			Name:    "add",
-			Summary: "Adds one or several, each in place of any with the same address, kind and start.",
+			Summary: "Adds one acknowledgement or several. Each replaces any that has the same address, kind and start.",
 			Params: bind.Params{engine.P("ack", "table",
 				"the fields of a line, of which `address` and `until` are needed; or a list of such tables")},
 			Trusted: true,
@@ -194,8 +194,8 @@ func (b *Book) Module() *engine.Module {
 			Run:     b.add,
 		}, {
 			Name:    "remove",
-			Summary: "Takes back those of an address, as `list` gives it. They stay in the list for a week, as `taken_back`.",
-			Params:  bind.Params{engine.P("address", "string|string[]", ""), engine.P("kind?", "string", "only that of this kind")},
+			Summary: "Takes back the acknowledgements of an address, which must be written as `acks.list` gives it. They stay in the list for a week, as `taken_back`.",
+			Params:  bind.Params{engine.P("address", "string|string[]", ""), engine.P("kind?", "string", "only the acknowledgement of this kind")},
 			Results: bind.Params{engine.P("removed", "integer", "")},
 			Trusted: true,
 			Example: addExample + "\nprint(acks.remove(\"leaf01/3\"))",

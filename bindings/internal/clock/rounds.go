@@ -10,7 +10,7 @@ import (
 
 var roundsFunc = engine.Func{
 	Name: "rounds",
-	Summary: "Does the work of a script that goes on, such as a watcher, round after round. " +
+	Summary: "Calls a function again and again, for a script such as a watcher. " +
 		"A round in which the source fails is `unchecked`, and the next one tries again. " +
 		"Under `serve`, the server's rounds take the place of `every` and `count`, and the script stays alive between them.",
 	Params: bind.Params{engine.P("loop", "table", "",

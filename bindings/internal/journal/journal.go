@@ -37,7 +37,7 @@ func Module() *engine.Module {
 			Name:    "append",
 			Summary: "Adds entries, and waits until they are on the disk. A full file becomes FILE.1, in place of the one before.",
 			Params: bind.Params{file, engine.P("entries", "table[]", ""),
-				engine.P("options?", "table", "", engine.P("limit?", "integer", "the bytes at which it is full; 8 MiB"))},
+				engine.P("options?", "table", "", engine.P("limit?", "integer", "the size in bytes at which it is full; 8 MiB by default"))},
 			Results: bind.Params{engine.P("added", "boolean|nil", ""), bind.Failure},
 			Trusted: true,
 			Example: example,

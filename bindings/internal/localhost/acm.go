@@ -14,7 +14,7 @@ import (
 func (b binding) acmModule() *engine.Module {
 	service := engine.P("service?", "string",
 		"a socket's path, HOST or HOST:PORT; by default the local unix socket, then the loopback port")
-	timeout := engine.P("timeout?", "number|string", "for each request; 5s")
+	timeout := engine.P("timeout?", "number|string", "for each request; 5s by default")
 	form := engine.P("form?", "string", "take addresses as a name or as ip; by default, as whichever they look like")
 	source := engine.P("source?", "string", "one of an endpoint's addresses")
 

@@ -11,8 +11,8 @@ func (b binding) rdmaModule() *engine.Module {
 	link := engine.P("link", "HostLink|string", `a link, or its name, such as "mlx5_0/1"`)
 	device := engine.P("device?", "string", "only this one")
 	options := engine.P("options?", "table", "",
-		engine.P("sysfs?", "boolean", "leave netlink alone, also when these links are read later"))
-	sample := resultOrFailure("sample", "Sample|nil", "a file that cannot be read leaves one counter absent")
+		engine.P("sysfs?", "boolean", "use sysfs and not netlink, now and when these links are read later"))
+	sample := resultOrFailure("sample", "Sample|nil", "a counter whose file cannot be read is absent")
 	const owner = "`pid`, `command` (nil once the process has exited) and `kernel` " +
 		"(true if the command is a kernel module)"
 
@@ -72,8 +72,9 @@ func (b binding) rdmaModule() *engine.Module {
 			Name:    "adapter",
 			Summary: "Describes the hardware behind a link.",
 			Params:  bind.Params{link},
-			Results: resultOrFailure("adapter", "table|nil", "where known, `firmware`, `board`, `pcie_speed` (GT/s), `pcie_width`, "+
-				"the `best_` of those two, which the card can do, and the `slot_`, which its slot can do too; and the booleans `virtual`, `manages_nvswitch`, `sends_smps` and `netdev_enabled`"),
+			Results: resultOrFailure("adapter", "table|nil", "where known, `firmware`, `board`, `pcie_speed` (GT/s) and `pcie_width`. "+
+				"`best_pcie_speed` and `best_pcie_width` are what the card can do, and `slot_pcie_speed` and `slot_pcie_width` what it can do in its slot. "+
+				"It also has the booleans `virtual`, `manages_nvswitch`, `sends_smps` and `netdev_enabled`"),
 			Example: `print(rdma.adapter("mlx5_0/1").firmware)`,
 			Run:     b.onLink(adapter),
 		}, {
@@ -119,7 +120,7 @@ func (b binding) rdmaModule() *engine.Module {
 			Run:     b.onDevices(appendQPs),
 		}, {
 			Name:    "host",
-			Summary: "Says whose counters these are, so that saved ones are compared only with their like.",
+			Summary: "Identifies this host and this boot, so that you can tell whether saved counters can be compared with the present ones.",
 			Results: resultOrFailure("host", "table|nil",
 				"its `name`; `source` (hardware, a scenario, or the folder given to --sysfs) and `boot_id`, "+
 					"which changes at each boot and is nil if unknown"),

@@ -37,7 +37,7 @@ func (b binding) standInFuncs() []engine.Func {
 		Params: bind.Params{
 			engine.P("program", "string", "its name, without a folder"),
 			engine.P("reply?", "table|function", replies,
-				engine.P("status?", "integer", "0"), engine.P("output?", "string", "its standard output")),
+				engine.P("status?", "integer", "its exit status; 0 by default"), engine.P("output?", "string", "its standard output")),
 		},
 		Results: bind.Params{engine.P("calls", "table[]",
 			"grows with each call, which has `command` (the list of words), `line` (the same with spaces) and `input`")},
@@ -53,7 +53,7 @@ end)`,
 		Params: bind.Params{
 			engine.P("url", "string", "it answers every URL that starts so"),
 			engine.P("reply?", "table|function", replies,
-				engine.P("status?", "integer", "200; 0 stands for no answer"), engine.P("body?", "string", "")),
+				engine.P("status?", "integer", "200 by default; 0 stands for no answer"), engine.P("body?", "string", "")),
 		},
 		Results: bind.Params{engine.P("calls", "table[]", "grows with each request, which has `method`, `url`, `headers` and `body`")},
 		Example: `test.case("it posts", function()

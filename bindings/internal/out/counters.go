@@ -9,7 +9,7 @@ import (
 // counters is some named numbers that a record shows as it does a sample.
 type counters struct{ items []record.Field }
 
-var countersType = &engine.Type{Name: "Counters", Summary: "Named numbers that a record shows as it does a sample."}
+var countersType = &engine.Type{Name: "Counters", Summary: "What `out.counters` gives: named numbers, which a record shows like a sample."}
 
 func (*counters) TypeName() string { return countersType.Name }
 

@@ -87,9 +87,8 @@ out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "
 			Example: `out.record("rack", { name = "A1", counters = out.counters { fans = 4, doors = 2 } })`,
 			Run:     wrapCounters,
 		}, {
-			Name: "labels",
-			Summary: "Declares which fields of a type of record become labels for Prometheus, " +
-				"so that no other text makes a new series each round.",
+			Name:    "labels",
+			Summary: "Chooses the fields of a type of record that become labels for Prometheus. Use it if the records have text that changes, which would make a new series in each round.",
 			Params:  bind.Params{typeParam, engine.P("fields", "string[]", "")},
 			Example: `out.labels("rack", { "name" })`,
 			Run:     procedure(func(c engine.Call) { c.DeclareLabels(c.Text(1), engine.Strings(c.Arg(2))) }),

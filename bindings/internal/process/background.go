@@ -35,7 +35,7 @@ func (all batches) funcs() []engine.Func {
 		Params: bind.Params{name, engine.P("command", "string[]", ""),
 			engine.P("inputs", "table[]", "each has an `id`, and the `input` for the command's standard input"),
 			engine.P("options?", "table", "",
-				engine.P("timeout?", "number|string", "for each run; 1m"),
+				engine.P("timeout?", "number|string", "for each run; 1m by default"),
 				engine.P("progress?", "string", "a file that gets the `id` as soon as a run has succeeded"),
 				engine.P("printed?", "string", "a file that gets the end of what a failed run printed; only its owner can read it"))},
 		Trusted: true,

@@ -33,9 +33,8 @@ func Module() *engine.Module {
 			Example: `print(process.run({ "uname", "-n" }, { capture = true }))`,
 			Run:     run,
 		}, {
-			Name: "exit",
-			Summary: "Ends the script with exactly this status. Unlike `os.exit(0)`, it overrides what findings " +
-				"and unchecked records call for.",
+			Name:    "exit",
+			Summary: "Ends the script with exactly this status. Unlike `os.exit(0)`, it can give 0 although there are findings or unchecked records.",
 			Params:  bind.Params{engine.P("status", "integer", "0 to 255")},
 			Trusted: true,
 			Example: `process.exit(process.run { "true" })`,

@@ -23,7 +23,7 @@ func (*Outage) String() string { return "cables that can be out of service toget
 
 var outageMethod = engine.Func{
 	Name:    "outage",
-	Summary: "Starts to choose cables that can be out of service together.",
+	Summary: "Makes an empty Outage, which works out what can be out of service at the same time.",
 	Results: bind.Params{engine.P("outage", "Outage", "")},
 	Example: setUp + `print(ways:outage())`,
 	Run: onRoutes(func(c engine.Call, r *Routes) bind.Results {
@@ -39,7 +39,7 @@ var (
 
 var outageType = &engine.Type{
 	Name: "Outage",
-	Summary: "Cables between switches that can all be out of service at once, with those that are down. " +
+	Summary: "A set of cables between switches that can all be out of service at once, on top of those that are down already. " +
 		"It only calculates, and disables nothing.",
 	Methods: []engine.Func{{
 		Name: "take",

@@ -43,9 +43,8 @@ func Module(s *session.Session) *engine.Module {
 			"any of which adaptive routing may use.",
 		Types: []*engine.Type{routesType(), outageType},
 		Funcs: []engine.Func{{
-			Name: "of",
-			Summary: "Gives the routes of a topology. One that was just discovered, or has passed `Fabric:recheck`, " +
-				"has its tables read as they are needed. A file has them only if it is from `snapshot --routes`.",
+			Name:    "of",
+			Summary: "Gives the routes of a topology. On a live fabric, the forwarding tables are read as they are needed, if the topology was just discovered or has passed `Fabric:recheck`. A file has tables only if it is from `snapshot --routes`.",
 			Params:  bind.Params{engine.P("fabric", "Fabric", "")},
 			Results: bind.Params{engine.P("routes", "Routes", "")},
 			Example: `print(routes.of(fabric.discover()))`,

@@ -12,11 +12,11 @@ import (
 const setUp = "local found = fabric.discover()\nlocal ways = routes.of(found)\n"
 
 var (
-	routeResult = engine.P("route", "table|nil", "`from` and `to`; `hops`, the Ports by which it leaves each node; "+
-		"`by_table`, or else it is one of the shortest paths; `outcome` (arrives, dead-end or loop); "+
-		"and `last`, the Port where it ends, with `why`")
+	routeResult = engine.P("route", "table|nil", "`from` and `to` are its ends, and `hops` the Ports by which it leaves each node. "+
+		"`by_table` is false if it is only one of the shortest paths. `outcome` is arrives, dead-end or loop. "+
+		"`last` is the Port where it ends, and `why` says why it ends there")
 	cabledParam  = engine.P("port", "Port", "one that has a cable")
-	shortestOnly = engine.P("shortest_only?", "boolean", "read no table")
+	shortestOnly = engine.P("shortest_only?", "boolean", "use the shortest paths, and read no forwarding table")
 )
 
 func routesType() *engine.Type {
@@ -76,9 +76,9 @@ func routesType() *engine.Type {
 			Name:    "impact",
 			Summary: "Says what depends on a cable, by shortest paths.",
 			Params:  bind.Params{cabledParam},
-			Results: bind.Params{engine.P("impact", "table", "`behind`, the adapters' ports on its side that is nearer to the hosts; "+
-				"`cut_off`, those that would lose the rest of the fabric without it; and between switches `lower`, "+
-				"its end on that side, and `uplinks`, how many cables lead up from that switch")},
+			Results: bind.Params{engine.P("impact", "table", "`behind` lists the adapters' ports below the cable, "+
+				"and `cut_off` those that would lose the fabric without it. A cable between switches also has `lower`, "+
+				"its end that is nearer to the hosts, and `uplinks`, the number of cables that lead up from that switch")},
 			Example: setUp + `print(ways:impact((found:find("leaf01/17"))).uplinks)`,
 			Run:     onRoutes(impact),
 		}, {

@@ -10,20 +10,12 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// What `over` and `under` are, for a sample and for a sweep.
-var (
-	OverSummary = "Iterates over the counters that are strictly above their thresholds. " +
-		"One that is saturated, was reset or could not be read counts if even its lower bound is above, " +
-		"and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record. " +
-		"If nothing at all could be compared, that is `unchecked`."
-	UnderSummary = "Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. " +
-		"One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough."
-	OverParams = bind.Params{
-		engine.P("thresholds", "table", "counter names and limits; give a limit above 2^53 as a string").ByTerm(),
-		engine.P("options?", "table", "",
-			engine.P("optional?", "string[]", "counters that some devices are expected to lack, which need no mention")),
-	}
-)
+// OverParams are those of `over` and `under`, for a sample and for a sweep.
+var OverParams = bind.Params{
+	engine.P("thresholds", "table", "counter names and limits; give a limit above 2^53 as a string").ByTerm(),
+	engine.P("options?", "table", "",
+		engine.P("optional?", "string[]", "counters that some devices are expected to lack, which need no mention")),
+}
 
 // Threshold is a limit on one counter.
 type Threshold struct {

@@ -49,9 +49,8 @@ func Type(live func() bool) *engine.Type {
 				func(_ engine.Call, s *Sample) lua.LValue { return bind.Optional(s.Attribute) }),
 		},
 		Methods: []engine.Func{{
-			Name: "since",
-			Summary: "Gives what was counted after an earlier reading of the same port, link or endpoint. " +
-				"Its bit error rates are those of that window.",
+			Name:    "since",
+			Summary: "Subtracts an earlier sample of the same port, link or endpoint. The result's bit error rates are those of the time between the two.",
 			Params:  bind.Params{engine.P("earlier", "Sample", "")},
 			Results: bind.Params{engine.P("delta", "Sample", "")},
 			Example: readTwo + `print(pma.read("gpu001"):since(before).PortXmitPkts)`,
@@ -63,29 +62,32 @@ func Type(live func() bool) *engine.Type {
 			Example: readTwo + `print(pma.read("gpu001"):since(before):per_second().PortXmitPkts .. " packets/s")`,
 			Run:     perSecond,
 		}, {
-			Name:    "over",
-			Summary: OverSummary,
+			Name: "over",
+			Summary: "Iterates over the counters that are strictly above their thresholds. " +
+				"A counter in doubt is given if even its lower bound is above, and is otherwise reported as `unchecked`. " +
+				"Counters that the device lacks are named once, in a `coverage` record. If nothing at all could be compared, that is `unchecked`.",
 			Params:  OverParams,
 			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value").Yielding(LoopCounter, LoopValue)},
 			Example: readOne + `for counter, value in sample:over { PortXmitPkts = 0 } do print(counter, value) end`,
 			Run:     beyond(counter.Above),
 		}, {
-			Name:    "under",
-			Summary: UnderSummary,
+			Name: "under",
+			Summary: "Iterates over the counters and gauges that are strictly below their thresholds. " +
+				"A value in doubt is reported as `unchecked`, unless even its lower bound is high enough.",
 			Params:  OverParams,
 			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value").Yielding(LoopCounter, LoopValue)},
 			Example: `for gauge, dbm in phy.read("leaf01/17"):under { rx_power_lane0 = -6 } do print(gauge, dbm) end`,
 			Run:     beyond(counter.Below),
 		}, {
 			Name:    "each",
-			Summary: "Walks the counters that it has, in the device's order.",
+			Summary: "Iterates over the sample's counters, in the device's order.",
 			Results: bind.Params{engine.P("iterator", "function", "gives the counter and its value, which is nil if it is not known").
 				Yielding(LoopCounter, engine.P("value", "any", ""))},
 			Example: readOne + `for counter, value in sample:each() do print(counter, value) end`,
 			Run:     each,
 		}, {
 			Name:    "state",
-			Summary: "Says how far a counter can be trusted. What follows from that is then the script's to report.",
+			Summary: "Says whether a counter is known, and if not, why. Once you have asked, ibtally no longer reports that counter as `unchecked` for you.",
 			Params:  counterParam,
 			Results: bind.Params{engine.P("state", "string",
 				"ok; absent; unasked; saturated (stuck at its maximum); impossible; failed (it could not be read); "+
@@ -101,7 +103,7 @@ func Type(live func() bool) *engine.Type {
 			Run:     ofCounter(inBytes),
 		}, {
 			Name:    "exact",
-			Summary: "Gives all the digits of a total or delta, even of a total that is impossible.",
+			Summary: "Gives a counter as a string of digits, with no rounding. It also gives a total that is impossible.",
 			Params:  counterParam,
 			Results: bind.Params{engine.P("digits", "string|nil", "")},
 			Example: readOne + `print(sample:exact("PortXmitData"))`,
@@ -115,21 +117,21 @@ func Type(live func() bool) *engine.Type {
 			Run:     ofCounter(atLeast),
 		}, {
 			Name:    "bits",
-			Summary: "Gives a counter's width on this device: the greater, if it has two.",
+			Summary: "Says how many bits wide a counter is. If the device keeps it in two widths, this is the wider.",
 			Params:  counterParam,
 			Results: bind.Params{engine.P("bits", "integer|nil", "")},
 			Example: readOne + `print(sample:bits("SymbolErrorCounter"))`,
 			Run:     ofCounter(width),
 		}, {
 			Name:    "names",
-			Summary: "Lists the counters that it has, in the device's order.",
+			Summary: "Lists the names of the sample's counters, in the device's order.",
 			Params:  bind.Params{engine.P("state?", "string", "only those in this state; absent includes failed").Of(bind.CounterStates)},
 			Results: bind.Params{engine.P("names", "string[]", "")},
 			Example: readOne + `print(table.concat(sample:names("saturated"), " "))`,
 			Run:     names,
 		}, {
 			Name:    "plus",
-			Summary: "Adds another sample, exactly. A total sticks where the counter itself would.",
+			Summary: "Adds another sample, with no rounding. A sum of totals stops at the counter's maximum, as the device's would.",
 			Params:  bind.Params{engine.P("other", "Sample", "")},
 			Results: bind.Params{engine.P("sum", "Sample", "")},
 			Example: readOne + `print(sample:plus(pma.read("gpu002")):exact("PortXmitData"))`,

@@ -26,7 +26,7 @@ var deadSupply = event{
 	summary: "Makes one of a switch's two power supplies fail.",
 	options: bind.Params{
 		nodeOption,
-		engine.P("supply?", "integer", "0 or 1; 1"),
+		engine.P("supply?", "integer", "0 or 1; 1 by default"),
 		engine.P("part?", "string", "power (the default), or fan if only its own fan stops"),
 	},
 	example: `node = "leaf01", supply = 0`,
@@ -42,7 +42,7 @@ var deadSupply = event{
 var deadFan = event{
 	name:    "dead_fan",
 	summary: "Stops or slows one of a switch's fans. Below 3,000 revolutions a minute, the switch flags it.",
-	options: bind.Params{nodeOption, engine.P("fan?", "integer", "its tachometer, from 1; 1"), engine.P("rpm?", "integer", "0")},
+	options: bind.Params{nodeOption, engine.P("fan?", "integer", "its tachometer, from 1; 1 by default"), engine.P("rpm?", "integer", "its speed; 0 by default")},
 	example: `node = "leaf01", fan = 11`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		n := c.switchNode()
@@ -53,7 +53,7 @@ var deadFan = event{
 var hotChip = event{
 	name:    "hot_chip",
 	summary: "Heats a switch's chip, whose limit is 105 degrees.",
-	options: bind.Params{nodeOption, engine.P("celsius?", "integer", "99")},
+	options: bind.Params{nodeOption, engine.P("celsius?", "integer", "the temperature; 99 by default")},
 	example: `node = "leaf01", celsius = 99`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		return sim.Assign(&s.Chassis(c.switchNode()).Celsius, float64(c.integer("celsius", 99, 1, 4000)))
@@ -91,7 +91,7 @@ var setHardwareRegister = event{
 	options: bind.Params{
 		nodeOption,
 		engine.P("register", "integer", "its id, such as 0x9007 for FORE"),
-		engine.P("index?", "integer", "the tachometer or the sensor; 0"),
+		engine.P("index?", "integer", "the tachometer or the sensor; 0 by default"),
 		engine.P("hex", "string", "the register from its first byte; the rest is zero"),
 	},
 	example: `node = "leaf01", register = 0x9007, hex = "0008"`,

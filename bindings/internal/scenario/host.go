@@ -100,8 +100,8 @@ var hostProcess = event{
 		linkOption,
 		engine.P("pid?", "integer", "without one it is a kernel module"),
 		engine.P("command?", "string", "without one the process has exited"),
-		engine.P("qp_type?", "string", "RC"),
-		engine.P("qps?", "integer", "1"),
+		engine.P("qp_type?", "string", "RC by default"),
+		engine.P("qps?", "integer", "how many queue pairs; 1 by default"),
 		engine.P("counters?", "table", "names and counts each second"),
 	},
 	example: `pid = 4242, command = "train", counters = { local_ack_timeout_err = 3 }`,
@@ -184,8 +184,8 @@ var acm = event{
 	summary: "Sets the load and health of the host's ibacm, " +
 		"whose two endpoints are compute (192.0.2.1) and storage (198.51.100.1).",
 	options: bind.Params{
-		engine.P("requests?", "integer", "each second; 0"),
-		engine.P("hits?", "number", "the share that its caches answer; 0.9"),
+		engine.P("requests?", "integer", "requests each second; 0 by default"),
+		engine.P("hits?", "number", "the share that its caches answer; 0.9 by default"),
 		engine.P("fault?", "string", "absent, silent, short or oversized"),
 	},
 	example: `requests = 40, hits = 0.9`,

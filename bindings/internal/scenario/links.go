@@ -19,7 +19,7 @@ var linkEvents = []event{
 var badCable = event{
 	name:    "bad_cable",
 	summary: "Damages what a port receives.",
-	options: bind.Params{portOption, engine.P("ber?", "number", "the bit error rate; 1e-9")},
+	options: bind.Params{portOption, engine.P("ber?", "number", "the bit error rate; 1e-9 by default")},
 	example: `port = "leaf01/3", ber = 1e-9, at = "2s"`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		return s.BadCable(c.cabledPort("port"), c.share("ber", 1e-9))
@@ -31,7 +31,7 @@ var reasonOption = engine.P("reason?", "integer", "the link-down code that the p
 var flap = event{
 	name:    "flap",
 	summary: "Drops a link again and again: the first time one period after it starts.",
-	options: bind.Params{portOption, engine.P("every?", "number|string", "2s"), reasonOption},
+	options: bind.Params{portOption, engine.P("every?", "number|string", "the period; 2s by default"), reasonOption},
 	example: `port = "leaf01/3", every = "2s"`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		const lostAlignment = 4
@@ -55,7 +55,7 @@ var degrade = event{
 var congest = event{
 	name:    "congest",
 	summary: "Makes several hosts flood one. Its link is then full, and the ports before it wait.",
-	options: bind.Params{portOption, engine.P("senders?", "integer", "6")},
+	options: bind.Params{portOption, engine.P("senders?", "integer", "how many hosts send; 6 by default")},
 	example: `port = "gpu003", senders = 6`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		return s.Congest(c.cabledPort("port"), c.integer("senders", 6, 1, 1000))
@@ -66,7 +66,7 @@ var slowReceiver = event{
 	name: "slow_receiver",
 	summary: "Makes a host take its packets slowly. If more is sent to it, its switch port waits while almost idle, " +
 		"the waiting backs up, and the switch discards a few packets each second.",
-	options: bind.Params{portOption, engine.P("share?", "number", "of what its link could carry; 0.01")},
+	options: bind.Params{portOption, engine.P("share?", "number", "the share that it takes of what its link could carry; 0.01 by default")},
 	example: `port = "gpu003", share = 0`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		change, err := s.SlowReceiver(c.cabledPort("port"), c.share("share", 0.01))

@@ -25,7 +25,7 @@ var misroute = event{
 
 var mads = event{
 	name:    "mads",
-	summary: "Sets what happens to management packets. Apart from the first two, each option is a share from 0 to 1.",
+	summary: "Sets what happens to management packets. Apart from `latency` and `service_level`, each option is the share of the answers that it strikes, from 0 to 1.",
 	options: bind.Params{
 		engine.P("latency?", "number|string", "for each answer"),
 		engine.P("service_level?", "integer", "the only SL that carries PMA queries, as the SA will tell"),

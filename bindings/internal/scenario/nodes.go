@@ -84,7 +84,7 @@ var setLID = event{
 		portOption,
 		engine.P("lid?", "integer", ""),
 		engine.P("like?", "string", "take this port's present LID instead"),
-		engine.P("lmc?", "integer", "0"),
+		engine.P("lmc?", "integer", "it answers to 2^lmc LIDs; 0 by default"),
 	},
 	example: `port = "gpu003", lid = 200`,
 	change:  changeLID,

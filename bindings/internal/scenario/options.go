@@ -18,7 +18,7 @@ import (
 var (
 	portOption = engine.P("port", "string", `such as "leaf01/3", or an adapter's name`)
 	nodeOption = engine.P("node", "string", "its name")
-	rateOption = engine.P("rate?", "string", "the best that both ends allow; 4xHDR by default")
+	rateOption = engine.P("rate?", "string", "the best rate that both ends allow; 4xHDR by default")
 )
 
 // call is one call of a setting or an event. Its methods read an option by name, and raise if the value is wrong.

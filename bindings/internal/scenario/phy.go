@@ -70,7 +70,7 @@ func readAgent(c call) func(*sim.PHYModel) {
 var degradingLink = event{
 	name:    "degrading_link",
 	summary: "Raises the bit error rates of what a port receives, while FEC and retransmission still hide every error.",
-	options: bind.Params{portOption, engine.P("raw?", "number", "before FEC; 5e-5"), engine.P("effective?", "number", "after FEC; 0")},
+	options: bind.Params{portOption, engine.P("raw?", "number", "the bit error rate before FEC; 5e-5 by default"), engine.P("effective?", "number", "the rate after FEC; 0 by default")},
 	example: `port = "leaf01/3", raw = 5e-5`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		return s.DegradingLink(c.cabledPort("port"), c.share("raw", 5e-5), c.share("effective", 0))
@@ -104,7 +104,7 @@ var drift = event{
 var weather = event{
 	name:    "weather",
 	summary: "Makes all modules warmer and cooler in the course of each day. Five degrees more give ten times the bit errors.",
-	options: bind.Params{engine.P("swing?", "integer", "the most degrees up or down; 2")},
+	options: bind.Params{engine.P("swing?", "integer", "the most degrees up or down; 2 by default")},
 	example: `swing = 2`,
 	change:  func(c call, s *sim.Sim) sim.Change { return s.Weather(float64(c.integer("swing", 2, 0, 20))) },
 }
@@ -114,8 +114,8 @@ var dimLane = event{
 	summary: "Takes light from one lane of what a port receives, which raises that lane's errors.",
 	options: bind.Params{
 		portOption,
-		engine.P("lane?", "integer", "from 0; 0"),
-		engine.P("db?", "integer", "the loss; 8"),
+		engine.P("lane?", "integer", "counted from 0; 0 by default"),
+		engine.P("db?", "integer", "the loss in dB; 8 by default"),
 		engine.P("cause?", "string", "fibre (the default), or laser for the far end's"),
 	},
 	example: `port = "leaf01/3", lane = 2`,
@@ -128,7 +128,7 @@ var dimLane = event{
 var hotModule = event{
 	name:    "hot_module",
 	summary: "Heats a port's module, which from 70 degrees on raises the errors of all its ports.",
-	options: bind.Params{portOption, engine.P("celsius?", "integer", "83")},
+	options: bind.Params{portOption, engine.P("celsius?", "integer", "the temperature; 83 by default")},
 	example: `port = "leaf01/3", celsius = 83`,
 	change: func(c call, s *sim.Sim) sim.Change {
 		return s.HotModule(c.cabledPort("port"), float64(c.integer("celsius", 83, 1, 127)))

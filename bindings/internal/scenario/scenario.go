@@ -94,8 +94,8 @@ type event struct {
 
 // timing is the options that every event takes.
 var timing = bind.Params{
-	engine.P("at?", "number|string", "how long from now it starts; at once"),
-	engine.P("lasting?", "number|string", "how long it goes on; for ever"),
+	engine.P("at?", "number|string", "how long from now the fault starts; at once by default"),
+	engine.P("lasting?", "number|string", "how long it lasts; for ever by default"),
 }
 
 func (e event) declare(lab Lab) engine.Func {

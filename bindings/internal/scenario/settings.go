@@ -24,11 +24,11 @@ var fatTree = setting{
 	summary: "Adds hosts gpu001..., switches leaf01... and spine01..., and core01... above several pods. " +
 		"A leaf has its hosts on its first ports, then its spines.",
 	options: bind.Params{
-		engine.P("leaves?", "integer", "in each pod; 2"),
-		engine.P("spines?", "integer", "in each pod; 2"),
-		engine.P("hosts?", "integer", "on each leaf; 4"),
-		engine.P("pods?", "integer", "1"),
-		engine.P("spare?", "integer", "uncabled ports on each switch; 0"),
+		engine.P("leaves?", "integer", "in each pod; 2 by default"),
+		engine.P("spines?", "integer", "in each pod; 2 by default"),
+		engine.P("hosts?", "integer", "on each leaf; 4 by default"),
+		engine.P("pods?", "integer", "how many; 1 by default"),
+		engine.P("spare?", "integer", "uncabled ports on each switch; 0 by default"),
 		rateOption,
 	},
 	example: `sim.fat_tree { leaves = 4, spines = 2, hosts = 8, rate = "4xNDR" }`,
@@ -90,7 +90,7 @@ var cable = setting{
 	summary: "Joins two nodes.",
 	options: bind.Params{
 		engine.P("from", "string", "a node's full name; without /PORT, its first free port"),
-		engine.P("to", "string", "likewise"),
+		engine.P("to", "string", "the other end, in the same form"),
 		rateOption,
 	},
 	example: `sim.node { name = "edge01", type = "switch" }
@@ -132,8 +132,8 @@ var model = setting{
 		engine.P("error_bits?", "integer", "32 for the narrow error counters only, or 64"),
 		engine.P("wide_errors?", "boolean", "false leaves the 64-bit error counters at 0, as many adapters do"),
 		engine.P("data_bits?", "integer", "32 for no PortCountersExtended at all, or 64"),
-		engine.P("all_ports?", "boolean", "AllPortSelect"),
-		engine.P("xmit_wait?", "boolean", "PortXmitWait and QP1Dropped"),
+		engine.P("all_ports?", "boolean", "it can sum all its ports, which is called AllPortSelect"),
+		engine.P("xmit_wait?", "boolean", "it has PortXmitWait and QP1Dropped"),
 		engine.P("fec?", "boolean", "RS-FEC counters at EDR and above"),
 		engine.P("fec_mode?", "integer", "the code that such a port names: 2 by default, and 3 or 14 for low latency"),
 		engine.P("wraps?", "boolean", "the 32-bit traffic counters come round to zero, instead of sticking"),
@@ -215,8 +215,8 @@ var traffic = setting{
 	name:    "traffic",
 	summary: "Makes every host send to two others.",
 	options: bind.Params{
-		engine.P("load?", "number", "share of each host's link; 0.3"),
-		engine.P("noise?", "number", "0 for steady, even rates and no stray counts; 1"),
+		engine.P("load?", "number", "share of each host's link; 0.3 by default"),
+		engine.P("noise?", "number", "0 for steady, even rates and no stray counts; 1 by default"),
 		engine.P("age?", "number|string", "start with the uptimes and totals of a fabric that has run this long. "+
 			"With noise, its hosts and a few switches have restarted since. Without an age, every node has only just started"),
 	},

@@ -39,7 +39,7 @@ func Module(s *session.Session) *engine.Module {
 				engine.P("file", "string", "or `:memory:`"),
 				engine.P("options?", "table", "",
 					engine.P("read_only?", "boolean", "make nothing, and refuse changes"),
-					engine.P("wait?", "number|string", "how long to wait for another process's lock; 5 seconds")),
+					engine.P("wait?", "number|string", "how long to wait for another process's lock; 5 s by default")),
 			},
 			Results: bind.Params{engine.P("database", "Database|nil", ""), bind.Failure},
 			Trusted: true,
@@ -79,7 +79,7 @@ var databaseType = &engine.Type{
 		Run:     method((*database).rows),
 	}, {
 		Name:    "run_each",
-		Summary: "Runs a statement once for each list of values: for all of them, or for none.",
+		Summary: "Runs a statement once for each list of values, in one transaction.",
 		Params:  bind.Params{sqlParam, engine.P("lists", "table[]", "a value that a list lacks is NULL")},
 		Results: changed,
 		Trusted: true,

@@ -25,9 +25,8 @@ func Module(s *session.Session) *engine.Module {
 		Name:    "state",
 		Summary: "Keeps a little data from one run to the next.",
 		Funcs: append([]engine.Func{{
-			Name: "path",
-			Summary: "Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and " +
-				"`$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder. Each test has one of its own.",
+			Name:    "path",
+			Summary: "Gives the path of a file in the state folder, and makes that folder. It is `$IBTALLY_STATE_DIR` if that is set. Otherwise it is /var/lib/ibtally for root and for a user with no HOME, and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. Each test has a folder of its own.",
 			Params:  bind.Params{engine.P("name", "string", "a file's name")},
 			Results: bind.Params{engine.P("path", "string", "")},
 			Trusted: true,
@@ -49,7 +48,7 @@ func Module(s *session.Session) *engine.Module {
 			Params:  bind.Params{file, options},
 			Results: bind.Params{
 				engine.P("data", "table|nil", ""),
-				engine.P("why?", "string", "why the file is of no use; nil if it does not exist"),
+				engine.P("why?", "string", "why the file cannot be used. It is nil if the file just does not exist"),
 			},
 			Trusted: true,
 			Example: "state.save(\"last.json\", { runs = 1 })\nprint(state.load(\"last.json\").runs)",

@@ -168,12 +168,12 @@ func (f *Fabric) filter(c engine.Call) fabric.Filter {
 
 func fabricType(s *session.Session) *engine.Type {
 	hosts := engine.P("hosts?", "string|string[]",
-		"only the adapters of these hosts, as a hostlist or a list; a host that has none is an error")
+		"only the adapters of these hosts, as a hostlist or a list. A host that is not on the fabric is an error")
 	nodeType := engine.P("type?", "string", "switch, ca or router").Of(bind.NodeTypes)
-	name := engine.P("name?", "string", `only the nodes of this name or host, with * and ? as wildcards, as in "leaf0*"; none is an error`)
+	name := engine.P("name?", "string", `only the nodes of this name or host, with * and ? as wildcards, as in "leaf0*". It is an error if nothing matches`)
 	return &engine.Type{
 		Name:    "Fabric",
-		Summary: "A subnet as it was discovered or saved. Its lists come nearest first.",
+		Summary: "A subnet as it was discovered or saved. Its lists start with the nodes that are nearest to this host.",
 		Fields: []engine.Field{
 			bind.Field("origin", "Port|nil", "where discovery started",
 				func(c engine.Call, f *Fabric) lua.LValue { return f.WrapPort(c, f.Origin) }),
@@ -199,14 +199,14 @@ func fabricType(s *session.Session) *engine.Type {
 			Run:     onFabric(listPorts),
 		}, {
 			Name:    "links",
-			Summary: "Lists each cable once, as the port that is its `link`. A sweep of this very list reads both ends of each.",
+			Summary: "Lists one end of each cable. If you pass this list to a sweep unchanged, the sweep reads both ends.",
 			Params:  bind.Params{engine.P("filter?", "table", "", name, hosts)},
 			Results: bind.Params{engine.P("ports", "Port[]", "")},
 			Example: `for _, port in ipairs(fabric.discover():links()) do print(port, port.peer) end`,
 			Run:     onFabric(listLinks),
 		}, {
 			Name:    "missing_hosts",
-			Summary: "Lists those of some hosts that have no adapter on the fabric.",
+			Summary: "Says which of the given hosts have no adapter on the fabric.",
 			Params:  bind.Params{engine.P("hosts", "string|string[]", "a hostlist, or a list")},
 			Results: bind.Params{engine.P("hosts", "string[]", "")},
 			Example: `print(#fabric.discover():missing_hosts("gpu[001-999]"))`,

@@ -15,8 +15,7 @@ import (
 )
 
 // AddressForms describes what can stand for a port.
-const AddressForms = `a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, ` +
-	`or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's`
+const AddressForms = `a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be`
 
 var foundPort = engine.P("port", "Port|nil", "port 0 of a switch, unless the address names another")
 

@@ -63,7 +63,7 @@ func Module(s *session.Session) *engine.Module {
 			Run:     b.locate,
 		}, whereFunc, {
 			Name:    "configure",
-			Summary: "Sets how the fabric is reached. What the user set with global options stays as it is.",
+			Summary: "Sets how the fabric is reached. The user's global options win over it.",
 			Params:  bind.Params{accessOptions},
 			Example: `fabric.configure { timeout = 2 }`,
 			Run:     b.configure,
@@ -83,7 +83,7 @@ func Module(s *session.Session) *engine.Module {
 			Run:     b.device,
 		}, {
 			Name:    "source",
-			Summary: "Names the kind of source that the script is reading. To decide what to do, use `fabric.traits`.",
+			Summary: "Names the kind of source that the script is reading. `fabric.traits` says what it can do.",
 			Results: bind.Params{engine.P("kind", "string", "hardware, ibsim, scenario, topology, snapshot or dump").Of(sourceKinds)},
 			Example: `print(fabric.source())`,
 			Run:     b.kind,

@@ -77,7 +77,7 @@ var nodeType = &engine.Type{
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.owner.label(n.Node)) }),
 		bind.Field("host", "string|nil", "the first word of an adapter's name",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.Optional(n.Host()) }),
-		bind.Field("description", "string", "as the node gave it: any bytes",
+		bind.Field("description", "string", "as the node gave it, which may hold any bytes",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Description) }),
 		bind.Field("type", "string", "switch, ca or router",
 			func(_ engine.Call, n *Node) lua.LValue { return bind.String(n.Type.String()) }).Of(bind.NodeTypes),

@@ -208,7 +208,7 @@ var portType = &engine.Type{
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Number(p.LMC()) }),
 		bind.Field("peer", "Port|nil", "the other end of its cable",
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Peer) }),
-		bind.Field("link", "Port", "the end that stands for its cable: the same for both ends, and a switch's if there is one",
+		bind.Field("link", "Port", "the end that stands for its cable. Both ends have the same `link`, which is the switch's port if one end is a switch",
 			func(c engine.Call, p *Port) lua.LValue { return p.Owner.WrapPort(c, p.Link()) }),
 		bind.Field("role", "string|nil", "where a switch's cable leads: up, down or across the tiers, or to a host; adapter, "+
 			"for any other node's port; or internal, for an aggregation node; nil with no peer, or no `tier`", portRole).Of(bind.Roles),

@@ -8,9 +8,8 @@ import (
 )
 
 var whereFunc = engine.Func{
-	Name: "where",
-	Summary: "Gives the ports that pass a test of their state, rate or settings, in their order. It is fast on a large fabric, " +
-		"because it tests only one of the ports that are alike at both ends.",
+	Name:    "where",
+	Summary: "Picks the ports that pass a test of their state, rate or settings. It is faster than a loop, since ports that have the same settings are tested only once.",
 	Params: bind.Params{
 		engine.P("ports", "Port[]", ""),
 		engine.P("test", "function", "gets a port. It may look at `peer`, at `link`, and at a node's `type` and `device_id`, "+

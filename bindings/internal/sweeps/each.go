@@ -13,12 +13,12 @@ import (
 
 var eachMethod = engine.Func{
 	Name:    "each",
-	Summary: "Iterates over the ports that were read. It reports nothing, and passes over the quiet ones faster than a script can.",
+	Summary: "Iterates over the ports that were read, and reports nothing. To skip the quiet ports quickly, name some counters.",
 	Params: bind.Params{
 		engine.P("counters?", "string[]", "only the ports where one of these is above 0, or in doubt"),
 		engine.P("options?", "table", "",
-			engine.P("above?", "number", "in place of 0; math.huge leaves only those in doubt"),
-			engine.P("below?", "number", "those below this, and not those above anything"),
+			engine.P("above?", "number", "the limit, in place of 0. With math.huge, only the ports in doubt are left"),
+			engine.P("below?", "number", "pick the ports where a counter is below this limit instead"),
 			engine.P("times?", "string", "a counter that the limit is multiplied by, for a limit on a ratio"),
 			engine.P("far?", "boolean", "take the counters from the far end of the cable, and `times` from this one")),
 	},

@@ -45,9 +45,8 @@ func PMAModule(s *session.Session) *engine.Module {
 		Types:   []*engine.Type{samples.Type(b.live), b.sweepType(), attributeType},
 		Terms:   samples.Terms,
 		Funcs: []engine.Func{{
-			Name: "read",
-			Summary: "Reads one port's counters; of a switch, the address must name a port. An error counter is read in both widths where the port has them: " +
-				"its total is the greater, and a rise in either counts.",
+			Name:    "read",
+			Summary: "Reads one port's counters. For a switch, the address must name a port. Some devices keep an error counter twice, in a narrow and a wide form: the total is then the greater of the two, and a rise in either counts.",
 			Params:  bind.Params{targetParam, engine.P("options?", "table", "", setsOption, countersOption, fecOption)},
 			Results: sampleOrFailure,
 			Example: `print(pma.read("leaf01/3").SymbolErrorCounter)`,
@@ -55,7 +54,7 @@ func PMAModule(s *session.Session) *engine.Module {
 		}, {
 			Name: "sweep",
 			Summary: "Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. " +
-				"The loss of a set other than errors and traffic costs only that set.",
+				"A port counts as failed if its errors or its traffic cannot be read. If any other set fails, the port's other values are kept.",
 			Params:  bind.Params{portsParam, sweepParam},
 			Results: bind.Params{engine.P("sweep", "Sweep", "")},
 			Example: `print(pma.sweep("all", { sets = { "errors", "PortXmitDiscardDetails" } }))`,

@@ -39,10 +39,8 @@ func (b binding) sweepType() *engine.Type {
 				"and `finished`, `discovery_seconds` (0 if the topology was kept), `mads`, `timeouts` and `failures`", sweepCost),
 		},
 		Methods: []engine.Func{b.againMethod(), {
-			Name: "since",
-			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, " +
-				"whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, " +
-				"one whose host has restarted, and one that was not read later. A delta's bit error rates are those of its window.",
+			Name:    "since",
+			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs. A port or a row that is in only one of the sweeps is `unchecked`, and so is a row whose host has restarted.",
 			Params: bind.Params{
 				engine.P("earlier", "Sweep", ""),
 				engine.P("options?", "table", "", engine.P("report?", "boolean",
@@ -59,7 +57,7 @@ func (b binding) sweepType() *engine.Type {
 			Run:     onSweep(perSecond),
 		}, {
 			Name:    "over",
-			Summary: samples.OverSummary,
+			Summary: "Iterates over what is above its threshold, at every port and in every row, by the rules of `Sample:over`.",
 			Params:  samples.OverParams,
 			Results: hitResults,
 			Example: sweepAll +
@@ -67,7 +65,7 @@ func (b binding) sweepType() *engine.Type {
 			Run: onSweep(beyond(counter.Above)),
 		}, {
 			Name:    "under",
-			Summary: samples.UnderSummary,
+			Summary: "Iterates over what is below its threshold, at every port and in every row, by the rules of `Sample:under`.",
 			Params:  samples.OverParams,
 			Results: hitResults,
 			Example: `local sweep = phy.sweep(fabric.discover():links(), { sets = { "module" } })
@@ -76,7 +74,7 @@ for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`
 		}, eachMethod, {
 			Name:    "rows",
 			Summary: "Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.",
-			Params:  bind.Params{engine.P("set?", "string", "only this set's").Of(bind.Sets)},
+			Params:  bind.Params{engine.P("set?", "string", "only the rows of this set").Of(bind.Sets)},
 			Results: bind.Params{engine.P("iterator", "function", "gives the owner, a sample, its set, and its part if the set has parts").
 				Yielding(loopOwner, loopSample, loopSet, loopPart)},
 			Example: sweepHost + `for link, sample, set, part in sweep:rows() do print(link, set, part, #sample:names()) end`,
@@ -84,7 +82,7 @@ for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`
 		}, {
 			Name:    "row_failures",
 			Summary: "Iterates over the rows that were not read, or have no delta.",
-			Params:  bind.Params{engine.P("set?", "string", "only this set's").Of(bind.Sets)},
+			Params:  bind.Params{engine.P("set?", "string", "only the rows of this set").Of(bind.Sets)},
 			Results: bind.Params{engine.P("iterator", "function", "gives the owner, an Error, the set and the part").
 				Yielding(loopOwner, loopError, loopSet, loopPart)},
 			Example: sweepHost + `for link, err, set in sweep:row_failures() do print(link, set, err.kind) end`,
@@ -111,7 +109,7 @@ for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`
 			Params: bind.Params{
 				engine.P("owner", "Port|Node|HostLink|Fabric", ""),
 				engine.P("set?", "string", "which row, if the owner has several").Of(bind.Sets),
-				engine.P("part?", "string", "which of that set's"),
+				engine.P("part?", "string", "which row of that set, such as a fan's number"),
 			},
 			Results: bind.Params{engine.P("sample", "Sample|nil", "")},
 			Example: sweepAll + `print(sweep:get(ports[1]).PortRcvPkts)`,
@@ -119,14 +117,14 @@ for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`
 		}, {
 			Name: "only",
 			Summary: "Narrows the sweep to some ports, nodes or hosts' links, in their order. They may come from another discovery. " +
-				"With ports stay the rows of their nodes and of the subnet.",
+				"The rows of those ports' nodes, and of the subnet, are kept too.",
 			Params:  bind.Params{engine.P("ports", "Port[]|Node[]|HostLink[]", "")},
 			Results: bind.Params{engine.P("sweep", "Sweep", "")},
 			Example: sweepAll + `print(sweep:only { ports[1] })`,
 			Run:     onSweep(only),
 		}, {
 			Name: "merge",
-			Summary: "Gives the ports and rows of both sweeps. What both have read keeps its later sample, " +
+			Summary: "Gives the ports and rows of both sweeps. Where both have a port, the later sample is kept, " +
 				"and a host that has restarted keeps only its later reading.",
 			Params:  bind.Params{engine.P("other", "Sweep", "")},
 			Results: bind.Params{engine.P("sweep", "Sweep", "")},
@@ -134,7 +132,7 @@ for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`
 			Run:     onSweep(merge),
 		}, {
 			Name:    "having",
-			Summary: "Counts the ports and other owners that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.",
+			Summary: "Counts the ports and owners that have a set or a counter. The count is 0 if the sweep did not ask for it, or the file does not hold it.",
 			Params:  bind.Params{engine.P("set", "string|Attribute", "")},
 			Results: bind.Params{engine.P("ports", "integer", "")},
 			Example: `print(pma.sweep("all", { sets = { "fec" } }):having("fec"))`,

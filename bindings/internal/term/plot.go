@@ -25,8 +25,8 @@ var plots = []engine.Func{{
 	Params: bind.Params{
 		valuesParam,
 		engine.P("options?", "table", "", valueOption,
-			engine.P("low?", "number", "what the lowest mark stands for; the least value"),
-			engine.P("high?", "number", "what the highest mark stands for; the greatest value")),
+			engine.P("low?", "number", "what the lowest mark stands for; the least value by default"),
+			engine.P("high?", "number", "what the highest mark stands for; the greatest value by default")),
 	},
 	Results: bind.Params{engine.P("line", "string", "")},
 	Example: `print(term.sparkline { 1, 2, 4, false, 16 })`,

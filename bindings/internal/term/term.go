@@ -41,7 +41,7 @@ func Module() *engine.Module {
 			Params: bind.Params{
 				engine.P("text", "string", ""),
 				engine.P("width", "integer", ""),
-				engine.P("indent?", "integer", "columns before each line; the first line's are left to you"),
+				engine.P("indent?", "integer", "the spaces before each line but the first"),
 				engine.P("whole?", "string[]", "phrases to keep on one line, such as names with a space"),
 			},
 			Results: bind.Params{engine.P("text", "string", "")},

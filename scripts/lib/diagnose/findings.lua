@@ -5,8 +5,8 @@ local subjects = require "ibtally.common.subjects"
 
 local findings = {}
 
----One fault, as `diagnosis.run` gives it. It is plain data; `port`, `node` and `link` are looked up beside it, and so
----`pairs` and `state.save` pass over them.
+---One fault, as `diagnosis.run` gives it. It is plain data, apart from `port`, `node` and `link`.
+---`pairs` and `state.save` leave those three out.
 ---Stable.
 ---@class Finding
 ---@field kind string such as bad-cable
@@ -35,14 +35,14 @@ local findings = {}
 ---@field peer_serial? string of the module at the other end
 ---@field failed_before? string where one of those modules has failed before, in a sentence
 ---@field also_carries? string the other links that those modules carry
----@field also_hosts? string[] the hosts at the ends of those, and those that pulling a module cuts off
+---@field also_hosts? string[] the hosts that lose a link if one of those modules is pulled
 ---@field host_names? string[] the hosts that it hurts
----@field hosts? string those, as a hostlist
+---@field hosts? string the hosts that it hurts, as a hostlist
 ---@field jobs? string the running jobs that it hurts, with commas
 ---@field disable_command? string what would take its link out of service; those of one run are safe together
 ---@field disable_from? string a host to run that on, if this one may have no route to the switch
 ---@field must_stay? string why its link has no such command: cuts-off, no-path, few-uplinks or partial-view
----@field uplinks? integer of the switch below that link
+---@field uplinks? integer how many uplinks the switch below its link has
 ---@field uplinks_left? integer how many it would have without that link and those that have a command
 ---@field cuts_off? string the hosts that disabling it would cut off
 ---@field in_record? boolean only the totals show it, and not the window
@@ -50,7 +50,7 @@ local findings = {}
 ---@field first_seen? string with a history, when it began
 ---@field last_seen? string with a history, when it was last there
 ---@field ongoing? boolean with a history, whether it goes on
----@field when? string those three, in words
+---@field when? string `first_seen`, `last_seen` and `ongoing`, as a sentence
 ---@field check? string
 ---@field own_evidence? string as its check gave it
 ---@field addendum? { evidence: string?, advice: string? }

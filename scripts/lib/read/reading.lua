@@ -16,7 +16,7 @@ local reading = {}
 ---@field values? table<string, table<Port, Values>> those rows, once a check has asked for them
 ---@field file? string
 ---@field verified? boolean its topology is an earlier reading's, and has been checked
----@field caveat? string what a reader of rates must know about its time
+---@field caveat? string a warning to show beside rates, if its time is only assumed
 
 ---Two readings and their difference.
 ---Stable.
@@ -25,7 +25,7 @@ local reading = {}
 ---@field after Reading the later
 ---@field delta Sweep what rose between them
 ---@field earlier { file: string, time: number }[] the history's snapshots between the two
----@field waited? boolean the time between the two is --window
+---@field waited? boolean the script waited for --window between the two
 ---@field started? number when the work on the first began, if it is live
 ---@field hosts? string[] what it is narrowed to
 
