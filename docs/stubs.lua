@@ -57,19 +57,19 @@ function fabric.discover(options) end
 function fabric.load(file) end
 
 ---Finds one port, without walking the whole fabric where it can. With no address it gives the local port.
----@param address? string|integer a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param address? string|integer a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@param options? { linked?: boolean, by_sa?: boolean }
 ---@return Port|nil port
 ---@return Error? err
 function fabric.locate(address, options) end
 
----Gives the ports that pass a test of their state, rate or settings, in their order. It is fast on a large fabric, because it tests only one of the ports that are alike at both ends.
+---Picks the ports that pass a test of their state, rate or settings. It is faster than a loop, since ports that have the same settings are tested only once.
 ---@param ports Port[]
 ---@param test function gets a port. It may look at `peer`, at `link`, and at a node's `type` and `device_id`, but not at names, GUIDs, LIDs, roles, or numbers other than 0
 ---@return Port[] ports
 function fabric.where(ports, test) end
 
----Sets how the fabric is reached. What the user set with global options stays as it is.
+---Sets how the fabric is reached. The user's global options win over it.
 ---@param options { ibdiag_conf?: string, device?: string, port?: integer, timeout?: number, smp_window?: integer, m_key?: string, pkey_index?: integer, service_level?: integer, sa_lid?: integer, fdr10?: boolean, phy?: boolean, node_name_map?: string, time_limit?: number, quiet?: boolean, trace?: boolean }
 function fabric.configure(options) end
 
@@ -84,12 +84,12 @@ function fabric.manager() end
 ---@return integer lid
 function fabric.device() end
 
----Names the kind of source that the script is reading. To decide what to do, use `fabric.traits`.
+---Names the kind of source that the script is reading. `fabric.traits` says what it can do.
 ---@return SourceKind kind
 function fabric.source() end
 
----Says what the source can do.
----@return { title: string, counters: boolean, live: boolean, link_limits: boolean, simulated: boolean, restarts: boolean } traits
+---Says what the source can do, and how the user has chosen it.
+---@return { title: string, counters: boolean, live: boolean, link_limits: boolean, simulated: boolean, restarts: boolean, label?: string, device?: string, device_port?: integer } traits
 function fabric.traits() end
 
 ---Counts the MADs that this process has sent.
@@ -111,7 +111,7 @@ function fabric.fold(hosts) end
 ---@return number gbps
 function fabric.gbps(rate) end
 
----A subnet as it was discovered or saved. Its lists come nearest first.
+---A subnet as it was discovered or saved. Its lists start with the nodes that are nearest to this host.
 ---@class Fabric
 ---@field origin Port|nil where discovery started
 ---@field saved boolean it comes from a file, so the real fabric may differ
@@ -127,18 +127,18 @@ function Fabric:nodes(filter) end
 ---@return Port[] ports
 function Fabric:ports(filter) end
 
----Lists each cable once, as the port that is its `link`. A sweep of this very list reads both ends of each.
+---Lists one end of each cable. If you pass this list to a sweep unchanged, the sweep reads both ends.
 ---@param filter? { name?: string, hosts?: string|string[] }
 ---@return Port[] ports
 function Fabric:links(filter) end
 
----Lists those of some hosts that have no adapter on the fabric.
+---Says which of the given hosts have no adapter on the fabric.
 ---@param hosts string|string[] a hostlist, or a list
 ---@return string[] hosts
 function Fabric:missing_hosts(hosts) end
 
 ---Looks up a port. Given a port of another discovery, it finds the one with the same node GUID and number.
----@param address string|integer|Port a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param address string|integer|Port a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@return Port|nil port
 ---@return string? why
 function Fabric:find(address) end
@@ -173,7 +173,7 @@ function Fabric:save_cache(file) end
 ---@field short_name string the name without a managed switch's prefix and model
 ---@field label string the short name, with the end of the GUID if other nodes have that name too
 ---@field host string|nil the first word of an adapter's name
----@field description string as the node gave it: any bytes
+---@field description string as the node gave it, which may hold any bytes
 ---@field type NodeType switch, ca or router
 ---@field tier integer|nil by the fabric's shape: 1 for a leaf, 2 for a spine and so on, and 0 for what is no switch; nil if only a part of the fabric was discovered
 ---@field port_count integer the number of external ports
@@ -206,7 +206,7 @@ function Node:port(number) end
 ---@field lid integer the base LID that reaches it
 ---@field lmc integer it answers to 2^lmc LIDs
 ---@field peer Port|nil the other end of its cable
----@field link Port the end that stands for its cable: the same for both ends, and a switch's if there is one
+---@field link Port the end that stands for its cable. Both ends have the same `link`, which is the switch's port if one end is a switch
 ---@field role PortRole|nil where a switch's cable leads: up, down or across the tiers, or to a host; adapter, for any other node's port; or internal, for an aggregation node; nil with no peer, or no `tier`
 ---@field state PortState|nil Down, Initialize, Armed or Active
 ---@field physical_state PhysicalState|nil such as LinkUp, Polling or Disabled
@@ -235,14 +235,14 @@ function Port:best(options) end
 ---Reads port counters from the performance management agents. Nothing here but `reset` changes a counter.
 pma = {}
 
----Reads one port's counters; of a switch, the address must name a port. An error counter is read in both widths where the port has them: its total is the greater, and a rise in either counts.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---Reads one port's counters. For a switch, the address must name a port. Some devices keep an error counter twice, in a narrow and a wide form: the total is then the greater of the two, and a rise in either counts.
+---@param target Port|string|integer a port, or its address: a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean }
 ---@return Sample|nil sample
 ---@return Error? err
 function pma.read(target, options) end
 
----Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. The loss of a set other than errors and traffic costs only that set.
+---Reads many ports at once, as `read` would. Ports that fail become `unchecked` records. A port counts as failed if its errors or its traffic cannot be read. If any other set fails, the port's other values are kept.
 ---@param ports Port[]|Node[]|string or "all", which discovers the fabric and reads it at the same time
 ---@param options? { sets?: (SetName|any)[], counters?: CounterChoice, fec?: boolean, sums?: boolean, patient?: boolean, report?: boolean, follow?: boolean, turns?: integer, phy_optional?: boolean, module_age?: number|string }
 ---@return Sweep sweep
@@ -256,7 +256,7 @@ function pma.sweep(ports, options) end
 function pma.measure(ports, window, options) end
 
 ---Reads one attribute. PortExtendedSpeedsCounters comes in the layout that the port's FEC mode calls for.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@param attribute PMAAttributeName|Attribute a name from `pma.attributes()`, or the result of `pma.declare`
 ---@param options? { port?: integer, modifier?: integer }
 ---@return Sample|nil sample
@@ -264,7 +264,7 @@ function pma.measure(ports, window, options) end
 function pma.query(target, attribute, options) end
 
 ---Says what a port's agent supports.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@return table|nil capabilities
 ---@return Error? err
 function pma.capabilities(target) end
@@ -879,7 +879,7 @@ function pma.describe(counter) end
 ---@field sa_record number?
 local Sample = {}
 
----Gives what was counted after an earlier reading of the same port, link or endpoint. Its bit error rates are those of that window.
+---Subtracts an earlier sample of the same port, link or endpoint. The result's bit error rates are those of the time between the two.
 ---@param earlier Sample
 ---@return Sample delta
 function Sample:since(earlier) end
@@ -888,23 +888,23 @@ function Sample:since(earlier) end
 ---@return Sample rate
 function Sample:per_second() end
 
----Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record. If nothing at all could be compared, that is `unchecked`.
+---Iterates over the counters that are strictly above their thresholds. A counter in doubt is given if even its lower bound is above, and is otherwise reported as `unchecked`. Counters that the device lacks are named once, in a `coverage` record. If nothing at all could be compared, that is `unchecked`.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
 ---@return (fun(): string, number) iterator
 function Sample:over(thresholds, options) end
 
----Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough.
+---Iterates over the counters and gauges that are strictly below their thresholds. A value in doubt is reported as `unchecked`, unless even its lower bound is high enough.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
 ---@return (fun(): string, number) iterator
 function Sample:under(thresholds, options) end
 
----Walks the counters that it has, in the device's order.
+---Iterates over the sample's counters, in the device's order.
 ---@return (fun(): string, any) iterator
 function Sample:each() end
 
----Says how far a counter can be trusted. What follows from that is then the script's to report.
+---Says whether a counter is known, and if not, why. Once you have asked, ibtally no longer reports that counter as `unchecked` for you.
 ---@param counter string
 ---@return CounterState state
 function Sample:state(counter) end
@@ -914,7 +914,7 @@ function Sample:state(counter) end
 ---@return number|nil bytes
 function Sample:bytes(counter) end
 
----Gives all the digits of a total or delta, even of a total that is impossible.
+---Gives a counter as a string of digits, with no rounding. It also gives a total that is impossible.
 ---@param counter string
 ---@return string|nil digits
 function Sample:exact(counter) end
@@ -924,17 +924,17 @@ function Sample:exact(counter) end
 ---@return number bound
 function Sample:at_least(counter) end
 
----Gives a counter's width on this device: the greater, if it has two.
+---Says how many bits wide a counter is. If the device keeps it in two widths, this is the wider.
 ---@param counter string
 ---@return integer|nil bits
 function Sample:bits(counter) end
 
----Lists the counters that it has, in the device's order.
+---Lists the names of the sample's counters, in the device's order.
 ---@param state? CounterState only those in this state; absent includes failed
 ---@return string[] names
 function Sample:names(state) end
 
----Adds another sample, exactly. A total sticks where the counter itself would.
+---Adds another sample, with no rounding. A sum of totals stops at the counter's maximum, as the device's would.
 ---@param other Sample
 ---@return Sample sum
 function Sample:plus(other) end
@@ -963,7 +963,7 @@ local Sweep = {}
 ---@return Sweep|nil sweep
 function Sweep:again(options) end
 
----Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs; one that is in only one sweep is `unchecked`. So is such a row, one whose host has restarted, and one that was not read later. A delta's bit error rates are those of its window.
+---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs. A port or a row that is in only one of the sweeps is `unchecked`, and so is a row whose host has restarted.
 ---@param earlier Sweep
 ---@param options? { report?: boolean }
 ---@return Sweep deltas
@@ -973,31 +973,31 @@ function Sweep:since(earlier, options) end
 ---@return Sweep rates
 function Sweep:per_second() end
 
----Iterates over the counters that are strictly above their thresholds. One that is saturated, was reset or could not be read counts if even its lower bound is above, and is otherwise reported as `unchecked`. Those that a device lacks are named once, in a `coverage` record. If nothing at all could be compared, that is `unchecked`.
+---Iterates over what is above its threshold, at every port and in every row, by the rules of `Sample:over`.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
 ---@return (fun(): Port|Node|HostLink|Fabric|any, string, number, Sample, string, string|nil) iterator
 function Sweep:over(thresholds, options) end
 
----Iterates over the counters and gauges that are strictly below their thresholds, as `over` does for those above. One whose value is in doubt is reported as `unchecked`, unless even its lower bound is high enough.
+---Iterates over what is below its threshold, at every port and in every row, by the rules of `Sample:under`.
 ---@param thresholds table counter names and limits; give a limit above 2^53 as a string
 ---@param options? { optional?: string[] }
 ---@return (fun(): Port|Node|HostLink|Fabric|any, string, number, Sample, string, string|nil) iterator
 function Sweep:under(thresholds, options) end
 
----Iterates over the ports that were read. It reports nothing, and passes over the quiet ones faster than a script can.
+---Iterates over the ports that were read, and reports nothing. To skip the quiet ports quickly, name some counters.
 ---@param counters? string[] only the ports where one of these is above 0, or in doubt
 ---@param options? { above?: number, below?: number, times?: string, far?: boolean }
 ---@return (fun(): Port, Sample) iterator
 function Sweep:each(counters, options) end
 
 ---Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.
----@param set? SetName only this set's
+---@param set? SetName only the rows of this set
 ---@return (fun(): Port|Node|HostLink|Fabric|any, Sample, string, string|nil) iterator
 function Sweep:rows(set) end
 
 ---Iterates over the rows that were not read, or have no delta.
----@param set? SetName only this set's
+---@param set? SetName only the rows of this set
 ---@return (fun(): Port|Node|HostLink|Fabric|any, Error, string, string|nil) iterator
 function Sweep:row_failures(set) end
 
@@ -1012,21 +1012,21 @@ function Sweep:failures() end
 ---Gives one port's sample, or one row's, if it was read.
 ---@param owner Port|Node|HostLink|Fabric
 ---@param set? SetName which row, if the owner has several
----@param part? string which of that set's
+---@param part? string which row of that set, such as a fan's number
 ---@return Sample|nil sample
 function Sweep:get(owner, set, part) end
 
----Narrows the sweep to some ports, nodes or hosts' links, in their order. They may come from another discovery. With ports stay the rows of their nodes and of the subnet.
+---Narrows the sweep to some ports, nodes or hosts' links, in their order. They may come from another discovery. The rows of those ports' nodes, and of the subnet, are kept too.
 ---@param ports Port[]|Node[]|HostLink[]
 ---@return Sweep sweep
 function Sweep:only(ports) end
 
----Gives the ports and rows of both sweeps. What both have read keeps its later sample, and a host that has restarted keeps only its later reading.
+---Gives the ports and rows of both sweeps. Where both have a port, the later sample is kept, and a host that has restarted keeps only its later reading.
 ---@param other Sweep
 ---@return Sweep sweep
 function Sweep:merge(other) end
 
----Counts the ports and other owners that have a set or a counter. That is 0 if it was not asked for, or the file does not hold it.
+---Counts the ports and owners that have a set or a counter. The count is 0 if the sweep did not ask for it, or the file does not hold it.
 ---@param set string|Attribute
 ---@return integer ports
 function Sweep:having(set) end
@@ -1044,7 +1044,7 @@ function Sweep:switch_sum(node) end
 smp = {}
 
 ---Reads one attribute of a port or of its node. PortInfo's M_Key and SMInfo's key are never given.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@param attribute SMPAttributeName|Attribute NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, MlnxExtPortInfo, SMInfo, PKeyTable, SLToVLTable, VLArbitrationTable, or the result of `smp.declare`
 ---@param options? { part?: integer }
 ---@return Sample|nil sample
@@ -1082,7 +1082,7 @@ function sa.fields(record) end
 phy = {}
 
 ---Reads one port; by default, every set.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@param options? { sets?: PHYSetName[], phy_optional?: boolean, module_age?: number|string }
 ---@return Sample|nil sample
 ---@return Error? err
@@ -1100,7 +1100,7 @@ function phy.sweep(ports, options) end
 function phy.fields(set) end
 
 ---Reads one of a switch's hardware registers. The request holds the index and nothing else. A switch that does not report it gives an error of the kind unsupported, which leaves the exit status alone.
----@param target Port|string|integer a port, or its address: a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param target Port|string|integer a port, or its address: a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@param name string MSGI, MSPS, MFCR, MFSM (by tacho), MFSL (by tacho), FORE, MTCAP, MTMP (by sensor_index), MGPIR, PLLP (by local_port)
 ---@param index? integer for a register that has one
 ---@return table|nil fields
@@ -1110,13 +1110,13 @@ function phy.register(target, name, index) end
 ---Says which way traffic takes: by the switches' forwarding tables, and by all shortest paths, any of which adaptive routing may use.
 routes = {}
 
----Gives the routes of a topology. One that was just discovered, or has passed `Fabric:recheck`, has its tables read as they are needed. A file has them only if it is from `snapshot --routes`.
+---Gives the routes of a topology. On a live fabric, the forwarding tables are read as they are needed, if the topology was just discovered or has passed `Fabric:recheck`. A file has tables only if it is from `snapshot --routes`.
 ---@param fabric Fabric
 ---@return Routes routes
 function routes.of(fabric) end
 
 ---Gives the route between two addresses. Given LIDs or GUIDs, it finds only the nodes on the way.
----@param from string|integer a LID, a GUID, a GID or IPoIB link-local address, a directed route such as "0,1,3", a module's serial number, or a node's name, with * and ? if that fits one node; "/N" at the end chooses port N, and "/17/1" a cage's
+---@param from string|integer a name, a LID, a GUID, a GID, a directed route or a serial number, with /PORT if need be
 ---@param to string|integer
 ---@param options? { both?: boolean }
 ---@return table|nil route
@@ -1169,7 +1169,7 @@ function Routes:impact(port) end
 ---@return table tables
 function Routes:tables(switches, options) end
 
----Starts to choose cables that can be out of service together.
+---Makes an empty Outage, which works out what can be out of service at the same time.
 ---@return Outage outage
 function Routes:outage() end
 
@@ -1178,7 +1178,7 @@ function Routes:outage() end
 ---@return Error? err
 function Routes:audit() end
 
----Cables between switches that can all be out of service at once, with those that are down. It only calculates, and disables nothing.
+---A set of cables between switches that can all be out of service at once, on top of those that are down already. It only calculates, and disables nothing.
 ---@class Outage
 local Outage = {}
 
@@ -1347,7 +1347,7 @@ function rdma.mr_counters(device) end
 ---@return Error? err
 function rdma.qps(device) end
 
----Says whose counters these are, so that saved ones are compared only with their like.
+---Identifies this host and this boot, so that you can tell whether saved counters can be compared with the present ones.
 ---@return table|nil host
 ---@return Error? err
 function rdma.host() end
@@ -1439,7 +1439,7 @@ function sql.columns(name) end
 ---Keeps a little data from one run to the next.
 state = {}
 
----Gives a path in `$IBTALLY_STATE_DIR`, or else /var/lib/ibtally for root and for a user with no HOME, and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. It makes the folder. Each test has one of its own.
+---Gives the path of a file in the state folder, and makes that folder. It is `$IBTALLY_STATE_DIR` if that is set. Otherwise it is /var/lib/ibtally for root and for a user with no HOME, and `$XDG_STATE_HOME/ibtally` or ~/.local/state/ibtally for others. Each test has a folder of its own.
 ---@param name string a file's name
 ---@return string path
 function state.path(name) end
@@ -1528,7 +1528,7 @@ function Database:run(sql, ...) end
 ---@return Error? err
 function Database:rows(sql, ...) end
 
----Runs a statement once for each list of values: for all of them, or for none.
+---Runs a statement once for each list of values, in one transaction.
 ---@param sql string
 ---@param lists table[] a value that a list lacks is NULL
 ---@return integer|nil changed
@@ -1560,8 +1560,8 @@ acks = {}
 ---@return table[] acks
 function acks.list() end
 
----Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. Where several cover its `places` together, it gives the one that ends first. It leaves out the line's lists.
----@param finding table as for `out.finding`; without a `severity`, its `places` and `explained_by` count as for `out.unchecked`
+---Gives the acknowledgement that covers a finding or an unchecked record now, if there is one. Where several cover its `places` together, it gives the one that ends first. The result lacks the fields `faults`, `unchecked` and `ends`.
+---@param finding table the fields that `out.finding` takes. With no `severity`, it is taken for an unchecked record
 ---@return table|nil ack
 function acks.covering(finding) end
 
@@ -1577,13 +1577,13 @@ function acks.ended(finding) end
 ---@return table[] unchecked
 function acks.survey(look) end
 
----Adds one or several, each in place of any with the same address, kind and start.
+---Adds one acknowledgement or several. Each replaces any that has the same address, kind and start.
 ---@param ack table the fields of a line, of which `address` and `until` are needed; or a list of such tables
 function acks.add(ack) end
 
----Takes back those of an address, as `list` gives it. They stay in the list for a week, as `taken_back`.
+---Takes back the acknowledgements of an address, which must be written as `acks.list` gives it. They stay in the list for a week, as `taken_back`.
 ---@param address string|string[]
----@param kind? string only that of this kind
+---@param kind? string only the acknowledgement of this kind
 ---@return integer removed
 function acks.remove(address, kind) end
 
@@ -1618,7 +1618,7 @@ function out.table(rows, options) end
 ---@return Counters counters
 function out.counters(numbers) end
 
----Declares which fields of a type of record become labels for Prometheus, so that no other text makes a new series each round.
+---Chooses the fields of a type of record that become labels for Prometheus. Use it if the records have text that changes, which would make a new series in each round.
 ---@param type string
 ---@param fields string[]
 function out.labels(type, fields) end
@@ -1693,7 +1693,7 @@ local Error = {}
 ---Says that the failure was expected, so that it is not reported and leaves the exit status alone.
 function Error:dismiss() end
 
----Named numbers that a record shows as it does a sample.
+---What `out.counters` gives: named numbers, which a record shows like a sample.
 ---@class Counters
 
 ---Tells the time and waits. In tests the clock is virtual, and waiting takes no time.
@@ -1713,7 +1713,7 @@ function clock.sleep(duration) end
 ---@return (fun(): integer) iterator
 function clock.every(period, count) end
 
----Does the work of a script that goes on, such as a watcher, round after round. A round in which the source fails is `unchecked`, and the next one tries again. Under `serve`, the server's rounds take the place of `every` and `count`, and the script stays alive between them.
+---Calls a function again and again, for a script such as a watcher. A round in which the source fails is `unchecked`, and the next one tries again. Under `serve`, the server's rounds take the place of `every` and `count`, and the script stays alive between them.
 ---@param loop { every: number|string, count?: integer, work: function, conclude?: function }
 function clock.rounds(loop) end
 
@@ -1825,7 +1825,7 @@ function term.style(text, style) end
 ---Breaks text at spaces, and never inside a word.
 ---@param text string
 ---@param width integer
----@param indent? integer columns before each line; the first line's are left to you
+---@param indent? integer the spaces before each line but the first
 ---@param whole? string[] phrases to keep on one line, such as names with a space
 ---@return string text
 function term.wrap(text, width, indent, whole) end
@@ -1893,7 +1893,7 @@ process = {}
 ---@return string? output
 function process.run(command, options) end
 
----Ends the script with exactly this status. Unlike `os.exit(0)`, it overrides what findings and unchecked records call for.
+---Ends the script with exactly this status. Unlike `os.exit(0)`, it can give 0 although there are findings or unchecked records.
 ---@param status integer 0 to 255
 function process.exit(status) end
 
@@ -2229,7 +2229,7 @@ function sim.set_attribute(options) end
 ---@param options? { node: string, to: string, exit?: integer, at?: number|string, lasting?: number|string }
 function sim.misroute(options) end
 
----Sets what happens to management packets. Apart from the first two, each option is a share from 0 to 1.
+---Sets what happens to management packets. Apart from `latency` and `service_level`, each option is the share of the answers that it strikes, from 0 to 1.
 ---@param options? { latency?: number|string, service_level?: integer, loss?: number, busy?: number, duplicate?: number, late?: number, truncate?: number, garbage?: number, at?: number|string, lasting?: number|string }
 function sim.mads(options) end
 

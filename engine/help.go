@@ -95,6 +95,20 @@ func (e *Engine) FlagHelp(flags []Flag) (text string) {
 	return text
 }
 
+// fitDescription wraps the paragraphs that are too wide for a terminal. One with an indented line keeps its layout.
+func fitDescription(text string) string {
+	paragraphs := strings.Split(text, "\n\n")
+	for i, paragraph := range paragraphs {
+		lines := strings.Split(paragraph, "\n")
+		isWide := slices.ContainsFunc(lines, func(line string) bool { return Width(line) > helpWidth })
+		isLaidOut := slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, " ") })
+		if isWide && !isLaidOut {
+			paragraphs[i] = Wrap(paragraph, helpWidth, 0)
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
 // Usage gives a command's --help text.
 func (e *Engine) Usage(command string, h Header) string {
 	usage := "Usage: " + command + " [OPTIONS]"
@@ -111,7 +125,7 @@ func (e *Engine) Usage(command string, h Header) string {
 		}
 		usage += " " + name
 	}
-	sections := []string{usage, Wrap(h.Summary, helpWidth, 0), h.Description, strings.TrimSuffix(e.FlagHelp(h.Flags), "\n")}
+	sections := []string{usage, Wrap(h.Summary, helpWidth, 0), fitDescription(h.Description), strings.TrimSuffix(e.FlagHelp(h.Flags), "\n")}
 	if len(h.Examples) > 0 {
 		sections = append(sections, "Examples:\n  "+strings.Join(h.Examples, "\n  "))
 	}

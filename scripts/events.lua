@@ -21,7 +21,7 @@ is open and not acknowledged, or with --until, --at and --job if there was one t
     { "--worst", help = "rank the cables by their faults, in the last week or --since" },
     { "--top", type = "integer", min = 1, default = 10, help = "with --worst, how many" },
     { "--clean", placeholder = "ADDRESS", help = "has this cable had no fault --since, or since it was plugged in?" },
-    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
   },
 }
 

@@ -4,7 +4,7 @@ script {
 Every selected port must be active, and its error counters must not have risen since the last run. The first run after
 a boot only records them. It never opens an excluded device. Unless they are expected, it leaves out spare
 ports, unassigned virtual functions, a multi-plane adapter's management half, and what manages NVSwitches.]],
-  examples = { "hostcheck --ports 2", "hostcheck --expect mlx5_0/1=200 --exclude 'mlx5_bond*'" },
+  examples = { "ibtally hostcheck --ports 2", "ibtally hostcheck --expect mlx5_0/1=200 --exclude 'mlx5_bond*'" },
   args = {
     { "--expect", repeated = true, placeholder = "DEV[/PORT][=GB/S]", help = "this must be there, and at this rate" },
     { "--ports", type = "integer", min = 1, help = "at least this many ports must be there" },

@@ -7,8 +7,9 @@ Takes the words that follow `rdma statistic`:
   qp mode [link DEV[/PORT]]
   show mr [dev DEV] [mrn N]
   mode [supported] [link DEV[/PORT]]
-N is a number, a list or a range, such as 4,10-12. It needs no root, and changes no setting.]=],
-  examples = { "rdmastat show link mlx5_0/1", "rdmastat qp --every 1 --count 2" },
+N is a number, a list or a range, such as 4,10-12.
+It needs no root, and changes no setting.]=],
+  examples = { "ibtally rdmastat show link mlx5_0/1", "ibtally rdmastat qp --every 1 --count 2" },
   args = {
     { "words", repeated = true, help = "what to show; every port's counters by default" },
     { "-j", "--json", help = "rdma's JSON, as the text format" },

@@ -5,7 +5,7 @@ script {
   examples = { "ibtally repaired leaf01/3" },
   args = {
     { "address", required = true, help = "either end: a host, or a switch with /PORT" },
-    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
   },
 }
 

@@ -9,7 +9,7 @@ it writes one plain table. The status is 1 if a job is open and not acknowledged
     { "--columns", placeholder = "A,B,C,D", help = "the plan's headings: one end's device and port, then the other's" },
     { "--hca-map", type = "path", help = "a CSV file of port,hca-name: which adapter a host's port in the plan is" },
     { "--all", help = "also the modules that were replaced without a fault" },
-    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
     { "--window", type = "duration", default = "5s", positive = true, help = "with no watcher, the time to look for" },
     { "--threshold-file", type = "file", help = "with no watcher, overrides of the rules" },
     { "--no-phy", help = "with no watcher, do not read NVIDIA's PHY counters, nor any module" },

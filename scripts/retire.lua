@@ -5,7 +5,7 @@ script {
   args = {
     { "address", help = "what has gone, or a port that is down" },
     { "--list", help = "list what is missed, and what has been retired" },
-    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
   },
 }
 

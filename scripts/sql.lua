@@ -17,7 +17,7 @@ and NAME_rate that for each second. What is not known is NULL, and unchecked. `i
     { "--log", help = "with --histogram, one range for each power of ten" },
     { "--tables", help = "list the tables" },
     { "--columns", placeholder = "TABLE", help = "list a table's columns" },
-    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
   },
   args_from = "ibtally.readings",
 }

@@ -91,7 +91,9 @@ func (f exampleFolder) run(line, input, example string) string {
 	command.Stdin = strings.NewReader(input)
 	command.Env = append(command.Env, "USER=root", "SUDO_USER=root", "TZ=UTC")
 	if f.fabric != "" {
-		command.Env = append(command.Env, "IBTALLY_FABRIC="+f.fabric)
+		// Scenarios have the same GUIDs, and would share a memory.
+		state := filepath.Join(f.dir, "state-"+f.fabric)
+		command.Env = append(command.Env, "IBTALLY_FABRIC="+f.fabric, "IBTALLY_STATE_DIR="+state, "IBTALLY_ACKS="+state+"-acks")
 	}
 	got, want := finish(f.t, command), 0
 	if match := statedStatus.FindStringSubmatch(example); match != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"os"
@@ -106,12 +107,29 @@ func onDemo(dir, program string, args ...string) *exec.Cmd {
 func TestLinksInDocs(t *testing.T) {
 	pages, _ := filepath.Glob(root + "/docs/*.md")
 	for _, page := range append(pages, root+"/README.md") {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`).FindAllStringSubmatch(read(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))), link[2]
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchorsOf(read(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading %s", page, target, anchor)
 			}
 		}
 	}
+}
+
+var (
+	pageHeading = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
+)
+
+// anchorsOf names a page's headings as GitHub does.
+func anchorsOf(text string) (anchors []string) {
+	for _, heading := range pageHeading.FindAllStringSubmatch(text, -1) {
+		words := notInAnchor.ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
 
 // shippedLua lists the Lua files that match some patterns, without the tests, which misspell on purpose.
@@ -144,5 +162,20 @@ func TestLuaCasesThroughTheCommand(t *testing.T) {
 func TestHelpGroupsEveryBundledScript(t *testing.T) {
 	if help := ibtally(t, "help").stdout; strings.Contains(help, "Your site's scripts") {
 		t.Errorf("a bundled script is missing from scriptGroups:\n%s", help)
+	}
+}
+
+func TestDescriptionsFitATerminal(t *testing.T) {
+	e := newApp(t.Context()).engine
+	for _, entry := range e.List() {
+		script, err := e.Find(entry.Name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(e.Usage(entry.Name, script.Header)) {
+			if isProse := !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, "Usage:"); isProse && len(line) > 81 {
+				t.Errorf("%s --help: %s", entry.Name, line)
+			}
+		}
 	}
 }

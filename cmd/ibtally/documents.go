@@ -32,7 +32,7 @@ var seldomNeeded = strings.Fields(`
 	pma.capabilities Sample:bits Sample:format
 	Sweep:again Sweep:report Sweep:row_failures Sweep:merge Sweep:switch_sum Sweep.cost Sweep.moved
 	smp.part Routes:faults Routes:onward Routes:tables Routes:audit Outage:loss Outage:reaches
-	history.earlier history.encode history.decode rdma.pack rdma.unpack rdma.qp_mode rdma.optional_counters
+	history.earlier history.encode history.decode rdma.pack rdma.unpack rdma.optional_counters
 	sql.define state.is_file state.encode state.decode sqlite.list Database:add_ports
 	acks.ended acks.survey out.counters out.log out.view out.watch out.redirect out.discard
 	term.cut term.fit term.ask_secret process.self process.background process.collect process.stream_all html.publish

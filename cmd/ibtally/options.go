@@ -133,6 +133,19 @@ func (a *app) access() (bindings.Access, error) {
 	return access, nil
 }
 
+// virtualStart is now, unless an exercise needs a memory of the past.
+func virtualStart() (time.Time, error) {
+	text := os.Getenv("IBTALLY_VIRTUAL_START")
+	if text == "" {
+		return time.Now(), nil
+	}
+	start, err := time.ParseInLocation("2006-01-02 15:04", text, time.Local)
+	if err != nil {
+		return start, fmt.Errorf("IBTALLY_VIRTUAL_START: %q is not a time such as 2026-01-05 02:30", text)
+	}
+	return start, nil
+}
+
 // options turns the global options into an interpreter's and a session's.
 func (a *app) options() (engine.Options, bindings.Config, error) {
 	g := a.globals
@@ -144,7 +157,9 @@ func (a *app) options() (engine.Options, bindings.Config, error) {
 	if isReal := source == "hardware" || source == "ibsim"; isReal && g.has("--virtual-time") {
 		misuse = errors.New("--virtual-time needs a simulated fabric, such as --fabric demo")
 	} else if !isReal && (g.has("--virtual-time") || os.Getenv("IBTALLY_VIRTUAL_TIME") == "1") {
-		clock = engine.NewVirtualClock(time.Now())
+		var start time.Time
+		start, misuse = virtualStart()
+		clock = engine.NewVirtualClock(start)
 	}
 	for _, name := range []string{"--fabric", "--output", "--sysfs", "--fabric-label"} {
 		if g.has(name) && g.text(name) == "" {

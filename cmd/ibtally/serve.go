@@ -31,7 +31,8 @@ func serveCommand() command {
 		option("--shard", "I/N", "read only the Ith of N shares of the nodes, counting from 1"),
 		engine.Flag{Names: []string{"--web-config"}, Type: "file", Help: "TLS and basic authentication, in the format of Prometheus's exporter-toolkit"})
 	c.header.Description = "The scripts run one after another, each for at most --max-time (default 2m). None can reset a counter, and a scrape sends no MAD."
-	c.header.Examples = []string{"ibtally serve", "ibtally serve metrics 'watch --exec /usr/local/bin/page'", "ibtally serve --listen :9315 --shard 1/2"}
+	c.header.Examples = []string{"ibtally serve", "ibtally serve metrics 'watch --exec /usr/local/bin/page'", "ibtally serve --listen :9315 --shard 1/2",
+		"ibtally serve --device mlx5_4 --fabric-label storage --listen :9316"}
 	return c
 }
 

@@ -5,7 +5,7 @@ script {
     { "--since", placeholder = "FILE|DURATION",
       help = "start from a snapshot or a dump instead: a file, or the memory or history of that long" },
     { "--history", placeholder = "DIR", help = "the folder that `snapshot --history` fills; also IBTALLY_HISTORY" },
-    { "--hosts", type = "hostlist", help = "only these hosts' cables" },
+    { "--hosts", type = "hostlist", help = "only these hosts" },
   },
 }
 
