@@ -1,6 +1,6 @@
 script {
   summary = "ibacm's counters and endpoints (ib_acme -P and -e)",
-  examples = { "acmperf -P all", "acmperf -e", "acmperf --every 1 --count 2" },
+  examples = { "ibtally acmperf -P all", "ibtally acmperf -e", "ibtally acmperf --every 1 --count 2" },
   args = {
     { "-P", "--perf", type = "string", implicit = "0", placeholder = "WHICH",
       help = "the combined counters (the default); or col, an endpoint's number, all, or s for the address in -s" },

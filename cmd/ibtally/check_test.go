@@ -43,20 +43,24 @@ func TestLuaInTheManualPassesCheck(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	var files []string
+	save := func(source string, number int, code string) {
+		ending := ".lua"
+		if strings.Contains(code, "test.case") {
+			ending = testSuffix
+		}
+		file := fmt.Sprintf("%s/%s-%d%s", dir, source, number, ending)
+		write(t, file, code)
+		files = append(files, file)
+	}
 	for _, page := range shippedLua("/README.md", "/docs/*.md") {
 		for i, block := range codeBlock.FindAllStringSubmatch(read(t, page), -1) {
-			language, code := block[1], block[3]
-			if language != "lua" {
-				continue
+			if language, code := block[1], block[3]; language == "lua" {
+				save(filepath.Base(page), i+1, code)
 			}
-			ending := ".lua"
-			if strings.Contains(code, "test.case") {
-				ending = testSuffix
-			}
-			file := fmt.Sprintf("%s/%s-%d%s", dir, filepath.Base(page), i+1, ending)
-			write(t, file, code)
-			files = append(files, file)
 		}
+	}
+	for i, code := range declaredExamples(t) {
+		save("declared", i+1, code)
 	}
 	expectNoProblems(t, files, 200)
 }

@@ -64,6 +64,12 @@ func TestExamplesInDocs(t *testing.T) {
 func TestExamplesInDeclarations(t *testing.T) {
 	t.Parallel()
 	folder := newExampleFolder(t)
+	for _, example := range declaredExamples(t) {
+		folder.runLua(example)
+	}
+}
+
+func declaredExamples(t *testing.T) (examples []string) {
 	for _, module := range newApp(t.Context()).engine.Modules {
 		funcs := slices.Clone(module.Funcs)
 		for _, typ := range module.Types {
@@ -71,10 +77,11 @@ func TestExamplesInDeclarations(t *testing.T) {
 		}
 		for _, f := range funcs {
 			if f.Example != "" {
-				folder.runLua(f.Example + "\n")
+				examples = append(examples, f.Example+"\n")
 			}
 		}
 	}
+	return examples
 }
 
 func newExampleFolder(t *testing.T) exampleFolder {

@@ -95,8 +95,9 @@ sim.set_counters { port = "leaf02/1", counters = { VL15Dropped = 65535 } }
 func TestPeerPrometheusScrapesTwoShards(t *testing.T) {
 	program, scenario := debianProgram(t, "prometheus", "prometheus"), writeServed(t, "fabric.lua", monitoredFabric)
 	pollUntil(t, "ready", startService(t, binary(), "simulate", "--fabric", scenario).log)
-	_, first := startExporter(t, "--fabric", "ibsim", "--interval", "500ms", "--shard", "1/2")
-	_, second := startExporter(t, "--fabric", "ibsim", "--interval", "500ms", "--shard", "2/2", "metrics", writeServed(t, "site.lua", `out.finding { kind = "warm" }`))
+	_, first := startExporter(t, "--fabric", "ibsim", "--fabric-label", "a", "--interval", "500ms", "--shard", "1/2")
+	_, second := startExporter(t, "--fabric", "ibsim", "--fabric-label", "a", "--interval", "500ms", "--shard", "2/2", "metrics",
+		writeServed(t, "site.lua", `out.finding { kind = "warm" }`))
 	_, watched := startExporter(t, "--fabric", "ibsim", "--interval", "1s", "watch", "metrics --phy")
 	_, host := startExporter(t, "--fabric", scenario, "--interval", "1s", "metrics --host-only")
 	rules, _ := filepath.Abs("../../docs/monitoring/alerts.yml")
@@ -174,7 +175,8 @@ func (p prometheusServer) runDashboard() {
 		}
 		arguments := strings.TrimSuffix(strings.TrimPrefix(variable.Query, "label_values("), ")")
 		comma := strings.LastIndex(arguments, ", ")
-		if found := p.query(arguments[:comma]); len(found) == 0 || found[0].Metric[arguments[comma+2:]] == "" {
+		series, label := arguments[:comma], arguments[comma+2:]
+		if len(p.query(fmt.Sprintf(`count by (%[2]s) (%[1]s) unless on (%[2]s) vector(0)`, series, label))) == 0 {
 			p.t.Errorf("%s has no values", variable.Query)
 		}
 	}
