@@ -166,6 +166,19 @@ function Fabric:verify(ports, options) end
 ---@param file string
 function Fabric:save_cache(file) end
 
+---Counts what some ports belong to.
+---@param ports Port[]
+---@return integer nodes
+---@return integer switches
+---@return integer cables
+function Fabric:count(ports) end
+
+---Packs some fields of many ports for a page. The ports may come from another discovery, and one that this topology lacks has null. `peer` is a place in the list, from 0, and `node` is the place of the node's first port.
+---@param ports Port[]
+---@param fields string[] cage_label, gbps, guid, lid, node, node.guid, node.label, node.name, node.tier, node.type, number, peer, speed, state, width
+---@return Columns columns
+function Fabric:columns(ports, fields) end
+
 ---A switch, adapter or router. In a record, `node = node` gives `node` and `node_guid`.
 ---@class Node
 ---@field guid string the node GUID
@@ -963,6 +976,12 @@ local Sweep = {}
 ---@return Sweep|nil sweep
 function Sweep:again(options) end
 
+---Packs some counters of many ports for a page. A value is null if the sweep does not have it, and `{state, least}` if it is in doubt. The column `seconds` has the time that each sample covers: 0 for a total, and null for a port that was not read.
+---@param ports Port[]
+---@param counters string[]
+---@return Columns columns
+function Sweep:columns(ports, counters) end
+
 ---Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs. A port or a row that is in only one of the sweeps is `unchecked`, and so is a row whose host has restarted.
 ---@param earlier Sweep
 ---@param options? { report?: boolean }
@@ -990,6 +1009,10 @@ function Sweep:under(thresholds, options) end
 ---@param options? { above?: number, below?: number, times?: string, far?: boolean }
 ---@return (fun(): Port, Sample) iterator
 function Sweep:each(counters, options) end
+
+---Packs a sweep into a quarter of its memory, for one that is kept long and seldom used.
+---@return function open
+function Sweep:shelve() end
 
 ---Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.
 ---@param set? SetName only the rows of this set
@@ -1680,9 +1703,15 @@ function out.metric(name, value, labels, help) end
 
 ---Reports a sample's counters as series. Counters of 4-byte words become bytes; those that are absent or in doubt are left out.
 ---@param names table the metric's name for each counter
----@param sample Sample
+---@param sample Sample|Sweep the series of a sweep get each port's `guid` and `port` as labels
 ---@param labels? table label names and values
 function out.metrics(names, sample, labels) end
+
+---Runs a function that reports metrics which seldom change. Under `serve` it repeats those of an earlier round instead, if that had the same name and version, and left nothing unchecked.
+---@param name string
+---@param version string
+---@param work function
+function out.reuse(name, version, work) end
 
 ---Why something could not be read. It becomes an `unchecked` record by itself, unless the script dismisses it.
 ---@class Error
@@ -1941,7 +1970,7 @@ function html.element(name, content) end
 
 ---Makes a script element that holds a value as JSON, for the page's own script to read.
 ---@param id string
----@param value any
+---@param value any plain data, or Columns
 ---@return Markup markup
 function html.data(id, value) end
 
@@ -1959,8 +1988,15 @@ function html.save(file, page) end
 ---@param page Markup|function the html element, or a function that gives it and is called only under `serve`
 function html.publish(page) end
 
+---Offers `serve` a page for /report, from the work of `clock.rounds`. The function is called only if somebody asks for the page, and then once, between two rounds.
+---@param build function gives the html element
+function html.offer(build) end
+
 ---HTML that is safe to put in a page. `tostring` gives its text.
 ---@class Markup
+
+---Values of many ports, packed for `html.data`. `tostring` gives the JSON: an object with a list for each name, in the order of the ports. In a list, `[VALUE, N]` stands for N ports in a row with that value.
+---@class Columns
 
 ---Splits and trims text, which Lua's own `string` does not.
 strings = {}

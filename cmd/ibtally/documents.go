@@ -34,8 +34,9 @@ var seldomNeeded = strings.Fields(`
 	smp.part Routes:faults Routes:onward Routes:tables Routes:audit Outage:loss Outage:reaches
 	history.earlier history.encode history.decode rdma.pack rdma.unpack rdma.optional_counters
 	sql.define state.is_file state.encode state.decode sqlite.list Database:add_ports
-	acks.ended acks.survey out.counters out.log out.view out.watch out.redirect out.discard
+	acks.ended acks.survey out.counters out.log out.view out.watch out.redirect out.discard out.reuse
 	term.cut term.fit term.ask_secret process.self process.background process.collect process.stream_all html.publish
+	html.offer Fabric:count Fabric:columns Sweep:columns Sweep:shelve
 	sim.set_register sim.set_hardware_register sim.mishandle sim.host_without_netlink test.full_disk test.set_clock
 	Finding.own_evidence Reading.more Reading.values`)
 

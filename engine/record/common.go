@@ -2,14 +2,14 @@ package record
 
 import "slices"
 
-// withCommon adds the common labels, and leaves the caller's list as it is if there are any.
-func (m *Metrics) withCommon(labels []Field) []Field {
+// Labels registers a set of labels, together with the common ones.
+func (m *Metrics) Labels(labels []Field) (LabelSet, error) {
 	for _, common := range m.Common {
 		if !slices.ContainsFunc(labels, func(own Field) bool { return own.Name == common.Name }) {
 			labels = append(slices.Clip(labels), common)
 		}
 	}
-	return labels
+	return m.labelTable.Labels(labels)
 }
 
 // Reset forgets every series, and keeps the common labels.

@@ -38,9 +38,10 @@ func (b binding) sweepType() *engine.Type {
 			bind.Field("cost", "table|nil", "what it took to read, if it comes from `pma.sweep` with `follow`: the times `started` "+
 				"and `finished`, `discovery_seconds` (0 if the topology was kept), `mads`, `timeouts` and `failures`", sweepCost),
 		},
-		Methods: []engine.Func{b.againMethod(), {
-			Name:    "since",
-			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs. A port or a row that is in only one of the sweeps is `unchecked`, and so is a row whose host has restarted.",
+		Methods: []engine.Func{b.againMethod(), columnsMethod, {
+			Name: "since",
+			Summary: "Gives what each port counted after an earlier sweep. Ports are matched by GUID and number, whatever their LIDs. " +
+				"A port or a row that is in only one of the sweeps is `unchecked`, and so is a row whose host has restarted.",
 			Params: bind.Params{
 				engine.P("earlier", "Sweep", ""),
 				engine.P("options?", "table", "", engine.P("report?", "boolean",
@@ -71,7 +72,7 @@ func (b binding) sweepType() *engine.Type {
 			Example: `local sweep = phy.sweep(fabric.discover():links(), { sets = { "module" } })
 for port, _, dbm in sweep:under { rx_power_lane0 = -6 } do print(port, dbm) end`,
 			Run: onSweep(beyond(counter.Below)),
-		}, eachMethod, {
+		}, eachMethod, shelveMethod, {
 			Name:    "rows",
 			Summary: "Iterates over the rows that were read. The owner of the subnet's rows is the Fabric.",
 			Params:  bind.Params{engine.P("set?", "string", "only the rows of this set").Of(bind.Sets)},

@@ -67,6 +67,8 @@ func compile(chunk []ast.Stmt, name string) (proto *lua.FunctionProto, err error
 	if err != nil {
 		return nil, explainCompileError(err, name)
 	}
+	hintTables(proto)
+	trimProto(proto)
 	return proto, nil
 }
 
