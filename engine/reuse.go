@@ -29,7 +29,7 @@ func (c Call) ReuseSeries(name, version string, work lua.LValue) {
 	}
 
 	delete(c.keptSeries, name)
-	series, doubts := new(record.Metrics), c.out.metrics.Doubts()
+	series, doubts := &record.Metrics{Common: c.options.Labels}, c.out.metrics.Doubts()
 	c.recording = series
 	defer func() { c.recording = nil }()
 	run()

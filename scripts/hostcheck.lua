@@ -4,7 +4,7 @@ script {
 Every selected port must be active, and its error counters must not have risen since the last run. The first run after
 a boot only records them. It never opens an excluded device. Unless they are expected, it leaves out spare
 ports, unassigned virtual functions, a multi-plane adapter's management half, and what manages NVSwitches.]],
-  examples = { "hostcheck --ports 2", "hostcheck --expect mlx5_0/1=200 --exclude 'mlx5_bond*'" },
+  examples = { "ibtally hostcheck --ports 2", "ibtally hostcheck --expect mlx5_0/1=200 --exclude 'mlx5_bond*'" },
   args = {
     { "--expect", repeated = true, placeholder = "DEV[/PORT][=GB/S]", help = "this must be there, and at this rate" },
     { "--ports", type = "integer", min = 1, help = "at least this many ports must be there" },
@@ -97,7 +97,7 @@ local function report(finding, ending)
     text = hostselect.name_of { device = subject.device, port = subject.port } .. ": " .. text
   end
   if finding.ack then
-    text = ("%s (acknowledged until %s)"):format(text, finding.ack["until"])
+    text = ("%s (acknowledged until %s)"):format(text, units.when(finding.ack["until"]))
   end
   if term.size() then -- Slurm and NHC take one line for a reason
     text = text .. "\n" .. term.style("  " .. finding.advice, "dim")
@@ -129,7 +129,7 @@ local function hold_rises(book, case, args)
       local held = findings.keep(rise)
       held.first_seen = units.time(fault.last_seen)
       held.ack = acks.covering(findings.record(held))
-      report(held, (" (held since %s)"):format(held.first_seen))
+      report(held, (" (held since %s)"):format(units.when(fault.last_seen)))
     end
   end
 end

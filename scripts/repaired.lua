@@ -5,7 +5,7 @@ script {
   examples = { "ibtally repaired leaf01/3" },
   args = {
     { "address", required = true, help = "either end: a host, or a switch with /PORT" },
-    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
   },
 }
 
@@ -44,6 +44,6 @@ function main(args)
     out.reject(why .. ": become root, or name the watcher's folder with --folder")
   end
 
-  local text = ("%s: its record starts anew at %s."):format(cabling.ends(port), units.time(mark.time))
+  local text = ("%s: its record starts anew at %s."):format(cabling.ends(port), units.when(mark.time))
   out.record("repair", { port = port, time = units.time(mark.time), text = text })
 end

@@ -5,7 +5,7 @@ script {
   args = {
     { "address", help = "what has gone, or a port that is down" },
     { "--list", help = "list what is missed, and what has been retired" },
-    { "--folder", placeholder = "DIR", help = "the watcher's, if it was given one" },
+    { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
   },
 }
 
@@ -21,13 +21,13 @@ local units = require "ibtally.common.units"
 ---@param absence Absence
 local function report(absence)
   local finding = absence.finding
-  local state_now = absence.retired and "retired at " .. units.time(absence.retired) or "missed"
+  local state_now = absence.retired and "retired at " .. units.when(absence.retired) or "missed"
   out.record("absence", {
     kind = finding.kind,
     place = finding.subject.place,
     since = units.time(absence.since),
     retired = absence.retired ~= nil,
-    text = ("%s: gone since %s, %s"):format(finding.subject.place, units.time(absence.since), state_now),
+    text = ("%s: gone since %s, %s"):format(finding.subject.place, units.when(absence.since), state_now),
   })
 end
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,7 +22,7 @@ var (
 	namedFile    = regexp.MustCompile(`^-- (\S+\.lua)\n`)
 	statedStatus = regexp.MustCompile(`(?:#|--) .*\bstatus (\d)`)
 	forDeveloper = regexp.MustCompile(`^(go|make) `)
-	timestamp    = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
+	timestamp    = regexp.MustCompile(`\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ|\s+\d\d:\d\d:\d\d\s+UTC)`)
 	sourceNotice = regexp.MustCompile(`(?m)^ibtally: reading the .*, not hardware\n`)
 )
 
@@ -38,6 +39,9 @@ func TestExamplesInDocs(t *testing.T) {
 	t.Parallel()
 	pages, _ := filepath.Glob(root + "/docs/*.md")
 	for _, page := range append(pages, root+"/README.md") {
+		if filepath.Base(page) == "api.md" {
+			continue // it shortens its examples, so they are run from the declarations
+		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			folder := newExampleFolder(t)
@@ -57,6 +61,29 @@ func TestExamplesInDocs(t *testing.T) {
 	}
 }
 
+func TestExamplesInDeclarations(t *testing.T) {
+	t.Parallel()
+	folder := newExampleFolder(t)
+	for _, example := range declaredExamples(t) {
+		folder.runLua(example)
+	}
+}
+
+func declaredExamples(t *testing.T) (examples []string) {
+	for _, module := range newApp(t.Context()).engine.Modules {
+		funcs := slices.Clone(module.Funcs)
+		for _, typ := range module.Types {
+			funcs = append(funcs, typ.Methods...)
+		}
+		for _, f := range funcs {
+			if f.Example != "" {
+				examples = append(examples, f.Example+"\n")
+			}
+		}
+	}
+	return examples
+}
+
 func newExampleFolder(t *testing.T) exampleFolder {
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join(root, "docs/examples/symptoms"))); err != nil {
@@ -69,9 +96,11 @@ func newExampleFolder(t *testing.T) exampleFolder {
 func (f exampleFolder) run(line, input, example string) string {
 	command := onDemo(f.dir, "sh", "-c", "exec 2>&1\n"+line)
 	command.Stdin = strings.NewReader(input)
-	command.Env = append(command.Env, "USER=root", "SUDO_USER=root")
+	command.Env = append(command.Env, "USER=root", "SUDO_USER=root", "TZ=UTC")
 	if f.fabric != "" {
-		command.Env = append(command.Env, "IBTALLY_FABRIC="+f.fabric)
+		// Scenarios have the same GUIDs, and would share a memory.
+		state := filepath.Join(f.dir, "state-"+f.fabric)
+		command.Env = append(command.Env, "IBTALLY_FABRIC="+f.fabric, "IBTALLY_STATE_DIR="+state, "IBTALLY_ACKS="+state+"-acks")
 	}
 	got, want := finish(f.t, command), 0
 	if match := statedStatus.FindStringSubmatch(example); match != nil {

@@ -15,6 +15,9 @@ import (
 
 // Metrics gathers Prometheus series, and refuses those that would spoil a scrape. The zero value is ready.
 type Metrics struct {
+	// Common labels go on every series that has none of that name.
+	Common []Field
+
 	labelTable
 	families map[string]*family
 	stamp    string   // follows each counter's value

@@ -5,7 +5,7 @@ script {
     { "--since", placeholder = "FILE|DURATION",
       help = "start from a snapshot or a dump instead: a file, or the memory or history of that long" },
     { "--history", placeholder = "DIR", help = "the folder that `snapshot --history` fills; also IBTALLY_HISTORY" },
-    { "--hosts", type = "hostlist", help = "only these hosts' cables" },
+    { "--hosts", type = "hostlist", help = "only these hosts" },
   },
 }
 
@@ -131,7 +131,7 @@ end
 ---Stable.
 ---@param args table what `main` gets, or a table such as { window = 5 }
 ---@param sets? CheckSet[] by default, all that the checks use
----@param expected? Reading a host that this has may have gone
+---@param expected? Reading an earlier reading: a host in --hosts that it has may be missing now, and is then no error
 ---@return Taken taken
 function readings.take(args, sets, expected)
   return readings.of(args, {
