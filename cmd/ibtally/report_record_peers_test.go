@@ -62,7 +62,7 @@ func TestPeerReportShowsTheRecord(t *testing.T) {
 		r.want("#links td:nth-child(6)", "241")
 		r.want(fromCells, "leaf02/1")
 		for text, port := range map[string]string{
-			"linkdowned>240":                "leaf02/1",
+			"linkdowned>240":               "leaf02/1",
 			"SymbolErrorCounter > 100,000": "leaf01/2",
 			"symbol=65535":                 "leaf03/1",
 			"1,482,113":                    "leaf01/2",
@@ -102,13 +102,21 @@ func TestPeerReportShowsTheRecord(t *testing.T) {
 		}))`)
 	})
 
+	t.Run("a link that slowed has no use", func(t *testing.T) {
+		r := openReport(t, browser, "--fabric", writeServed(t, "slowed.lua", `sim.fat_tree {}
+			sim.traffic { load = 0.6 }
+			sim.degrade { port = "gpu006", rate = "1xHDR", at = 4 }`))
+		r.want(toCells, "gpu006 mlx5_0/1")
+		r.want("#links td:nth-last-child(2)", "?")
+		r.holds(`ports.filter((port) => port.peer && port.use === null).length === 2 && ports.every((port) => port.use <= 1)`)
+	})
+
 	t.Run("a cable's past", func(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "report.html")
 		if got := ibtally(t, "test", writeServed(t, "week_test.lua", fmt.Sprintf(rememberedFabric, file))); got.status != 0 {
 			t.Fatalf("%+v", got)
 		}
 		r := openPage(t, browser, file)
-		{ b, _ := os.ReadFile(file); os.WriteFile("/tmp/rp/week.html", b, 0o644) } // TEMP
 		r.search("worsening-link")
 		r.want(fromCells, "leaf01/3")
 		r.run(geometry + `; window.values = (title) => [...all(".end:first-child figure")
@@ -129,16 +137,20 @@ func TestPeerReportShowsTheRecord(t *testing.T) {
 
 	t.Run("managers and switches", func(t *testing.T) {
 		r := openReport(t, browser, "--fabric", writeServed(t, "hardware.lua", `sim.fat_tree { leaves = 3, spare = 1 }
-			sim.node { name = "`+hostile+`", guid = "0x77" }
+			sim.node { name = "`+hostile+`" }
 			sim.cable { from = "leaf01", to = "`+hostile+`" }
-			sim.start_manager { port = "leaf01/7", priority = 3 }
+			sim.start_manager { port = "`+hostile+`", priority = 3 }
+			sim.module { port = "leaf01/7", serial = "<img src=x>" }
+			sim.degrade { port = "leaf01/7", rate = "2xHDR" }
 			sim.dead_supply { node = "leaf02" }
 			sim.dead_fan { node = "leaf02", fan = 3 }
 			sim.hot_chip { node = "spine02", celsius = 90 }
 			sim.chassis { node = "spine01", kind = "director" }`))
 		r.wantCount("#managers li", 2)
 		r.has("#managers li", "standby, priority 0")
-		r.has("#managers li", "master, priority 3")
+		r.has("#managers li", hostile+": master, priority 3")
+		r.search("leaf01/7")
+		r.has("#links .end p", "serial <img src=x>")
 		r.want("#switches tbody tr:first-child td:is(:nth-child(2), :nth-child(5), :nth-child(6))", "leaf02", "1 of 2 give power", "12, 1 at 0 rpm")
 		r.has(".heat b.found", "leaf02")
 		r.click("#switches th:nth-child(7) button")
@@ -169,7 +181,6 @@ func TestPeerReportUnderServe(t *testing.T) {
 		return s.round < 9
 	})
 	r := openPage(t, startChromium(t), writeServed(t, "served.html", page))
-	os.WriteFile("/tmp/rp/served.html", []byte(page), 0o644) // TEMP
 
 	r.want(".tiles :is(dt, dd)", "Not acknowledged", "3", "Acknowledged", "1")
 	r.want("li.acked .ack", "Acknowledged by <b>ops until 2030-01-01T00:00:00Z: "+hostile+" `reboot`")

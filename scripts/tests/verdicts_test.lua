@@ -207,20 +207,18 @@ test.case("reboots on different days are reboots", function()
   test.contains(at_once.findings[1].evidence, "cannot tell whether each was a restart")
 end)
 
-test.case("an outage has its times, and a link that slowed has no use", function()
+test.case("an outage has its times, and a link that slowed has both its capacities", function()
   sim.fat_tree { leaves = 2, spines = 2, hosts = 4 }
   sim.traffic { load = 0.6, age = "30d" }
   sim.unplug { port = "leaf01/5", at = "17m", lasting = "20m" }
   sim.degrade { port = "gpu006", rate = "1xHDR", at = "50m" }
-  local data, result = report_data(with_history("5m", 12))
+  local _, result, page = report_data(with_history("5m", 12))
   local outage = test.contains(result.findings, { kind = "missing-cable", ongoing = false })
   test.equal(outage.facts.outage_seconds, { least = 900, most = 1500 })
   test.contains(result.output:gsub("%s+", " "), "over by 2026-01-05T12:40:00Z: it lasted 15 min to 25 min")
-  for _, port in ipairs(data.ports) do
-    local name, use = data.nodes[port[1] + 1][1], port[12]
-    assert(not use or use <= 1, name)
-    assert(name ~= "gpu006 mlx5_0" or use == false, name)
-  end
+  -- The page leaves out the use of a link whose two capacities differ.
+  test.equal(page:match('id="earlier">(.-)</script>'):find("[%[,]50[,%]]"), nil)
+  assert(page:match('id="cabling">.-"gbps":(.-)"peer"'):find("[%[,]50[,%]]"))
   for _, finding in ipairs(result.findings) do
     assert(finding.kind ~= "link-flap", finding.key)
   end

@@ -31,7 +31,7 @@ local function fans_text(fans)
       flagged = flagged + 1
     end
   end
-  local parts = { #fans }
+  local parts = { tostring(#fans) }
   parts[#parts + 1] = still > 0 and still .. " at 0 rpm" or nil
   parts[#parts + 1] = flagged > 0 and flagged .. " flagged" or nil
   return #fans > 0 and table.concat(parts, ", ")
