@@ -145,7 +145,10 @@ end
 ---@param case Case
 local function add_slow_links(case)
   local measure = rates.judge(case.after.fabric, case.rules.accept_rate, case.options.expect_gbps)
-  for _, link in ipairs(cabling.links(case.after.ports)) do
+  local function is_odd(link)
+    return not link.gbps or rates.is_short(link, case.options.expect_gbps)
+  end
+  for _, link in ipairs(cabling.links_where(case.after.ports, is_odd)) do
     local shortfall = measure(link)
     if shortfall then
       local advice = shortfall.alike and rates.advice(link, shortfall.alike)
@@ -165,10 +168,14 @@ local LOSSES = { ["missing-switch"] = true, ["missing-node"] = true, ["missing-c
 ---@param expect Expectation
 ---@return CablingChange[]
 local function departures_from(case, expect)
-  if expect.plan then
-    return plan.compare(expect.plan, case.after, expect.scope)
+  if not expect.plan then
+    return compare.cabling(expect, case.after)
   end
-  return compare.cabling(expect, case.after)
+  local changes, unjudged = plan.compare(expect.plan, case.after, expect.scope)
+  for _, message in ipairs(unjudged) do
+    case:doubt { kind = "plan-row", message = message }
+  end
+  return changes
 end
 
 ---@param case Case

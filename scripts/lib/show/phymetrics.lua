@@ -15,7 +15,7 @@ local NODE_FIELDS = { "node_firmware", "node_psid", "node_temperature", "node_up
 local MODULE_FIELDS = phy.fields("module")
 
 ---What `export_ports` needs.
-metrics.SETS = { "phy_errors", "phy_module", "phy_uptime" }
+metrics.SETS = { "phy_errors", "phy_uptime" }
 
 ---Reads what `export_node` needs.
 ---@param ports Port[]
@@ -110,15 +110,69 @@ local function export_module(port, module)
   end
 end
 
----Exports the bit error counts and the modules of those ports that have a link.
+-- A prime, since GUIDs come in steps.
+local SHARES = 61
+
+---Parts some ports into shares, by their nodes. A node keeps its share when others come and go.
 ---@param ports Port[]
----@param sweep Sweep
-function metrics.export_ports(ports, sweep)
+---@return Port[][]
+function metrics.shares_of(ports)
+  local shares = {}
+  for i = 1, SHARES do
+    shares[i] = {}
+  end
   for _, port in ipairs(ports) do
-    local sample = port.peer and sweep:get(port)
-    if sample then
-      out.metrics(COUNTERS, sample, { guid = port.guid, port = port.number })
-      export_module(port, reading.values(sample, MODULE_FIELDS))
+    table.insert(shares[tonumber(port.guid:sub(-8), 16) % SHARES + 1], port)
+  end
+  return shares
+end
+
+---Reads and exports the modules of those ports that have answered.
+---@param totals Sweep
+local function export_modules(totals)
+  local ports = {}
+  for port in totals:each() do
+    table.insert(ports, port)
+  end
+  if #ports == 0 then
+    return
+  end
+  for port, sample in pma.sweep(ports, { sets = { "phy_module" } }):each() do
+    export_module(port, reading.values(sample, MODULE_FIELDS))
+  end
+end
+
+-- Under `serve`, a round starts on no further share's modules after this many seconds.
+local MODULE_SECONDS = 2
+
+-- Each share's modules as they were last read, and the share that is first in line.
+---@type table<integer, string>
+local versions = {}
+local first_in_line = 1
+
+---Exports the bit error counts and the modules of some ports. Under `serve`, each share's modules are read once in a
+---period, at a time of its own.
+---@param shares Port[][]
+---@param sweep Sweep
+---@param period number seconds
+function metrics.export_ports(shares, sweep, period)
+  local start, spent = first_in_line, 0
+  for step = 0, SHARES - 1 do
+    local i = (start - 1 + step) % SHARES + 1
+    local totals = sweep:only(shares[i])
+    out.metrics(COUNTERS, totals)
+
+    local began = clock.now()
+    local turn = period > 0 and math.floor(began / period + i / SHARES) or began
+    local version = turn .. " " .. totals:having("phy_errors")
+    if version ~= versions[i] and (spent < MODULE_SECONDS or not state.round()) then
+      versions[i], first_in_line = version, i % SHARES + 1
+    end
+    if versions[i] then
+      out.reuse("modules " .. i, versions[i], function()
+        export_modules(totals)
+        spent = spent + clock.now() - began
+      end)
     end
   end
 end
