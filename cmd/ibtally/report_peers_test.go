@@ -185,12 +185,15 @@ func TestPeerReportInChromium(t *testing.T) {
 		r.want("#ports button:disabled", "Use", "Congestion")
 	})
 	t.Run("12000 ports", func(t *testing.T) {
-		r := openReport(t, browser, "--fabric", writeServed(t, "large.lua", benchedFabrics[0].scenario+` sim.bad_cable { port = "leaf150/12" }`))
+		r := openReport(t, browser, "--fabric", writeServed(t, "large.lua", benchedFabrics[0].scenario+` sim.bad_cable { port = "leaf150/12" } sim.dead_supply { node = "leaf07" }`))
 		r.want("#count", "1 to 25 of 6000")
 		r.want("#tiers .caption .quiet", "200 switches", "200 switches", "100 switches")
 		r.click("#more")
 		r.wantCount(".heat > div", 225)
 		r.search("bad-cable")
 		r.want(from, "leaf150/12")
+		r.run(`for (const row of [...document.querySelectorAll("#switches tbody tr")].slice(0, 2)) row.click()`)
+		r.has("#switches .end p", "Supply 1: gives no power")
+		r.has("#switches .end .command", "ibtally inspect 0x")
 	})
 }

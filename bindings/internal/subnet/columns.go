@@ -1,6 +1,7 @@
 package subnet
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -41,16 +42,29 @@ type listing struct {
 	firsts map[*fabric.Node]int
 }
 
-func (f *Fabric) listing(given []*Port) *listing {
-	l := &listing{Fabric: f, ports: Bare(given), places: make([]int32, f.PortCount()), firsts: map[*fabric.Node]int{}}
-	for i, port := range given {
-		if port.Owner.Fabric != f.Fabric {
-			l.ports[i] = f.Same(port.Port)
+// EachPort goes through a list of ports without a copy of it.
+func EachPort(list engine.Table) iter.Seq2[int, *Port] {
+	return func(yield func(int, *Port) bool) {
+		for i := range list.Len() {
+			if !yield(i, bind.Object[*Port](list.RawGetInt(i+1))) {
+				return
+			}
 		}
-		own := l.ports[i]
+	}
+}
+
+func (f *Fabric) listing(given engine.Table) *listing {
+	l := &listing{Fabric: f, ports: make([]*fabric.Port, given.Len()), places: make([]int32, f.PortCount())}
+	l.firsts = make(map[*fabric.Node]int, min(len(f.Nodes), given.Len()))
+	for i, port := range EachPort(given) {
+		own := port.Port
+		if port.Owner.Fabric != f.Fabric {
+			own = f.Same(own)
+		}
 		if own == nil {
 			continue
 		}
+		l.ports[i] = own
 		l.places[own.Index] = int32(i + 1)
 		if _, isListed := l.firsts[own.Node]; !isListed {
 			l.firsts[own.Node] = i
@@ -111,7 +125,7 @@ func packPeer(l *listing, p *fabric.Port) columns.Cell {
 }
 
 func packColumns(c engine.Call, f *Fabric) bind.Results {
-	l := f.listing(PortList(c.Arg(2)))
+	l := f.listing(c.Options(2))
 	var all []*columns.Column
 	for _, name := range engine.Strings(c.Arg(3)) {
 		field, known := packedFields[name]
@@ -125,13 +139,16 @@ func packColumns(c engine.Call, f *Fabric) bind.Results {
 
 func (l *listing) pack(name string, field packedField) *columns.Column {
 	column := &columns.Column{Name: name}
-	isOfNode := strings.HasPrefix(name, "node")
+	isOfNode, isOfSwitch := strings.HasPrefix(name, "node"), name == "guid"
 	var cell columns.Cell
 	var last *fabric.Node
 	for _, port := range l.ports {
-		if port == nil {
+		switch {
+		case port == nil:
 			cell, last = columns.Cell{}, nil
-		} else if !isOfNode || port.Node != last {
+		case port.Node == last && (isOfNode || isOfSwitch && last.Type == fabric.Switch):
+			// It is the same as that of the port before.
+		default:
 			cell, last = field(l, port), port.Node
 		}
 		column.Add(cell)
@@ -140,7 +157,7 @@ func (l *listing) pack(name string, field packedField) *columns.Column {
 }
 
 func countParts(c engine.Call, f *Fabric) bind.Results {
-	l := f.listing(PortList(c.Arg(2)))
+	l := f.listing(c.Options(2))
 	switches, cables := 0, 0
 	for node := range l.firsts {
 		if node.Type == fabric.Switch {

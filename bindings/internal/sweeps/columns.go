@@ -39,7 +39,7 @@ func packColumns(c engine.Call, w *Sweep) lua.LValue {
 	})
 
 	seconds := &columns.Column{Name: "seconds"}
-	for _, port := range subnet.PortList(c.Arg(2)) {
+	for _, port := range subnet.EachPort(c.Options(2)) {
 		entry := w.Find(port.Port)
 		if entry < 0 || w.Entries[entry].Err != nil {
 			seconds.Add(columns.Cell{})

@@ -115,7 +115,7 @@ local function describe(shown, charts)
     modules = ports.modules(shown.after),
     ended = ports.ended_records(shown),
     pasts = pasts.of(shown),
-    switches = switches.describe(shown.hardware),
+    switches = switches.describe(shown),
     charts = charts,
   }
 end

@@ -9,7 +9,7 @@ if (data.switches.length) {
     const [part, serial, supplies, fans, celsius, lines] = values.map(known);
     const ends = allPorts(node);
     const uptime = ends.reduce((most, port) => larger(most, valueIn(totals, "node_uptime", port) || null), null);
-    const text = () => [node.name, node.description, guid, part, serial, supplies, fans, ...lines, ...node.findings.map(wordsOfFinding)].join(" ");
+    const text = () => [node.name, node.description, guid, part, serial, supplies, fans, ...lines ?? [], ...node.findings.map(wordsOfFinding)].join(" ");
     return { node, part, serial, supplies, fans, celsius, uptime, lines, ends, text, findings: node.findings };
   });
 
@@ -25,10 +25,15 @@ if (data.switches.length) {
     column("number", "Uptime", (row) => row.uptime, (row) => duration(row.uptime)),
   ];
 
+  function describeParts(node, lines) {
+    if (lines) return (lines.length ? lines : ["It reports none of its hardware."]).map((line) => el("p", {}, line));
+    return el("p", {}, "For each supply and fan, run ", el("code", { class: "command" }, `ibtally inspect ${node.guid}`), ".");
+  }
+
   function details({ node, lines }, holder) {
     holder.append(keepNumbersWhole(el("div", { class: "end" },
       el("b", {}, node.description), el("code", {}, ` node GUID ${node.guid}`),
-      (lines.length ? lines : ["It reports none of its hardware."]).map((line) => el("p", {}, line)),
+      describeParts(node, lines),
       el("p", {}, el("a", { href: addressOf(node) }, "Its links")))));
   }
 

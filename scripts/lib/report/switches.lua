@@ -3,6 +3,9 @@ local switchsheet = require "ibtally.show.switchsheet"
 
 local switches = {}
 
+-- Of more switches than this, only those with a finding or a failed read have a line for each part.
+local FEW = 200
+
 ---@param supplies Part[]
 ---@return string|false
 local function supplies_text(supplies)
@@ -31,10 +34,9 @@ local function fans_text(fans)
       flagged = flagged + 1
     end
   end
-  local parts = { tostring(#fans) }
-  parts[#parts + 1] = still > 0 and still .. " at 0 rpm" or nil
-  parts[#parts + 1] = flagged > 0 and flagged .. " flagged" or nil
-  return #fans > 0 and table.concat(parts, ", ")
+  local still_text = still > 0 and (", %d at 0 rpm"):format(still) or ""
+  local flagged_text = flagged > 0 and (", %d flagged"):format(flagged) or ""
+  return #fans > 0 and #fans .. still_text .. flagged_text
 end
 
 ---@param own Hardware
@@ -55,11 +57,21 @@ local function details(own)
 end
 
 ---Describes each switch whose hardware has been read. False stands for what it does not report.
----@param hardware table<Node, Hardware>
+---@param shown Shown
 ---@return table[] rows switches.js names the columns
-function switches.describe(hardware)
-  local rows = {}
-  for node, own in pairs(hardware) do
+function switches.describe(shown)
+  local rows, count, has_finding = {}, 0, {}
+  for _ in pairs(shown.hardware) do
+    count = count + 1
+  end
+  for _, finding in ipairs(shown.findings) do
+    if finding.subject.sort == "node" then
+      has_finding[finding.subject.node_guid] = true
+    end
+  end
+
+  for node, own in pairs(shown.hardware) do
+    local is_in_full = count <= FEW or has_finding[node.guid] or own.failure
     local identity = own.identity
     table.insert(rows, {
       node.guid,
@@ -69,7 +81,7 @@ function switches.describe(hardware)
       supplies_text(own.supplies),
       fans_text(own.fans),
       own.chip.chip_celsius or false,
-      details(own),
+      is_in_full and details(own) or false,
     })
   end
   table.sort(rows, function(a, b)
