@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -395,10 +396,7 @@ func (c Call) LabelFields(labels Table) (fields []record.Field) {
 
 // EmitLabelled is EmitSeries for labels that are not a script's.
 func (c Call) EmitLabelled(fields []record.Field, series ...Series) {
-	metrics := c.out.metrics
-	if metrics == nil {
-		metrics = &c.checkedSeries
-	}
+	metrics := cmp.Or(c.recording, c.out.metrics, &c.checkedSeries)
 	set, err := metrics.Labels(fields)
 	c.Check(err)
 	for _, s := range series {
@@ -414,5 +412,4 @@ func (c Call) EmitLabelled(fields []record.Field, series ...Series) {
 		c.Print(s.Name + " " + r.Fields[2].String() + " " + r.Fields[1].String())
 		c.Check(c.write(&r))
 	}
-	c.noteForReuse(fields, series)
 }

@@ -24,7 +24,7 @@ func (c Call) ReuseSeries(name, version string, work lua.LValue) {
 		return
 	}
 	if kept, isKept := c.keptSeries[name]; isKept && kept.version == version {
-		c.Check(c.out.metrics.Merge(kept.series))
+		c.out.metrics.Include(kept.series)
 		return
 	}
 
@@ -33,23 +33,13 @@ func (c Call) ReuseSeries(name, version string, work lua.LValue) {
 	c.recording = series
 	defer func() { c.recording = nil }()
 	run()
+	series.Seal()
+	c.out.metrics.Include(series)
 	if c.out.metrics.Doubts() > doubts {
 		return
 	}
-	if series.Seal(); c.keptSeries == nil {
+	if c.keptSeries == nil {
 		c.keptSeries = map[string]keptSeries{}
 	}
 	c.keptSeries[name] = keptSeries{version, series}
-}
-
-// noteForReuse keeps series that the output has accepted, while ReuseSeries is recording.
-func (c Call) noteForReuse(labels []record.Field, series []Series) {
-	if c.recording == nil {
-		return
-	}
-	set, err := c.recording.Labels(labels)
-	c.Check(err)
-	for _, s := range series {
-		c.Check(c.recording.Set(s.Name, s.Help, set, s.Value))
-	}
 }

@@ -137,6 +137,7 @@ local function judge_span(watch, span, now, options)
   for _, fault in ipairs(tracker.enter_slow(kept.book, case, span)) do
     kept.log:note_occurrence(case, fault)
   end
+  case.delta, case.before = nil, nil
   watch.span_starts[span] = reading.shelve(now)
 end
 
@@ -223,6 +224,9 @@ local function follow(watch, now, options)
 
   commit(watch, false, change)
   published.update(case, kept.book:open(), watch.unchecked, kept.store)
+  -- The interpreter can hold on to a function that has ended, and these are most of a large fabric's memory.
+  case.delta, case.before = nil, nil
+  before.sweep = is_blind and before.sweep or nil
   return is_watched
 end
 

@@ -105,7 +105,9 @@ func TestServeKeepsTheTopologyUntilItIsOld(t *testing.T) {
 		sent = append(sent, n)
 		return s.round < 6
 	})
-	if whole, kept := sent[0], sent[1]; kept == 0 || kept*3 > whole*2 || fmt.Sprint(sent) != fmt.Sprint([]int{whole, kept, kept, kept, whole, kept}) {
+	// The round that finds the same topology again also asks what a later reading of it does.
+	whole, kept, renewed := sent[0], sent[1], sent[4]
+	if kept == 0 || kept*3 > whole*2 || renewed < whole || fmt.Sprint(sent) != fmt.Sprint([]int{whole, kept, kept, kept, renewed, kept}) {
 		t.Errorf("MADs in each round: %v", sent)
 	}
 }
@@ -383,4 +385,31 @@ func TestServeSharesOneReadingAmongItsScripts(t *testing.T) {
 		s.want("the FEC that the second did", s.find(`(second_fec) [1-9]`), "second_fec")
 		return s.round < 4
 	})
+}
+
+func TestServeReusesSeriesUntilTheirVersionChanges(t *testing.T) {
+	script := writeServed(t, "slow.lua", `clock.rounds { every = 1, work = function(round)
+	  out.reuse("slow", tostring(math.ceil(round / 2)), function() out.metric("made_in", round) end)
+	  out.reuse("doubted", "same", function() out.metric("tried_in", round); out.unchecked { kind = "odd", message = "why" } end)
+	  if round == 4 then out.metric("made_in", 0) end
+	end }`)
+	serveRounds(t, "sim.fat_tree {}", []string{script}, func(s *servedRounds) bool {
+		served := min(s.round, 3) // the fourth round is refused
+		s.want("the reused series", s.find(`\nmade_in (\d+)`), fmt.Sprint(served-(served+1)%2))
+		s.want("the one that was in doubt", s.find(`\ntried_in (\d+)`), fmt.Sprint(served))
+		s.want("the failures", s.find(`script_failures_total\S+ (\d+)`), fmt.Sprint(s.round-served))
+		return s.round < 4
+	})
+}
+
+func TestServeSeesAChangeWhenItDiscoversAgain(t *testing.T) {
+	const scenario = `sim.fat_tree {} sim.swap_cables { port = "leaf01/2", with = "leaf01/3", at = 15 }`
+	var peers []string
+	serveRounds(t, scenario, []string{"--rediscover", "15s", "metrics --no-phy"}, func(s *servedRounds) bool {
+		peers = append(peers, s.find(`uplink_info\{[^}]*port="2",switch="[^"]*leaf01[^"]*",uplink="(\w+)`))
+		return s.round < 4
+	})
+	if got := strings.Join(peers, " "); got != "gpu002 gpu002 gpu003 gpu003" {
+		t.Errorf("the peer in each round: %s", got)
+	}
 }

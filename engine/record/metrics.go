@@ -20,6 +20,7 @@ type Metrics struct {
 
 	labelTable
 	families map[string]*family
+	parts    []*Metrics
 	stamp    string   // follows each counter's value
 	reasons  []string // why things were not checked, which no label can hold
 	doubts   int      // how many things were not, acknowledged or not
@@ -51,7 +52,7 @@ func (m *Metrics) Set(name, help string, labels LabelSet, value float64) error {
 		return err
 	}
 	if f.hasThisRound.add(labels) {
-		return fmt.Errorf("the series %s%s is emitted twice: add a text field or label that tells the two apart", name, m.text(labels))
+		return emittedTwice(name + m.text(labels))
 	}
 	f.put(labels, value)
 	return nil
@@ -68,57 +69,37 @@ func (m *Metrics) NextRound() {
 func (m *Metrics) Seal() {
 	m.labelNumbers, m.setsByHash = nil, nil
 	for _, f := range m.families {
-		f.has, f.hasThisRound = nil, nil
+		f.has, f.hasThisRound, f.packed = nil, nil, slices.Clone(f.packed)
 	}
-}
-
-// Merge adds the series of another set.
-func (m *Metrics) Merge(other *Metrics) error {
-	own := make([]LabelSet, len(other.ends))
-	for id := range own {
-		own[id] = m.adopt(&other.labelTable, LabelSet(id))
-	}
-	for name, f := range other.families {
-		for labels, value := range f.all() {
-			if err := m.Set(name, f.help, own[labels], value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // labelsOf gives the labels of a metric's series.
 func (m *Metrics) labelsOf(name string) map[string]bool {
 	texts := map[string]bool{}
-	if f := m.families[name]; f != nil {
-		for labels := range f.all() {
-			texts[m.text(labels)] = true
-		}
-	}
+	m.eachSeries(name, func(labels []byte, _ float64) { texts[string(labels)] = true })
 	return texts
 }
 
 // Clash names a series that both sets have, if there is one.
 func (m *Metrics) Clash(other *Metrics) (series string, found bool) {
 	for _, name := range m.Names() {
-		if other.families[name] == nil {
+		if found || len(other.holders(name)) == 0 {
 			continue
 		}
 		theirs := other.labelsOf(name)
-		for labels := range m.families[name].all() {
-			if theirs[m.text(labels)] {
-				return name + m.text(labels), true
+		m.eachSeries(name, func(labels []byte, _ float64) {
+			if !found && theirs[string(labels)] {
+				series, found = name+string(labels), true
 			}
-		}
+		})
 	}
-	return "", false
+	return series, found
 }
 
 // Only copies the metrics whose names start with a prefix.
 func (m *Metrics) Only(prefix string) *Metrics {
 	part := new(Metrics)
-	for name := range m.families {
+	for _, name := range m.Names() {
 		if strings.HasPrefix(name, prefix) {
 			part.copyFamily(m, name, nil)
 		}
@@ -129,23 +110,32 @@ func (m *Metrics) Only(prefix string) *Metrics {
 // Without copies the series that another set does not have.
 func (m *Metrics) Without(other *Metrics) *Metrics {
 	part := new(Metrics)
-	for name := range m.families {
+	for _, name := range m.Names() {
 		part.copyFamily(m, name, other.labelsOf(name))
 	}
 	return part
 }
 
 func (m *Metrics) copyFamily(from *Metrics, name string, except map[string]bool) {
-	f := from.families[name]
-	for labels, value := range f.all() {
-		if !except[from.text(labels)] {
-			_ = m.Set(name, f.help, m.adopt(&from.labelTable, labels), value) // it has been accepted once
+	for _, holder := range from.holders(name) {
+		f := holder.families[name]
+		for labels, value := range f.all() {
+			if !except[holder.text(labels)] {
+				_ = m.Set(name, f.help, m.adopt(&holder.labelTable, labels), value) // it has been accepted once
+			}
 		}
 	}
 }
 
 // Names lists the metrics, sorted.
-func (m *Metrics) Names() []string { return slices.Sorted(maps.Keys(m.families)) }
+func (m *Metrics) Names() []string {
+	names := slices.Collect(maps.Keys(m.families))
+	for _, part := range m.parts {
+		names = slices.AppendSeq(names, maps.Keys(part.families))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // Stamp gives the counters a time of their own, so that a rate does not depend on when they are scraped.
 // Gauges get none, because Prometheus keeps a series with a time for minutes after it has gone.
@@ -162,8 +152,8 @@ func WriteMetrics(to io.Writer, sets ...*Metrics) error {
 		for _, reason := range m.reasons {
 			fmt.Fprintf(w, "# not checked: %s\n", helpText.Replace(reason))
 		}
-		for name, f := range m.families {
-			helps[name] = cmp.Or(helps[name], strings.TrimSpace(Printable(f.help, false)))
+		for _, name := range m.Names() {
+			helps[name] = cmp.Or(helps[name], strings.TrimSpace(Printable(m.holders(name)[0].families[name].help, false)))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(helps)) {
@@ -180,16 +170,11 @@ func WriteMetrics(to io.Writer, sets ...*Metrics) error {
 }
 
 func (m *Metrics) writeSeries(w *bufio.Writer, name string, stamped bool) {
-	f := m.families[name]
-	if f == nil {
-		return
-	}
-	for labels, value := range f.all() {
-		line := m.appendText(append(w.AvailableBuffer(), name...), labels)
-		line = appendNumber(append(line, ' '), value)
+	m.eachSeries(name, func(labels []byte, value float64) {
+		line := appendNumber(append(append(append(w.AvailableBuffer(), name...), labels...), ' '), value)
 		if stamped {
 			line = append(line, m.stamp...)
 		}
 		_, _ = w.Write(append(line, '\n')) // Flush reports it
-	}
+	})
 }

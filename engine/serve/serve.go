@@ -209,6 +209,9 @@ func failureOf(result engine.Result, reasons []string) string {
 
 // admit says why job i's series would spoil the page, or makes room for them and gives "".
 func (s *Server) admit(outcomes []outcome, i int, metrics *record.Metrics) string {
+	if err := metrics.CheckParts(); err != nil {
+		return err.Error()
+	}
 	for _, name := range metrics.Names() {
 		if slices.ContainsFunc(ownPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			return fmt.Sprintf("the metric %s is refused: choose a name that starts with none of the server's own %s", name, strings.Join(ownPrefixes, ", "))

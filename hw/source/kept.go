@@ -13,7 +13,7 @@ import (
 type kept struct {
 	fabric *fabric.Fabric
 	found  time.Time
-	took time.Duration // its renewal, until a reading has told of that
+	took   time.Duration // its renewal, until a reading has told of that
 	marks  marks
 	// settledIn is the last round in which its unsettled ports were found unchanged.
 	settledIn int

@@ -1,7 +1,9 @@
 package nvidia
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/ibtally/ibtally/hw/counter"
@@ -153,8 +155,18 @@ func (v *visit) lanesOf(p *fabric.Port, at place) (*laneMap, error) {
 		own := []int{0, 1, 2, 3}[:min(p.Lanes(), PHYLanes)]
 		lanes = &laneMap{send: own, hear: own}
 	}
-	v.memory.lanes[at] = lanes
+	v.memory.lanes[at] = v.shared(lanes)
 	return lanes, nil
+}
+
+// shared gives one map for all the ports that have the same, of which a fabric has few.
+func (r *Reader) shared(lanes *laneMap) *laneMap {
+	key := fmt.Sprint(lanes)
+	if r.laneMaps == nil {
+		r.laneMaps = map[string]*laneMap{}
+	}
+	r.laneMaps[key] = cmp.Or(r.laneMaps[key], lanes)
+	return r.laneMaps[key]
 }
 
 // placeOf gives the chip's own number for a port. A switch must be asked about each such number in turn.

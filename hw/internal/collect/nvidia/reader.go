@@ -31,9 +31,10 @@ type Reader struct {
 	keysRead time.Time
 
 	nodes       map[fabric.Key]*memory // by agent
-	hasAnswered bool                   // some node has given a register
-	restUntil   time.Time              // the fabric is left alone until then
-	restCause   error                  // nil if only old chips were asked, so that only those are left alone
+	laneMaps    map[string]*laneMap
+	hasAnswered bool      // some node has given a register
+	restUntil   time.Time // the fabric is left alone until then
+	restCause   error     // nil if only old chips were asked, so that only those are left alone
 }
 
 // memory is what is known of one agent. It holds until the node restarts.
