@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -15,10 +16,19 @@ func gcPercent(liveBytes uint64) int {
 	return int(100 * headroom / live)
 }
 
+// softLimit is the size from which Go gives free memory back to the system at once, and not in its own time.
+func softLimit(liveBytes uint64) int64 {
+	const spare = 80 << 20
+	return int64(liveBytes + liveBytes/10 + spare)
+}
+
 // paceCollector sets the pace now, and again after each collection.
 func paceCollector(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softLimit(live[0].Value.Uint64()))
+	}
 	runtime.AddCleanup(new(*byte), paceCollector, struct{}{})
 }

@@ -395,9 +395,9 @@ func TestServeReusesSeriesUntilTheirVersionChanges(t *testing.T) {
 	end }`)
 	serveRounds(t, "sim.fat_tree {}", []string{script}, func(s *servedRounds) bool {
 		served := min(s.round, 3) // the fourth round is refused
-		s.want("the reused series", s.find(`\nmade_in (\d+)`), fmt.Sprint(served-(served+1)%2))
-		s.want("the one that was in doubt", s.find(`\ntried_in (\d+)`), fmt.Sprint(served))
-		s.want("the failures", s.find(`script_failures_total\S+ (\d+)`), fmt.Sprint(s.round-served))
+		s.want("the reused series", s.find(`made_in (\d+)`), fmt.Sprint(served-(served+1)%2))
+		s.want("the one that was in doubt", s.find(`tried_in (\d+)`), fmt.Sprint(served))
+		s.want("the failures", s.find(`ibtally_serve_script_failures_total\S+ (\d+)`), fmt.Sprint(s.round-served))
 		return s.round < 4
 	})
 }
@@ -406,7 +406,7 @@ func TestServeSeesAChangeWhenItDiscoversAgain(t *testing.T) {
 	const scenario = `sim.fat_tree {} sim.swap_cables { port = "leaf01/2", with = "leaf01/3", at = 15 }`
 	var peers []string
 	serveRounds(t, scenario, []string{"--rediscover", "15s", "metrics --no-phy"}, func(s *servedRounds) bool {
-		peers = append(peers, s.find(`uplink_info\{[^}]*port="2",switch="[^"]*leaf01[^"]*",uplink="(\w+)`))
+		peers = append(peers, s.find(`infiniband_switch_uplink_info\{[^}]*port="2",switch="[^"]*leaf01[^"]*",uplink="(\w+)`))
 		return s.round < 4
 	})
 	if got := strings.Join(peers, " "); got != "gpu002 gpu002 gpu003 gpu003" {

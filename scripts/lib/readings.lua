@@ -26,7 +26,7 @@ local readings = {}
 
 -- On a large fabric the readings are themselves a part of each port's window. The second takes about this share of the
 -- first one's time, since it has less to learn.
-local SECOND_READING = 2 / 3
+local SECOND_READING = 0.8
 local MANY_PORTS = 10000
 
 ---@param window number
