@@ -48,6 +48,7 @@ func (t *table) create(conn *sqlite3.Conn) error {
 	connect := func(conn *sqlite3.Conn, _, _, _ string, _ ...string) (*table, error) {
 		return t, conn.DeclareVTab("CREATE TABLE x (" + strings.Join(declared, ", ") + ")")
 	}
+	//nolint:staticcheck // the method that replaces it needs Go 1.27
 	if err := sqlite3.CreateModule(conn, "rows_of_"+t.name, connect, connect); err != nil {
 		return err
 	}

@@ -216,7 +216,7 @@ function Case:doubt(doubt)
   self.doubts:add(doubt)
 end
 
----Tells whether a 64-bit PHY counter is judged at a port, now or in its turn, so that a full FEC counter hides nothing there.
+---Tells whether a 64-bit PHY counter is judged at a port, now or in its turn. A full FEC counter then hides nothing.
 ---@param port Port
 ---@param counter string
 ---@return boolean
