@@ -26,10 +26,10 @@ demo: build
 
 # The limit is there to end a hang. It is far above what a busy machine needs.
 test:
-	$(GO) test -timeout 30m -skip TestLongScripts ./...
+	$(GO) test -timeout 30m -skip ^TestLong ./...
 
 test-long:
-	$(GO) test -timeout 30m -run TestLongScripts ./cmd/ibtally
+	$(GO) test -timeout 30m -run ^TestLong ./cmd/ibtally
 
 test-race:
 	$(GO) test -race -timeout 30m ./engine/... ./hw/... ./bindings/...

@@ -31,7 +31,7 @@ func buildWithFile(t *testing.T, file, text string) string {
 	return dir + "/ibtally"
 }
 
-func TestASweptCounterIsOneLine(t *testing.T) {
+func TestLongASweptCounterIsOneLine(t *testing.T) {
 	t.Parallel()
 	extended := buildWith(t, "hw/reading/standard.go", "portCounters(false),", `fieldsOf("PortRcvErrorDetails", "PortLoopingErrors"),`)
 	dir, old := storedFiles(t)
@@ -52,7 +52,7 @@ func TestASweptCounterIsOneLine(t *testing.T) {
 	expect(t, run(binary(), "--fabric", "new.snap", "queryerrors"), 0, "0 bad nodes")
 }
 
-func TestACollectorOfNodeRowsIsOneFile(t *testing.T) {
+func TestLongACollectorOfNodeRowsIsOneFile(t *testing.T) {
 	t.Parallel()
 	extended := buildWithFile(t, "hw/collect/fans.go", read(t, "testdata/fans.go"))
 	dir, old := storedFiles(t)

@@ -179,7 +179,7 @@ func FuzzReply(f *testing.F) {
 	})
 }
 
-func TestLongWorkHasAPulse(t *testing.T) {
+func TestWorkThatLastsHasAPulse(t *testing.T) {
 	var w *wire
 	w, c := start(Config{PMAWindow: 1}, func(p Packet) []Packet {
 		w.clock.Elapsed += 100 * time.Millisecond

@@ -230,11 +230,15 @@ func TestAScriptNeverGetsOneReadingTwice(t *testing.T) {
 func TestAServerDiscoversAgainInTime(t *testing.T) {
 	r := newRig(t, 3500*time.Millisecond)
 	var discovered []bool
-	var last *fabric.Fabric
+	topologies := map[*fabric.Fabric]bool{}
 	for range 6 {
 		r.nextRound()
-		found := r.follow(usual).Fabric
-		discovered, last = append(discovered, found != last), found
+		taken := r.follow(usual)
+		discovered = append(discovered, r.kept.found.Equal(taken.Cost.Started))
+		topologies[taken.Fabric] = true
+	}
+	if len(topologies) != 1 {
+		t.Errorf("a fabric that did not change has had %d topologies", len(topologies))
 	}
 	if want := []bool{true, false, false, false, true, false}; !slices.Equal(discovered, want) {
 		t.Errorf("discovered in %v", discovered)
