@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 )
 
@@ -33,9 +34,9 @@ func releaseBinary(b *testing.B) string {
 	return filepath.Join(folder, "ibtally")
 }
 
-// startSteady serves an old and busy fabric with one bad cable, and no link that comes and goes.
-func startSteady(b *testing.B, shape string) *simulator {
-	return startSimulate(b, "sim.fat_tree { "+shape+" }\nsim.traffic { age = '30d' }\nsim.bad_cable { port = 'leaf02/3' }\n")
+// steady is an old and busy fabric with one bad cable, and no link that comes and goes.
+func steady(shape string) string {
+	return "sim.fat_tree { " + shape + " }\nsim.traffic { age = '30d' }\nsim.bad_cable { port = 'leaf02/3' }\n"
 }
 
 // usage is what one command took.
@@ -54,7 +55,7 @@ func BenchmarkSteadyWatch(b *testing.B) {
 	release := releaseBinary(b)
 	for name, shape := range map[string]string{"12000": smallTree, "120000": largeTree} {
 		b.Run(name, func(b *testing.B) {
-			s := startSteady(b, shape)
+			s := startSimulate(b, steady(shape))
 			perRound := func(program string, many int) float64 {
 				watch := func(count int) usage {
 					return s.usageOf(b, program, "watch", "--every", "1ms", "--count", fmt.Sprint(count))
@@ -71,31 +72,31 @@ func BenchmarkSteadyWatch(b *testing.B) {
 
 // BenchmarkSteadyMADs counts a round's queries over two simulated hours, so that every slower read has its turn.
 func BenchmarkSteadyMADs(b *testing.B) {
-	const script = `test.case("rounds", function()
-	  sim.fat_tree { %s }
-	  sim.traffic { age = "30d" }
-	  sim.bad_cable { port = "leaf02/3" }
-	  local function sent_by(count)
-	    local before = fabric.stats().sent
-	    test.run("watch", { "--count", tostring(count), "--folder", test.file("memory" .. count) })
-	    return fabric.stats().sent - before
-	  end
-	  local start = sent_by(2)
-	  print("each", (sent_by(242) - start) / 240 / #fabric.discover():ports { linked = true })
-	end)`
-	got := ibtally(b, "test", writeServed(b, "mads_test.lua", fmt.Sprintf(script, smallTree)))
-	each := regexp.MustCompile(`each\s+([\d.]+)`).FindStringSubmatch(got.stdout + got.stderr)
-	if each == nil {
-		b.Fatal(got)
+	const few, many, ports = 2, 242, 12000
+	scenario := writeServed(b, "steady.lua", steady(smallTree))
+	// A check that reads nothing tells the count in each round.
+	const check = `return { kinds = {}, run = function() io.stderr:write("sent ", fabric.stats().sent, "\n") end }`
+	site := b.TempDir()
+	if err := os.CopyFS(site, fstest.MapFS{"checks/count.lua": {Data: []byte(check)}}); err != nil {
+		b.Fatal(err)
 	}
-	mads, _ := strconv.ParseFloat(each[1], 64) // the pattern has made sure
+	b.Setenv("IBTALLY_PATH", site)
+	sentBy := func(count int) float64 {
+		got := ibtally(b, "--fabric", scenario, "--virtual-time", "watch", "--count", fmt.Sprint(count), "--folder", b.TempDir())
+		counts := regexp.MustCompile(`sent (\d+)`).FindAllStringSubmatch(got.stderr, -1)
+		if counts == nil {
+			b.Fatal(got)
+		}
+		sent, _ := strconv.ParseFloat(counts[len(counts)-1][1], 64) // the pattern has made sure
+		return sent
+	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(mads, "MADs/port")
+	b.ReportMetric((sentBy(many)-sentBy(few))/(many-few)/ports, "MADs/port")
 }
 
 // BenchmarkLargeScripts lets this binary and the release's take turns on 120,000 ports.
 func BenchmarkLargeScripts(b *testing.B) {
-	release, s := releaseBinary(b), startSteady(b, largeTree)
+	release, s := releaseBinary(b), startSimulate(b, steady(largeTree))
 	for _, line := range []string{"health", "report --output page.html"} {
 		b.Run(strings.Fields(line)[0], func(b *testing.B) {
 			var seconds, memory, times, processors, memories []float64
@@ -119,7 +120,7 @@ func BenchmarkLargeScripts(b *testing.B) {
 // BenchmarkLargeServe gives the peak memory of serve on 120,000 ports, while /report and /metrics are in use.
 // Only the interval is not the default, to spare the waits between the rounds.
 func BenchmarkLargeServe(b *testing.B) {
-	s := startSteady(b, largeTree)
+	s := startSimulate(b, steady(largeTree))
 	b.Setenv("IBSIM_SOCKNAME", s.name)
 	b.Setenv("IBTALLY_STATE_DIR", b.TempDir())
 	server, address := startExporter(b, "--fabric", "ibsim", "--interval", "1s")

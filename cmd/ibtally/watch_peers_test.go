@@ -115,7 +115,7 @@ func BenchmarkLoad(b *testing.B) {
 		return report
 	}
 	discovery, health := ours("topology", "saved.topo"), ours("health", "--window", "100ms")
-	hosts := ours("health", "--window", "100ms", "--hosts", "gpu[100,200,300,400,500,600,700,800]", "--topology", "saved.topo")
+	hosts := ours("health", "--window", "100ms", "--hosts", "gpu[100,200,300,400,500,600,700,800]", "--no-paths", "--topology", "saved.topo")
 	watch := func(count int) relayReport {
 		return ours("watch", "--every", "1ms", "--count", fmt.Sprint(count), "--folder", b.TempDir())
 	}

@@ -19,10 +19,11 @@ local function events_of(result)
   return list
 end
 
-test.case("a healthy host has no event, and no MAD is sent", function()
-  with_roce()
+test.case("a healthy host has no event, and needs no answer from a fabric", function()
+  sim.fat_tree {}
+  sim.mads { loss = 1 }
   local result = watch(5)
-  test.equal({ result.status, events_of(result), fabric.stats().sent }, { 0, {}, 0 })
+  test.equal({ result.status, events_of(result) }, { 0, {} })
 end)
 
 test.case("a fault opens once, is remembered, and clears", function()

@@ -67,7 +67,7 @@ end
 ---@param case Case
 local function check_states(case)
   local stuck = {}
-  for _, link in ipairs(cabling.links_where(case.after.ports, has_waiting_end)) do
+  for _, link in ipairs(cabling.links_where(case.after, has_waiting_end)) do
     if not case:is_explained(link) then
       table.insert(stuck, link)
     end
@@ -142,7 +142,7 @@ end
 local function check_dark_links(case)
   local dark = {}
   local labels = {}
-  for _, port in ipairs(fabric.where(case.after.ports, is_dark)) do
+  for _, port in ipairs(cabling.where(case.after, is_dark)) do
     if not case:is_explained(port) then
       -- If its old peer answers by another way, only one question was lost.
       local earlier = case.before.fabric:find(port)

@@ -170,15 +170,15 @@ local function add_cable(case, all, cable, marked)
 end
 
 ---Gives the rate that most links run at.
----@param ports Port[]
+---@param from Reading
 ---@return number|nil
-local function usual_gbps(ports)
+local function usual_gbps(from)
   local usual, most, is_counted = nil, 0, {}
-  for _, sort in ipairs(cabling.sorts(ports)) do
+  for _, sort in ipairs(cabling.sorts_of(from)) do
     local gbps = sort.peer and sort.gbps
     if gbps and not is_counted[gbps] then
       is_counted[gbps] = true
-      local count = #fabric.where(ports, function(port)
+      local count = #fabric.where(from.ports, function(port)
         return port.peer and port.gbps == gbps
       end)
       if count > most then
@@ -192,7 +192,7 @@ end
 ---Says what a quiet link has proved, if that is less than the site wants.
 ---@param case Case
 local function note_window(case)
-  local gbps = usual_gbps(case.after.ports)
+  local gbps = usual_gbps(case.after)
   if not gbps or case.delta.count == 0 then
     return
   end

@@ -33,7 +33,7 @@ end
 local function unexplained_down_ports(case)
   local is_accounted = accounted_for(case)
   local down = {}
-  for _, port in ipairs(fabric.where(case.after.ports, is_down)) do
+  for _, port in ipairs(cabling.where(case.after, is_down)) do
     if not case:is_explained(port) and not is_accounted[cabling.key(port)] then
       table.insert(down, port)
     end

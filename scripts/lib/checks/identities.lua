@@ -82,7 +82,7 @@ end
 
 ---@param case Case
 local function run(case)
-  local found, ports = case.after.fabric, fabric.where(case.after.ports, has_twin)
+  local found, ports = case.after.fabric, cabling.where(case.after, has_twin)
   if #ports == 0 and found == without_copies then
     return
   end

@@ -11,21 +11,31 @@ local function is_found_anyway(case, port, earlier)
   return case.by_key[earlier.key] ~= nil or has_its_like
 end
 
+---@param from Reading
+---@param port Port
+---@return boolean
+local function is_covered(from, port)
+  if from.sweep and from.sweep:get(port) then
+    return true -- which spares a search of them all
+  end
+  for _, covered in ipairs(from.ports) do
+    if covered == port then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param case Case
 local function run(case)
   local remembered = case.options.remembered
   if not remembered or not case.with_record or #remembered.records == 0 then
     return
   end
-  local is_read = {}
-  for _, port in ipairs(case.after.ports) do
-    is_read[port] = true
-  end
-
   for _, mark in ipairs(remembered.records) do
     local earlier = assert(mark.finding)
     local port = subjects.find(earlier.subject, case.after.fabric)
-    if port and port.peer and is_read[port] and not is_found_anyway(case, port, earlier) then
+    if port and port.peer and is_covered(case.after, port) and not is_found_anyway(case, port, earlier) then
       local evidence = "Its counters no longer show it, but the memory has this from %s: %s"
       case:add(earlier.kind, {
         port = port,

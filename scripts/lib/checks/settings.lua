@@ -131,14 +131,14 @@ end
 
 ---@param case Case
 local function judge_head_lifetimes(case)
-  local sorts = cabling.sorts(case.after.ports)
+  local sorts = cabling.sorts_of(case.after)
   for _, peer in ipairs(PEERS) do
     local function leads_there(port)
       local far = port.node.type == "switch" and is_set_up(port) and port.peer.node
       return far and far.type == peer.name and not is_inside_a_switch(far)
     end
     local may_differ = #by_value(fabric.where(sorts, leads_there), "head_lifetime") > 1
-    judge_alike(case, may_differ and fabric.where(case.after.ports, leads_there) or {}, {
+    judge_alike(case, may_differ and cabling.where(case.after, leads_there) or {}, {
       field = "head_lifetime",
       kind = "odd-lifetime",
       what = "head-of-queue lifetime towards " .. peer.plural,
@@ -152,7 +152,7 @@ local function run(case)
   if case.is_step then
     return
   end
-  for _, link in ipairs(cabling.links_where(case.after.ports, has_unlike_ends)) do
+  for _, link in ipairs(cabling.links_where(case.after, has_unlike_ends)) do
     judge_cable(case, link)
   end
 

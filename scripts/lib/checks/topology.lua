@@ -148,7 +148,7 @@ local function add_slow_links(case)
   local function is_odd(link)
     return not link.gbps or rates.is_short(link, case.options.expect_gbps)
   end
-  for _, link in ipairs(cabling.links_where(case.after.ports, is_odd)) do
+  for _, link in ipairs(cabling.links_where(case.after, is_odd)) do
     local shortfall = measure(link)
     if shortfall then
       local advice = shortfall.alike and rates.advice(link, shortfall.alike)

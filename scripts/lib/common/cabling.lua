@@ -26,16 +26,6 @@ function cabling.links(ports)
   return links
 end
 
----Lists the cables that touch some ports and pass a test, which `fabric.where` makes at either end.
----@param ports Port[]
----@param test fun(link: Port): any gets the `link` end
----@return Port[]
-function cabling.links_where(ports, test)
-  return cabling.links(fabric.where(ports, function(port)
-    return port.peer and test(port.link)
-  end))
-end
-
 ---Gives one port for each sort among some: those of one sort are alike, as for `fabric.where`.
 ---@param ports Port[]
 ---@return Port[]
@@ -45,6 +35,32 @@ function cabling.sorts(ports)
     table.insert(sorts, port)
   end)
   return sorts
+end
+
+---Gives the sorts among a reading's ports, which it then keeps.
+---@param from Reading
+---@return Port[]
+function cabling.sorts_of(from)
+  from.sorts = from.sorts or cabling.sorts(from.ports)
+  return from.sorts
+end
+
+---Lists a reading's ports that pass a test, as `fabric.where` does. It is quickest when none does.
+---@param from Reading
+---@param test fun(port: Port): any
+---@return Port[]
+function cabling.where(from, test)
+  return fabric.where(cabling.sorts_of(from), test)[1] and fabric.where(from.ports, test) or {}
+end
+
+---Lists a reading's cables that pass such a test.
+---@param from Reading
+---@param test fun(link: Port): any gets the `link` end
+---@return Port[]
+function cabling.links_where(from, test)
+  return cabling.links(cabling.where(from, function(port)
+    return port.peer and test(port.link)
+  end))
 end
 
 ---Names a port in the same way in every reading.

@@ -14,6 +14,7 @@ local reading = {}
 ---@field scope? Scope
 ---@field more? table<string, FurtherRows> by set
 ---@field values? table<string, table<Port, Values>> those rows, once a check has asked for them
+---@field sorts? Port[] one of each sort among its ports, once a check has asked for them
 ---@field file? string
 ---@field verified? boolean its topology is an earlier reading's, and has been checked
 ---@field caveat? string a warning to show beside rates, if its time is only assumed

@@ -60,13 +60,15 @@ func refresh(ctx context.Context, client *mad.Client, ports []*fabric.Port, turn
 
 // workingPorts lists the active agents that a sweep has read, or of a sweep of rows those of its nodes.
 func workingPorts(sweep *reading.Sweep, withSwitchPorts bool) (ports []*fabric.Port) {
-	listed := map[*fabric.Port]bool{}
+	listed := map[*fabric.Port]bool{} // of the agents, since any other port comes once
 	add := func(port *fabric.Port) {
 		isWorking := port.Number == 0 || port.State() == fabric.StateActive
 		isWanted := withSwitchPorts || port == port.Agent()
 		if isWorking && isWanted && port.Known && !listed[port] {
-			listed[port] = true
 			ports = append(ports, port)
+		}
+		if port == port.Agent() {
+			listed[port] = true
 		}
 	}
 	for i := range sweep.Entries {

@@ -169,7 +169,7 @@ end
 ---@return table<Stage, number>
 local function strictest_of_all(case, allowed)
   local least = {}
-  for _, sort in ipairs(cabling.sorts(case.after.ports)) do
+  for _, sort in ipairs(cabling.sorts_of(case.after)) do
     local _, strictest = allowed:of_model(sort)
     for _, stage in ipairs(sort.state ~= "Down" and sort.number > 0 and ber.STAGES or {}) do
       least[stage] = math.min(strictest[stage], least[stage] or math.huge)
