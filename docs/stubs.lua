@@ -1649,6 +1649,7 @@ function out.labels(type, fields) end
 ---Makes the CSV output one plain table of one type of record, for a spreadsheet. It has no other record, and what is unchecked goes to standard error. Call it before reporting anything.
 ---@param type string
 ---@param fields string[] the first columns, even if no record has them
+---@return boolean is_csv
 function out.columns(type, fields) end
 
 ---Declares that a type of record tells of a moment. `serve` then writes its text to the log, and makes no series of it.
@@ -1929,6 +1930,7 @@ function process.exit(status) end
 ---Says which process this is, so that a script can behave as the tool whose name it was run under.
 ---@return string name
 ---@return integer id
+---@return string? user
 function process.self() end
 
 ---Runs a command once for each of some inputs, in order and until one fails, while the script goes on.

@@ -187,11 +187,13 @@ func (c Call) DeclareLogged(kind string) {
 }
 
 // DeclarePlain makes CSV output one table of one type of record. What is unchecked then goes to standard error, as in text.
-func (c Call) DeclarePlain(kind string, columns []string) {
+// It tells whether the output is CSV.
+func (c Call) DeclarePlain(kind string, columns []string) bool {
 	c.checkRecordType(kind)
 	if c.out.format == "csv" {
 		c.out.csv.Plain(kind, columns)
 	}
+	return c.out.format == "csv"
 }
 
 func (c Call) emit(kind string, table *lua.LTable, excused bool) {

@@ -488,7 +488,7 @@ local function acknowledgement(args, term, target, troubles)
     label = port and port.number > 0 and cabling.ends(port) or target.typed,
     kind = args.kind,
     ["until"] = units.time(math.ceil(term.to)),
-    by = os.getenv("SUDO_USER") or os.getenv("USER") or os.getenv("LOGNAME"),
+    by = os.getenv("SUDO_USER") or os.getenv("USER") or os.getenv("LOGNAME") or select(3, process.self()),
     time = units.time(clock.now()),
     note = args.note,
     ends = target.ends[1] and target.ends,

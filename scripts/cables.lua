@@ -4,6 +4,7 @@ script {
 A cable fails if `health` has a finding against it. RAW is the bit error rate before FEC, EFFECT after it, and SYMBOL
 after retransmission too, each at the worse end: the mean of its record, or the window's if that is worse. ROSE is
 the errors of the window, and TOTAL and DOWNS are the record. LIMIT is how much of its nearest limit a cable has used.
+On a host's cable DOWNS is the adapter's count, since the switch's includes the host's reboots. A + means at least.
 TREND is what a `watch` has seen of its rates and light in 30 days. `ibtally inspect` shows one cable in full.]],
   examples = { "ibtally cables --window 1m --top 20", "ibtally --format csv cables --since yesterday.snap" },
   args = {

@@ -40,10 +40,9 @@ local WEEK = 7 * 86400
 local function report_fault(fault)
   local fields = faults.fields(fault)
   local ack = acks.covering(fields)
-  local headline, latest = fields.message, units.when(fields.last_seen)
-  if (fields.times or 0) > 1 and not fields.in_record then
-    -- The message of a counted fault tells only of its last round.
-    headline = fields.times .. " times in all"
+  local headline, is_a_sum = faults.headline(fault)
+  local latest = units.when(fields.last_seen)
+  if is_a_sum then
     latest = ("%s, when %s"):format(latest, fields.message)
   end
   fields.text = ("%s %s %s: %s\n  Open since %s, and last seen at %s.%s"):format(

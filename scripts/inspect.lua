@@ -3,7 +3,8 @@ script {
   description = [[
 A cable has its two ends side by side, and its past if a `watch` has kept that.
 A switch with no port gives its identity, supplies, fans and temperatures.
-Given a LID or a GUID, it does not discover the whole fabric. It clears nothing.]],
+Given a LID or a GUID, it discovers the whole fabric only for a cable between switches, to say whom it would cut off
+to pull that. A fault that a `watch` has left open is a finding. It clears nothing.]],
   examples = {
     "ibtally inspect leaf01/3",
     "ibtally inspect 0xfc6a1c0300b00101/3 --window 1m",
@@ -27,6 +28,7 @@ local recall = require "ibtally.memory.recall"
 local sheet = require "ibtally.show.sheet"
 local switchsheet = require "ibtally.show.switchsheet"
 local units = require "ibtally.common.units"
+local unsettled = require "ibtally.track.unsettled"
 
 local TITLE_WIDTH = 13
 local WIDEST = 110
@@ -38,6 +40,20 @@ local function locate(address)
     out.reject(err.message)
   end
   return port
+end
+
+---Finds a port again in the whole fabric, if its cable joins two switches. Only that shows who depends on it.
+---@param port Port
+---@return Port|nil
+local function in_whole_fabric(port)
+  if port.node.type ~= "switch" or not port.peer or port.peer.node.type ~= "switch" then
+    return nil
+  end
+  local same
+  acks.survey(function() -- what cannot be reached elsewhere says nothing about this cable
+    same = fabric.discover():find(port)
+  end)
+  return same and same.peer and same or nil
 end
 
 -- Writes one title with a cell for each end. A long cell goes on in further lines.
@@ -188,11 +204,17 @@ function main(args)
     return inspect_switch(port, args, width)
   end
 
+  local in_whole = in_whole_fabric(port)
+  port = in_whole or port
+  options.has_all_links = in_whole ~= nil
+
   local taken = readings.of_ports({ port, port.peer }, args.window, { sets = sheet.SETS })
   recall.lend(options, port.fabric)
   options.whole = false
   options.rules.phy = true
-  local findings, case = diagnosis.run(taken, options)
+  local _, case = diagnosis.run(taken, options)
+  unsettled.add(case)
+  local findings = case.findings
 
   local sides = {}
   for i, one in ipairs { port, port.peer } do

@@ -46,4 +46,7 @@ function main(args)
 
   local text = ("%s: its record starts anew at %s."):format(cabling.ends(port), units.when(mark.time))
   out.record("repair", { port = port, time = units.time(mark.time), text = text })
+  if fabric.traits().restarts then
+    out.warn("a simulated fabric starts anew with each command, so `health` will find its faults again")
+  end
 end

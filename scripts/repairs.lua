@@ -1,14 +1,15 @@
 script {
   summary = "List the jobs for the crew, and say whether the last repairs have held",
   description = [[
-It answers from the memory of a running `watch`, and otherwise looks at the fabric as `health` does. With --format csv
-it writes one plain table. The status is 1 if a job is open and not acknowledged.]],
+It answers from the memory of a running `watch`, and otherwise looks at the fabric as `health` does, and adds what a
+stopped watcher has left open. With --format csv it writes one plain table of the jobs that need hands. The status is 1
+if a job is open and not acknowledged.]],
   examples = { "ibtally repairs", "ibtally --format csv repairs --plan plan.csv > work-list.csv" },
   args = {
     { "--plan", type = "path", help = "a cabling plan, whose other columns give each job its rack and label" },
     { "--columns", placeholder = "A,B,C,D", help = "the plan's headings: one end's device and port, then the other's" },
     { "--hca-map", type = "path", help = "a CSV file of port,hca-name: which adapter a host's port in the plan is" },
-    { "--all", help = "also the modules that were replaced without a fault" },
+    { "--all", help = "also the modules that were replaced without a fault, and in CSV the finished repairs" },
     { "--folder", placeholder = "DIR", help = "the folder of the memory, if `watch` was given one" },
     { "--window", type = "duration", default = "5s", positive = true, help = "with no watcher, the time to look for" },
     { "--threshold-file", type = "file", help = "with no watcher, overrides of the rules" },
@@ -23,7 +24,9 @@ local jobsheet = require "ibtally.show.jobsheet"
 local memory = require "ibtally.track.memory"
 local past = require "ibtally.memory.past"
 local plan = require "ibtally.read.plan"
+local recall = require "ibtally.memory.recall"
 local units = require "ibtally.common.units"
+local unsettled = require "ibtally.track.unsettled"
 local worklist = require "ibtally.worklist"
 
 ---What a work list is made from.
@@ -81,11 +84,13 @@ local function from_fabric(args)
   local options = diagnosis.options { threshold_file = args.threshold_file, no_phy = args.no_phy, optics = args.optics }
   local _, case = diagnosis.with_memory(args, options)
   local known = options.remembered and options.remembered.parts
+  local open = unsettled.add(case)
+  local source = "by the fabric at " .. units.when(case.after.time or clock.now())
   return {
-    defects = worklist.found(case),
-    kept = known and known.kept,
+    defects = worklist.found(case, open),
+    kept = known and known.kept or fabric.traits().live and recall.find(case.after.fabric) or nil,
     fabric = case.after.fabric,
-    source = "by the fabric at " .. units.when(case.after.time or clock.now()),
+    source = next(open) and source .. ", and by what a `watch` has left open" or source,
   }
 end
 
@@ -101,6 +106,9 @@ local function report_summary(jobs, others, evidence)
   end
 
   local sentences = { ("%s, %s."):format(units.count(counts.open + counts.acknowledged, "job"), evidence.source) }
+  if counts.acknowledged > 0 then
+    table.insert(sentences, ("The status leaves out %s."):format(units.count(counts.acknowledged, "acknowledged job")))
+  end
   if counts.held + counts["too early"] > 0 then
     local text = "Of the other repairs, %d held, and for %d it is too early to say."
     table.insert(sentences, text:format(counts.held, counts["too early"]))
@@ -125,7 +133,7 @@ function main(args)
   if (args.columns or args.hca_map) and not args.plan then
     out.reject("--columns and --hca-map are for a cabling plan: add --plan FILE")
   end
-  jobsheet.begin()
+  local is_for_the_crew = jobsheet.begin() and not args.all
   local planned = args.plan and plan.read(args.plan, args)
   local evidence = from_memory(args)
   evidence[1] = evidence[1] or from_fabric(args)
@@ -143,7 +151,10 @@ function main(args)
   end
 
   for number, job in ipairs(jobs) do
-    jobsheet.report(number, job)
+    local is_finished = job.status == "held" or job.status == "too early"
+    if not (is_finished and is_for_the_crew) then
+      jobsheet.report(number, job)
+    end
   end
   if report_summary(jobs, others, evidence[1]) > 0 then
     process.exit(1)

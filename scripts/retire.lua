@@ -80,7 +80,9 @@ function main(args)
   if #chosen == 0 and port and port.number > 0 and port.state == "Down" then
     chosen[1] = absence_at(port)
   elseif #chosen == 0 then
-    out.reject(args.address .. " is not missed, and is no port that is down: `ibtally retire --list` shows what is")
+    local reason = port and "is still on the fabric" or "is neither on the fabric nor remembered as gone"
+    local text = "%s %s, so there is nothing to retire: name a port that is down, or one of `ibtally retire --list`"
+    out.reject(text:format(args.address, reason))
   end
 
   why = kept:write(function()

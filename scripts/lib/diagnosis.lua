@@ -30,6 +30,7 @@ local diagnosis = {}
 ---@field ways? table<string, table> routes from `routes.trace`, by their direction
 ---@field jobs? SlurmJob[] name those of them that each finding hurts
 ---@field whole? boolean false if the topology is only a part of the fabric, and so does not show whom a fault hurts
+---@field has_all_links? boolean although it is not `whole`, the topology shows whom it cuts off to pull a module
 ---@field only_records? boolean nobody expects a verdict on the counters of a single reading
 ---@field remembered? Remembered
 ---@field open? Fault[] those of a watch, which know what was where a port is down now; their commands are renewed

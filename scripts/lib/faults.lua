@@ -151,6 +151,17 @@ function faults.fields(fault)
   return fields
 end
 
+---Says what a fault has done. The message of a counted one tells only of its last round.
+---@param fault Fault
+---@return string headline
+---@return boolean is_a_sum
+function faults.headline(fault)
+  if (fault.total or 0) > 1 and not fault.seen.in_record then
+    return fault.total .. " times in all", true
+  end
+  return fault.seen.message, false
+end
+
 ---Adds an event about a fault.
 ---@param event "opened"|"worse"|"cleared"|"unacknowledged"
 ---@param fault Fault

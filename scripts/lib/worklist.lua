@@ -1,6 +1,7 @@
 -- The work list for a crew: one job for each cable or part that needs hands, and how the recent repairs have fared.
 local catalog = require "ibtally.diagnose.catalog"
 local disable = require "ibtally.diagnose.disable"
+local faults = require "ibtally.faults"
 local findings = require "ibtally.diagnose.findings"
 local held = require "ibtally.track.held"
 local parts = require "ibtally.memory.parts"
@@ -32,6 +33,14 @@ local worklist = {}
 ---@field peer_serial? string
 ---@field plan? PlannedCable
 
+---@param finding Finding
+---@param fault Fault
+---@return Defect
+local function defect_of(finding, fault)
+  local struck = tracker.last_struck(fault)
+  return { finding = finding, since = fault.opened, struck = struck > 0 and struck or nil }
+end
+
 ---Lists the open faults of a memory. Only a watch that is still running knows what is safe to disable.
 ---@param kept Store
 ---@return Defect[]
@@ -40,11 +49,16 @@ function worklist.remembered(kept)
   local defects = {}
   for _, fault in pairs(past.faults(kept)) do
     if fault.is_open and fault.seen.subject then
+      local seen = fault.seen --[[@as Finding]]
       if not is_current then
-        disable.withdraw(fault.seen --[[@as Finding]])
+        disable.withdraw(seen)
       end
-      local struck = tracker.last_struck(fault)
-      table.insert(defects, { finding = fault.seen, since = fault.opened, struck = struck > 0 and struck or nil })
+      local headline, is_a_sum = faults.headline(fault)
+      if is_a_sum then
+        seen.evidence = ("%s. The last time: %s"):format(headline, seen.evidence or seen.message)
+        seen.message = headline
+      end
+      table.insert(defects, defect_of(seen, fault))
     end
   end
   return defects
@@ -52,8 +66,9 @@ end
 
 ---Lists the findings of a diagnosis.
 ---@param case Case
+---@param open? table<string, Fault> by key, the faults behind those findings that only the memory has
 ---@return Defect[]
-function worklist.found(case)
+function worklist.found(case, open)
   local defects, first_seen = {}, {}
   local remembered = case.options.remembered or { records = {}, absences = {} }
   for _, mark in ipairs(remembered.records) do
@@ -64,7 +79,9 @@ function worklist.found(case)
   end
   for i, finding in ipairs(case.findings) do
     local struck = not finding.in_record and math.huge or nil
-    defects[i] = { finding = finding, since = first_seen[finding.key], struck = struck }
+    local fault = open and open[finding.key]
+    defects[i] = fault and defect_of(finding, fault)
+      or { finding = finding, since = first_seen[finding.key], struck = struck }
   end
   return defects
 end

@@ -272,3 +272,63 @@ case("the memory of a watch that has stopped gives no command", function()
   test.equal(jobs("--folder", test.file("own"))[1].action,
     "Reseat and clean both ends; if it goes on, replace the cable.")
 end)
+
+case("what a stopped watcher has left open is no all-clear until it is repaired", function()
+  sim.unplug { port = "leaf02/4", at = 90, lasting = 2 }
+  watch(4)
+  clock.sleep(6 * HOUR)
+  test.equal(run("health").status, 0)
+
+  local listed, sheet = run("repairs"), run("inspect", "leaf02/4")
+  test.equal({ listed.status, sheet.status }, { 1, 1 })
+  test.contains(records_of(listed, "job"), { status = "to do", fault = "link-flap" })
+  test.contains(sheet.findings[1].evidence, "The memory has it open since")
+  test.equal({ run("inspect", "leaf01/3").status, run("health").status }, { 0, 0 })
+
+  run("repaired", "leaf02/4")
+  test.equal({ run("repairs").status, run("inspect", "leaf02/4").status }, { 0, 0 })
+end)
+
+case("a look settles a state that a stopped watcher has left open", function()
+  sim.degrade { port = "leaf02/4", rate = "2xHDR", lasting = HOUR }
+  test.equal(watch(3).status, 1)
+  clock.sleep(6 * HOUR)
+  test.equal({ run("repairs").status, run("inspect", "leaf02/4").status }, { 0, 0 })
+end)
+
+case("a job has all the flaps of its cable, and an acknowledged one is said to leave the status", function()
+  sim.unplug { port = "leaf02/4", at = 90, lasting = 2 }
+  sim.unplug { port = "leaf02/4", at = 270, lasting = 2 }
+  watch(8)
+  test.contains(run("repairs").output, "2 times in all")
+  run("ack", "leaf02/4", "--for", "3d")
+  local result = run("repairs")
+  test.equal(result.status, 0)
+  test.contains((result.output:gsub("%s+", " ")), "The status leaves out 1 acknowledged job.")
+end)
+
+case("the crew's CSV has no finished repair", function()
+  fail("leaf01/3")
+  pull("leaf01/3", "NEW0001")
+  test.equal(jobs()[1].status, "too early")
+  test.equal(#csv.rows(test.file("crew.csv", run("repairs", "--format", "csv").output)), 1)
+  test.equal(#csv.rows(test.file("all.csv", run("repairs", "--format", "csv", "--all").output)), 2)
+end)
+
+for name, spines in pairs { ["both uplinks"] = 2, ["the only uplink"] = 1 } do
+  test.case("advice starts with whom it cuts off to pull a module with " .. name, function()
+    sim.fat_tree { leaves = 2, spines = spines, hosts = 4, rate = spines == 2 and "4xNDR" or "4xHDR" }
+    sim.traffic { load = 0.1 }
+    sim.bad_cable { port = "leaf02/5", ber = 1e-9 }
+    local by_guid = fabric.locate("leaf02").node.guid .. "/5"
+    for _, command in ipairs { { "health" }, { "inspect", "leaf02/5" }, { "inspect", by_guid } } do
+      local advice = run(unpack(command)).findings[1].advice
+      assert(advice:match("^Pulling the module in %S+ cuts off gpu"), advice)
+    end
+  end)
+end
+
+case("retire says why there is nothing to retire", function()
+  test.contains(run("retire", "leaf01/3").errors, "is still on the fabric, so there is nothing to retire")
+  test.contains(run("retire", "leaf01/31").errors, "is neither on the fabric nor remembered as gone")
+end)

@@ -95,8 +95,11 @@ out.record("traffic", pma.sweep({ fabric.locate("leaf01").node }, { counters = "
 			Summary: "Makes the CSV output one plain table of one type of record, for a spreadsheet. " +
 				"It has no other record, and what is unchecked goes to standard error. Call it before reporting anything.",
 			Params:  bind.Params{typeParam, engine.P("fields", "string[]", "the first columns, even if no record has them")},
+			Results: bind.Params{engine.P("is_csv", "boolean", "the output is such a table")},
 			Example: `out.columns("rack", { "name", "hosts" })`,
-			Run:     procedure(func(c engine.Call) { c.DeclarePlain(c.Text(1), engine.Strings(c.Arg(2))) }),
+			Run: func(c engine.Call) bind.Results {
+				return engine.Return(lua.LBool(c.DeclarePlain(c.Text(1), engine.Strings(c.Arg(2)))))
+			},
 		}, {
 			Name:    "log",
 			Summary: "Declares that a type of record tells of a moment. `serve` then writes its text to the log, and makes no series of it.",

@@ -3,6 +3,7 @@ package process
 
 import (
 	"os"
+	"os/user"
 
 	"github.com/ibtally/ibtally/bindings/internal/bind"
 	"github.com/ibtally/ibtally/engine"
@@ -45,6 +46,7 @@ func Module() *engine.Module {
 			Results: bind.Params{
 				engine.P("name", "string", "ibtally, or the name of a link such as ibnetdiscover"),
 				engine.P("id", "integer", "the process ID"),
+				engine.P("user?", "string", "the name of its account"),
 			},
 			Example: `print(process.self())`,
 			Run:     self,
@@ -53,7 +55,11 @@ func Module() *engine.Module {
 }
 
 func self(c engine.Call) bind.Results {
-	return engine.Return(bind.String(c.Settings().Program), bind.Number(os.Getpid()))
+	var name string
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	return engine.Return(bind.String(c.Settings().Program), bind.Number(os.Getpid()), bind.Optional(name))
 }
 
 func exit(c engine.Call) bind.Results {

@@ -4,4 +4,5 @@ sim.traffic { load = 0.02, age = "365d" }
 sim.model { node = "leaf04", error_bits = 32 }
 sim.set_counters { port = "leaf01/3", counters = { SymbolErrorCounter = 900000, PortRcvErrors = 24000 } }
 sim.set_counters { port = "leaf04/5", counters = { SymbolErrorCounter = 65535 } }
+sim.unplug { port = "leaf03/8" } -- its host has been scrapped
 sim.degrade { port = "leaf02/4", rate = "2xHDR" }

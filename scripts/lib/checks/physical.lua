@@ -48,7 +48,7 @@ end
 ---@param case Case
 ---@return Port[]
 local function chosen_ports(case)
-  if case.rules.optics or case.after.sweep:having("phy_module") > 0 then
+  if case.rules.optics or not fabric.traits().live or case.after.sweep:having("phy_module") > 0 then
     return case.after.ports
   end
   local ports = {}
@@ -125,7 +125,7 @@ end
 ---@return string message
 ---@return string evidence the suspects follow
 local function describe_alarm()
-  return "a module is outside its limits", "The link has no errors yet."
+  return "a module is outside its limits", "The link's errors, if any, are within their limits."
 end
 
 ---@type Check

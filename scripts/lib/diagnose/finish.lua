@@ -48,6 +48,9 @@ local function word(case, finding)
   end
   advice[#advice + 1] = finding.facts.twins
   advice[#advice + 1] = addendum.advice
+  if finding.facts.pulling then
+    table.insert(advice, 1, finding.facts.pulling) -- the reader may act on the first sentence alone
+  end
   finding.advice = table.concat(advice, " ")
 end
 
@@ -94,6 +97,21 @@ function finish.findings(case)
     finding.gbps = catalog.kind_of(finding).bottleneck and finding.facts.gbps or nil
     finding.level = finding.level or level_of(case, finding)
     finding.ack = acks.covering(findings.record(finding))
+  end
+  findings.rank(case.findings)
+  disable.choose(case)
+end
+
+---Completes further findings of a case that is finished already, and ranks them among the others.
+---@param case Case changed in place
+---@param add fun() adds them with `case:add`
+function finish.further(case, add)
+  local finished = case.findings
+  case.findings = {}
+  add()
+  finish.findings(case)
+  for _, finding in ipairs(finished) do
+    table.insert(case.findings, finding)
   end
   findings.rank(case.findings)
   disable.choose(case)

@@ -1,4 +1,5 @@
 -- Says whom each finding hurts.
+local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
@@ -7,13 +8,23 @@ local impact = {}
 
 local LONGEST_LIST = 60
 
+---Names an adapter's host. The first word of a factory's name is a model, so the GUID stands in for that.
+---@param node Node
+---@return string|nil
+function impact.host_of(node)
+  if not node.host or node.host == "" then
+    return nil
+  end
+  return cabling.is_nameless(node) and node.guid or node.host
+end
+
 ---@param ports Port[]
 ---@return string[]
 function impact.hosts_of(ports)
   local hosts, listed = {}, {}
   for _, port in ipairs(ports) do
-    local host = port.node.host
-    if host and host ~= "" and not listed[host] then
+    local host = impact.host_of(port.node)
+    if host and not listed[host] then
       listed[host] = true
       table.insert(hosts, host)
     end

@@ -66,7 +66,8 @@ end
 ---@return table|nil loss as from Outage:take
 local function loss_without(case, ports)
   local outage
-  for _, port in ipairs(case.options.whole ~= false and ports or {}) do
+  local has_all_links = case.options.whole ~= false or case.options.has_all_links
+  for _, port in ipairs(has_all_links and ports or {}) do
     local joins_switches = port.peer and port.node.type == "switch" and port.peer.node.type == "switch"
     if joins_switches and port.fabric == case.after.fabric and port.role then
       outage = outage or case:routes():outage()
@@ -123,7 +124,7 @@ function twins.annotate(case, finding, ends, candidates)
     for j, other in ipairs(others) do
       names[j] = other.peer and ("%s <-> %s"):format(other.label, other.peer.label) or other.label
       table.insert(links, names[j])
-      hosts[#hosts + 1] = other.node.host or other.peer and other.peer.node.host
+      hosts[#hosts + 1] = impact.host_of(other.node) or other.peer and impact.host_of(other.peer.node)
     end
     if #others > 0 then
       local template = #carried == 0 and "The module in %s also carries %s" or "that in %s carries %s"
@@ -133,11 +134,8 @@ function twins.annotate(case, finding, ends, candidates)
     losses[#losses + 1] = loss and loss_text(port, loss, hosts) or nil
   end
 
-  local sentences = {}
-  sentences[1] = carried[1] and table.concat(carried, ", and ") .. ": pulling it interrupts that too."
-  -- A link that must stay by itself gets those words from the choice of commands.
-  sentences[#sentences + 1] = (carried[1] or finding.severity == "minor") and losses[1] or nil
-  finding.facts.twins = sentences[1] and table.concat(sentences, " ")
+  finding.facts.pulling = losses[1]
+  finding.facts.twins = carried[1] and table.concat(carried, ", and ") .. ": pulling it interrupts that too."
   finding.also_carries = links[1] and table.concat(links, "; ")
   finding.also_hosts = hosts[1] and hosts
 end

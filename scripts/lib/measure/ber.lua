@@ -15,6 +15,7 @@ ber.STAGES = { "raw", "effective", "symbol" }
 ---@field symbol? number
 ---@field errors table<Stage, number> the counts behind them, where those are known
 ---@field seconds? number the time that they cover, if that is known
+---@field of_window? table<Stage, boolean> from `ber.shown`: those that are the window's, among means
 ---@field lifetime? boolean they are means since the counters were last cleared
 
 local BITS = "phy_received_bits"
@@ -237,11 +238,13 @@ function ber.shown(port, case)
     return now or means
   end
 
+  means.of_window = {}
   for _, stage in ipairs(ber.STAGES) do
     local least = stage == "symbol" and case.rules.least_errors or case.rules.burst_bits
     local is_telling = (now.errors[stage] or 0) >= least and now[stage] > (means[stage] or 0)
     if is_telling or not means[stage] then
       means[stage] = now[stage]
+      means.of_window[stage] = true
     end
   end
   return means

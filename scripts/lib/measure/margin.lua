@@ -82,7 +82,7 @@ function margin.shares(case, ports, rates_at)
   for _, port in ipairs(ports) do
     local usual, strictest = allowed:of_model(port)
     shares[port] = share_at(case, port, rates_at[port], usual)
-    if rates_at[port] and share_at(case, port, rates_at[port], strictest) >= WORTH_ASKING then
+    if share_at(case, port, rates_at[port], strictest) >= WORTH_ASKING then
       table.insert(near, port)
     end
   end

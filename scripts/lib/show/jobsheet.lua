@@ -15,9 +15,10 @@ local COLUMNS = {
 }
 
 ---Call it before anything is reported.
+---@return boolean is_csv
 function jobsheet.begin()
-  out.columns("job", COLUMNS)
   out.labels("job", { "node_guid", "port", "status", "fault" })
+  return out.columns("job", COLUMNS)
 end
 
 ---@return integer
@@ -102,7 +103,9 @@ local function text_of(job, record)
     add("Serial %s.", serials_text(job))
   end
   add("%s", record.last_repair)
-  add("It interrupts %s.", record.interrupts)
+  local has_guid = record.interrupts and record.interrupts:find("%f[%w]0x%x")
+  add(has_guid and "It interrupts %s; a GUID is an adapter that has no host's name." or "It interrupts %s.",
+    record.interrupts)
   add("Acknowledged until %s.", job.finding and job.finding.ack and units.when(job.finding.ack["until"]))
   add("> %s", job.status ~= "held" and record.action or nil)
   return table.concat(lines, "\n" .. (" "):rep(INDENT))

@@ -95,7 +95,36 @@ local function counts(sample, counters)
   return parts[1] and table.concat(parts, ", ") or "none"
 end
 
-local ERRORS = { "PortFECUncorrectableBlockCtr", unpack(pma.counters("errors")) }
+-- Every link that is in use has waits, so they have a line of their own.
+local WAITS = "PortXmitWait"
+
+local ERRORS = { "PortFECUncorrectableBlockCtr" }
+for _, counter in ipairs(pma.counters("errors")) do
+  ERRORS[#ERRORS + 1] = counter ~= WAITS and counter or nil
+end
+
+---@param side CableEnd
+---@return string|nil
+local function waits(side)
+  local function count(template, sample)
+    local state = sample and sample:state(WAITS) or "absent"
+    if state == "absent" or state == "unasked" then
+      return nil
+    end
+    return state == "ok" and template:format(sample:exact(WAITS)) or template:format("?") .. (" (%s)"):format(state)
+  end
+  return join(", ", count("+%s", side.rise), count("%s in total", side.total))
+end
+
+---Says why a switch's count of link-downs is not the one that `cables` shows.
+---@param side CableEnd
+---@return string|nil
+local function downs_note(side)
+  local peer = side.port.peer
+  local faces_host = side.port.node.type == "switch" and peer and peer.node.type ~= "switch"
+  local has_downs = side.total and side.total:at_least("LinkDownedCounter") > 0
+  return faces_host and has_downs and "its link-downs include the host's reboots" or nil
+end
 
 ---@param side CableEnd
 ---@return string|nil
@@ -151,10 +180,31 @@ local function rates_text(rates)
   return rates and join(" ", ber.text(rates.raw), ber.text(rates.effective), ber.text(rates.symbol))
 end
 
+---Says which time each rate is of. One that is the window's may be far above the means beside it.
+---@param rates BitErrorRates|nil
+---@return string|nil
+local function rates_span(rates)
+  if not rates then
+    return nil
+  elseif not rates.lifetime then
+    return "the window"
+  end
+  local of_means, of_window = {}, {}
+  for _, stage in ipairs(ber.STAGES) do
+    table.insert(rates.of_window and rates.of_window[stage] and of_window or of_means, stage)
+  end
+  local record = rates.seconds and "the last " .. units.duration(rates.seconds) or "the time since the last clear"
+  if #of_window == 0 or #of_means == 0 then
+    return #of_window == 0 and record or "the window"
+  end
+  return ("%s: %s; %s: the window"):format(table.concat(of_means, ", "), record, table.concat(of_window, ", "))
+end
+
 ---The titles of the lines, in order.
 sheet.TITLES = {
   "Cage", "GUID, LID", "Link", "Status", "Last down", "Node", "Uptime", "Module", "Serial", "Kind", "Heat, supply",
-  "Rx dBm", "Tx dBm", "Bias mA", "Raw/eff/sym", "Raw by lane", "Worst block", "Blocks", "Errors rose", "In total",
+  "Rx dBm", "Tx dBm", "Bias mA", "Raw/eff/sym", "Rates over", "Raw by lane", "Worst block", "Blocks", "Waits",
+  "Errors rose", "In total",
 }
 
 ---Gives the text of each line that an end has, by its title.
@@ -184,11 +234,13 @@ function sheet.lines(side)
     ["Tx dBm"] = lanes(v, "tx_power", "%.1f"),
     ["Bias mA"] = lanes(v, "tx_bias", "%.1f"),
     ["Raw/eff/sym"] = rates_text(side.rates),
+    ["Rates over"] = rates_span(side.rates),
     ["Raw by lane"] = lane_shares(side),
     ["Worst block"] = worst_blocks(latest),
     Blocks = retransmissions(latest),
+    Waits = waits(side),
     ["Errors rose"] = side.rise and counts(side.rise, ERRORS),
-    ["In total"] = counts(side.total, ERRORS),
+    ["In total"] = join("; ", counts(side.total, ERRORS), downs_note(side)),
   }
 end
 
