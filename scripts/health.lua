@@ -103,7 +103,7 @@ function main(args)
 
   verdict.hold_unchecked()
   local options = diagnosis.options(args)
+  options.with_odd_ones = true
   local _, case = diagnosis.with_memory(args, options)
-  diagnosis.note_odd_ones(case)
   verdict.report(case, { in_full = args.all, with_coverage = args.all })
 end

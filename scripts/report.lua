@@ -32,11 +32,11 @@ function main(args)
 
   local steps = {}
   local options = diagnosis.options(args)
+  options.with_odd_ones = true
   function options.visit(interval)
     table.insert(steps, timeline.measure(interval))
   end
   local findings, case = diagnosis.with_memory(args, options)
-  diagnosis.note_odd_ones(case)
   local charts
   if #steps > 0 then
     charts = timeline.charts(case.before.time, steps, findings)

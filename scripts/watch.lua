@@ -28,6 +28,7 @@ local hosts = require "ibtally.read.hosts"
 local hostwatch = require "ibtally.track.hostwatch"
 local memory = require "ibtally.track.memory"
 local outbox = require "ibtally.track.outbox"
+local ports = require "ibtally.memory.ports"
 local published = require "ibtally.report.published"
 local reading = require "ibtally.read.reading"
 local recall = require "ibtally.memory.recall"
@@ -168,6 +169,7 @@ local function judge(watch, before, now, options)
   local _, case = diagnosis.run(reading.pair(before, now, true), options)
   watch.has_judged = true
   local function change()
+    ports.update(kept.store, now)
     recall.enter(kept.store, case)
     if case.rules.phy then
       trends.update(kept.store, turns.due(now.ports, trends.PERIOD, before.time, now.time), now.time, case.rules)

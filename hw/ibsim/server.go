@@ -3,7 +3,6 @@ package ibsim
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -24,9 +23,9 @@ type Attachment struct {
 
 type seat struct {
 	Attachment
-	fd      int
-	name    string
-	replies []datagram // waiting for room in the client's socket
+	fd    int
+	name  string
+	batch *batch // its requests become their replies, which wait there for room in the client's socket
 }
 
 // Server lets ibsim's clients reach another simulator.
@@ -53,7 +52,7 @@ func (s *Server) Serve(ctx context.Context) {
 	for ctx.Err() == nil {
 		polls := []unix.PollFd{{Fd: int32(s.control), Events: unix.POLLIN}}
 		for _, client := range s.seats {
-			if client != nil && len(client.replies) > 0 {
+			if client != nil && client.hasReplies() {
 				polls = append(polls, unix.PollFd{Fd: int32(client.fd), Events: unix.POLLOUT})
 			} else if client != nil {
 				polls = append(polls, unix.PollFd{Fd: int32(client.fd), Events: unix.POLLIN})
@@ -79,24 +78,29 @@ func (s *Server) free(slot int) {
 	}
 }
 
+func (c *seat) hasReplies() bool { return c.batch.next < c.batch.count }
+
 func (c *seat) exchange(slot int) error {
-	for range batchSize {
-		var d datagram
-		if n, _ := unix.Read(c.fd, d[:]); n < 0 {
-			break
-		} else if n == dataSize {
-			c.replies = append(c.replies, c.answer(d, slot))
-		}
-	}
-	for len(c.replies) > 0 {
-		if _, err := unix.Write(c.fd, c.replies[0][:]); errors.Is(err, unix.EAGAIN) {
-			break
-		} else if err != nil {
+	b := c.batch
+	if !c.hasReplies() {
+		received, err := b.transfer(unix.SYS_RECVMMSG, c.fd, 0, batchSize)
+		if err != nil {
 			return err
 		}
-		c.replies = c.replies[1:]
+		b.next, b.count = 0, 0
+		for i := range received {
+			if b.headers[i].length == dataSize {
+				b.datagrams[b.count] = c.answer(b.datagrams[i], slot)
+				b.count++
+			}
+		}
 	}
-	return nil
+	if !c.hasReplies() {
+		return nil
+	}
+	sent, err := b.transfer(unix.SYS_SENDMMSG, c.fd, b.next, b.count)
+	b.next += sent
+	return err
 }
 
 // answer reports a request that has no reply at once, as ibsim does: the C tools have no deadline of their own there.
@@ -150,7 +154,7 @@ func (s *Server) seat(message *control) bool {
 			unix.Close(fd)
 			return false
 		}
-		s.seats[slot] = &seat{Attachment: attachment, fd: fd, name: name}
+		s.seats[slot] = &seat{Attachment: attachment, fd: fd, name: name, batch: newBatch()}
 		binary.NativeEndian.PutUint32(message.Data[:], uint32(slot))
 		clear(message.Data[12:])
 		copy(message.Data[12:12+nodeNameSize-1], attachment.ID)

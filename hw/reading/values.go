@@ -31,7 +31,7 @@ func (s *Set) NewValues() *Values {
 	if len(s.Members) > maxFields {
 		panic("the set " + s.Name + " has too many fields to be filled by name")
 	}
-	return &Values{set: s}
+	return &Values{set: s, cells: make([]cell, 0, len(s.Members))}
 }
 
 func (v *Values) put(name string, value uint64, text string) {

@@ -37,6 +37,7 @@ local diagnosis = {}
 ---@field modules_due? Port[] those whose modules it is time to read and judge
 ---@field leaves_memory? boolean read the memory, and enter nothing
 ---@field has_spans? boolean longer spans will be judged too, which settle what is too few in this one
+---@field with_odd_ones? boolean note what differs from its like, where no saved topology says what should be there
 ---@field quiet? boolean report nothing as unchecked
 ---@field visit? fun(step: Taken) gets each step of a history
 
@@ -100,6 +101,12 @@ local function settle(options, args)
   end
 end
 
+---@param options DiagnosisOptions
+---@return boolean|nil
+local function notes_odd_ones(options)
+  return options.with_odd_ones and not options.expect
+end
+
 ---Gives what to read and how to judge it, from whichever of `health`'s options a script has.
 ---@param declared table what `main` gets
 ---@param checks? Suite
@@ -113,6 +120,10 @@ function diagnosis.options(declared, checks)
     expect_gbps = args.expect_rate and fabric.gbps(args.expect_rate),
   }
   settle(options, args)
+  function options.meanwhile(first)
+    local all = notes_odd_ones(options) and catalog.choose({ "symmetry" }, options.checks) or options.checks
+    judge.prepare(assert(all), first, assert(options.rules))
+  end
   return options
 end
 
@@ -137,6 +148,27 @@ local function with_defaults(given)
   return options
 end
 
+-- The note names this many.
+local ODD_ONES_NAMED = 3
+
+---@param case Case changed in place
+local function note_odd_ones(case)
+  local options = { checks = catalog.choose { "symmetry" }, rules = case.rules }
+  local messages = {}
+  for i, odd in ipairs(judge.run(reading.alone(case.after), options).findings) do
+    messages[i] = odd.message
+  end
+  if #messages == 0 then
+    return
+  end
+
+  local named = table.concat(messages, "; ", 1, math.min(#messages, ODD_ONES_NAMED))
+  if #messages > ODD_ONES_NAMED then
+    named = ("%s; and %s"):format(named, units.count(#messages - ODD_ONES_NAMED, "other"))
+  end
+  table.insert(case.notes, ("Odd ones out: %s. `ibtally links --symmetry` lists them."):format(named))
+end
+
 ---Finds what is wrong, worst first. It reports what could not be checked, and leaves the findings to the caller.
 ---With a history, a fault in any of its steps is a finding.
 ---Stable.
@@ -153,6 +185,9 @@ function diagnosis.run(taken, options)
 
   case.notes[#case.notes + 1] = case.before.caveat
   case.notes[#case.notes + 1] = scope.caveat(case.after.scope)
+  if notes_odd_ones(case.options) then
+    note_odd_ones(case)
+  end
   if case.delta and case.after.fabric then
     case.coverage = judge.coverage(case)
   end
@@ -221,32 +256,6 @@ function diagnosis.with_memory(declared, options, taken)
     disable.choose(case) -- the commands that the watcher gave then may not be safe now
   end
   return case.findings, case
-end
-
--- The note names this many.
-local ODD_ONES_NAMED = 3
-
----Adds a note on what differs from its like, where no saved topology says what should be there.
----@param case Case changed in place
-function diagnosis.note_odd_ones(case)
-  if case.options.expect then
-    return
-  end
-
-  local options = { checks = catalog.choose { "symmetry" }, rules = case.rules }
-  local messages = {}
-  for i, odd in ipairs(judge.run(reading.alone(case.after), options).findings) do
-    messages[i] = odd.message
-  end
-  if #messages == 0 then
-    return
-  end
-
-  local named = table.concat(messages, "; ", 1, math.min(#messages, ODD_ONES_NAMED))
-  if #messages > ODD_ONES_NAMED then
-    named = ("%s; and %s"):format(named, units.count(#messages - ODD_ONES_NAMED, "other"))
-  end
-  table.insert(case.notes, ("Odd ones out: %s. `ibtally links --symmetry` lists them."):format(named))
 end
 
 ---Reports a finding, with the record that `health` gives it.

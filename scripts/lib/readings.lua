@@ -29,6 +29,23 @@ local readings = {}
 local SECOND_READING = 0.8
 local MANY_PORTS = 10000
 
+-- What is read during a wait is read in this many last seconds of it, so that it is fresh.
+local LAST_SECONDS = 5
+
+---Waits, and lets the request do other work meanwhile.
+---@param seconds number
+---@param first Reading
+---@param request Request
+local function wait_for(seconds, first, request)
+  local due = clock.now() + seconds
+  out.progress("reading again in " .. units.duration(seconds))
+  if request.meanwhile then
+    clock.sleep(math.max(seconds - LAST_SECONDS, 0))
+    request.meanwhile(first)
+  end
+  clock.sleep(math.max(due - clock.now(), 0))
+end
+
 ---@param window number
 ---@param request Request
 ---@return Taken
@@ -40,9 +57,7 @@ local function wait_between(window, request)
   if first.sweep.count > 0 then
     -- Silent ports make only the first reading long.
     local reading_seconds = first.sweep.failed == 0 and #first.ports > MANY_PORTS and clock.now() - first_read or 0
-    local wait = math.max(window - SECOND_READING * reading_seconds, 0)
-    out.progress("reading again in " .. units.duration(wait))
-    clock.sleep(wait)
+    wait_for(math.max(window - SECOND_READING * reading_seconds, 0), first, request)
   end
 
   local taken = reading.pair(first, collect.again(first, request))

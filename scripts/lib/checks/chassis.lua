@@ -52,13 +52,21 @@ local function judge_chip(case, node, chip)
   })
 end
 
----Tells whether the live switches are this case's business. A question about some hosts is about their cables.
----@param case Case
+---Tells whether the live switches are any business of a reading. A question about some hosts is about their cables.
+---@param from Reading
+---@param rules Rules
 ---@return boolean
-local function asks_switches(case)
-  local chosen = case.after.scope
-  local is_about_hosts = chosen ~= nil and #chosen.hosts > 0
-  return case.rules.phy and not is_about_hosts and case.after == case.latest
+local function asks_switches(from, rules)
+  local is_about_hosts = from.scope ~= nil and #from.scope.hosts > 0
+  return rules.phy and not is_about_hosts
+end
+
+---@param first Reading
+---@param rules Rules
+local function prepare(first, rules)
+  if asks_switches(first, rules) then
+    hardware.of(first, rules.hardware_seconds)
+  end
 end
 
 ---@param own Hardware
@@ -69,7 +77,8 @@ end
 
 ---@param case Case
 local function run(case)
-  local max_age = asks_switches(case) and case.rules.hardware_seconds or nil
+  local is_asked = case.after == case.latest and asks_switches(case.after, case.rules)
+  local max_age = is_asked and case.rules.hardware_seconds or nil
   local all = case.options.hardware or hardware.of(case.after, max_age)
   case.hardware = all
   local usual_counts = fans.usual_counts(all)
@@ -184,6 +193,7 @@ return {
       harmless = true,
     },
   },
+  prepare = prepare,
   run = run,
   judged = judged,
 }

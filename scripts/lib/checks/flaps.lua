@@ -40,9 +40,7 @@ end
 ---@return number
 local function own_downs(totals, port, count)
   local peer = port.peer --[[@as Port]]
-  if port.node.type == "switch" then
-    return peer.node.type == "switch" and math.min(count, downs_at(totals, peer)) or 0
-  elseif peer.node.type ~= "switch" then
+  if port.node.type == "switch" or peer.node.type ~= "switch" then
     return math.min(count, downs_at(totals, peer))
   end
 
@@ -93,6 +91,14 @@ local function judge(case, port, total, era)
   })
 end
 
+---A switch also counts each reboot of a host, so its count says nothing about that cable.
+---@param port Port
+---@return boolean
+local function has_own_count(port)
+  local peer = port.peer
+  return peer ~= nil and (port.node.type ~= "switch" or peer.node.type == "switch")
+end
+
 ---@param case Case
 local function run(case)
   local totals = case.after.sweep
@@ -100,10 +106,12 @@ local function run(case)
     return
   end
   for port, sample in totals:each({ DOWNS }, { above = case.rules.link_downs }) do
-    local era = record.era(sample, case:mark_at(port))
-    local total = port.peer and record.total(port, sample, DOWNS, era.mark)
-    if total and not total.is_absurd then
-      judge(case, port, total, era)
+    if has_own_count(port) then
+      local era = record.era(sample, case:mark_at(port))
+      local total = record.total(port, sample, DOWNS, era.mark)
+      if total and not total.is_absurd then
+        judge(case, port, total, era)
+      end
     end
   end
 end

@@ -64,20 +64,31 @@ local function concerning(odd, ports)
   return kept
 end
 
----Lists the odd ones out among a reading's ports. The kinds are fewer-uplinks, missing-rail and wrong-rail.
----@param reading Reading
+-- Those of the topology that was looked at last.
+---@type { fabric: Fabric, odd: CablingChange[] }|nil
+local known
+
+---Lists the odd ones out in a topology. The kinds are fewer-uplinks, missing-rail and wrong-rail.
+---@param found Fabric
 ---@return CablingChange[]
-local function odd_ones(reading)
-  local odd = {}
-  local leaves = leaves_of(reading.fabric)
-  add_fewer_uplinks(odd, leaves)
-  rails.add_odd(odd, leaves)
-  return concerning(odd, reading.ports)
+local function odd_ones(found)
+  if not known or known.fabric ~= found then
+    local odd, leaves = {}, leaves_of(found)
+    add_fewer_uplinks(odd, leaves)
+    rails.add_odd(odd, leaves)
+    known = { fabric = found, odd = odd }
+  end
+  return known.odd
+end
+
+---@param first Reading
+local function prepare(first)
+  odd_ones(first.fabric)
 end
 
 ---@param case Case
 local function run(case)
-  for _, odd in ipairs(odd_ones(case.after)) do
+  for _, odd in ipairs(concerning(odd_ones(case.after.fabric), case.after.ports)) do
     case:add(odd.kind, { port = odd.port, node = odd.node, message = odd.message })
   end
 end
@@ -89,5 +100,6 @@ return {
     ["missing-rail"] = { severity = "minor", rank = 192, advice = "Check its adapters, and their cables." },
     ["wrong-rail"] = { severity = "minor", rank = 193, advice = "Move the cable to a leaf of its own rail." },
   },
+  prepare = prepare,
   run = run,
 }

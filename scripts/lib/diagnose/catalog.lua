@@ -6,6 +6,7 @@ local catalog = {}
 ---@field run fun(case: Case) adds findings with `case:add`
 ---@field needs? CheckSet[] it is not run, and that is reported, unless some port has each of these
 ---@field uses? CheckSet[]|fun(rules: Rules): CheckSet[] read as well, where a port has them
+---@field prepare? fun(first: Reading, rules: Rules) does slow work in the wait for the second reading, if there is one
 ---@field judged? fun(case: Case, finding: Finding): boolean whether it would have made an earlier finding again
 ---@field settings? table<string, any> defaults that health.conf can override, and `case.rules` gives
 ---@field validate? fun(rules: Rules) stops with status 2 if one of its settings is wrong
@@ -103,7 +104,9 @@ local function validate_sets(sets)
   end
 end
 
-local FIELDS = { run = true, needs = true, uses = true, judged = true, settings = true, validate = true, kinds = true }
+local FIELDS = {
+  needs = true, uses = true, settings = true, validate = true, kinds = true, prepare = true, run = true, judged = true,
+}
 
 ---Raises unless a file has returned a check.
 ---@param check any
@@ -113,7 +116,7 @@ local function validate(check)
   end
   for field in pairs(check) do
     if not FIELDS[field] then
-      local message = "it has a field %q: the fields are needs, uses, settings, validate, kinds, run and judged"
+      local message = "it has a field %q: the fields are needs, uses, settings, validate, kinds, prepare, run, judged"
       error(message:format(tostring(field)), 0)
     end
   end

@@ -48,6 +48,23 @@ local function needs_are_met(case, check)
   return true
 end
 
+---Lets some checks use the wait after a first reading.
+---@param checks Suite
+---@param first Reading
+---@param rules Rules
+function judge.prepare(checks, first, rules)
+  for _, check in ipairs(checks) do
+    if check.prepare and not check.site then
+      check.prepare(first, rules)
+    elseif check.prepare then
+      local done, why = pcall(check.prepare, first, rules)
+      if not done then
+        out.unchecked { kind = "check-failed", message = ("the check %s failed: %s"):format(check.name, tostring(why)) }
+      end
+    end
+  end
+end
+
 ---@param taken Taken
 ---@param options DiagnosisOptions with its `checks` and `rules`
 ---@param latest? Reading for a step of a history

@@ -62,30 +62,6 @@ function baseline.retire(kept, key, now)
   kept.db:run("UPDATE missing SET retired = ? WHERE key = ? AND retired IS NULL", now, key)
 end
 
-local PUT_PORT = [[INSERT INTO ports (key, label, host, cable, peer) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5)
-  ON CONFLICT (key) DO UPDATE SET label = ?2, host = nullif(?3, ''), cable = ?4, peer = ?5]]
-
--- A large fabric's rows would take much memory all at once.
-local ROWS_AT_ONCE = 2000
-
----@param kept Store
----@param found Fabric
-local function keep_cabling(kept, found)
-  kept.db:run("UPDATE ports SET cable = NULL, peer = NULL")
-  local ports, rows = found:ports { linked = true }, {}
-  for i, port in ipairs(ports) do
-    local own, peer = cabling.key(port), cabling.key(assert(port.peer))
-    table.insert(rows, { own, port.label, port.node.host or "", port.link == port and own or peer, peer })
-    if #rows == ROWS_AT_ONCE or i == #ports then
-      kept.db:run_each(PUT_PORT, rows)
-      rows = {}
-    end
-  end
-  kept:keep_reading("cabling", clock.now(), found)
-  kept:remember("cabling", found:digest())
-  kept:note_identity(found)
-end
-
 ---Enters what a diagnosis of the whole fabric has found to be gone, or back. Call it inside a transaction.
 ---@param kept Store
 ---@param case Case
@@ -111,7 +87,9 @@ function baseline.update(kept, case)
   end
 
   if kept:get("cabling") ~= found:digest() then
-    keep_cabling(kept, found)
+    kept:keep_reading("cabling", clock.now(), found)
+    kept:remember("cabling", found:digest())
+    kept:note_identity(found)
   end
   kept:remember("cabling_seen", now)
 end

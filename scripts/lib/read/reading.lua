@@ -34,6 +34,7 @@ local reading = {}
 ---@class Request
 ---@field sets CheckSet[]
 ---@field turns? integer as for `pma.sweep`, in a series
+---@field meanwhile? fun(first: Reading) work for the wait between two readings
 ---@field scope? Scope
 ---@field expect? Expectation a host that this has may have gone
 
