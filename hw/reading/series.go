@@ -18,16 +18,23 @@ type Series struct {
 // Waits is the one error counter that rises on a healthy port.
 const Waits = "PortXmitWait"
 
+// routineCounters count packets that arrived whole, or waited, so they say nothing about a cable's signal.
+var routineCounters = []string{Waits, "VL15Dropped", "QP1Dropped", "PortRcvSwitchRelayErrors"}
+
 // Stirred marks the entries of a new sweep whose cables have done anything but carry traffic, at either end.
 func (s *Series) Stirred(sweep *Sweep) []bool {
 	layout := standardList().blank // the standard counters have the same places in every sample
-	waits, packets := layout.Index(Waits), layout.Index("PortXmitPkts")
+	packets := layout.Index("PortXmitPkts")
+	isRoutine := make([]bool, len(Errors.Members))
+	for _, name := range routineCounters {
+		isRoutine[layout.Index(name)] = true
+	}
 	stirred := make([]bool, len(sweep.Entries))
 	for i := range sweep.Entries {
 		now, then := &sweep.Entries[i], &s.Earlier.Entries[i]
 		isQuiet := now.Err == nil && then.Err == nil && now.Sample.Values[packets] >= then.Sample.Values[packets]
 		for slot := 0; isQuiet && slot < len(Errors.Members); slot++ {
-			isQuiet = slot == waits || now.Sample.Values[slot] == then.Sample.Values[slot]
+			isQuiet = isRoutine[slot] || now.Sample.Values[slot] == then.Sample.Values[slot]
 		}
 		if isQuiet {
 			continue

@@ -67,6 +67,33 @@ test.case("a sum that is stuck stands for nothing", function()
   end
 end)
 
+test.case("a counter whose sum is stuck is left to its wide form, and read in full where that moves", function()
+  large()
+  sim.set_counters { port = "leaf02/1", counters = { PortRcvErrors = 70000 } }
+  local before = follow()
+  local port = before.fabric:find("leaf02/2")
+  local start = before:get(port).PortRcvErrors
+  for round = 1, 12 do
+    sim.set_counters { port = "leaf02/2", counters = { PortRcvErrors = start + math.floor(round / 2) } }
+    local now = follow()
+    test.equal(now:since(before):get(port).PortRcvErrors, 1 - round % 2)
+    before = now
+  end
+end)
+
+test.case("a sum that is stuck is not left to a wide form that counts nothing", function()
+  large { wide_errors = false }
+  sim.set_counters { port = "leaf02/1", counters = { PortRcvErrors = 65535 } }
+  local before = follow()
+  local port = before.fabric:find("leaf02/2")
+  for _ = 1, 3 do
+    sim.set_counters { port = "leaf02/2", counters = { PortRcvErrors = before:get(port).PortRcvErrors + 1 } }
+    local now = follow()
+    test.equal(now:since(before):get(port).PortRcvErrors, 1)
+    before = now
+  end
+end)
+
 test.case("a shelved sweep comes back whole", function()
   large { wide_errors = false }
   sim.set_counters { port = "leaf02/2", counters = { PortRcvErrors = 7 } }

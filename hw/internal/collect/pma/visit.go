@@ -29,6 +29,8 @@ type visit struct {
 	confirmed bool
 	isVouched bool // the switch's sum stands for the narrow counters
 	heard     bool // the agent has answered something
+
+	leftToWide []*narrowRead // those for which the sum does not stand, although it is vouched
 }
 
 // stepMemory is what one port's query has shown about the agent's other ports.

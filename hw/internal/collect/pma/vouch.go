@@ -4,14 +4,15 @@ import (
 	"slices"
 
 	"github.com/ibtally/ibtally/hw/attr"
+	"github.com/ibtally/ibtally/hw/counter"
 	"github.com/ibtally/ibtally/hw/fabric"
 	"github.com/ibtally/ibtally/hw/mad"
 	"github.com/ibtally/ibtally/hw/reading"
 )
 
 // In a series, one query can stand for the narrow counters of all a switch's ports. If their sum is not stuck, and is
-// just what the last reading's add up to, none of them has moved. The waits always move, and their sum soon sticks, so
-// they are left to the wide form where that is seen to count them.
+// just what the last reading's add up to, none of them has moved. On an old switch some sums are stuck, or always move.
+// Such a counter is left to its wide form where that is seen to count it, and a port on which that moves is read in full.
 
 // narrowStep is the first, if a plan has it.
 const narrowStep = 0
@@ -65,17 +66,26 @@ func (w *worker) askForSum() {
 }
 
 func (w *worker) gotSum(reply *mad.Packet, err error) {
-	w.isVouched = err == nil
+	w.isVouched, w.leftToWide = err == nil, nil
 	for i := 0; w.isVouched && i < len(w.plan.narrowReads); i++ {
 		r := &w.plan.narrowReads[i]
-		w.isVouched = r.isWideWaits() && w.countsWideWaits(r) || w.addsUpTo(r, r.field.Get(reply.Message.Data()))
+		sum := r.field.Get(reply.Message.Data())
+		external, own := w.earlierSums(r)
+		isUnmoved := sum < r.most() && (sum == external || sum == external+own) // port 0 may or may not be in the sum
+		wasCleared := sum < min(external, r.most())
+		switch {
+		case r.isWideWaits():
+			w.isVouched = isUnmoved || w.countsWide(r)
+		case !isUnmoved:
+			w.isVouched = !wasCleared && w.countsWide(r)
+			w.leftToWide = append(w.leftToWide, r)
+		}
 	}
 	w.readPorts()
 }
 
-// addsUpTo allows for port 0, which may or may not be in the sum.
-func (v *visit) addsUpTo(r *narrowRead, sum uint64) bool {
-	var external, own uint64
+// earlierSums adds up the last reading's narrow counts, of the external ports and of port 0.
+func (v *visit) earlierSums(r *narrowRead) (external, own uint64) {
 	for _, e := range v.entries {
 		if e.Port.Number == 0 {
 			own = r.of(v.earlier(e))
@@ -83,14 +93,15 @@ func (v *visit) addsUpTo(r *narrowRead, sum uint64) bool {
 			external += r.of(v.earlier(e))
 		}
 	}
-	return sum < r.most() && (sum == external || sum == external+own)
+	return external, own
 }
 
-// countsWideWaits reports whether the switch has counted waits in the wide form, and has missed none there.
-func (v *visit) countsWideWaits(r *narrowRead) (counts bool) {
+// countsWide reports whether the switch has counted something in the wide form, and has missed nothing there.
+func (v *visit) countsWide(r *narrowRead) (counts bool) {
 	for _, e := range v.entries {
-		wide, narrow, _ := v.earlier(e).Sample.Widths(r.slot)
-		if wide < narrow {
+		sample := &v.earlier(e).Sample
+		wide, narrow, _ := sample.Widths(r.slot)
+		if r.wide.field == nil || wide < narrow || sample.State(r.slot) != counter.OK {
 			return false
 		}
 		counts = counts || wide > 0
@@ -98,8 +109,22 @@ func (v *visit) countsWideWaits(r *narrowRead) (counts bool) {
 	return counts
 }
 
+// missesNarrow reports whether the present port's wide counters show that its narrow ones must be asked after all.
+func (w *worker) missesNarrow() bool {
+	return w.skipsNarrow() && slices.ContainsFunc(w.leftToWide, func(r *narrowRead) bool {
+		if !w.applies.has(r.wide.step) {
+			return true
+		}
+		then, narrow, _ := w.earlier(w.entry).Sample.Widths(r.slot)
+		now := r.wide.field.Get(r.wide.data(w.replies))
+		return now < then || now > then && narrow < r.most()
+	})
+}
+
 // skipsNarrow reports whether the sum stands for the present port's narrow counters.
-func (w *worker) skipsNarrow() bool { return w.isVouched && w.entry.Port.Number != 0 }
+func (w *worker) skipsNarrow() bool {
+	return w.isVouched && w.entry.Port.Number != 0 && w.entry != w.inFull
+}
 
 // completeNarrow fills in the narrow reply that was not asked for. In any reading of a series it also raises the narrow
 // waits to the wide ones, or a clear of them that was not seen in its own round would pass for a new one.

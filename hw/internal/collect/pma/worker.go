@@ -21,6 +21,7 @@ type worker struct {
 	proof   fabric.Proof
 
 	entry   *reading.Entry
+	inFull  *reading.Entry // the one that it reads again, with its narrow counters
 	step    int
 	replies []mad.Message // by step
 	applies stepMask      // the steps that the port has, answered or not
@@ -198,6 +199,11 @@ func (w *worker) finish() {
 	if w.failed != 0 && w.failed == w.applies {
 		e.Err, e.Missed = e.Missed[0].Err, nil
 		w.moveOn()
+		return
+	}
+	if w.missesNarrow() {
+		w.inFull = e
+		w.read(e)
 		return
 	}
 	if w.time.IsZero() {
