@@ -120,9 +120,8 @@ func BenchmarkLargeScripts(b *testing.B) {
 // BenchmarkLargeServe gives the peak memory of serve on 120,000 ports, while /report and /metrics are in use.
 // Only the interval is not the default, to spare the waits between the rounds.
 func BenchmarkLargeServe(b *testing.B) {
-	s := startSimulate(b, steady(largeTree))
-	b.Setenv("IBSIM_SOCKNAME", s.name)
-	b.Setenv("IBTALLY_STATE_DIR", b.TempDir())
+	simulated := startService(b, binary(), "simulate", "--fabric", writeServed(b, "steady.lua", steady(largeTree)))
+	pollUntil(b, "ready", simulated.log)
 	server, address := startExporter(b, "--fabric", "ibsim", "--interval", "1s")
 	runs := regexp.MustCompile(`ibtally_serve_script_(runs|failures)_total\{script="\w+"\} (\d+)`)
 	started, pages := time.Now(), 0

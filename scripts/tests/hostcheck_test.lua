@@ -47,6 +47,15 @@ test.case("a threshold file and --ignore allow a rise", function()
   clean(check("--ignore", "local_ack_timeout_err"))
 end)
 
+test.case("retransmissions are minor, since their cause may be elsewhere, and a link's own errors are major", function()
+  sim.fat_tree {}
+  sim.host_rise { counters = { local_ack_timeout_err = 2 } }
+  clean(check())
+  test.contains(check().findings, { counter = "local_ack_timeout_err", severity = "minor" })
+  sim.set_counters { port = "gpu001", counters = { PortRcvErrors = 9 } }
+  test.contains(check().findings, { counter = "PortRcvErrors", severity = "major" })
+end)
+
 test.case("a reboot starts afresh, and a reset without one is named", function()
   sim.fat_tree {}
   sim.set_counters { port = "gpu001", counters = { PortRcvErrors = 9 } }

@@ -10,6 +10,25 @@ local GAVE_UP = {
   retry_exceeded_err = true,
 }
 
+-- A fault anywhere on the way, or a peer that has crashed, raises these on every host of a job. Draining those
+-- would take healthy nodes away, so they are minor.
+local OF_THE_PATH = {
+  PortXmitDiscards = true,
+  local_ack_timeout_err = true,
+  packet_seq_err = true,
+  implied_nak_seq_err = true,
+  roce_adp_retrans = true,
+  to_retransmits = true,
+  seq_err_naks_rcvd = true,
+  tx_rdma_ack_timeout = true,
+  req_rx_pkt_seq_err = true,
+  req_rx_impl_nak_seq_err = true,
+  tx_rdma_retx_pkts = true,
+  retrans_timeout_events = true,
+  unresponsive_remote_events = true,
+  impaired_remote_conn_events = true,
+}
+
 ---One counter of one link.
 ---@class HostCounter
 ---@field link HostLink
@@ -35,6 +54,7 @@ local function add_rise(case, counter, limit)
   local message = ("%s: expected %s, found %s"):format(name, facts.expected, facts.actual)
   case:add(GAVE_UP[name] and "gave-up" or "counter-rose", {
     link = counter.link,
+    severity = OF_THE_PATH[name] and "minor" or nil,
     part = name,
     counter = name,
     value = delta:at_least(name),
