@@ -108,11 +108,13 @@ end
 ---@param case Case
 ---@return table[]
 function judge.coverage(case)
-  local cabled = fabric.where(case.after.ports, function(port)
-    return port.peer
+  -- These are counted and taken away, since a copy of all the others would be large.
+  local uncabled = fabric.where(case.after.ports, function(port)
+    return not port.peer
   end)
-  local read = #cabled == #case.after.ports and case.delta or case.delta:only(cabled)
-  local totals = assert(case.after.sweep)
+  local delta, totals = assert(case.delta), assert(case.after.sweep)
+  local left_out = { [delta] = delta:only(uncabled), [totals] = totals:only(uncabled) }
+  local read = delta.count - left_out[delta].count
   local wanted = pma.counters("errors") --[[@as CheckSet[] ]]
   for _, set in ipairs(catalog.sets(case.options.checks, case.rules)) do
     if is_of_ports(set) then
@@ -123,10 +125,10 @@ function judge.coverage(case)
   local coverage = {}
   for _, part in ipairs(wanted) do
     -- A watch reads the PHY in turns, so most of one round's deltas lack it.
-    local from = part == "phy_errors" and (case.options.turns or 1) > 1 and totals or read
-    local having = from:having(part)
-    if having < read.count then
-      table.insert(coverage, { name = catalog.set_name(part), ports = having, of = read.count })
+    local from = part == "phy_errors" and (case.options.turns or 1) > 1 and totals or delta
+    local having = from:having(part) - left_out[from]:having(part)
+    if having < read then
+      table.insert(coverage, { name = catalog.set_name(part), ports = having, of = read })
     end
   end
   return coverage
