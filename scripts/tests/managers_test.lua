@@ -47,6 +47,7 @@ test.case("a dead manager is critical, also for a few hosts, and is a series", f
   sim.stop_manager {}
   test.equal(kinds(test.run("health")), { "critical no-master" })
   test.equal(kinds(test.run("health", { "--hosts", "gpu006" })), { "critical no-master" })
+  test.contains(test.run("health").output, "\n    > ") -- it has no GUID, and still its advice
   test.equal(events(10), { "opened no-master" })
   test.contains(test.run("metrics").records, { name = "infiniband_subnet_masters", value = 0 })
   test.contains(test.run("doctor").records, { check = "managers", result = "failed" })

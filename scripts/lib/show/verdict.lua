@@ -115,7 +115,10 @@ local function forms(number, finding, width)
   end
   -- The GUIDs share the title's line where there is room.
   local before_guids = term.width(names) + 2 + #guids <= room and "  " or margin
-  local long = guids == "" and title or title .. before_guids .. term.style(guids, "dim")
+  if guids ~= "" then
+    title = title .. before_guids .. term.style(guids, "dim")
+  end
+  local long = title
     .. margin .. term.wrap(verdict.evidence(finding), width, INDENT, whole)
     .. margin .. term.wrap("> " .. finding.advice, width, INDENT, whole)
   return long, short
