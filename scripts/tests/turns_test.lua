@@ -54,18 +54,20 @@ test.case("an error that only the narrow counter has is seen in its own round, a
   end
 end)
 
-test.case("a sum that is stuck stands for nothing", function()
-  large { error_bits = 32 }
-  sim.set_counters { port = "leaf02/1", counters = { PortRcvErrors = 65535 } }
-  local before = follow()
-  local port = before.fabric:find("leaf02/2")
-  for _ = 1, 3 do
-    sim.set_counters { port = "leaf02/2", counters = { PortRcvErrors = before:get(port).PortRcvErrors + 1 } }
-    local now = follow()
-    test.equal(now:since(before):get(port).PortRcvErrors, 1)
-    before = now
-  end
-end)
+for name, model in pairs { ["no wide form"] = { error_bits = 32 }, ["a wide form of 0"] = { wide_errors = false } } do
+  test.case("a sum that is stuck stands for nothing with " .. name, function()
+    large(model)
+    sim.set_counters { port = "leaf02/1", counters = { PortRcvErrors = 65535 } }
+    local before = follow()
+    local port = before.fabric:find("leaf02/2")
+    for _ = 1, 3 do
+      sim.set_counters { port = "leaf02/2", counters = { PortRcvErrors = before:get(port).PortRcvErrors + 1 } }
+      local now = follow()
+      test.equal(now:since(before):get(port).PortRcvErrors, 1)
+      before = now
+    end
+  end)
+end
 
 test.case("a counter whose sum is stuck is left to its wide form, and read in full where that moves", function()
   large()
@@ -77,19 +79,6 @@ test.case("a counter whose sum is stuck is left to its wide form, and read in fu
     sim.set_counters { port = "leaf02/2", counters = { PortRcvErrors = start + math.floor(round / 2) } }
     local now = follow()
     test.equal(now:since(before):get(port).PortRcvErrors, 1 - round % 2)
-    before = now
-  end
-end)
-
-test.case("a sum that is stuck is not left to a wide form that counts nothing", function()
-  large { wide_errors = false }
-  sim.set_counters { port = "leaf02/1", counters = { PortRcvErrors = 65535 } }
-  local before = follow()
-  local port = before.fabric:find("leaf02/2")
-  for _ = 1, 3 do
-    sim.set_counters { port = "leaf02/2", counters = { PortRcvErrors = before:get(port).PortRcvErrors + 1 } }
-    local now = follow()
-    test.equal(now:since(before):get(port).PortRcvErrors, 1)
     before = now
   end
 end)

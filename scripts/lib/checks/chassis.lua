@@ -61,10 +61,13 @@ local function asks_switches(from, rules)
   return rules.phy and not is_about_hosts
 end
 
+-- The hardware is best read last. With this many ports that takes long, so it is read between the readings.
+local MANY_PORTS = 10000
+
 ---@param first Reading
 ---@param rules Rules
 local function prepare(first, rules)
-  if asks_switches(first, rules) then
+  if #first.ports > MANY_PORTS and asks_switches(first, rules) then
     hardware.of(first, rules.hardware_seconds)
   end
 end

@@ -176,10 +176,10 @@ for script, run in pairs(SCRIPTS) do
 end
 
 -- On a large fabric, a watch reads in turns what only adds up. That must change no verdict.
-local function verdicts_of_watch(turns, model, name)
+local function verdicts_of_watch(turns, model, name, age)
   sim.fat_tree { leaves = 22, spines = 2, hosts = 4, rate = "4xNDR" }
   sim.model(model)
-  sim.traffic { age = "12h", load = 0.4 }
+  sim.traffic { age = age or "12h", load = 0.4 }
   if name then
     plant(name, 70, FAULTS[name].passing and 15 or nil)
   end
@@ -196,20 +196,21 @@ local function verdicts_of_watch(turns, model, name)
   return verdicts
 end
 
-local function compare_turns(title, model, name)
+local function compare_turns(title, model, name, age)
   local expected
   test.case(("%s, read in every round"):format(title), function()
-    expected = verdicts_of_watch(1, model, name)
+    expected = verdicts_of_watch(1, model, name, age)
     assert(name or expected.status ~= 1, "a healthy fabric has a fault")
   end)
   test.case(("%s, read in turns"):format(title), function()
-    test.equal(verdicts_of_watch(10, model, name), expected)
+    test.equal(verdicts_of_watch(10, model, name, age), expected)
   end)
 end
 
 for name, fault in pairs(FAULTS) do
   if not fault.change and not fault.paths_only and not fault.whole_only and name ~= "mads" then
     compare_turns(name, {}, name)
+    compare_turns(name .. " with sums that have stuck", {}, name, "2000d")
   end
 end
 for title, model in pairs {
