@@ -65,6 +65,8 @@ func (k *knownTypes) addAnnotations(source string) {
 			if mark := keysMark.FindStringSubmatch(comment); mark != nil {
 				k.keysOf[alias[1]] = mark[1]
 			}
+		case k.classes[class.Name] != nil: // another file adds fields to it
+			k.classes[class.Name].Fields = append(k.classes[class.Name].Fields, class.Fields...)
 		case class.Name != "":
 			k.classes[class.Name] = class
 		case k.classes[owner] != nil:
