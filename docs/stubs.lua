@@ -214,6 +214,7 @@ function Node:port(number) end
 ---@field number integer its number
 ---@field label string its node's `label` and its number, such as leaf01/3
 ---@field cage_label string|nil its place on a switch's front panel, such as 1/2/1: on a split Quantum, a Quantum-2, a Quantum-3 once the port's PHY data have been read, or from an ibdiagnet dump
+---@field cage_number integer|nil the cage in its `cage_label`. The ports of one cage have one module
 ---@field pci_address string|nil an adapter's bus, device and function, such as 1a:00.0, from an ibdiagnet dump
 ---@field guid string the port GUID, which all ports of a switch share
 ---@field lid integer the base LID that reaches it

@@ -41,6 +41,17 @@ func (p *Port) Cage() string {
 	return ""
 }
 
+// CageNumber gives the number of the cage alone, or 0. The ports of one cage have one module.
+func (p *Port) CageNumber() int {
+	parts := strings.Split(p.Cage(), "/")
+	lacksChip := strings.HasPrefix(p.CageLabel, "sw") || p.CageLabel == "" && p.Node.isSplitQuantum()
+	if !lacksChip && len(parts) > 1 {
+		parts = parts[1:]
+	}
+	number, _ := strconv.Atoi(parts[0]) // 0 for a label that is no number
+	return number
+}
+
 func plainLabel(label string) string {
 	if !strings.HasPrefix(label, "sw") {
 		return label

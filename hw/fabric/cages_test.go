@@ -50,3 +50,23 @@ func TestCages(t *testing.T) {
 		}
 	}
 }
+
+func TestCageNumbers(t *testing.T) {
+	for name, c := range map[string]struct {
+		node    *fabric.Node
+		numbers map[int]int
+	}{
+		"HDR":                 {lone(fabric.Switch, quantum, 41, nil), map[int]int{21: 0}},
+		"split HDR":           {lone(fabric.Switch, quantum, 81, nil), map[int]int{21: 11, 22: 11, 23: 12, 81: 0}},
+		"split HDR in a dump": {lone(fabric.Switch, quantum, 81, map[int]string{21: "1/11/1", 79: "1/40"}), map[int]int{21: 11, 79: 40}},
+		"NDR":                 {lone(fabric.Switch, quantum2, 65, nil), map[int]int{33: 17, 34: 17, 35: 18}},
+		"split NDR":           {lone(fabric.Switch, quantum2, 129, nil), map[int]int{1: 1, 4: 1, 5: 2}},
+		"XDR":                 {lone(fabric.Switch, fabric.Quantum3, 146, map[int]string{3: "sw7p2", 4: "sw9p1s2"}), map[int]int{1: 0, 3: 7, 4: 9}},
+	} {
+		for port, want := range c.numbers {
+			if got := c.node.Ports[port].CageNumber(); got != want {
+				t.Errorf("%s: port %d is in cage %d, want %d", name, port, got, want)
+			}
+		}
+	}
+}

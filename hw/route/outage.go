@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -207,7 +208,9 @@ func (g *graph) split(link *fabric.Port, isOut []bool) *Loss {
 		}
 		sides[i] = slices.DeleteFunc(slices.Clone(g.leaves), func(leaf int32) bool { return hops[leaf] == unreached })
 	}
-	if g.countHosts(sides[0]) > g.countHosts(sides[1]) {
+	// Of two sides with as many hosts, the one below the cable is cut off.
+	larger := cmp.Compare(g.countHosts(sides[0]), g.countHosts(sides[1]))
+	if larger > 0 || larger == 0 && g.slope(g.home(link), g.home(link.Peer)) == down {
 		link, sides[0] = link.Peer, sides[1]
 	}
 	return &Loss{From: link.Node, To: link.Peer.Node, Splits: true, CutOff: g.hostsOn(sides[0])}

@@ -198,6 +198,7 @@ var portType = &engine.Type{
 		bind.Field("cage_label", "string|nil", "its place on a switch's front panel, such as 1/2/1: on a split Quantum, a Quantum-2, "+
 			"a Quantum-3 once the port's PHY data have been read, or from an ibdiagnet dump",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.Cage()) }),
+		bind.Field("cage_number", "integer|nil", "the cage in its `cage_label`. The ports of one cage have one module", cageNumber),
 		bind.Field("pci_address", "string|nil", "an adapter's bus, device and function, such as 1a:00.0, from an ibdiagnet dump",
 			func(_ engine.Call, p *Port) lua.LValue { return bind.Optional(p.PCI) }),
 		bind.Field("guid", "string", "the port GUID, which all ports of a switch share",
@@ -303,4 +304,11 @@ func best(c engine.Call) bind.Results {
 	width := strconv.Itoa(lanes) + "X"
 	gbps := float64(lanes) * speed.LaneBits() / 1e9
 	return engine.Return(bind.String(width), bind.String(speed.String()), bind.Number(gbps))
+}
+
+func cageNumber(_ engine.Call, p *Port) lua.LValue {
+	if number := p.CageNumber(); number > 0 {
+		return bind.Number(number)
+	}
+	return lua.LNil
 }

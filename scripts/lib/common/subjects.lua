@@ -10,6 +10,8 @@ local subjects = {}
 ---@field key string the same in every reading
 ---@field place string its name for a person
 ---@field guids? string
+---@field node_label? string of a cable's `node`
+---@field peer_label? string of its `peer_node`
 ---@field node? string
 ---@field node_guid? string
 ---@field port? integer
@@ -44,6 +46,7 @@ function subjects.cable(port)
     place = place,
     guids = guids,
     node = port.node.name,
+    node_label = port.node.label,
     node_guid = port.node.guid,
     port = port.number,
     port_guid = port.guid,
@@ -54,6 +57,7 @@ function subjects.cable(port)
   local peer = port.peer
   if peer then
     subject.peer_node = peer.node.name
+    subject.peer_label = peer.node.label
     subject.peer_node_guid = peer.node.guid
     subject.peer_port = peer.number
     subject.peer_port_guid = peer.guid

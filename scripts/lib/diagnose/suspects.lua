@@ -189,7 +189,8 @@ end
 local function read_neighbours(case, cable_ends)
   local with_module, neighbours = {}, {}
   for _, port in ipairs(reading.same_ports(case.after.fabric, cable_ends)) do
-    with_module[#with_module + 1] = case:values("phy_module", port).module_serial and port
+    local can_tell = port.cage_number or case:values("phy_module", port).module_serial
+    with_module[#with_module + 1] = can_tell and port
   end
   local candidates = twins.candidates(with_module)
   for _, port in ipairs(with_module) do

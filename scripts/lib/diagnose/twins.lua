@@ -38,7 +38,8 @@ function twins.candidates(ports)
     local is_switch = port.node.type == "switch"
     candidates[port] = {}
     for _, other in ipairs(is_switch and port.node:ports() or by_host[port.node.host] or {}) do
-      local is_near = not is_switch or block_of(other) == block_of(port)
+      local is_in_cage = port.cage_number and port.cage_number == other.cage_number
+      local is_near = not is_switch or is_in_cage or block_of(other) == block_of(port)
       if is_near and other ~= port and other ~= port.peer and other.state ~= "Down" then
         table.insert(candidates[port], other)
       end
@@ -53,6 +54,9 @@ end
 ---@param other Port
 ---@return boolean
 function twins.share_module(case, port, other)
+  if port.node == other.node and port.cage_number and other.cage_number then
+    return port.cage_number == other.cage_number
+  end
   local own, others = case:values("phy_module", port), case:values("phy_module", other)
   if port.node == other.node and port.node.type == "switch" and own.module_number and others.module_number then
     return own.module_number == others.module_number
@@ -63,32 +67,37 @@ end
 ---Gives what the fabric would lose while the links of one module are all down.
 ---@param case Case
 ---@param ports Port[]
----@return table|nil loss as from Outage:take
-local function loss_without(case, ports)
-  local outage
+---@return table[] losses as from Outage:take
+local function losses_without(case, ports)
+  local losses, outage = {}, nil
   local has_all_links = case.options.whole ~= false or case.options.has_all_links
   for _, port in ipairs(has_all_links and ports or {}) do
     local joins_switches = port.peer and port.node.type == "switch" and port.peer.node.type == "switch"
     if joins_switches and port.fabric == case.after.fabric and port.role then
       outage = outage or case:routes():outage()
-      local loss = outage:take(port)
-      if loss then
-        return loss
-      end
+      losses[#losses + 1] = outage:take(port)
     end
   end
-  return nil
+  return losses
+end
+
+---@param losses table[]
+---@return string[]
+local function hosts_cut_off(losses)
+  local ports = {}
+  for _, loss in ipairs(losses) do
+    for _, port in ipairs(loss.cut_off or {}) do
+      table.insert(ports, port)
+    end
+  end
+  return impact.hosts_of(ports)
 end
 
 ---@param port Port
----@param loss table
----@param hosts string[] gains those that are cut off
+---@param loss table the first
+---@param cut_off string[]
 ---@return string
-local function loss_text(port, loss, hosts)
-  local cut_off = impact.hosts_of(loss.cut_off or {})
-  for _, host in ipairs(cut_off) do
-    table.insert(hosts, host)
-  end
+local function loss_text(port, loss, cut_off)
   if #cut_off > 0 then
     return ("Pulling the module in %s cuts off %s."):format(port.label, impact.short(fabric.fold(cut_off), #cut_off))
   end
@@ -118,7 +127,7 @@ end
 ---@param ends Port[]
 ---@param candidates table<Port, Port[]>
 function twins.annotate(case, finding, ends, candidates)
-  local carried, losses, links, hosts, is_listed = {}, {}, {}, {}, {}
+  local carried, warnings, links, hosts, is_listed, is_cut_off = {}, {}, {}, {}, {}, {}
   for i, port in ipairs(ends) do
     local others, names = others_in_module(case, port, candidates[port] or {}, is_listed), {}
     for j, other in ipairs(others) do
@@ -130,11 +139,20 @@ function twins.annotate(case, finding, ends, candidates)
       local template = #carried == 0 and "The module in %s also carries %s" or "that in %s carries %s"
       table.insert(carried, template:format(port.label, table.concat(names, " and ")))
     end
-    local loss = #losses == 0 and (#others > 0 or i == #ends) and loss_without(case, { port, unpack(others) })
-    losses[#losses + 1] = loss and loss_text(port, loss, hosts) or nil
+
+    -- A module with no other link loses no more than the far one does.
+    local is_worth_asking = #others > 0 or i == #ends
+    local losses = is_worth_asking and losses_without(case, { port, unpack(others) }) or {}
+    local cut_off, is_news = hosts_cut_off(losses), #losses > 0 and #warnings == 0
+    for _, host in ipairs(cut_off) do
+      is_news = is_news or not is_cut_off[host]
+      is_cut_off[host] = true
+      table.insert(hosts, host)
+    end
+    warnings[#warnings + 1] = is_news and loss_text(port, losses[1], cut_off) or nil
   end
 
-  finding.facts.pulling = losses[1]
+  finding.facts.pulling = warnings[1] and table.concat(warnings, " ")
   finding.facts.twins = carried[1] and table.concat(carried, ", and ") .. ": pulling it interrupts that too."
   finding.also_carries = links[1] and table.concat(links, "; ")
   finding.also_hosts = hosts[1] and hosts

@@ -42,14 +42,32 @@ local function disruption(finding)
     return nil, nil
   end
   local is_between_switches = finding.subject.joins_switches
-  local stopped = {}
+  local stopped, is_stopped = {}, {}
   for _, list in ipairs { is_between_switches and {} or finding.host_names or {}, finding.also_hosts or {} } do
     for _, host in ipairs(list) do
       table.insert(stopped, host)
+      is_stopped[host] = true
     end
   end
   local interrupts = stopped[1] and fabric.fold(stopped) or finding.cuts_off
-  return interrupts, is_between_switches and finding.hosts or nil
+  if not is_between_switches or not finding.host_names then
+    return interrupts, is_between_switches and finding.hosts or nil
+  end
+
+  local slowed = {}
+  for _, host in ipairs(finding.host_names) do
+    slowed[#slowed + 1] = not is_stopped[host] and host or nil
+  end
+  return interrupts, slowed[1] and fabric.fold(slowed)
+end
+
+---Gives the nodes' labels, which tell apart those that have one name.
+---@param subject Subject
+---@return string node
+---@return string|nil peer_node
+local function labels_of(subject)
+  local own = subject.sort == "cable" and (subject.node_label or subject.node) or subject.place
+  return own, subject.peer_label or subject.peer_node
 end
 
 ---@param job Job
@@ -76,9 +94,10 @@ end
 ---@param job Job
 ---@return string|nil
 local function serials_text(job)
-  local subject, serials = job.subject, {}
-  serials[#serials + 1] = job.serial and ("%s in %s"):format(job.serial, subject.node)
-  serials[#serials + 1] = job.peer_serial and ("%s in %s"):format(job.peer_serial, subject.peer_node)
+  local serials = {}
+  local node, peer_node = labels_of(job.subject)
+  serials[#serials + 1] = job.serial and ("%s in %s"):format(job.serial, node)
+  serials[#serials + 1] = job.peer_serial and ("%s in %s"):format(job.peer_serial, peer_node)
   return serials[1] and table.concat(serials, ", ")
 end
 
@@ -116,17 +135,18 @@ end
 function jobsheet.report(number, job)
   local subject, finding = job.subject, job.finding
   local interrupts, slows = disruption(finding)
+  local node, peer_node = labels_of(subject)
   local record = {
     job = number,
     status = job.status,
     severity = finding and finding.severity,
     fault = job.kinds[1] and table.concat(job.kinds, ", "),
     since = job.since and units.time(job.since),
-    node = subject.node or subject.place,
+    node = node,
     port = subject.port,
     cage = cage_text(subject.cage_label),
     serial = job.serial,
-    peer_node = subject.peer_node,
+    peer_node = peer_node,
     peer_port = subject.peer_port,
     peer_cage = cage_text(subject.peer_cage_label),
     peer_serial = job.peer_serial,
