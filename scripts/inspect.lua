@@ -211,6 +211,7 @@ function main(args)
   local taken = readings.of_ports({ port, port.peer }, args.window, { sets = sheet.SETS })
   recall.lend(options, port.fabric)
   options.whole = false
+  options.with_old_faults = true
   options.rules.phy = true
   local _, case = diagnosis.run(taken, options)
   unsettled.add(case)

@@ -26,7 +26,6 @@ local past = require "ibtally.memory.past"
 local plan = require "ibtally.read.plan"
 local recall = require "ibtally.memory.recall"
 local units = require "ibtally.common.units"
-local unsettled = require "ibtally.track.unsettled"
 local worklist = require "ibtally.worklist"
 
 ---What a work list is made from.
@@ -82,9 +81,10 @@ end
 ---@return Evidence
 local function from_fabric(args)
   local options = diagnosis.options { threshold_file = args.threshold_file, no_phy = args.no_phy, optics = args.optics }
+  options.with_old_faults = true
   local _, case = diagnosis.with_memory(args, options)
   local known = options.remembered and options.remembered.parts
-  local open = unsettled.add(case)
+  local open = case.unsettled or {}
   local source = "by the fabric at " .. units.when(case.after.time or clock.now())
   return {
     defects = worklist.found(case, open),

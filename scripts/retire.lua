@@ -98,4 +98,7 @@ function main(args)
   for _, absence in ipairs(chosen) do
     report(absence)
   end
+  if fabric.traits().restarts then
+    out.warn("a simulated fabric starts anew with each command, so `health` will find that again")
+  end
 end

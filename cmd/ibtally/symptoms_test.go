@@ -44,6 +44,9 @@ func TestPracticeOfADeadJob(t *testing.T) {
 	expect(t, p.run("ibtally events --at 03:10 --hosts 'gpu[001-016]'"), 1, "2026-01-05 03:04:30 UTC opened")
 	expect(t, p.run("ibtally inspect leaf02/9"), 1, "The memory has it open since", "cuts off gpu[009-016]. Reseat")
 	expect(t, p.run("ibtally repairs"), 1, "2 jobs")
+	expect(t, p.run("ibtally health --hosts 'gpu[001-016]'"), 1, "1 finding", "The memory has it open since")
+	expect(t, p.run("ibtally health --since 12h"), 1, "Seen between 2026-01-05 03:04:00 UTC", "> Pulling the module")
+	expect(t, p.run("ibtally events --worst"), 1, "last at 2026-01-05 03:07:00 UTC")
 }
 
 func TestPracticeOfAFlap(t *testing.T) {
@@ -51,6 +54,8 @@ func TestPracticeOfAFlap(t *testing.T) {
 	p := newPractice(t, "flap.lua")
 	expect(t, p.run("ibtally events --clean leaf03/2 --since 2h"), 1, "2026-01-05 09:57:00 UTC")
 	expect(t, p.run("env -u USER -u LOGNAME -u SUDO_USER ibtally ack leaf03/2 --for 3d"), 0, "until 2026-01-08 10:00", ", by ")
+	expect(t, p.run("ibtally repaired leaf03/2"), 0)
+	expect(t, p.run("ibtally events --clean leaf03/2"), 3, "nothing has been watched since")
 }
 
 func TestPracticeOfRepairs(t *testing.T) {
@@ -66,6 +71,12 @@ func TestPracticeOfAnOldFabric(t *testing.T) {
 	expect(t, newPractice(t, "old.lua").run("ibtally retire leaf03/8"), 0, "retired at")
 }
 
+func TestPracticeOfANewPod(t *testing.T) {
+	t.Parallel()
+	// One module of the spine has the only uplinks of both leaves.
+	expect(t, newPractice(t, "pod.lua").run("ibtally repairs"), 1, "It interrupts gpu[001-004].")
+}
+
 func TestPracticeOfATicket(t *testing.T) {
 	t.Parallel()
 	p := newPractice(t, "demo")
@@ -79,5 +90,6 @@ func TestPracticeOfADump(t *testing.T) {
 	expect(t, p.run("ibtally health"), 1, "minor module-alarm")
 	expect(t, p.run("ibtally cables"), 1, "FAIL Quantum-2 Mellanox Technologies #bb0200/1 <-> gpu01 mlx5_0/1 20% ")
 	expect(t, p.run("ibtally inspect 'gpu01 mlx5_0/1'"), 1, "are within their limits", "include the host's reboots")
-	expect(t, p.run("ibtally repairs"), 1, "It interrupts 0x0002c90300aa0080; a GUID is an adapter")
+	expect(t, p.run("ibtally repairs"), 1, "a GUID is an adapter", "It interrupts gpu[03-04]")
+	expect(t, p.run("ibtally --format csv repairs"), 1, ",Quantum-2 Mellanox Technologies #bb0200,")
 }

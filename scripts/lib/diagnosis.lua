@@ -15,6 +15,7 @@ local slurm = require "ibtally.read.slurm"
 local steps = require "ibtally.track.steps"
 local store = require "ibtally.memory.store"
 local units = require "ibtally.common.units"
+local unsettled = require "ibtally.track.unsettled"
 
 local diagnosis = {}
 
@@ -38,6 +39,7 @@ local diagnosis = {}
 ---@field leaves_memory? boolean read the memory, and enter nothing
 ---@field has_spans? boolean longer spans will be judged too, which settle what is too few in this one
 ---@field with_odd_ones? boolean note what differs from its like, where no saved topology says what should be there
+---@field with_old_faults? boolean add all that a watcher has left open, however long ago it struck
 ---@field quiet? boolean report nothing as unchecked
 ---@field visit? fun(step: Taken) gets each step of a history
 
@@ -254,6 +256,8 @@ function diagnosis.with_memory(declared, options, taken)
   if kept and since then
     past.look_back(kept, case, since)
     disable.choose(case) -- the commands that the watcher gave then may not be safe now
+  elseif not options.leaves_memory then
+    case.unsettled = unsettled.add(case)
   end
   return case.findings, case
 end

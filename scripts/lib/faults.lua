@@ -157,7 +157,7 @@ end
 ---@return boolean is_a_sum
 function faults.headline(fault)
   if (fault.total or 0) > 1 and not fault.seen.in_record then
-    return fault.total .. " times in all", true
+    return ("it has happened %d times in all"):format(fault.total), true
   end
   return fault.seen.message, false
 end

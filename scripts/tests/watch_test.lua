@@ -199,7 +199,7 @@ for tenths = 1, 6 do
     local worst = test.run("events", { "--worst" })
     test.contains(worst.records, { type = "cable", flaps = 5 })
     test.equal({ #worst.records[1].flap_times, worst.status }, { 5, 1 })
-    test.contains(test.run("events").output, "mlx5_0/1: 5 times in all")
+    test.contains(test.run("events").output, "mlx5_0/1: it has happened 5 times in all")
   end)
 
   test.case("it counts once in a history too: " .. tenths, function()

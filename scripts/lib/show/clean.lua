@@ -102,6 +102,8 @@ local function report_doubts(address, own, asked, span)
     return doubt(address .. " is not one cable that the last reading has")
   elseif not past.report_gaps(kept, span) then
     return false
+  elseif assert(past.last_watched(kept)) <= span.since then
+    return doubt("nothing has been watched since " .. units.when(span.since))
   elseif span.since < (kept:get("gaps_known_since") or 0) then
     return doubt("release 0.1 watched a part of that time, and did not note when it had stopped")
   end

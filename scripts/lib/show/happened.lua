@@ -4,6 +4,7 @@ local catalog = require "ibtally.diagnose.catalog"
 local faults = require "ibtally.faults"
 local past = require "ibtally.memory.past"
 local series = require "ibtally.memory.series"
+local tracker = require "ibtally.track.tracker"
 local units = require "ibtally.common.units"
 
 local happened = {}
@@ -224,7 +225,7 @@ local function add_fault(row, fault, span)
   row.failed_before = row.failed_before or fault.seen.failed_before
   row.rank = math.min(row.rank, catalog.SEVERITIES[fault.seen.severity] or 0)
   row.first = math.min(row.first, fault.first_seen)
-  row.last = math.max(row.last, fault.last_seen)
+  row.last = math.max(row.last, fault.first_seen, tracker.last_struck(fault)) -- its totals are seen for long after that
   for _, moment in ipairs(fault.moments or {}) do
     if moment.time >= span.since and moment.time <= span.finish then
       row.flaps = row.flaps + moment.times

@@ -11,6 +11,9 @@ local units = require "ibtally.common.units"
 
 local unsettled = {}
 
+---@class Case
+---@field unsettled? table<string, Fault> by key, the faults behind those findings that only the memory has
+
 ---A state, such as a slow link, is over once a look finds it gone. Errors and flaps may only be pausing.
 ---@param case Case
 ---@param seen Finding
@@ -39,6 +42,18 @@ local function is_unsettled(case, fault, ended)
   return not (is_repaired or is_found_anyway or case.retired[seen.key] or is_seen_to_be_over(case, seen))
 end
 
+---@param case Case
+---@param fault Fault
+---@return boolean
+local function is_asked_about(case, fault)
+  local kind = catalog.kind_of(fault.seen)
+  if not case.has_run[catalog.maker(fault.seen --[[@as Finding]])] then
+    return false
+  end
+  -- A watcher that has stopped clears nothing, so its faults must not fail every later look.
+  return case.options.with_old_faults or kind.cable and clock.now() - tracker.last_struck(fault) < (kind.quiet or 0)
+end
+
 ---Lists what is open in the memories of a case's fabric, also in those of watchers of a part of it.
 ---@param case Case
 ---@return Fault[]
@@ -55,7 +70,7 @@ local function open_faults(case)
 
   local open = {}
   for _, fault in ipairs(faults.book(book):open()) do
-    open[#open + 1] = is_unsettled(case, fault, ended) and fault or nil
+    open[#open + 1] = is_unsettled(case, fault, ended) and is_asked_about(case, fault) and fault or nil
   end
   return open
 end
@@ -89,6 +104,10 @@ function unsettled.add(case)
   if not fabric.traits().live then
     return {}
   end
+  local open = open_faults(case)
+  if #open == 0 then
+    return {}
+  end
   local is_read = {}
   for _, port in ipairs(case.after.ports) do
     is_read[port] = true
@@ -96,12 +115,12 @@ function unsettled.add(case)
 
   local added = {}
   finish.further(case, function()
-    for _, fault in ipairs(open_faults(case)) do
+    for _, fault in ipairs(open) do
       local seen = fault.seen
       local port = catalog.kind_of(seen).cable and subjects.find(seen.subject, case.after.fabric)
       if port and is_read[port] then
         added[case:add(seen.kind, draft_of(fault, port)).key] = fault
-      elseif case.options.whole ~= false then
+      elseif case.options.whole ~= false and not case.after.scope then
         local message = "the memory has an open %s at %s, which could not be looked at: `ibtally events` has it"
         out.unchecked { kind = "not-watched", message = message:format(seen.kind, seen.subject.place) }
       end

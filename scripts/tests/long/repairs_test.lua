@@ -277,6 +277,11 @@ case("what a stopped watcher has left open is no all-clear until it is repaired"
   sim.unplug { port = "leaf02/4", at = 90, lasting = 2 }
   watch(4)
   clock.sleep(6 * HOUR)
+  for _, script in ipairs { "health", "cables" } do
+    test.contains(run(script).findings, { kind = "link-flap" })
+  end
+  test.equal(run("health", "--hosts", "gpu001", "--no-paths").status, 0)
+  clock.sleep(DAY) -- a watcher would have cleared it by now
   test.equal(run("health").status, 0)
 
   local listed, sheet = run("repairs"), run("inspect", "leaf02/4")
@@ -300,7 +305,7 @@ case("a job has all the flaps of its cable, and an acknowledged one is said to l
   sim.unplug { port = "leaf02/4", at = 90, lasting = 2 }
   sim.unplug { port = "leaf02/4", at = 270, lasting = 2 }
   watch(8)
-  test.contains(run("repairs").output, "2 times in all")
+  test.contains((run("repairs").output:gsub("%s+", " ")), "it has happened 2 times in all")
   run("ack", "leaf02/4", "--for", "3d")
   local result = run("repairs")
   test.equal(result.status, 0)
