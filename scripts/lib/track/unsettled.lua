@@ -51,7 +51,8 @@ local function is_asked_about(case, fault)
     return false
   end
   -- A watcher that has stopped clears nothing, so its faults must not fail every later look.
-  return case.options.with_old_faults or kind.cable and clock.now() - tracker.last_struck(fault) < (kind.quiet or 0)
+  local is_recent = kind.cable == true and clock.now() - tracker.last_struck(fault) < (kind.quiet or 0)
+  return case.options.with_old_faults or is_recent
 end
 
 ---Lists what is open in the memories of a case's fabric, also in those of watchers of a part of it.
