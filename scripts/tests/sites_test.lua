@@ -70,6 +70,46 @@ test.case("one of a host's two adapters that has gone is missed", function()
   test.contains(test.run("health", { "--hosts", "n1", "--since", baseline }).findings, { kind = "missing-node" })
 end)
 
+-- Adapters that have their factory's name all begin with the same word, which is no host.
+local function nameless(count)
+  sim.node { name = "sw1", type = "switch" }
+  sim.node { name = "n1 HCA-1" }
+  sim.cable { from = "sw1/1", to = "n1 HCA-1" }
+  local guids = {}
+  for i = 1, count do
+    local name = "MT4129 ConnectX7 Mellanox Technologies " .. i
+    guids[i] = ("0x00000000000a%02d00"):format(i)
+    sim.node { name = name, guid = guids[i] }
+    sim.cable { from = "sw1/" .. i + 1, to = name }
+  end
+  return guids
+end
+
+test.case("two nameless adapters that flap are not one host that bounces", function()
+  nameless(2)
+  sim.unplug { port = "sw1/2", at = 1, lasting = 1 }
+  sim.unplug { port = "sw1/3", at = 1, lasting = 1 }
+  local findings = test.run("health").findings
+  test.equal({ #findings, findings[1].kind, findings[2].kind }, { 2, "link-flap", "link-flap" })
+end)
+
+test.case("a switch's restarts excuse the link-downs of nameless adapters too", function()
+  nameless(5)
+  for restart = 1, 9 do
+    sim.reboot { node = "sw1", at = restart * 3600 }
+  end
+  clock.sleep("10h")
+  sim.reboot { node = "n1" }
+  clock.sleep("1d")
+  test.equal(test.run("health").findings, {})
+end)
+
+test.case("a dead end names a nameless adapter by its GUID", function()
+  local guids = nameless(2)
+  sim.misroute { node = "sw1", to = guids[1] }
+  test.contains(test.run("route", { "--all" }).findings, { kind = "dead-end", hosts = guids[1] .. ",n1" })
+end)
+
 -- Jobs
 
 test.case("a host that is not found does not stop a job, and the others are read", function()

@@ -1,4 +1,5 @@
 -- Traffic that is held up or discarded: by a full link, a host that does not take it, or a deadlock.
+local cabling = require "ibtally.common.cabling"
 local chains = require "ibtally.checks.congestion.chains"
 local units = require "ibtally.common.units"
 
@@ -45,7 +46,9 @@ local function likely_senders(case, root, waiting)
   end)
   local hosts = {}
   for i = 1, math.min(#ranked, MOST_SENDERS) do
-    hosts[#hosts + 1] = waits[ranked[i]] >= waits[ranked[1]] * LIKELY_SHARE and ranked[i].node.host or nil
+    if waits[ranked[i]] >= waits[ranked[1]] * LIKELY_SHARE then
+      hosts[#hosts + 1] = cabling.host_of(ranked[i].node)
+    end
   end
   return hosts[1] and fabric.fold(hosts)
 end

@@ -2,6 +2,7 @@
 --
 -- A switch's count includes each reboot of the node at the far end, and so proves nothing by itself. An adapter's
 -- count starts again with its host, and includes only the restarts of its switch, which its neighbours saw too.
+local cabling = require "ibtally.common.cabling"
 local record = require "ibtally.measure.record"
 local units = require "ibtally.common.units"
 
@@ -23,9 +24,10 @@ end
 ---@return number
 local function downs_of_neighbours(totals, adapter)
   local counts = {}
+  local host = cabling.host_of(adapter.node)
   for _, port in ipairs(adapter.peer.node:ports()) do
     local neighbour = port.peer
-    if neighbour and neighbour.node.type ~= "switch" and neighbour.node.host ~= adapter.node.host then
+    if neighbour and neighbour.node.type ~= "switch" and cabling.host_of(neighbour.node) ~= host then
       counts[#counts + 1] = totals:get(neighbour) and downs_at(totals, neighbour)
     end
   end

@@ -1,4 +1,5 @@
 -- When all the links of a host go together, the host is the cause, and none of its cables.
+local cabling = require "ibtally.common.cabling"
 local subjects = require "ibtally.common.subjects"
 local units = require "ibtally.common.units"
 
@@ -7,7 +8,7 @@ local units = require "ibtally.common.units"
 local function host_of(finding)
   local port = finding.port
   for _, one in ipairs(port and { port, port.peer } or {}) do
-    if one.node.type == "ca" then
+    if one.node.type == "ca" and not cabling.is_nameless(one.node) then
       return one.node.host
     end
   end

@@ -1,4 +1,5 @@
 -- Routes that do not arrive: those that a script has traced or audited, and those between the hosts of a scope.
+local cabling = require "ibtally.common.cabling"
 local scope = require "ibtally.read.scope"
 local units = require "ibtally.common.units"
 local whole = require "ibtally.checks.paths.whole"
@@ -6,25 +7,12 @@ local whole = require "ibtally.checks.paths.whole"
 ---@class DiagnosisOptions
 ---@field audit? table from `Routes:audit`
 
----@param ports Port[]
----@return string[]
-local function hosts_of(ports)
-  local hosts, listed = {}, {}
-  for _, port in ipairs(ports) do
-    local host = port.node.host
-    if host and not listed[host] then
-      listed[host] = true
-      table.insert(hosts, host)
-    end
-  end
-  return hosts
-end
-
 ---@param case Case
 ---@param way table a route
 ---@param direction? string
 local function add_way(case, way, direction)
-  local senders, receivers = hosts_of(way.senders or { way.from }), hosts_of(way.receivers or { way.to })
+  local senders = cabling.hosts_of(way.senders or { way.from })
+  local receivers = cabling.hosts_of(way.receivers or { way.to })
   local evidence = ("Packets from %s to %s do not arrive: %s."):format(way.from.node.label, way.to.node.label, way.why)
   if #senders + #receivers > 2 then
     evidence = ("%s That cuts %s off from %s."):format(evidence, units.some(senders), units.some(receivers))
@@ -37,7 +25,7 @@ local function add_way(case, way, direction)
     part = direction,
     message = way.why,
     evidence = evidence,
-    host_names = hosts_of { way.from, way.to, unpack(way.senders or {}) },
+    host_names = cabling.hosts_of { way.from, way.to, unpack(way.senders or {}) },
     fields = { direction = direction },
   })
 end

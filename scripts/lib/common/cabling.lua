@@ -126,4 +126,28 @@ function cabling.is_nameless(node)
   return not host or host:match("^localhost") ~= nil or node.name:find("Mellanox Technologies", 1, true) ~= nil
 end
 
+---Names an adapter's host. The first word of a factory's name is a model, so the GUID stands in for that.
+---@param node Node
+---@return string|nil
+function cabling.host_of(node)
+  if not node.host or node.host == "" then
+    return nil
+  end
+  return cabling.is_nameless(node) and node.guid or node.host
+end
+
+---@param ports Port[]
+---@return string[]
+function cabling.hosts_of(ports)
+  local hosts, listed = {}, {}
+  for _, port in ipairs(ports) do
+    local host = cabling.host_of(port.node)
+    if host and not listed[host] then
+      listed[host] = true
+      table.insert(hosts, host)
+    end
+  end
+  return hosts
+end
+
 return cabling

@@ -1,4 +1,5 @@
 -- Chooses the bad links that can be taken out of service together, and words the commands. Nothing here runs one.
+local cabling = require "ibtally.common.cabling"
 local catalog = require "ibtally.diagnose.catalog"
 local impact = require "ibtally.diagnose.impact"
 local subjects = require "ibtally.common.subjects"
@@ -72,7 +73,7 @@ local function named(node)
   for _, port in ipairs(node.tier > 1 and node:ports() or {}) do
     adapters[#adapters + 1] = port.role == "host" and port.peer or nil
   end
-  local hosts = impact.hosts_of(adapters)
+  local hosts = cabling.hosts_of(adapters)
   if #hosts == 0 then
     return node.label
   end
@@ -82,7 +83,7 @@ end
 ---@param decision Decision changed in place
 ---@param loss table from Outage:take
 local function note_loss(decision, loss)
-  local hosts = impact.hosts_of(loss.cut_off or {})
+  local hosts = cabling.hosts_of(loss.cut_off or {})
   if not loss.cut_off then
     decision.must_stay = "no-path"
     decision.why = ("no path would lead up and then down between %s and %s"):format(named(loss.from), named(loss.to))

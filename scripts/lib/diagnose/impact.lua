@@ -8,30 +8,6 @@ local impact = {}
 
 local LONGEST_LIST = 60
 
----Names an adapter's host. The first word of a factory's name is a model, so the GUID stands in for that.
----@param node Node
----@return string|nil
-function impact.host_of(node)
-  if not node.host or node.host == "" then
-    return nil
-  end
-  return cabling.is_nameless(node) and node.guid or node.host
-end
-
----@param ports Port[]
----@return string[]
-function impact.hosts_of(ports)
-  local hosts, listed = {}, {}
-  for _, port in ipairs(ports) do
-    local host = impact.host_of(port.node)
-    if host and not listed[host] then
-      listed[host] = true
-      table.insert(hosts, host)
-    end
-  end
-  return hosts
-end
-
 ---Lists the adapters' ports that depend on a node: its own, those cabled to it, and those below it.
 ---@param node Node
 ---@param ways Routes
@@ -137,7 +113,7 @@ local function annotate(case, finding, index)
     between_switches = depends.lower and port.link
   end
 
-  local hosts = finding.host_names or impact.hosts_of(behind)
+  local hosts = finding.host_names or cabling.hosts_of(behind)
   if #hosts > 0 then
     finding.host_names = hosts
     finding.hosts = fabric.fold(hosts)

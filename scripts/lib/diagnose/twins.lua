@@ -1,4 +1,5 @@
 -- Finds the other links that a cable's modules carry, since those go down too when a module is pulled.
+local cabling = require "ibtally.common.cabling"
 local impact = require "ibtally.diagnose.impact"
 
 local twins = {}
@@ -90,7 +91,7 @@ local function hosts_cut_off(losses)
       table.insert(ports, port)
     end
   end
-  return impact.hosts_of(ports)
+  return cabling.hosts_of(ports)
 end
 
 ---@param port Port
@@ -133,7 +134,7 @@ function twins.annotate(case, finding, ends, candidates)
     for j, other in ipairs(others) do
       names[j] = other.peer and ("%s <-> %s"):format(other.label, other.peer.label) or other.label
       table.insert(links, names[j])
-      hosts[#hosts + 1] = impact.host_of(other.node) or other.peer and impact.host_of(other.peer.node)
+      hosts[#hosts + 1] = cabling.host_of(other.node) or other.peer and cabling.host_of(other.peer.node)
     end
     if #others > 0 then
       local template = #carried == 0 and "The module in %s also carries %s" or "that in %s carries %s"

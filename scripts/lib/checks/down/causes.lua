@@ -1,4 +1,6 @@
 -- Sorts down ports by what was probably at their other ends, from the shape of the rest of the fabric.
+local cabling = require "ibtally.common.cabling"
+
 local causes = {}
 
 -- A switch has gone if this share of the switches that it would have been cabled to have lost a link.
@@ -152,7 +154,8 @@ end
 ---@return Node[]|nil
 local function rails_at(node, found)
   for _, port in ipairs(node:ports()) do
-    local host = vote_of(port) < 0 and port.peer.node.host
+    local is_named = vote_of(port) < 0 and not cabling.is_nameless(port.peer.node)
+    local host = is_named and port.peer.node.host
     local leaves = {}
     for _, adapter in ipairs(host and found:ports { hosts = { host }, type = "ca", linked = true } or {}) do
       leaves[#leaves + 1] = adapter.peer.number == port.number and adapter.peer.node or nil

@@ -53,7 +53,7 @@ function differences.add(case, change, against, is_expected)
   if change.nodes then
     facts.nodes = {}
     for i, node in ipairs(change.nodes) do
-      facts.nodes[i] = { label = node.label, node_guid = node.guid, host = node.host }
+      facts.nodes[i] = { label = node.label, node_guid = node.guid, host = cabling.host_of(node) }
     end
   end
 
