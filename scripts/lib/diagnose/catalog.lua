@@ -223,6 +223,17 @@ function catalog.kind_of(finding)
   return catalog.kinds[finding.kind] or {}
 end
 
+---Tells whether only the PHY data can show a fault.
+---@param finding { kind: string, counter?: string }
+---@return boolean
+function catalog.needs_phy(finding)
+  local kind = catalog.kinds[finding.kind] or {}
+  if kind.by_a_part and not kind.loses_packets and not kind.bottleneck then
+    return true
+  end
+  return (finding.counter or ""):match("_ber$") ~= nil
+end
+
 ---Names the kinds that have a trait, the first in rank first.
 ---@param trait string a field of Kind
 ---@return string[]

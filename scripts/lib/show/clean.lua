@@ -78,7 +78,7 @@ end
 ---@return boolean
 local function needs_phy(own)
   for _, fault in ipairs(own) do
-    if (fault.seen.counter or ""):match("_ber$") then
+    if catalog.needs_phy(fault.seen) then
       return true
     end
   end

@@ -50,10 +50,9 @@ WHERE finish > ?2]]
 ---@param kind_name string
 ---@return number seconds
 local function time_watched(kept, repair, kind_name)
-  local kind = catalog.kinds[kind_name] or {}
   local span = { since = repair.time, finish = past.last_watched(kept) or 0 }
   local seconds = span.finish - span.since
-  local needs_phy = kind.by_a_part and not kind.loses_packets and not kind.bottleneck
+  local needs_phy = catalog.needs_phy { kind = kind_name }
   for _, gap in ipairs(seconds > 0 and past.gaps(kept, span, needs_phy) or {}) do
     seconds = seconds - (gap.finish - gap.since)
   end

@@ -49,6 +49,8 @@ local function is_asked_about(case, fault)
   local kind = catalog.kind_of(fault.seen)
   if not case.has_run[catalog.maker(fault.seen --[[@as Finding]])] then
     return false
+  elseif not case.rules.phy and catalog.needs_phy(fault.seen) then
+    return false
   end
   -- A watcher that has stopped clears nothing, so its faults must not fail every later look.
   local is_recent = kind.cable == true and clock.now() - tracker.last_struck(fault) < (kind.quiet or 0)

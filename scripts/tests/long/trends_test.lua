@@ -159,6 +159,16 @@ case("a watch finds a hot module and a dim lane by itself, and health then knows
   test.equal(open_faults(run("watch", "--count", "50")), { "module-alarm spine01/2 <-> leaf02/3" })
 end)
 
+test.case("a watch without the PHY data does not vouch for a cable whose module was hot", function()
+  sim.fat_tree { leaves = 2, spines = 1, hosts = 2, rate = "4xNDR" }
+  sim.hot_module { port = "leaf01/3", celsius = 76, lasting = 70 * 60 }
+  run("watch", "--count", "400")
+  run("watch", "--count", "400", "--no-phy")
+  local result = run("events", "--clean", "leaf01/3", "--since", "1h")
+  test.equal(result.status, 3)
+  test.contains(result.unchecked[1].message, "shows only in PHY data")
+end)
+
 test.case("on a larger fabric the modules are read a few in each round, and all within the hour", function()
   sim.fat_tree { leaves = 12, spines = 4, hosts = 8, rate = "4xNDR" }
   sim.traffic { load = 0.1 }
