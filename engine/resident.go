@@ -154,6 +154,8 @@ func (c Call) EndRound(status int, failure error) {
 	result := Result{Status: cmp.Or(status, c.Status()), Findings: c.findings, Unchecked: c.unchecked, Err: failure, Concluded: true}
 	c.Check(c.summarize(result, true))
 
+	mend.ForgetEnded(c.L)
+
 	// The round's series are the server's from here on.
 	c.beginRound(new(record.Metrics))
 	rounds, errands := c.resident.next, c.resident.errands
