@@ -1568,6 +1568,15 @@ function Database:run_each(sql, lists) end
 ---@return Error? err
 function Database:add_ports(sql, sweep, counters, ...) end
 
+---Writes bytes over a BLOB of the same size, such as one that `zeroblob` has made. As a value of a statement, they would take three times their size in memory, until the database is closed.
+---@param table_name string
+---@param column string
+---@param rowid integer
+---@param bytes string
+---@return boolean|nil written
+---@return Error? err
+function Database:fill_blob(table_name, column, rowid, bytes) end
+
 ---Calls a function, and keeps all of its changes or none. The first failure of the storage ends the function, and is given as `err`. Any other error is raised again. One transaction cannot be inside another.
 ---@param work function
 ---@return boolean|nil kept

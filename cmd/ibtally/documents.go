@@ -33,7 +33,7 @@ var seldomNeeded = strings.Fields(`
 	Sweep:again Sweep:report Sweep:row_failures Sweep:merge Sweep:switch_sum Sweep.cost Sweep.moved
 	smp.part Routes:faults Routes:onward Routes:tables Routes:audit Outage:loss Outage:reaches
 	history.earlier history.encode history.decode rdma.pack rdma.unpack rdma.optional_counters
-	sql.define state.is_file state.encode state.decode sqlite.list Database:add_ports
+	sql.define state.is_file state.encode state.decode sqlite.list Database:add_ports Database:fill_blob
 	acks.ended acks.survey out.counters out.log out.view out.watch out.redirect out.discard out.reuse
 	term.cut term.fit term.ask_secret process.self process.background process.collect process.stream_all html.publish
 	html.offer Fabric:count Fabric:columns Sweep:columns Sweep:shelve

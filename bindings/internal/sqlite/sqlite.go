@@ -97,6 +97,18 @@ db:run("CREATE TABLE sent (time, port, seconds, words)")
 print(db:add_ports("INSERT INTO sent VALUES (?, ?, ?, ?)", pma.sweep("all"), { "PortXmitData" }, clock.now()))`,
 		Run: method((*database).addPorts),
 	}, {
+		Name: "fill_blob",
+		Summary: "Writes bytes over a BLOB of the same size, such as one that `zeroblob` has made. " +
+			"As a value of a statement, they would take three times their size in memory, until the database is closed.",
+		Params: bind.Params{
+			engine.P("table_name", "string", ""), engine.P("column", "string", ""), engine.P("rowid", "integer", ""), engine.P("bytes", "string", ""),
+		},
+		Results: bind.Params{engine.P("written", "boolean|nil", ""), bind.Failure},
+		Trusted: true,
+		Example: withNotes + `db:run("INSERT INTO notes VALUES ('leaf01/3', zeroblob(2))")
+print(db:fill_blob("notes", "what", 1, "ok"))`,
+		Run: method((*database).fillBlob),
+	}, {
 		Name: "transaction",
 		Summary: "Calls a function, and keeps all of its changes or none. The first failure of the storage ends the function, " +
 			"and is given as `err`. Any other error is raised again. One transaction cannot be inside another.",

@@ -72,11 +72,15 @@ function Store:reading(name, time)
   return saved
 end
 
+---Call it inside a transaction.
 ---@param name "last"|"cabling"
 ---@param time number
 ---@param what Sweep|Fabric
 function Store:keep_reading(name, time, what)
-  self.db:run("INSERT OR REPLACE INTO readings VALUES (?, ?, ?)", name, time, history.encode(what))
+  local bytes = history.encode(what)
+  local sql = "INSERT OR REPLACE INTO readings VALUES (?, ?, zeroblob(?))"
+  self.db:run(sql, name, time, #bytes)
+  self.db:fill_blob("readings", "snapshot", self:rows("SELECT last_insert_rowid() AS id")[1].id, bytes)
 end
 
 ---@param db Database
