@@ -112,8 +112,9 @@ func (r *Routes) Onward(ctx context.Context, arrival *fabric.Port, withTables bo
 	if isFromSwitch {
 		_, goals = t.sides(t.home(arrival.Peer), here[0])
 	}
+	// The paths are walked backwards, which takes one search and not one for each goal.
+	t.descend(goals, here[0], func(exit *fabric.Port) { add(exit.Peer) })
 	for _, goal := range goals {
-		t.descend(here, goal, add)
 		for _, p := range t.hosts[goal] {
 			add(p.Peer)
 		}
