@@ -18,7 +18,7 @@ func gcPercent(liveBytes uint64) int {
 
 // softLimit is the size from which Go gives free memory back to the system at once, and not in its own time.
 func softLimit(liveBytes uint64) int64 {
-	const spare = 104 << 20
+	const spare = 136 << 20
 	return int64(liveBytes + max(spare, liveBytes/5))
 }
 
