@@ -62,10 +62,15 @@ func BenchmarkSteadyWatch(b *testing.B) {
 				}
 				return (watch(many).processor - watch(few).processor) / float64(many-few)
 			}
-			ours, theirs := perRound(binary(), many), perRound(release, few+4) // the release has no turns
+			var seconds, ratios []float64
+			for range *rounds {
+				ours, theirs := perRound(binary(), many), perRound(release, few+4) // the release has no turns
+				seconds, ratios = append(seconds, ours), append(ratios, ours/theirs)
+			}
+			b.Log("against the release:", ratios)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(ours, "cpu-s")
-			b.ReportMetric(ours/theirs, "x-release")
+			b.ReportMetric(median(seconds), "cpu-s")
+			b.ReportMetric(median(ratios), "x-release")
 		})
 	}
 }
