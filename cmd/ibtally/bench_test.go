@@ -179,7 +179,7 @@ const stuckWaits = `
 	sim.model { error_bits = 32 }
 	for n = 1, PODS * 10 do
 	  for port = 1, 4 do
-	    sim.rise { port = ("leaf%%02d/%%d"):format(n, port), counters = { PortXmitWait = 1e7, PortXmitPkts = 100 } }
+	    sim.rise { port = ("leaf%%02d/%%d"):format(n, port), counters = { PortXmitWait = 3e8, PortXmitPkts = 100 } }
 	  end
 	  stick("leaf", n, 21, 30)
 	  stick("spine", n, 1, 11)

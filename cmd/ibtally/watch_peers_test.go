@@ -131,18 +131,33 @@ func BenchmarkLoad(b *testing.B) {
 	b.ReportMetric(theirs/round, "ratio")
 }
 
+// tellsPeak is added to a copy of watch. The peak that a parent is told starts at the parent's own, which is as large.
+const tellsPeak = `
+local round = watch_round
+watch_round = function(watch, options)
+  round(watch, options)
+  if watch.has_ended then
+    print(assert(io.open("/proc/self/status")):read("*a"))
+  end
+end
+`
+
 // BenchmarkWatchMemory compares the peak memory of 10,000 rounds with that of 1,000, on a small fabric with faults.
 func BenchmarkWatchMemory(b *testing.B) {
 	scenario := writeServed(b, "fabric.lua", `sim.fat_tree {} sim.traffic {} sim.flap { port = "gpu003", every = "10m" }
 		sim.bad_cable { port = "leaf02/5" }`)
+	script := writeServed(b, "peak.lua", ibtally(b, "show", "watch").stdout+tellsPeak)
 	peak := map[int]float64{}
 	for _, count := range []int{1000, 10000} {
-		command := exec.Command(binary(), "--virtual-time", "--fabric", scenario, "watch", "--count", strconv.Itoa(count), "--folder", b.TempDir())
+		command := exec.Command(binary(), "--virtual-time", "--fabric", scenario, script, "--count", strconv.Itoa(count), "--folder", b.TempDir())
 		command.Env = append(os.Environ(), "GOGC=100")
-		_, peak[count] = measure(b, command)
-	}
-	if _, floor := measure(b, exec.Command("true")); peak[1000] < floor+1 {
-		b.Fatalf("the peak of %.0f MiB is the benchmark's own", floor)
+		output, _ := command.Output() // its faults make the status 1
+		_, last, _ := strings.Cut(string(output), "VmHWM:")
+		var kibibytes float64
+		if _, err := fmt.Sscan(last, &kibibytes); err != nil {
+			b.Fatal(err, last)
+		}
+		peak[count] = kibibytes / 1024
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(peak[10000], "MiB")
