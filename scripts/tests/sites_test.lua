@@ -71,12 +71,12 @@ test.case("one of a host's two adapters that has gone is missed", function()
 end)
 
 -- Adapters that have their factory's name all begin with the same word, which is no host.
-local function nameless(count)
+local function nameless(how_many)
   sim.node { name = "sw1", type = "switch" }
   sim.node { name = "n1 HCA-1" }
   sim.cable { from = "sw1/1", to = "n1 HCA-1" }
   local guids = {}
-  for i = 1, count do
+  for i = 1, how_many do
     local name = "MT4129 ConnectX7 Mellanox Technologies " .. i
     guids[i] = ("0x00000000000a%02d00"):format(i)
     sim.node { name = name, guid = guids[i] }
