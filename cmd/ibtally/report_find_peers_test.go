@@ -66,6 +66,7 @@ func TestPeerReportShowsWhatHasGone(t *testing.T) {
 		r := openReport(t, browser, "--fabric", writeServed(t, "fewer.lua", `sim.fat_tree { spare = 1 }`), "--expect", plan, "--partial")
 		r.wantCount("#tiers .mark", 2)
 		r.click(`[data-finding="0"] a`)
+		r.want("#count", "1 to 1 of 1")
 		r.want(fromCells, "leaf09 (gone)")
 		r.search("gpu099")
 		r.want(ends, "leaf01/7", "gpu099 mlx5_0")

@@ -85,6 +85,7 @@ func openPage(t *testing.T, browser context.Context, file string) reportTab {
 	})
 	tab := reportTab{t, ctx}
 	tab.do(chromedp.Navigate("file://" + file))
+	tab.run(`window.answered = location.href; addEventListener("hashchange", () => { answered = location.href; })`)
 	return tab
 }
 
@@ -95,7 +96,12 @@ func (r reportTab) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-func (r reportTab) click(selector string) { r.do(chromedp.Click(chromedp.CSS(selector))) }
+// click waits until the page has answered a new address. A late answer would replace what the test types next.
+func (r reportTab) click(selector string) {
+	r.t.Helper()
+	r.do(chromedp.Click(chromedp.CSS(selector)))
+	r.holds(`answered === location.href`)
+}
 
 func (r reportTab) search(text string) {
 	r.do(chromedp.Evaluate[chromedp.Void](`document.getElementById("search").value = ""`), chromedp.SendKeys(chromedp.CSS("#search"), text))
