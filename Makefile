@@ -2,13 +2,17 @@ GO      ?= go
 PREFIX  ?= /usr/local
 VERSION ?= 0.2.0
 COMMIT  := $(shell git rev-parse --short=12 HEAD 2>/dev/null)$(shell test ! -e .git || git diff --quiet HEAD 2>/dev/null || echo -modified)
-BUILD   := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+BUILD   := $(GO) build -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 FUZZTIME ?= 3m
 ARCHES  ?= amd64 arm64 ppc64le
 
-# Development tools are built once into TOOLS, at these versions.
+# The binary, the tests and the linters all compile alike, so that each package is compiled once.
+export CGO_ENABLED := 0
+export GOFLAGS     := $(shell $(GO) env GOFLAGS) -trimpath
+
+# Development tools are installed once into TOOLS, at these versions.
 TOOLS    ?= $(CURDIR)/.tools
-GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
+GOLANGCI := $(TOOLS)/golangci-lint-2.12.2/bin/golangci-lint
 NFPM     := $(TOOLS)/nfpm-v2.48.0/nfpm
 LUALS    := $(TOOLS)/lua-language-server-3.17.1/bin/lua-language-server
 
@@ -32,7 +36,7 @@ test-long:
 	$(GO) test -timeout 30m -run ^TestLong ./cmd/ibtally
 
 test-race:
-	$(GO) test -race -timeout 30m ./engine/... ./hw/... ./bindings/...
+	CGO_ENABLED=1 $(GO) test -race -timeout 30m ./engine/... ./hw/... ./bindings/...
 
 test-peers:
 	$(GO) test -tags peers -count=1 -timeout 15m -run Peer ./...
@@ -77,7 +81,7 @@ dist: build $(NFPM)
 	cd dist && sha256sum ibtally* >SHA256SUMS
 
 $(GOLANGCI):
-	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	micromamba create --quiet --yes --prefix $(dir $(@D)) --channel conda-forge golangci-lint=2.12.2
 
 $(NFPM):
 	GOBIN=$(@D) $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0

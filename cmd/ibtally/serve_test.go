@@ -60,6 +60,7 @@ func serveRounds(t testing.TB, scenario string, words []string, after func(*serv
 	args, _ := a.parse("serve", serveCommand().header, append([]string{"--fabric", writeServed(t, "fabric.lua", scenario), "--interval", "10s"}, words...))
 	if args == nil {
 		t.Fatalf("%q is refused", words)
+		return // the linter cannot see through testing.TB that Fatalf ends the test
 	}
 	server, err := a.newServer(args.Uses, s)
 	if err == nil {
