@@ -3,8 +3,11 @@ PREFIX  ?= /usr/local
 VERSION ?= 0.2.0
 COMMIT  := $(shell git rev-parse --short=12 HEAD 2>/dev/null)$(shell test ! -e .git || git diff --quiet HEAD 2>/dev/null || echo -modified)
 BUILD   := $(GO) build -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+# `make lint` runs go vet, so the tests need not run it again.
+TEST    := $(GO) test -vet=off
 FUZZTIME ?= 3m
 ARCHES  ?= amd64 arm64 ppc64le
+RACED   := ./engine/... ./hw/... ./bindings/...
 
 # The binary, the tests and the linters all compile alike, so that each package is compiled once.
 export CGO_ENABLED := 0
@@ -19,7 +22,7 @@ LUALS    := $(TOOLS)/lua-language-server-3.17.1/bin/lua-language-server
 # The Lua files of this commit are exempt from the type checker until they are moved or rewritten.
 UNTYPED := 458649f
 
-.PHONY: build demo test test-long test-race test-peers fuzz bench lint lua-types docs install dist clean
+.PHONY: build demo test test-long test-race test-peers test-samples precompile fuzz bench lint lua-types docs install dist clean
 
 build:
 	$(BUILD) -o bin/ibtally ./cmd/ibtally
@@ -30,16 +33,24 @@ demo: build
 
 # The limit is there to end a hang. It is far above what a busy machine needs.
 test:
-	$(GO) test -timeout 30m -skip ^TestLong ./...
+	$(TEST) -timeout 30m -skip ^TestLong ./...
 
 test-long:
-	$(GO) test -timeout 30m -run ^TestLong ./cmd/ibtally
+	$(TEST) -timeout 30m -run ^TestLong ./cmd/ibtally
 
 test-race:
-	CGO_ENABLED=1 $(GO) test -race -timeout 30m ./engine/... ./hw/... ./bindings/...
+	CGO_ENABLED=1 $(TEST) -race -timeout 30m $(RACED)
 
 test-peers:
-	$(GO) test -tags peers -count=1 -timeout 15m -run Peer ./...
+	$(TEST) -tags peers -count=1 -timeout 15m -run Peer ./...
+
+test-samples:
+	$(TEST) -tags peers -count=1 -run TestSamples ./...
+
+# Fills Go's cache for test-peers, dist and test-race.
+precompile:
+	set -e; for arch in $(ARCHES); do GOARCH=$$arch $(GO) build ./...; done
+	CGO_ENABLED=1 $(GO) build -race $(RACED)
 
 # Shrinking is kept short: by default it takes most of the time of a target whose seeds are whole files.
 fuzz:
