@@ -38,6 +38,28 @@ local function time_needed(kept, repair, kind_name)
   return math.min(needed, LONGEST_PROOF)
 end
 
+---Tells whether only the PHY data would show that a repair's fault is back.
+---@param kept Store
+---@param repair Repair
+---@param kind_name string
+---@return boolean
+local function needs_phy(kept, repair, kind_name)
+  local sql = [[SELECT record ->> 'counter' AS counter FROM openings
+    WHERE key = ?1 AND opened < ?2 AND coalesce(cleared, ?2) > ?3]]
+  local openings = kept:rows(sql, findings.key(kind_name, repair.cable), repair.time, repair.time - parts.RECENT)
+  for _, opening in ipairs(openings) do
+    if catalog.needs_phy { kind = kind_name, counter = opening.counter } then
+      return true
+    end
+  end
+  -- Only a watch records the counter. Another diagnosis that read the cable's module had its PHY data too.
+  local is_in_doubt = #openings == 0 and (catalog.kinds[kind_name] or {}).bit_errors
+  if is_in_doubt and kept:rows("SELECT 1 AS one FROM stays WHERE cable = ? LIMIT 1", repair.cable)[1] then
+    return true
+  end
+  return catalog.needs_phy { kind = kind_name }
+end
+
 -- The time in which a cable could not be checked, or had no link.
 local BLIND_TIME = [[
 SELECT total(finish - max(start, ?2)) AS seconds FROM (
@@ -52,8 +74,8 @@ WHERE finish > ?2]]
 local function time_watched(kept, repair, kind_name)
   local span = { since = repair.time, finish = past.last_watched(kept) or 0 }
   local seconds = span.finish - span.since
-  local needs_phy = catalog.needs_phy { kind = kind_name }
-  for _, gap in ipairs(seconds > 0 and past.gaps(kept, span, needs_phy) or {}) do
+  local with_phy = needs_phy(kept, repair, kind_name)
+  for _, gap in ipairs(seconds > 0 and past.gaps(kept, span, with_phy) or {}) do
     seconds = seconds - (gap.finish - gap.since)
   end
   local blind = kept:rows(BLIND_TIME, repair.cable, repair.time, json.encode(catalog.kinds_with("unplugged")))[1]

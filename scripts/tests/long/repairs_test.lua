@@ -159,6 +159,32 @@ case("a repair has held only once it has been watched for long enough", function
   test.equal({ result.status, result.summary.held }, { 0, 1 })
 end)
 
+-- Gives the job of leaf01/3 after its repair and a time without PHY data, and again after as long with them.
+local function statuses_without_and_with_phy()
+  run("repaired", "leaf01/3")
+  run("watch", "--count", "16", "--every", "12h", "--no-phy")
+  local without = jobs()[1]
+  watch(16, "12h")
+  return { without.fault, without.status, jobs()[1].status }
+end
+
+for _, finder in ipairs { { "watch", "--count", "4", "--every", "1m" }, { "health" } } do
+  test.case("a bit error rate that " .. finder[1] .. " found has not held while nothing read it", function()
+    sim.fat_tree { leaves = 2, spines = 3, hosts = 2, rate = "4xEDR" } -- it does not retransmit, so packets are lost
+    sim.degrading_link { port = "leaf01/3", raw = 1e-6, effective = 1e-7, lasting = 4 * MINUTE }
+    run(unpack(finder))
+    clock.sleep(4 * MINUTE)
+    sim.clear_phy { port = "leaf01/3" }
+    test.equal(statuses_without_and_with_phy(), { "bad-cable", "too early", "held" })
+  end)
+end
+
+case("a fault of the standard counters can hold without PHY data", function()
+  sim.rise { port = "leaf01/3", counters = { PortRcvErrors = 20 }, lasting = 3 * MINUTE }
+  run("watch", "--count", "5", "--every", "1m", "--no-phy")
+  test.equal(statuses_without_and_with_phy(), { "bad-cable", "held", "held" })
+end)
+
 case("a fault that struck every other day needs twice that to be called mended", function()
   for day = 0, 2, 2 do
     sim.bad_cable { port = "leaf01/3", ber = 1e-8, at = day * DAY + HOUR, lasting = MINUTE }
